@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Sourced by the scripts that set a fresh Debian or Ubuntu machine up and build heapdb.
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=${HEAPDB_BUILD_DIR:-$source_dir/build}
+
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu; assuming that the equivalents of these are here: $*" >&2
+        return
+    fi
+    for package; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    # Optional parts may have arrived, which only a new configure run finds.
+    rm -f "$build_dir/Makefile"
+}
+
+install_build_packages() {
+    install_packages gcc libc6-dev make autoconf automake libtool pkg-config \
+        libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libedit-dev "$@"
+}
+
+# Builds in $build_dir. The arguments go to configure, the first time.
+build_heapdb() {
+    [ -x "$source_dir/configure" ] || "$source_dir/autogen.sh" 2>&1 | { grep -iw error || true; }
+    mkdir -p "$build_dir"
+    [ -f "$build_dir/Makefile" ] || (cd "$build_dir" && "$source_dir/configure" --quiet "$@")
+    make -C "$build_dir" -j"$(nproc)" --silent --no-print-directory >/dev/null
+}

@@ -1,0 +1,24 @@
+/* What people read on stderr, and text made safe for their terminal. */
+#ifndef HEAPDB_BASE_CONSOLE_H
+#define HEAPDB_BASE_CONSOLE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* One line on stderr: "heapdb: TEXT" or "heapdb: warning: TEXT". Control characters are escaped. */
+void console_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void console_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints one line of prose and its newline, with control characters escaped. */
+void console_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A line that rewrites itself, only when stderr is a terminal and the work has run for a moment.
+ * `total` is 0 when unknown. Cheap enough to call once a chunk. */
+void console_progress(const char *activity, uint64_t done, uint64_t total);
+void console_progress_end(void);
+
+/* Follows the terminal and NO_COLOR. */
+bool console_has_colour(FILE *out);
+
+#endif

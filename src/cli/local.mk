@@ -1,0 +1,12 @@
+if BUILD_CLI
+bin_PROGRAMS = heapdb
+endif
+heapdb_SOURCES = $(command_sources) \
+	src/cli/command.h \
+	src/cli/main.c
+heapdb_LDADD = libcore.la $(EDITLINE_LIBS)
+
+BUILT_SOURCES += src/cli/command_list.h
+CLEANFILES += src/cli/command_list.h
+src/cli/command_list.h: Makefile
+	$(AM_V_GEN)$(call write_item_list,$(command_sources),.c)

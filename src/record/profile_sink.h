@@ -1,0 +1,26 @@
+/* Turns the messages from WIRE_FIRST_PROFILE_MESSAGE on (allocation samples, the code map) into
+ * rows of one recording. */
+#ifndef HEAPDB_RECORD_PROFILE_SINK_H
+#define HEAPDB_RECORD_PROFILE_SINK_H
+
+#include <stddef.h>
+
+#include "store/store.h"
+
+struct profile_sink;
+
+bool profile_sink_open(struct store *store, int64_t recording_id, int64_t clock_origin_ns,
+                       uint32_t follow_flags, struct profile_sink **sink, struct error *error);
+
+/* `class_ids` maps the connection's class numbers below `class_limit` to the file's ids, with 0
+ * for one that was never named. */
+bool profile_sink_accept(struct profile_sink *sink, uint32_t type, const uint8_t *payload,
+                         size_t size, const uint32_t *class_ids, size_t class_limit,
+                         struct error *error);
+
+/* Writes what has gathered; call it about once a second. */
+bool profile_sink_flush(struct profile_sink *sink, struct error *error);
+/* Writes the rest, and frees the sink even when that fails. Takes NULL. */
+bool profile_sink_close(struct profile_sink *sink, struct error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* The per-class summary of one snapshot, as `report` and `collect` print it. */
+#ifndef HEAPDB_REPORT_SUMMARY_H
+#define HEAPDB_REPORT_SUMMARY_H
+
+#include "report/table.h"
+#include "store/snapshot.h"
+
+struct summary_options {
+    enum table_format format;
+    size_t top;
+    const char *class_glob;  /* or NULL */
+    const char *sort_column; /* or NULL for the largest first */
+};
+
+/* For people it also says what is counted, and whether that may include garbage. */
+bool summary_print(FILE *out, struct store *store, const struct snapshot *snapshot,
+                   const struct summary_options *options, struct error *error);
+
+#endif

@@ -1,0 +1,25 @@
+/* Data derived from a snapshot, kept under $XDG_CACHE_HOME/heapdb: disposable, owner-only and
+ * capped in size. A cache that is missing, damaged or unwritable is never an error. */
+#ifndef HEAPDB_STORE_CACHE_H
+#define HEAPDB_STORE_CACHE_H
+
+#include "store/snapshot.h"
+
+struct cache_part {
+    const void *data; /* 8-byte aligned when it comes from the cache */
+    size_t size;
+};
+
+struct cache_entry;
+
+/* Maps the entry and fills in its `part_count` parts, or returns NULL. `kind` names the data and
+ * its version, such as "dominators-1". */
+struct cache_entry *cache_open(const struct snapshot *snapshot, const char *kind,
+                               struct cache_part *parts, size_t part_count);
+/* Takes NULL. */
+void cache_close(struct cache_entry *entry);
+
+void cache_save(const struct snapshot *snapshot, const char *kind, const struct cache_part *parts,
+                size_t part_count);
+
+#endif

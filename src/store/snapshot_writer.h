@@ -1,0 +1,33 @@
+/* Writing one snapshot, in bounded memory. It is in the file whole, or not at all. */
+#ifndef HEAPDB_STORE_SNAPSHOT_WRITER_H
+#define HEAPDB_STORE_SNAPSHOT_WRITER_H
+
+#include "store/objects.h"
+
+struct snapshot_writer;
+
+/* Intern the classes first, or an abandoned snapshot takes them along. */
+bool snapshot_writer_begin(struct store *store, int64_t recording_id,
+                           struct snapshot_writer **writer, struct error *error);
+
+/* In address order; the first has id 1. */
+bool snapshot_writer_add_object(struct snapshot_writer *writer, const struct object *object,
+                                struct error *error);
+/* A reference from, or the value of, the object added last. `string->object_id` is ignored. */
+bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int64_t slot,
+                             struct error *error);
+bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
+                                struct error *error);
+/* At any time. A root that is given twice is stored once. */
+bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root *root,
+                              struct error *error);
+
+/* Stores `snapshot` after filling in its ids, UUID, totals and stored counts. `stats` come in any
+ * order, and those of one class are added up; if a `live_count` is UNMEASURED, so are the live
+ * totals. Unchanged classes take no room. Frees the writer, also on failure. */
+bool snapshot_writer_commit(struct snapshot_writer *writer, struct snapshot *snapshot,
+                            const struct class_stat *stats, size_t stat_count, struct error *error);
+/* Takes NULL. */
+void snapshot_writer_abandon(struct snapshot_writer *writer);
+
+#endif

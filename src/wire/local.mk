@@ -1,0 +1,6 @@
+core_sources += \
+	src/wire/heap.h \
+	src/wire/objects.h \
+	src/wire/rendezvous.h \
+	src/wire/varint.h \
+	src/wire/wire.h

@@ -1,0 +1,163 @@
+/* The messages between an agent and the recorder, over a Unix stream socket.
+ *
+ * A frame is a `struct wire_header` and `size` bytes. Payloads are sequences of:
+ *   u      an unsigned varint            s      a zigzag varint
+ *   maybe  a varint: 0 for "not measured", else the value + 1
+ *   text   a varint size, then that many bytes of UTF-8
+ * Times are nanoseconds of CLOCK_MONOTONIC. Agent and recorder ship together, so this is no public
+ * interface; WIRE_VERSION catches an older agent that is still loaded in a target. */
+#ifndef HEAPDB_WIRE_WIRE_H
+#define HEAPDB_WIRE_WIRE_H
+
+#include <stdint.h>
+
+#include "wire/heap.h"
+
+enum {
+    WIRE_VERSION = 1,
+    WIRE_MAX_PAYLOAD = 8 << 20,
+    WIRE_MAX_TEXT = 64 << 10,
+    WIRE_MAX_CLASSES = 1 << 18, /* class numbers count from 1, and hold for one connection */
+    WIRE_MAX_STRING_CHARS = 256,
+};
+
+struct wire_header {
+    uint32_t size;
+    uint32_t type;
+};
+
+/* Recorder to agent. Each is answered, in order, by one WIRE_DONE or WIRE_FAILED. */
+enum wire_command {
+    /* u take flags, u longest pause (0: no limit), u how long to wait for a collection */
+    WIRE_TAKE = 1,
+    /* u follow flags. At most once. What is followed then arrives unasked. */
+    WIRE_FOLLOW,
+    /* Lets a program run on that waits at start-up, or in WIRE_SNAPSHOT_WANTED. */
+    WIRE_RELEASE,
+    /* Says that no background collection from before this connection is still running. */
+    WIRE_FENCED,
+    /* The agent sends what it still has, answers, and closes. Closing the socket also ends it. */
+    WIRE_FINISH,
+};
+
+enum wire_take_flag {
+    TAKE_FULL = 1 << 0,
+    TAKE_GC = 1 << 1,
+    TAKE_NEXT_GC = 1 << 2,
+    TAKE_FORK = 1 << 3,
+    TAKE_STRINGS = 1 << 4,
+    TAKE_ESTIMATE = 1 << 5, /* answer with WIRE_ESTIMATE and take nothing */
+    TAKE_FLOOR = 1 << 6,    /* for benchmarks: the runtime's own walk with an empty callback */
+};
+
+enum wire_follow_flag {
+    FOLLOW_EVERY_GC = 1 << 0,
+    FOLLOW_ALLOC_SAMPLED = 1 << 1,
+    FOLLOW_ALLOC_EXACT = 1 << 2,
+    FOLLOW_RUNDOWN_START = 1 << 3,
+    FOLLOW_RUNDOWN_END = 1 << 4,
+};
+
+/* Agent to recorder. */
+enum wire_message {
+    /* First of all: u WIRE_VERSION, u the time now, u hello flags,
+     * then to the end: text key, text value (metadata). */
+    WIRE_HELLO = 16,
+    WIRE_DONE,
+    /* u `enum wire_failure`, text cause and cure. Voids the parts of a snapshot sent so far. */
+    WIRE_FAILED,
+    /* text: for the user to read */
+    WIRE_NOTICE,
+
+    /* Sent before the WIRE_SNAPSHOT, WIRE_COLLECTION or sample that completes its first use.
+     * u class number, text name, text module, text load context (empty: unknown),
+     * u variant (tells apart classes that are equal in all three; usually 0) */
+    WIRE_CLASS,
+    /* The reference fields of a class. u class number, u byte offset of element 0, u element size
+     * (both 0 unless an array), then to the end: u byte offset (in the element, for an array),
+     * text name ("next", or "entry.key" in an embedded struct). */
+    WIRE_LAYOUT,
+
+    /* The parts of a full snapshot, in any order. WIRE_OBJECTS payloads join into one stream,
+     * described in wire/objects.h. */
+    WIRE_OBJECTS,
+    /* To the end: u `enum root_kind`, u address, text name (may be empty). An address inside an
+     * object means that object; one in no object is ignored. Duplicates are allowed. */
+    WIRE_ROOTS,
+    /* References that are no fields. To the end: s slot, u from, u target address. `from` is an
+     * address for SLOT_DEPENDENT, and for SLOT_LOADER a class number: each of its instances. */
+    WIRE_LINKS,
+
+    /* Completes the snapshot that WIRE_TAKE asked for. A `struct wire_summary` in field order,
+     * then to the end: u class number, u live count, u live bytes. Classes left out have none. */
+    WIRE_SNAPSHOT,
+    /* One collection, under FOLLOW_EVERY_GC. As WIRE_SNAPSHOT, but each class also has
+     * maybe freed count, maybe freed bytes. */
+    WIRE_COLLECTION,
+    /* maybe heap bytes, maybe objects, maybe pause, maybe extra memory in the target,
+     * maybe file bytes, u `enum wire_method` that would be used */
+    WIRE_ESTIMATE,
+
+    /* u time, text name */
+    WIRE_CHECKPOINT,
+    /* The program asks for a snapshot and waits for WIRE_RELEASE. u take flags, text label */
+    WIRE_SNAPSHOT_WANTED,
+    /* The program is ending, and waits a few seconds for a last WIRE_TAKE and WIRE_FINISH.
+     * u 1 if a snapshot can still be taken, else 0 */
+    WIRE_EXITING,
+
+    /* Allocation samples and the code map take the numbers from here on. */
+    WIRE_FIRST_PROFILE_MESSAGE = 64,
+};
+
+enum wire_hello_flag {
+    HELLO_WAITING = 1 << 0,     /* held at start-up, with no heap yet, until WIRE_RELEASE */
+    HELLO_WANTS_FENCE = 1 << 1, /* see wire/rendezvous.h */
+};
+
+enum wire_failure {
+    FAILURE_OTHER,
+    FAILURE_UNSUPPORTED,
+    FAILURE_BUSY, /* asking again later may work */
+    FAILURE_PAUSE_LIMIT,
+    FAILURE_STALLED,
+    FAILURE_NO_COLLECTION,
+    FAILURE_NEEDS_MAIN_SLOT,
+};
+
+/* How a snapshot was taken. */
+enum wire_method {
+    METHOD_SUSPEND,    /* the world stopped, with no collection */
+    METHOD_FORK,       /* a forked child walked its copy */
+    METHOD_FORCED_GC,  /* at the end of a full collection that we asked for */
+    METHOD_NURSERY_GC, /* at the start of a nursery collection that we asked for */
+    METHOD_OWN_GC,     /* at the end of one of the program's own collections */
+    METHOD_COUNT
+};
+
+enum wire_summary_flag {
+    SUMMARY_FULL = 1 << 0,
+    SUMMARY_AFTER_FULL_GC = 1 << 1,
+    SUMMARY_ALL_ROOTS = 1 << 2,
+    SUMMARY_STRINGS = 1 << 3,
+    SUMMARY_BACKGROUND_GC = 1 << 4,
+    SUMMARY_FREED_KNOWN = 1 << 5,  /* classes that are left out had none freed */
+    SUMMARY_LIVE_UNKNOWN = 1 << 6, /* no exact live figures: ignore those given */
+};
+
+enum { WIRE_UNMEASURED = -1 };
+
+struct wire_summary {
+    uint64_t time_ns;          /* u */
+    uint32_t flags;            /* u */
+    enum wire_method method;   /* u */
+    int64_t pause_ns;          /* maybe: what we added to the program's pauses */
+    int64_t gc_generation;     /* maybe */
+    int64_t gc_number;         /* maybe: the runtime's count of collections */
+    int64_t free_bytes;        /* maybe: gaps between objects */
+    int64_t gc_resident_bytes; /* maybe: resident memory of the GC heap, objects included */
+    int64_t working_set_bytes; /* maybe */
+    const char *note;          /* text: why a figure is missing; may be empty */
+};
+
+#endif

@@ -1,0 +1,46 @@
+import pytest
+
+from harness import Heapdb, Process
+from runtimes import runtime_environment, sample_command
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the slow tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        items[:] = [item for item in items if "slow" not in item.keywords]
+
+
+@pytest.fixture
+def heapdb(tmp_path):
+    return Heapdb(tmp_path)
+
+
+@pytest.fixture
+def spawn(heapdb):
+    """Starts any command beside `heapdb`, and kills it after the test."""
+    processes = []
+
+    def start(command, env=None, **options):
+        environment = {**heapdb.environment, **(env or {})}
+        processes.append(Process(command, environment, heapdb.folder, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+@pytest.fixture
+def target(spawn):
+    """Starts a sample and waits for its line "ready". Mono gets the agent."""
+
+    def start(runtime, *sources, args=(), env=None, **options):
+        command = [*sample_command(runtime, *sources, agent=True), *args]
+        process = spawn(command, {**runtime_environment(runtime), **(env or {})}, **options)
+        assert process.read_line() == "ready"
+        return process
+
+    return start

@@ -1,0 +1,114 @@
+"""Running heapdb, and the processes that it looks at."""
+import json
+import os
+import queue
+import subprocess
+import threading
+import time
+
+from runtimes import BUILD
+
+HEAPDB = BUILD / "heapdb"
+PATIENCE = 120  # seconds; it only keeps a hang from stopping the whole run
+
+SERVER_GC = {"DOTNET_gcServer": "1", "DOTNET_GCHeapCount": "2", "DOTNET_GCDynamicAdaptationMode": "0"}
+
+
+def wait_until(condition, what):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+class Heapdb:
+    """Runs the real binary in a test's own folder, with its own cache."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache")}
+
+    def __call__(self, *arguments, status=0, env=None, **options):
+        """Checks the exit status, unless that is None."""
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("timeout", PATIENCE)
+        result = subprocess.run(
+            [HEAPDB, *map(str, arguments)],
+            cwd=self.folder,
+            env={**self.environment, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            **options,
+        )
+        assert status in (None, result.returncode), f"{arguments}: {result.returncode}: {result.stderr}"
+        return result
+
+    def rows(self, command, *arguments, **options):
+        return json.loads(self(command, "--format", "json", *arguments, **options).stdout)
+
+    def sql(self, file, query):
+        return self.rows("sql", file, query)
+
+    def value(self, file, query):
+        (row,) = self.sql(file, query)
+        (value,) = row.values()
+        return value
+
+    def error(self, *arguments, status=1, **options):
+        """The one line that a refused command prints."""
+        (line,) = self(*arguments, status=status, **options).stderr.splitlines()
+        return line
+
+
+class Process:
+    """A process of our own that is spoken to in lines."""
+
+    def __init__(self, command, environment, folder, **options):
+        self.popen = subprocess.Popen(
+            list(map(str, command)),
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            **options,
+        )
+        self.pid = self.popen.pid
+        self.lines = queue.Queue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        for line in self.popen.stdout:
+            self.lines.put(line.rstrip("\n"))
+        self.lines.put(None)
+
+    def read_line(self):
+        line = self.lines.get(timeout=PATIENCE)
+        assert line is not None, f"the process ended with status {self.popen.wait()}"
+        return line
+
+    def tell(self, line):
+        self.popen.stdin.write(line + "\n")
+        self.popen.stdin.flush()
+
+    def ask(self, line):
+        self.tell(line)
+        return self.read_line()
+
+    def is_alive(self):
+        return self.popen.poll() is None
+
+    def wait(self):
+        return self.popen.wait(timeout=PATIENCE)
+
+    def finish(self):
+        """Closes its input, on which samples end, and returns its exit status."""
+        self.popen.stdin.close()
+        return self.wait()
+
+    def kill(self):
+        self.popen.kill()
+        self.popen.wait()

@@ -1,0 +1,15 @@
+if BUILD_CLI
+check_PROGRAMS = unit-tests
+check-local: unit-tests$(EXEEXT)
+	HEAPDB_SOURCE_DIR=$(abs_top_srcdir) ./unit-tests$(EXEEXT)
+endif
+unit_tests_SOURCES = $(unit_suite_sources) $(unit_support_sources) \
+	tests/unit/main.c tests/unit/suite.h
+unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
+
+BUILT_SOURCES += src/suite_list.h
+CLEANFILES += src/suite_list.h
+src/suite_list.h: Makefile
+	$(AM_V_GEN)$(call write_item_list,$(unit_suite_sources),_test.c)
+
+EXTRA_DIST += tests/run tests/provide
