@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-/* All fail with a usage error that shows accepted forms. */
+/* k, M, G and KiB, MiB, GiB are powers of 1024; kB, MB and GB are powers of 1000.
+ * All fail with a usage error that shows accepted forms. */
 bool units_parse_size(const char *text, int64_t *bytes, struct error *error);  /* 500MB, 1.5g */
 bool units_parse_duration(const char *text, int64_t *ns, struct error *error); /* 90s, 00:05:00 */
 bool units_parse_count(const char *text, int64_t *count, struct error *error); /* 0 or more */

@@ -60,7 +60,7 @@ enum table_format option_format(const struct arguments *arguments);
 /* The row limit: --top, else `for_people` in a table and SIZE_MAX in CSV and JSON. */
 size_t option_top(const struct arguments *arguments, size_t for_people);
 
-enum command_group { GROUP_RECORD, GROUP_READ, GROUP_EXPLAIN, GROUP_EXCHANGE };
+enum command_group { GROUP_RECORD, GROUP_READ, GROUP_EXPLAIN, GROUP_EXCHANGE, GROUP_HELP };
 
 struct command {
     const char *name;

@@ -1,9 +1,14 @@
+command_sources += src/cli/help.c
+
 if BUILD_CLI
 bin_PROGRAMS = heapdb
 endif
 heapdb_SOURCES = $(command_sources) \
+	src/cli/arguments.c src/cli/arguments.h \
 	src/cli/command.h \
-	src/cli/main.c
+	src/cli/commands.c src/cli/commands.h \
+	src/cli/main.c \
+	src/cli/usage.c src/cli/usage.h
 heapdb_LDADD = libcore.la $(EDITLINE_LIBS)
 
 BUILT_SOURCES += src/cli/command_list.h

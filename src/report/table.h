@@ -26,6 +26,7 @@ enum column_type {
     COLUMN_PERCENT,  /* a real from 0 to 100 */
     COLUMN_FLAG,     /* 0 or 1; "no" or "yes" */
     COLUMN_ADDRESS,
+    COLUMN_VALUE, /* whatever SQL gives, as it is */
 };
 
 struct column {
@@ -40,7 +41,8 @@ struct table;
 struct table *table_begin(FILE *out, enum table_format format, const struct column *columns,
                           size_t column_count);
 
-void table_text(struct table *table, const char *text); /* NULL gives a null */
+void table_text(struct table *table, const char *text);                    /* NULL gives a null */
+void table_text_sized(struct table *table, const char *text, size_t size); /* may hold NULs */
 void table_integer(struct table *table, int64_t value);
 void table_measured(struct table *table, int64_t value); /* a negative value gives a null */
 void table_real(struct table *table, double value);
@@ -48,6 +50,9 @@ void table_null(struct table *table);
 
 /* The next row is a totals row: set apart for people, and left out of CSV and JSON. */
 void table_totals(struct table *table);
+
+/* Whether more rows are in vain, as when the reader has closed the pipe. */
+bool table_has_failed(const struct table *table);
 
 /* Prints what is left, checks the output for errors, and frees the table. */
 bool table_end(struct table *table, struct error *error);
