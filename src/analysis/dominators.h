@@ -1,0 +1,28 @@
+/* The dominator tree. An object's dominator is the nearest object that lies on every path to it,
+ * and it retains itself and all that it dominates: what would be freed with it.
+ *
+ * What no root reaches has a tree of its own under its topmost holders (analysis/path_tree.h). Its
+ * references into the reached objects count for nothing. */
+#ifndef HEAPDB_ANALYSIS_DOMINATORS_H
+#define HEAPDB_ANALYSIS_DOMINATORS_H
+
+#include "analysis/path_tree.h"
+
+/* Indexed by object id. Id 0 stands for the top. */
+struct dominator_tree {
+    uint32_t *dominators; /* 0 at the top */
+    uint64_t *retained;   /* bytes; at 0, those of the whole heap */
+    /* What `id` dominates directly: children[first_child[id]] up to first_child[id + 1], by id. */
+    uint32_t *first_child, *children;
+};
+
+/* Fills in `dominators`, by Semi-NCA. It works in the graph's own memory, and frees the graph. */
+bool dominators_find(struct graph *graph, const struct root *roots, size_t root_count,
+                     const struct path_tree *paths, struct dominator_tree *tree,
+                     struct error *error);
+/* Fills in the rest. */
+bool dominators_measure(uint32_t object_count, const uint64_t *sizes, const struct path_tree *paths,
+                        struct dominator_tree *tree, struct error *error);
+void dominators_free(struct dominator_tree *tree);
+
+#endif

@@ -1,0 +1,23 @@
+/* A snapshot's references in flat arrays. Objects are numbered from 1, as in the store. */
+#ifndef HEAPDB_ANALYSIS_GRAPH_H
+#define HEAPDB_ANALYSIS_GRAPH_H
+
+#include "store/objects.h"
+
+struct graph {
+    uint32_t object_count, ref_count;
+    /* The references of object `id` are those from first_ref[id] up to first_ref[id + 1]. */
+    uint32_t *first_ref;
+    uint32_t *targets;
+    int32_t *slots; /* see wire/heap.h; unknown beyond the first 16 GiB of an array */
+};
+
+/* Room for that many, all zero. */
+bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph,
+                  struct error *error);
+bool graph_load(struct store *store, const struct snapshot *snapshot, struct graph *graph,
+                struct error *error);
+/* Takes a graph that is zeroed or already freed. */
+void graph_free(struct graph *graph);
+
+#endif

@@ -1,0 +1,74 @@
+/* A full snapshot, ready for questions. Paths and dominators are worked out once for a snapshot
+ * and then come from the cache. Everything here is read-only. */
+#ifndef HEAPDB_ANALYSIS_HEAP_H
+#define HEAPDB_ANALYSIS_HEAP_H
+
+#include "analysis/dominators.h"
+#include "analysis/memory.h"
+#include "store/classes.h"
+
+/* What to have besides the roots, the class catalog and `paths`. */
+enum heap_parts { HEAP_OBJECTS = 1, HEAP_DOMINATORS = 2, HEAP_ALL = 3 };
+
+struct heap {
+    struct store *store;
+    struct snapshot snapshot;
+    uint32_t object_count; /* ids run from 1 to this */
+    struct class_catalog *catalog;
+    struct object_reader *reader;
+    struct root *roots;
+    size_t root_count;
+    struct path_tree paths;
+
+    /* With HEAP_OBJECTS. The arrays are indexed by object id. */
+    uint32_t *class_ids;
+    uint64_t *sizes;
+    uint64_t *frozen; /* a bit each: it needs no root, as it is never collected */
+    uint64_t reached_count, reached_bytes;
+    uint64_t unreached_count, unreached_bytes; /* frozen objects left out */
+
+    struct dominator_tree tree; /* with HEAP_DOMINATORS */
+
+    struct cache_entry *cached_paths, *cached_tree;
+};
+
+/* Refuses, naming the amount, when the memory is not there. The store outlives the heap. */
+bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_parts parts,
+               struct heap **heap, struct error *error);
+/* Takes NULL. */
+void heap_close(struct heap *heap);
+
+static inline bool heap_is_reached(const struct heap *heap, uint32_t id)
+{
+    return bits_get(heap->paths.reached, id);
+}
+
+/* Is it known to be no garbage? A root reaches it, or it has just survived a full collection. */
+bool heap_is_alive(const struct heap *heap, uint32_t id);
+
+/* The name of a class, and of an object's class. Never NULL. */
+const char *heap_class_name(const struct heap *heap, uint32_t class_id);
+const char *heap_class_of(const struct heap *heap, uint32_t id);
+
+/* The root at the start of the object's path, or NULL. Takes as long as the path is. */
+const struct root *heap_root_of(const struct heap *heap, uint32_t id);
+
+/* Returned by value. Longer names are cut. */
+struct label {
+    char text[1024];
+};
+
+/* "static Shop.Cache.Entries", "pinned handle", "finalizer queue". */
+struct label root_label(const struct root *root);
+/* What to call objects that no root reaches: "garbage" only when the snapshot has all roots. */
+const char *unreached_label(const struct snapshot *snapshot);
+/* One of those two for the start of the object's path, or "frozen segment". */
+struct label heap_holder_label(const struct heap *heap, uint32_t id);
+/* The field of `from_id` at that slot; empty when it is not known. */
+struct label heap_field_label(const struct heap *heap, uint32_t from_id, int64_t slot,
+                              enum field_style style);
+
+/* A slot that has the same FIELD_ANY_INDEX name, and is the same for all elements of an array. */
+int32_t heap_slot_in_any_element(const struct heap *heap, uint32_t from_id, int32_t slot);
+
+#endif

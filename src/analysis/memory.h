@@ -1,0 +1,40 @@
+/* Arrays with an entry for each object, and knowing beforehand whether they will fit. */
+#ifndef HEAPDB_ANALYSIS_MEMORY_H
+#define HEAPDB_ANALYSIS_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* What this process can still get: the least that the machine, each of its cgroups and its own
+ * limits allow. /proc and /sys are read under `prefix`, which is "" outside tests. */
+uint64_t memory_available(const char *prefix);
+
+/* Refuses, naming both amounts, when `bytes` more are not to be had. */
+bool memory_require(uint64_t bytes, uint64_t object_count, struct error *error);
+
+/* Zeroed, and on huge pages where it is large, as graph walks jump about. Ended by `free`. */
+void *memory_array(size_t count, size_t item_size);
+
+static inline size_t bits_size(size_t bit_count)
+{
+    return (bit_count / 64 + 1) * sizeof(uint64_t);
+}
+
+static inline uint64_t *bits_new(size_t bit_count)
+{
+    return memory_array(bits_size(bit_count), 1);
+}
+
+static inline bool bits_get(const uint64_t *bits, size_t index)
+{
+    return bits[index / 64] >> (index % 64) & 1;
+}
+
+static inline void bits_set(uint64_t *bits, size_t index)
+{
+    bits[index / 64] |= UINT64_C(1) << (index % 64);
+}
+
+#endif

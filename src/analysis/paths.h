@@ -1,0 +1,31 @@
+/* Why some objects are alive: their paths, merged by shape. */
+#ifndef HEAPDB_ANALYSIS_PATHS_H
+#define HEAPDB_ANALYSIS_PATHS_H
+
+#include "analysis/path.h"
+
+struct path_group {
+    struct path path;      /* of the member that lies deepest */
+    uint64_t count, bytes; /* of the members themselves; 0 in a further path */
+};
+
+struct path_groups {
+    struct path_group *groups;
+    size_t count, capacity;
+    size_t left_out; /* groups beyond `top` */
+};
+
+/* Sets a bit, in an array from `bits_new`, for each object whose class matches. */
+bool paths_select_class(const struct heap *heap, const char *glob, uint64_t *targets,
+                        uint64_t *count, struct error *error);
+
+/* Puts each target in one group: those with a root first, then by bytes. Needs HEAP_OBJECTS. */
+bool paths_find(const struct heap *heap, const uint64_t *targets, size_t top,
+                struct path_groups *groups, struct error *error);
+/* The shortest path to any target from each root that reaches one, yet starts none of the paths of
+ * `paths_find`: by kind of root, then the shortest first. */
+bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t top,
+                        struct path_groups *groups, struct error *error);
+void path_groups_free(struct path_groups *groups);
+
+#endif
