@@ -1,0 +1,57 @@
+/* Gives each of the runtime's classes a small number, for one session. Looking up and adding take
+ * no lock, so any thread may do so at any time, and so may a forked child. */
+#ifndef HEAPDB_AGENT_CLASS_TABLE_H
+#define HEAPDB_AGENT_CLASS_TABLE_H
+
+#include <stdatomic.h>
+
+#include "agent/system.h"
+#include "wire/wire.h"
+
+enum { CLASS_SLOT_BITS = 19 };
+
+struct class_table {
+    _Atomic uint32_t slots[1 << CLASS_SLOT_BITS]; /* class numbers, by the hash of their keys */
+    _Atomic uintptr_t keys[WIRE_MAX_CLASSES];     /* the runtime's pointers; 0 once forgotten */
+    _Atomic uint32_t last_number;
+    atomic_bool has_news; /* a class was added since this was last cleared */
+};
+
+/* Instances and their bytes. Arrays of these are indexed by class number. */
+struct tally {
+    uint64_t count, bytes;
+};
+
+struct class_table *class_table_create(void);
+void class_table_destroy(struct class_table *table);
+
+/* One more than the highest class number. */
+uint32_t class_table_limit(const struct class_table *table);
+
+/* The slow path of `class_table_number`. */
+uint32_t class_table_add(struct class_table *table, uintptr_t key);
+
+static inline uint32_t class_table_home(uintptr_t key)
+{
+    return (uint32_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - CLASS_SLOT_BITS));
+}
+
+/* Finds or adds the class. Returns 0 when the table is full. */
+static inline uint32_t class_table_number(struct class_table *table, uintptr_t key)
+{
+    uint32_t number =
+        atomic_load_explicit(&table->slots[class_table_home(key)], memory_order_acquire);
+    if (likely(atomic_load_explicit(&table->keys[number], memory_order_relaxed) == key))
+        return number;
+    return class_table_add(table, key);
+}
+
+/* For a class that is unloaded: another one at its address will get a new number. */
+void class_table_forget(struct class_table *table, uint32_t number);
+
+/* Room for a tally of every class number, zeroed, with the first pages faulted in. A forked
+ * child's counts reach the parent. */
+struct tally *tallies_create(void);
+void tallies_destroy(struct tally *tallies);
+
+#endif

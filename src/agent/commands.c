@@ -1,0 +1,235 @@
+/* A session's command loop. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "agent/channel.h"
+#include "agent/session.h"
+
+enum { TICK_MS = 10, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 3 };
+
+struct command {
+    uint32_t type;
+    uint64_t numbers[MAX_COMMAND_NUMBERS];
+};
+
+static bool receive_command(struct session *session, struct command *command)
+{
+    struct wire_header header;
+    uint8_t payload[MAX_COMMAND_SIZE];
+    if (!channel_receive(session->socket, &header, sizeof header, SESSION_PATIENCE_MS) ||
+        header.size > sizeof payload ||
+        !channel_receive(session->socket, payload, header.size, SESSION_PATIENCE_MS))
+        return false;
+    *command = (struct command){.type = header.type};
+    const uint8_t *at = payload, *end = payload + header.size;
+    for (size_t i = 0; i < MAX_COMMAND_NUMBERS && at < end; i++)
+        if (!varint_get(&at, end, &command->numbers[i]))
+            return false;
+    return true;
+}
+
+static bool fail_for_memory(struct session *session)
+{
+    return session_fail(session, FAILURE_OTHER,
+                        "the target has no memory to spare for the agent; raise its limit");
+}
+
+static bool send_estimate(struct session *session, const struct take_request *request)
+{
+    struct estimate estimate = {.heap_bytes = WIRE_UNMEASURED,
+                                .object_count = WIRE_UNMEASURED,
+                                .pause_ns = WIRE_UNMEASURED,
+                                .memory_bytes = WIRE_UNMEASURED,
+                                .file_bytes = WIRE_UNMEASURED};
+    if (!session->runtime->estimate(session, request, &estimate))
+        return false;
+    struct message message = session_message(session, WIRE_ESTIMATE);
+    message_maybe(&message, estimate.heap_bytes);
+    message_maybe(&message, estimate.object_count);
+    message_maybe(&message, estimate.pause_ns);
+    message_maybe(&message, estimate.memory_bytes);
+    message_maybe(&message, estimate.file_bytes);
+    message_u(&message, estimate.method);
+    return session_send(session, &message);
+}
+
+static bool check_walk(struct session *session, const struct walk *walk)
+{
+    if (walk->state == WALK_TOO_LONG)
+        return session_fail(session, FAILURE_PAUSE_LIMIT,
+                            "the walk reached the pause limit and was abandoned; use --fork, or "
+                            "raise --max-pause");
+    if (walk->state == WALK_STALLED)
+        return session_fail(session, FAILURE_STALLED,
+                            "the recorder stalled, so the walk was abandoned; try again, perhaps "
+                            "with the output on a faster disk");
+    if (walk->tallies[0].count)
+        return session_fail(session, FAILURE_OTHER,
+                            "one recording can hold %d classes, and this one has met more; start "
+                            "a new one",
+                            WIRE_MAX_CLASSES - 1);
+    return true;
+}
+
+static bool send_snapshot(struct session *session, struct walk *walk)
+{
+    struct wire_summary *summary = &walk->summary;
+    summary->flags |= walk->request.flags & TAKE_FULL ? SUMMARY_FULL : 0;
+    summary->flags |= walk->request.flags & TAKE_STRINGS ? SUMMARY_STRINGS : 0;
+    struct message message = session_message(session, WIRE_SNAPSHOT);
+    message_summary(&message, summary);
+    uint32_t limit = class_table_limit(session->classes);
+    for (uint32_t number = 1; number < limit; number++) {
+        if (!walk->tallies[number].count)
+            continue;
+        message_u(&message, number);
+        message_u(&message, walk->tallies[number].count);
+        message_u(&message, walk->tallies[number].bytes);
+    }
+    return session_send_names(session) && session_send(session, &message);
+}
+
+static bool take_snapshot(struct session *session, const struct take_request *request)
+{
+    if (request->flags & TAKE_FULL)
+        naming_want_layouts(&session->naming);
+    /* Read before our buffers add to it. */
+    int64_t working_set = agent_working_set();
+    struct walk walk;
+    bool taken = walk_open(&walk, session->classes, session->socket, request);
+    if (!taken) {
+        walk_close(&walk);
+        return fail_for_memory(session);
+    }
+    taken = session->runtime->take(session, &walk);
+    taken = check_walk(session, &walk) && taken;
+    if (walk.summary.working_set_bytes < 0)
+        walk.summary.working_set_bytes = working_set;
+    if (walk.stream.blocks && !stream_drain(&walk.stream, taken, SESSION_PATIENCE_MS))
+        session->is_broken = true;
+    taken = taken && send_snapshot(session, &walk);
+    walk_close(&walk);
+    return taken;
+}
+
+static bool serve_take(struct session *session, const struct command *command)
+{
+    struct take_request request = {.flags = (uint32_t)command->numbers[0],
+                                   .max_pause_ns = command->numbers[1],
+                                   .gc_timeout_ns = command->numbers[2]};
+    if (request.flags & (TAKE_NEXT_GC | TAKE_STRINGS))
+        request.flags |= TAKE_FULL;
+    return request.flags & TAKE_ESTIMATE ? send_estimate(session, &request)
+                                         : take_snapshot(session, &request);
+}
+
+static bool start_following(struct session *session, uint32_t flags)
+{
+    if (session->follow_flags || !flags)
+        return !flags || session_fail(session, FAILURE_OTHER, "a session can follow only once");
+    if (!session->queue.memory && !queue_open(&session->queue))
+        return fail_for_memory(session);
+    session->follow_flags = flags;
+    if (!session->runtime->follow(session, flags))
+        session->follow_flags = 0;
+    return session->follow_flags != 0;
+}
+
+static void send_news(struct session *session)
+{
+    if (session->follow_flags && session->runtime->tick)
+        session->runtime->tick(session);
+    session_flush(session);
+    if (session->host)
+        session->host->send_news(session);
+}
+
+static void stop_following(struct session *session)
+{
+    if (session->follow_flags)
+        session->runtime->unfollow(session);
+    session->follow_flags = 0;
+    send_news(session);
+}
+
+static bool serve(struct session *session, const struct command *command)
+{
+    session_fail(session, FAILURE_OTHER, "the agent failed without a reason; report this bug");
+    switch (command->type) {
+    case WIRE_TAKE:
+        return serve_take(session, command);
+    case WIRE_FOLLOW:
+        return start_following(session, (uint32_t)command->numbers[0]);
+    case WIRE_RELEASE:
+        if (session->host)
+            session->host->release(session);
+        return true;
+    case WIRE_FENCED:
+        session->is_fenced = true;
+        return true;
+    case WIRE_FINISH:
+        stop_following(session);
+        return true;
+    default:
+        return session_fail(session, FAILURE_UNSUPPORTED,
+                            "the target has an older agent loaded; restart it with this one");
+    }
+}
+
+static void answer(struct session *session, bool succeeded)
+{
+    struct message message = session_message(session, succeeded ? WIRE_DONE : WIRE_FAILED);
+    if (!succeeded) {
+        message_u(&message, session->failure);
+        message_text(&message, session->failure_text);
+    }
+    session_send(session, &message);
+}
+
+static void say_hello(struct session *session)
+{
+    uint32_t flags = session->runtime->open ? session->runtime->open(session) : 0;
+    struct message hello = session_message(session, WIRE_HELLO);
+    message_u(&hello, WIRE_VERSION);
+    message_u(&hello, agent_now());
+    message_u(&hello, flags | (session->host ? session->host->hello_flags(session) : 0));
+    session->runtime->add_metadata(session, &hello);
+    session_send(session, &hello);
+
+    /* A resident agent saw the runtime start; one that came late knows only the process's. */
+    uint64_t start = session->host ? 0 : agent_process_start();
+    if (start)
+        session_send_checkpoint(session, start, "RuntimeInit");
+}
+
+/* Returns whether the recorder has sent something, or gone. */
+static bool wait_for_work(struct session *session)
+{
+    struct pollfd sources[] = {{.fd = session->socket, .events = POLLIN},
+                               {.fd = session->doorbell, .events = POLLIN}};
+    if (poll(sources, 2, session->follow_flags ? TICK_MS : -1) < 0 && errno != EINTR)
+        session->is_broken = true;
+    eventfd_t rings = 0;
+    if (sources[1].revents)
+        eventfd_read(session->doorbell, &rings);
+    return sources[0].revents != 0;
+}
+
+void session_run(struct session *session)
+{
+    say_hello(session);
+    send_news(session);
+    struct command command = {0};
+    while (!session->is_broken && command.type != WIRE_FINISH) {
+        bool has_command = wait_for_work(session);
+        send_news(session);
+        if (has_command && !receive_command(session, &command))
+            session->is_broken = true;
+        else if (has_command)
+            answer(session, serve(session, &command));
+    }
+    stop_following(session);
+    if (session->runtime->close)
+        session->runtime->close(session);
+}

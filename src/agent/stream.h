@@ -1,0 +1,45 @@
+/* The bounded buffer between a walk and the socket: a ring of blocks, each of whole frames.
+ * Everything between opening and `stream_drain` may run while the world is stopped. */
+#ifndef HEAPDB_AGENT_STREAM_H
+#define HEAPDB_AGENT_STREAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    STREAM_BLOCK_SIZE = 128 << 10,
+    STREAM_BLOCK_COUNT = 64,
+    STREAM_SIZE = STREAM_BLOCK_SIZE * STREAM_BLOCK_COUNT,
+    /* A recorder that reads nothing for this long is taken for stopped. */
+    STREAM_STALL_MS = 2500,
+};
+
+enum stream_state { STREAM_OK, STREAM_STALLED, STREAM_PAST_DEADLINE };
+
+struct stream {
+    uint8_t *at, *limit; /* the open frame's end, and its block's */
+    uint8_t *frame;      /* the open frame's header, or NULL */
+    uint32_t frame_type;
+    int socket;
+    uint8_t *blocks;
+    uint32_t sizes[STREAM_BLOCK_COUNT];
+    uint32_t first_full, full_count; /* blocks that wait to be sent */
+    size_t first_sent;               /* how much of the first one has gone */
+    uint64_t deadline_ns;            /* no wait for the recorder goes past it */
+    enum stream_state state;         /* after a failure, what is written is thrown away */
+};
+
+/* Faults the whole buffer in. */
+bool stream_open(struct stream *stream, int socket);
+/* Takes a zeroed stream too. */
+void stream_close(struct stream *stream);
+
+/* Makes the open frame one of `type` with room for `size` bytes at `stream->at`. */
+void stream_reserve(struct stream *stream, uint32_t type, size_t size);
+
+/* Sends the rest; or, without `keep`, only what completes a block that is partly sent.
+ * False means that the socket is of no more use. */
+bool stream_drain(struct stream *stream, bool keep, int patience_ms);
+
+#endif

@@ -1,0 +1,140 @@
+#include "agent/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+USE_FIRST_VERSION(pthread_create);
+USE_FIRST_VERSION(pthread_detach);
+USE_FIRST_VERSION(pthread_join);
+USE_FIRST_VERSION(pthread_sigmask);
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+uint64_t agent_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+void agent_sleep(uint64_t ns)
+{
+    struct timespec left = {.tv_sec = (time_t)(ns / SECOND_NS), .tv_nsec = (long)(ns % SECOND_NS)};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
+static void *map_pages(size_t size, int sharing)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    /* A huge page would charge the target 2 MiB for the first byte touched. */
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return memory;
+}
+
+void *agent_map(size_t size)
+{
+    return map_pages(size, MAP_PRIVATE);
+}
+
+void *agent_map_shared(size_t size)
+{
+    return map_pages(size, MAP_SHARED);
+}
+
+void agent_unmap(void *memory, size_t size)
+{
+    if (memory)
+        munmap(memory, size);
+}
+
+void agent_prefault(void *memory, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += 4096)
+        __atomic_fetch_add((char *)memory + offset, 0, __ATOMIC_RELAXED);
+}
+
+bool agent_read_file(const char *path, char *text, size_t capacity)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t size = read(file, text, capacity - 1);
+    close(file);
+    text[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+/* The number that follows the given count of spaces; 0 if there are fewer. */
+static uint64_t number_after_spaces(const char *text, int spaces)
+{
+    for (; *text && spaces > 0; text++)
+        spaces -= *text == ' ';
+    uint64_t number = 0;
+    for (; *text >= '0' && *text <= '9'; text++)
+        number = number * 10 + (uint64_t)(*text - '0');
+    return number;
+}
+
+int64_t agent_working_set(void)
+{
+    char text[256];
+    if (!agent_read_file("/proc/self/statm", text, sizeof text))
+        return -1;
+    return (int64_t)number_after_spaces(text, 1) * getpagesize();
+}
+
+uint64_t agent_process_start(void)
+{
+    char text[1024];
+    const char *after_name =
+        agent_read_file("/proc/self/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!after_name)
+        return 0;
+    uint64_t tick_ns = SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t age = read_clock(CLOCK_BOOTTIME) - number_after_spaces(after_name, 20) * tick_ns;
+    uint64_t now = agent_now();
+    return age < now ? now - age : 0;
+}
+
+bool agent_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    /* Faults, and the signals that runtimes suspend threads with, stay open. */
+    static const int program_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                          SIGPIPE, SIGALRM, SIGCHLD, SIGCONT, SIGWINCH};
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < sizeof program_signals / sizeof *program_signals; i++)
+        sigaddset(&blocked, program_signals[i]);
+    /* A new thread inherits its name as it does its mask. */
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    prctl(PR_SET_NAME, "heapdb");
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    prctl(PR_SET_NAME, name);
+    return started;
+}
+
+void agent_thread_join(pthread_t thread)
+{
+    pthread_join(thread, NULL);
+}
+
+void agent_thread_detach(pthread_t thread)
+{
+    pthread_detach(thread);
+}

@@ -1,0 +1,21 @@
+/* Building a name in a bounded buffer. What does not fit is cut off. Safe at any time. */
+#ifndef HEAPDB_AGENT_TEXT_H
+#define HEAPDB_AGENT_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct text {
+    char *chars; /* always ended by a NUL */
+    size_t size, capacity;
+};
+
+struct text text_begin(char *memory, size_t capacity);
+void text_add(struct text *text, const char *more);
+/* Stops at a NUL or after `count` code units. A lone surrogate becomes U+FFFD. */
+void text_add_utf16(struct text *text, const uint16_t *units, size_t count);
+void text_add_number(struct text *text, uint64_t number);
+/* Goes back to an earlier size. */
+void text_cut(struct text *text, size_t size);
+
+#endif

@@ -1,0 +1,137 @@
+#include "agent/walk.h"
+
+#include <string.h>
+
+#include "agent/message.h"
+
+enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
+
+bool walk_open(struct walk *walk, struct class_table *classes, int socket,
+               const struct take_request *request)
+{
+    *walk = (struct walk){.classes = classes,
+                          .tallies = tallies_create(),
+                          .countdown = OBJECTS_BETWEEN_CLOCK_READS,
+                          .stream = {.deadline_ns = UINT64_MAX},
+                          .request = *request,
+                          .summary = summary_blank(METHOD_SUSPEND),
+                          .generation = -1,
+                          .space = -1};
+    if (!(request->flags & TAKE_FULL))
+        return walk->tallies != NULL;
+    if (!walk->tallies || !stream_open(&walk->stream, socket))
+        return false;
+    walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
+    return true;
+}
+
+void walk_close(struct walk *walk)
+{
+    tallies_destroy(walk->tallies);
+    stream_close(&walk->stream);
+}
+
+void walk_start_clock(struct walk *walk, uint64_t pause_start_ns)
+{
+    walk->summary.time_ns = pause_start_ns;
+    if (walk->request.max_pause_ns)
+        walk->stream.deadline_ns = pause_start_ns + walk->request.max_pause_ns;
+}
+
+static void note_failure(struct walk *walk)
+{
+    if (walk->stream.state == STREAM_STALLED)
+        walk->state = WALK_STALLED;
+    else if (walk->stream.state == STREAM_PAST_DEADLINE)
+        walk->state = WALK_TOO_LONG;
+    else if (walk->tallies[0].count)
+        walk->state = WALK_TOO_MANY_CLASSES;
+    walk->countdown = walk->state == WALK_OK ? OBJECTS_BETWEEN_CLOCK_READS : 1;
+}
+
+bool walk_may_go_on(struct walk *walk)
+{
+    if (walk->stream.state == STREAM_OK && agent_now() > walk->stream.deadline_ns)
+        walk->stream.state = STREAM_PAST_DEADLINE;
+    note_failure(walk);
+    return walk->state == WALK_OK;
+}
+
+uint8_t *walk_make_room(struct walk *walk, uint8_t *at, size_t size)
+{
+    walk->stream.at = at;
+    stream_reserve(&walk->stream, WIRE_OBJECTS, size);
+    walk->object_limit = walk->stream.limit;
+    if (walk->stream.state != STREAM_OK)
+        note_failure(walk);
+    return walk->stream.at;
+}
+
+void walk_put_place(struct walk *walk, int generation, enum heap_space space)
+{
+    uint8_t *at = walk_make_room(walk, walk->stream.at, 3);
+    at[0] = 0;
+    at[1] = (uint8_t)generation;
+    at[2] = (uint8_t)space;
+    walk->stream.at = at + 3;
+    walk->generation = generation;
+    walk->space = (int)space;
+}
+
+static uint64_t hash_bytes(const void *bytes, size_t size)
+{
+    uint64_t hash = size;
+    for (size_t offset = 0; offset < size; offset += sizeof hash) {
+        uint64_t word = 0;
+        if (likely(size - offset >= sizeof word))
+            memcpy(&word, (const char *)bytes + offset, sizeof word);
+        else
+            memcpy(&word, (const char *)bytes + offset, size - offset);
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+void walk_add_string(struct walk *walk, uint32_t number, uint64_t address, uint64_t size,
+                     const uint16_t *units, uint32_t length)
+{
+    size_t kept = length < WIRE_MAX_STRING_CHARS ? length : WIRE_MAX_STRING_CHARS;
+    walk_make_room(walk, walk->stream.at, (size_t)2 * WALK_ITEM_SIZE + kept * sizeof *units);
+    struct object_cursor cursor =
+        walk_begin_flagged_object(walk, number, address, size, OBJECT_HAS_TEXT);
+    cursor.at = varint_put(cursor.at, length);
+    cursor.at = varint_put(cursor.at, hash_bytes(units, length * sizeof *units));
+    cursor.at = varint_put(cursor.at, kept);
+    memcpy(cursor.at, units, kept * sizeof *units);
+    cursor.at += kept * sizeof *units;
+    walk_end_object(walk, &cursor);
+}
+
+/* Starts an item of a list other than the objects. */
+static uint8_t *begin_item(struct walk *walk, uint32_t type, size_t size)
+{
+    stream_reserve(&walk->stream, type, size);
+    if (walk->stream.state != STREAM_OK)
+        note_failure(walk);
+    /* The object functions do not ask which frame is open; this sends them to their slow path. */
+    walk->object_limit = walk->stream.blocks;
+    return walk->stream.at;
+}
+
+void walk_add_root(struct walk *walk, enum root_kind kind, uint64_t address, const char *name)
+{
+    size_t name_size = name ? strnlen(name, MAX_ROOT_NAME_SIZE) : 0;
+    uint8_t *at = begin_item(walk, WIRE_ROOTS, WALK_ITEM_SIZE + name_size);
+    at = varint_put(varint_put(varint_put(at, kind), address), name_size);
+    if (name_size)
+        memcpy(at, name, name_size);
+    walk->stream.at = at + name_size;
+}
+
+void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t target)
+{
+    uint8_t *at = begin_item(walk, WIRE_LINKS, WALK_ITEM_SIZE);
+    walk->stream.at = varint_put(varint_put(varint_put(at, zigzag_encode(slot)), from), target);
+}
