@@ -34,9 +34,11 @@ enum wire_profile_message {
      * and that many of u frame, innermost first. Nothing was unloaded between the allocations that
      * one entry sums up, so its addresses mean the same for all of them. */
     WIRE_ALLOCATIONS,
-    /* What the agent had no room for. u time of the first, u allocations, u their bytes,
+    /* What the agent had no room for. u a time before the first, u allocations, u their bytes,
      * u code events. Sent before any code event that follows the lost ones. */
     WIRE_LOST,
+    /* u time: loads and unloads after it go unreported */
+    WIRE_CODE_LEFT,
 };
 
 enum method_flag {
