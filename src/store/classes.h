@@ -6,6 +6,8 @@
 
 #include "store/store.h"
 
+enum { MAX_CLASS_ID = 1 << 24, MAX_NAME_SIZE = 1 << 20 };
+
 struct class_name {
     const char *name;
     const char *module;       /* NULL when unknown */

@@ -1,0 +1,32 @@
+core_sources += \
+	src/store/cache.c src/store/cache.h \
+	src/store/census.c src/store/census.h \
+	src/store/checksum.h \
+	src/store/chunk.c src/store/chunk.h \
+	src/store/chunk_refs.c \
+	src/store/class_catalog.c \
+	src/store/classes.c src/store/classes.h \
+	src/store/column.c src/store/column.h \
+	src/store/internal.h \
+	src/store/objects.c src/store/objects.h \
+	src/store/query.c src/store/query.h \
+	src/store/recording.c src/store/recording.h \
+	src/store/roots.c \
+	src/store/schema.c src/store/schema.h \
+	src/store/snapshot.c src/store/snapshot.h \
+	src/store/snapshot_writer.c src/store/snapshot_writer.h \
+	src/store/store.c src/store/store.h
+
+unit_suite_sources += tests/unit/store_test.c
+unit_support_sources += tests/unit/store_fixture.c tests/unit/store_fixture.h
+
+# One C string for each format version: the files of schema/N, joined in name order.
+schema_files = $(sort $(wildcard $(top_srcdir)/schema/*/*.sql))
+BUILT_SOURCES += src/store/schema_scripts.h
+CLEANFILES += src/store/schema_scripts.h
+src/store/schema_scripts.h: $(schema_files)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && version=1 && \
+	while test -d $(top_srcdir)/schema/$$version; do \
+		printf '%s\n' $(schema_files) | grep "/$$version/[^/]*$$" | xargs cat | \
+			sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' && echo , && version=$$((version + 1)); \
+	done >$@.new && mv $@.new $@

@@ -8,6 +8,8 @@
 #include "store/snapshot.h"
 
 #define MAX_OBJECTS (UINT32_MAX - 16)
+#define MAX_OBJECT_SIZE ((uint64_t)1 << 46)
+enum { MAX_STRING_TEXT_SIZE = 64 << 10 };
 
 struct object {
     uint64_t address; /* 0 when an imported file has none */
@@ -67,8 +69,18 @@ bool object_reader_get(struct object_reader *reader, uint32_t object_id, struct 
 /* The object that starts at or contains the address; `*object_id` is 0 when there is none. */
 bool object_reader_find(struct object_reader *reader, uint64_t address, uint32_t *object_id,
                         struct error *error);
+/* How many objects start at or below the address. */
+bool object_reader_rank(struct object_reader *reader, uint64_t address, uint32_t *count,
+                        struct error *error);
 /* The first chunk that can hold references from, or the value of, this object. */
 size_t object_reader_ref_chunk_of(const struct object_reader *reader, uint32_t from_id);
 size_t object_reader_string_chunk_of(const struct object_reader *reader, uint32_t object_id);
+
+/* For look-ups in no order: as `object_reader_refs` and `object_reader_strings`, but the chunk is
+ * kept for later calls, as those of `object_reader_get` are, within about 200 MB for each kind. */
+bool object_reader_kept_refs(struct object_reader *reader, size_t index, struct ref_chunk *chunk,
+                             struct error *error);
+bool object_reader_kept_strings(struct object_reader *reader, size_t index,
+                                struct string_chunk *chunk, struct error *error);
 
 #endif

@@ -40,9 +40,15 @@ bool snapshot_get(struct store *store, int64_t snapshot_id, struct snapshot *sna
 bool snapshot_list(struct store *store, struct snapshot **snapshots, size_t *count,
                    struct error *error);
 
+/* Removes a snapshot with all that only it needs; the others keep their figures. Either takes time
+ * in proportion to the recording's classes, so remove neighbours with one call of the second. */
+bool snapshot_delete(struct store *store, int64_t snapshot_id, struct error *error);
+bool snapshot_delete_range(struct store *store, int64_t recording_id, int64_t first_id,
+                           int64_t last_id, struct error *error);
+
 struct class_stat {
     uint32_t class_id;
-    int64_t live_count, live_bytes;
+    int64_t live_count, live_bytes;   /* UNMEASURED when the snapshot's `object_count` is */
     int64_t freed_count, freed_bytes; /* or UNMEASURED */
 };
 

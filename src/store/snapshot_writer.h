@@ -24,7 +24,8 @@ bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root 
 
 /* Stores `snapshot` after filling in its ids, UUID, totals and stored counts. `stats` come in any
  * order, and those of one class are added up; if a `live_count` is UNMEASURED, so are the live
- * totals. Unchanged classes take no room. Frees the writer, also on failure. */
+ * totals and every other class's (class id 0 may say so when there is no class). Unchanged classes
+ * take no room. Frees the writer, also on failure. */
 bool snapshot_writer_commit(struct snapshot_writer *writer, struct snapshot *snapshot,
                             const struct class_stat *stats, size_t stat_count, struct error *error);
 /* Takes NULL. */

@@ -24,11 +24,17 @@ bool store_open(const char *path, enum store_mode mode, struct store **store, st
  * Takes NULL. Frees the store even when it fails. */
 bool store_close(struct store *store, struct error *error);
 
+/* Reads through someone else's connection, which `store_close` leaves open. */
+bool store_borrow(sqlite3 *db, struct store **store, struct error *error);
+
 const char *store_path(const struct store *store);
 sqlite3 *store_db(const struct store *store);
 
 /* SQLite's last failure as a line with cause and cure (disk full, damaged file, ...). False. */
 bool store_fail(const struct store *store, struct error *error);
+/* The same for data that SQLite could read, but that is wrong in the way that `what` says. */
+#define store_damaged(store, what, error) (store_format_damage(store, what, error), error_result())
+void store_format_damage(const struct store *store, const char *what, struct error *error);
 /* The caller finalizes the statement. */
 bool store_prepare(struct store *store, const char *sql, sqlite3_stmt **statement,
                    struct error *error);
@@ -36,7 +42,10 @@ bool store_execute(struct store *store, const char *sql, struct error *error);
 
 /* Groups many writes into one commit. These nest, and a snapshot inside one is still atomic. */
 bool store_begin(struct store *store, struct error *error);
+/* Ends the group even when it fails: it has then been rolled back. */
 bool store_commit(struct store *store, struct error *error);
 void store_rollback(struct store *store);
+/* Commits if `ok`, else rolls back and leaves `error` alone. */
+bool store_finish(struct store *store, bool ok, struct error *error);
 
 #endif

@@ -1,0 +1,64 @@
+/* What the files of src/store share with each other alone. */
+#ifndef HEAPDB_STORE_INTERNAL_H
+#define HEAPDB_STORE_INTERNAL_H
+
+#include <time.h>
+
+#include "store/census.h"
+#include "store/classes.h"
+#include "store/query.h"
+
+enum { KEPT_STATEMENT_CAPACITY = 64 };
+
+struct kept_statement {
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+/* The state of a file's write-ahead log. */
+struct log_state {
+    bool exists;
+    int64_t size;
+    struct timespec changed;
+};
+
+struct store {
+    sqlite3 *db;
+    char *path;
+    enum store_mode mode;
+    bool is_borrowed, is_created, is_ours;
+    struct log_state log_at_open;
+    bool was_logged_at_open; /* the header asked for a write-ahead log */
+    unsigned depth;          /* of nested `store_begin` calls */
+    struct kept_statement kept[KEPT_STATEMENT_CAPACITY];
+    size_t kept_count;
+    struct census_state census;
+};
+
+void store_forget_statements(struct store *store);
+
+/* A row of `snapshot_rows`. */
+struct snapshot_row {
+    struct snapshot snapshot;
+    int64_t census_checksum, roots_checksum, chunks_checksum;
+};
+
+bool snapshot_row_get(struct store *store, int64_t snapshot_id, struct snapshot_row *row,
+                      struct error *error);
+bool snapshot_row_insert(struct store *store, const struct snapshot_row *row, struct error *error);
+typedef bool snapshot_row_visitor(void *context, const struct snapshot_row *row,
+                                  struct error *error);
+bool snapshot_row_each(struct store *store, snapshot_row_visitor *visit, void *context,
+                       struct error *error);
+/* Says that a part of the snapshot is damaged, unless a ring has dropped it meanwhile. False. */
+bool snapshot_damaged(struct store *store, int64_t snapshot_id, const char *part,
+                      struct error *error);
+
+/* Adds to `*checksum` unless the root is there already. */
+bool root_insert(struct store *store, int64_t snapshot_id, const struct root *root,
+                 uint32_t *checksum, struct error *error);
+
+uint32_t class_name_checksum(const struct class_name *class);
+uint32_t class_layout_checksum(uint32_t class_id, const struct class_layout *layout);
+
+#endif

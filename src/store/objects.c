@@ -1,0 +1,372 @@
+#include "store/objects.h"
+
+#include <lz4.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "store/checksum.h"
+#include "store/chunk.h"
+#include "store/internal.h"
+
+enum { KEPT_CHUNKS = 512 };
+
+struct decoded_chunk {
+    size_t number; /* its index + 1, or 0 while it holds none */
+    void *rows;    /* for strings, followed by the bytes that they point into */
+    size_t capacity;
+};
+
+struct chunk_list {
+    struct chunk_head *heads;
+    size_t count, capacity;
+    int64_t row_count;
+    struct decoded_chunk passing;           /* of a scan */
+    struct decoded_chunk kept[KEPT_CHUNKS]; /* of look-ups, by index modulo their number */
+};
+
+struct object_reader {
+    struct store *store;
+    int64_t snapshot_id;
+    uint32_t object_count, max_class_id, heads_checksum;
+    struct chunk_list lists[CHUNK_KIND_COUNT];
+    struct decoded_chunk owners; /* the objects whose references were decoded last */
+    struct chunk_scratch scratch;
+    uint8_t raw[MAX_RAW_SIZE];
+};
+
+static bool damaged(const struct object_reader *reader, struct error *error)
+{
+    return snapshot_damaged(reader->store, reader->snapshot_id, "objects", error);
+}
+
+static bool follows(enum chunk_kind kind, const struct chunk_head *head,
+                    const struct chunk_head *previous)
+{
+    if (kind == CHUNK_OBJECTS)
+        return head->first_id == previous->last_id + 1 &&
+               head->first_address >= previous->first_address;
+    return head->first_id >= previous->last_id + (kind == CHUNK_STRINGS);
+}
+
+static bool read_head(void *context, sqlite3_stmt *row, struct error *error)
+{
+    struct object_reader *reader = context;
+    int64_t kind = sqlite3_column_int64(row, 0);
+    struct chunk_head head = {.chunk_id = sqlite3_column_int64(row, 1),
+                              .first_id = (uint32_t)sqlite3_column_int64(row, 2),
+                              .last_id = (uint32_t)sqlite3_column_int64(row, 3),
+                              .row_count = (uint32_t)sqlite3_column_int64(row, 4),
+                              .first_address = (uint64_t)sqlite3_column_int64(row, 5),
+                              .raw_size = (uint32_t)sqlite3_column_int64(row, 6),
+                              .checksum = (uint64_t)sqlite3_column_int64(row, 7)};
+    if (kind < 0 || kind >= CHUNK_KIND_COUNT ||
+        !chunk_head_is_valid((enum chunk_kind)kind, &head, reader->object_count))
+        return damaged(reader, error);
+    struct chunk_list *list = &reader->lists[kind];
+    if (list->count > 0 && !follows((enum chunk_kind)kind, &head, &list->heads[list->count - 1]))
+        return damaged(reader, error);
+    if (!array_reserve(&list->heads, &list->capacity, list->count + 1, error))
+        return false;
+    reader->heads_checksum += chunk_head_checksum((enum chunk_kind)kind, list->count, &head);
+    list->heads[list->count++] = head;
+    list->row_count += head.row_count;
+    return true;
+}
+
+static bool read_heads(struct object_reader *reader, struct error *error)
+{
+    struct snapshot_row row;
+    int64_t max_class_id;
+    if (!snapshot_row_get(reader->store, reader->snapshot_id, &row, error) ||
+        !store_number(reader->store, "SELECT coalesce(max(class_id), 0) FROM classes", NO_VALUES,
+                      &max_class_id, error))
+        return false;
+    if (!row.snapshot.is_full)
+        return error_set(error, "snapshot %lld of %s has no objects; take one with --full",
+                         (long long)reader->snapshot_id, reader->store->path);
+    if (row.snapshot.stored_object_count > MAX_OBJECTS || (uint64_t)max_class_id > MAX_CLASS_ID)
+        return damaged(reader, error);
+    reader->object_count = (uint32_t)row.snapshot.stored_object_count;
+    reader->max_class_id = (uint32_t)max_class_id;
+    if (!store_each(reader->store,
+                    "SELECT kind, chunk_id, first_id, last_id, row_count, first_address, raw_size,"
+                    " checksum FROM chunks WHERE snapshot_id = ?1 ORDER BY kind, position",
+                    VALUES(sql_integer(reader->snapshot_id)), read_head, reader, error))
+        return false;
+    return (reader->heads_checksum == row.chunks_checksum &&
+            reader->lists[CHUNK_OBJECTS].row_count == row.snapshot.stored_object_count &&
+            reader->lists[CHUNK_REFS].row_count == row.snapshot.ref_count) ||
+           damaged(reader, error);
+}
+
+bool object_reader_open(struct store *store, const struct snapshot *snapshot,
+                        struct object_reader **reader, struct error *error)
+{
+    if (!(*reader = calloc(1, sizeof **reader)))
+        return error_no_memory(error);
+    (*reader)->store = store;
+    (*reader)->snapshot_id = snapshot->snapshot_id;
+    if (read_heads(*reader, error))
+        return true;
+    object_reader_close(*reader);
+    *reader = NULL;
+    return false;
+}
+
+void object_reader_close(struct object_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t kind = 0; kind < CHUNK_KIND_COUNT; kind++) {
+        struct chunk_list *list = &reader->lists[kind];
+        for (size_t i = 0; i < KEPT_CHUNKS; i++)
+            free(list->kept[i].rows);
+        free(list->passing.rows);
+        free(list->heads);
+    }
+    free(reader->owners.rows);
+    free(reader);
+}
+
+struct inflating {
+    const struct chunk_head *head;
+    uint8_t *raw;
+    bool is_whole;
+};
+
+static bool inflate_row(void *context, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    struct inflating *chunk = context;
+    const char *data = sqlite3_column_blob(row, 0);
+    int size = sqlite3_column_bytes(row, 0), raw_size = (int)chunk->head->raw_size;
+    chunk->is_whole = data && XXH3_64bits(data, (size_t)size) == chunk->head->checksum &&
+                      LZ4_decompress_safe(data, (char *)chunk->raw, size, raw_size) == raw_size;
+    return true;
+}
+
+static bool inflate_chunk(struct object_reader *reader, const struct chunk_head *head, uint8_t *raw,
+                          struct error *error)
+{
+    struct inflating chunk = {.head = head, .raw = raw};
+    return store_each(reader->store,
+                      "SELECT data FROM chunks WHERE chunk_id = ?1 AND length(data) <= ?2",
+                      VALUES(sql_integer(head->chunk_id),
+                             sql_integer(LZ4_COMPRESSBOUND(MAX_RAW_SIZE))),
+                      inflate_row, &chunk, error) &&
+           (chunk.is_whole || damaged(reader, error));
+}
+
+static bool make_room(struct decoded_chunk *chunk, size_t size, struct error *error)
+{
+    chunk->number = 0;
+    if (size <= chunk->capacity)
+        return true;
+    free(chunk->rows);
+    chunk->rows = malloc(size);
+    chunk->capacity = chunk->rows ? size : 0;
+    return chunk->rows || error_no_memory(error);
+}
+
+static bool load_objects(struct object_reader *reader, size_t index, struct decoded_chunk *chunk,
+                         struct error *error)
+{
+    if (chunk->number == index + 1)
+        return true;
+    const struct chunk_head *head = &reader->lists[CHUNK_OBJECTS].heads[index];
+    if (!make_room(chunk, head->row_count * sizeof(struct object), error) ||
+        !inflate_chunk(reader, head, reader->raw, error))
+        return false;
+    if (!chunk_decode_objects(&reader->scratch, head, reader->raw, reader->max_class_id,
+                              chunk->rows))
+        return damaged(reader, error);
+    chunk->number = index + 1;
+    return true;
+}
+
+/* For a passing use: from wherever the chunk is decoded already. */
+static bool find_owners(struct object_reader *reader, uint32_t first_id,
+                        const struct object **owners, struct error *error)
+{
+    struct chunk_list *list = &reader->lists[CHUNK_OBJECTS];
+    size_t index = (first_id - 1) / OBJECTS_PER_CHUNK;
+    struct decoded_chunk *chunk = &list->kept[index % KEPT_CHUNKS];
+    if (chunk->number != index + 1)
+        chunk = list->passing.number == index + 1 ? &list->passing : &reader->owners;
+    if (!load_objects(reader, index, chunk, error))
+        return false;
+    *owners = (const struct object *)chunk->rows + (first_id - 1) % OBJECTS_PER_CHUNK;
+    return true;
+}
+
+static bool load_refs(struct object_reader *reader, size_t index, struct decoded_chunk *chunk,
+                      struct ref_chunk *result, struct error *error)
+{
+    *result = (struct ref_chunk){0};
+    if (index >= reader->lists[CHUNK_REFS].count)
+        return true;
+    const struct chunk_head *head = &reader->lists[CHUNK_REFS].heads[index];
+    if (chunk->number != index + 1) {
+        const struct object *owners;
+        if (!make_room(chunk, head->row_count * sizeof(struct ref), error) ||
+            !find_owners(reader, head->first_id, &owners, error) ||
+            !inflate_chunk(reader, head, reader->raw, error))
+            return false;
+        if (!chunk_decode_refs(&reader->scratch, head, owners, reader->raw, reader->object_count,
+                               chunk->rows))
+            return damaged(reader, error);
+        chunk->number = index + 1;
+    }
+    *result = (struct ref_chunk){.count = head->row_count, .refs = chunk->rows};
+    return true;
+}
+
+static bool load_strings(struct object_reader *reader, size_t index, struct decoded_chunk *chunk,
+                         struct string_chunk *result, struct error *error)
+{
+    *result = (struct string_chunk){0};
+    if (index >= reader->lists[CHUNK_STRINGS].count)
+        return true;
+    const struct chunk_head *head = &reader->lists[CHUNK_STRINGS].heads[index];
+    if (chunk->number != index + 1) {
+        size_t rows_size = head->row_count * sizeof(struct string_value);
+        if (!make_room(chunk, rows_size + head->raw_size, error))
+            return false;
+        uint8_t *raw = (uint8_t *)chunk->rows + rows_size;
+        if (!inflate_chunk(reader, head, raw, error))
+            return false;
+        if (!chunk_decode_strings(&reader->scratch, head, raw, chunk->rows))
+            return damaged(reader, error);
+        chunk->number = index + 1;
+    }
+    *result = (struct string_chunk){.count = head->row_count, .strings = chunk->rows};
+    return true;
+}
+
+bool object_reader_objects(struct object_reader *reader, size_t index, struct object_chunk *chunk,
+                           struct error *error)
+{
+    struct chunk_list *list = &reader->lists[CHUNK_OBJECTS];
+    *chunk = (struct object_chunk){0};
+    if (index >= list->count)
+        return true;
+    if (!load_objects(reader, index, &list->passing, error))
+        return false;
+    *chunk = (struct object_chunk){.first_id = list->heads[index].first_id,
+                                   .count = list->heads[index].row_count,
+                                   .objects = list->passing.rows};
+    return true;
+}
+
+bool object_reader_refs(struct object_reader *reader, size_t index, struct ref_chunk *chunk,
+                        struct error *error)
+{
+    return load_refs(reader, index, &reader->lists[CHUNK_REFS].passing, chunk, error);
+}
+
+bool object_reader_strings(struct object_reader *reader, size_t index, struct string_chunk *chunk,
+                           struct error *error)
+{
+    return load_strings(reader, index, &reader->lists[CHUNK_STRINGS].passing, chunk, error);
+}
+
+static struct decoded_chunk *kept_chunk(struct object_reader *reader, enum chunk_kind kind,
+                                        size_t index)
+{
+    return &reader->lists[kind].kept[index % KEPT_CHUNKS];
+}
+
+bool object_reader_kept_refs(struct object_reader *reader, size_t index, struct ref_chunk *chunk,
+                             struct error *error)
+{
+    return load_refs(reader, index, kept_chunk(reader, CHUNK_REFS, index), chunk, error);
+}
+
+bool object_reader_kept_strings(struct object_reader *reader, size_t index,
+                                struct string_chunk *chunk, struct error *error)
+{
+    return load_strings(reader, index, kept_chunk(reader, CHUNK_STRINGS, index), chunk, error);
+}
+
+bool object_reader_get(struct object_reader *reader, uint32_t object_id, struct object *object,
+                       struct error *error)
+{
+    if (object_id < 1 || object_id > reader->object_count)
+        return error_set(error, "snapshot %lld has no object %u; ids run from 1 to %u",
+                         (long long)reader->snapshot_id, object_id, reader->object_count);
+    size_t index = (object_id - 1) / OBJECTS_PER_CHUNK;
+    struct decoded_chunk *chunk = kept_chunk(reader, CHUNK_OBJECTS, index);
+    if (!load_objects(reader, index, chunk, error))
+        return false;
+    *object = ((const struct object *)chunk->rows)[(object_id - 1) % OBJECTS_PER_CHUNK];
+    return true;
+}
+
+/* How many of the ascending addresses, `stride` bytes apart, are at or below `address`. */
+static size_t count_up_to(const uint64_t *first, size_t stride, size_t count, uint64_t address)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const uint64_t *)((const char *)first + middle * stride) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool object_reader_rank(struct object_reader *reader, uint64_t address, uint32_t *count,
+                        struct error *error)
+{
+    const struct chunk_list *list = &reader->lists[CHUNK_OBJECTS];
+    *count = 0;
+    if (list->count == 0 || address < list->heads[0].first_address)
+        return true;
+    size_t index =
+        count_up_to(&list->heads->first_address, sizeof *list->heads, list->count, address) - 1;
+    struct decoded_chunk *chunk = kept_chunk(reader, CHUNK_OBJECTS, index);
+    if (!load_objects(reader, index, chunk, error))
+        return false;
+    const struct object *objects = chunk->rows;
+    const struct chunk_head *head = &list->heads[index];
+    *count = head->first_id - 1 +
+             (uint32_t)count_up_to(&objects->address, sizeof *objects, head->row_count, address);
+    return true;
+}
+
+bool object_reader_find(struct object_reader *reader, uint64_t address, uint32_t *object_id,
+                        struct error *error)
+{
+    struct object object = {0};
+    if (!object_reader_rank(reader, address, object_id, error) ||
+        (*object_id && !object_reader_get(reader, *object_id, &object, error)))
+        return false;
+    if (object.address == 0 ||
+        (address != object.address && address - object.address >= object.size))
+        *object_id = 0;
+    return true;
+}
+
+static size_t first_chunk_reaching(const struct chunk_list *list, uint32_t object_id)
+{
+    size_t low = 0, high = list->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list->heads[middle].last_id < object_id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t object_reader_ref_chunk_of(const struct object_reader *reader, uint32_t from_id)
+{
+    return first_chunk_reaching(&reader->lists[CHUNK_REFS], from_id);
+}
+
+size_t object_reader_string_chunk_of(const struct object_reader *reader, uint32_t object_id)
+{
+    return first_chunk_reaching(&reader->lists[CHUNK_STRINGS], object_id);
+}

@@ -1,0 +1,202 @@
+#include "store/query.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "store/internal.h"
+
+void store_format_damage(const struct store *store, const char *what, struct error *error)
+{
+    error_format(error, EXIT_FAILED,
+                 "%s is damaged (%s); copy it again from its source, or record anew", store->path,
+                 what);
+}
+
+static bool fail_on_disk(const struct store *store, struct error *error)
+{
+    int cause = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+    if (sqlite3_system_errno(store->db))
+        cause = sqlite3_system_errno(store->db);
+    return error_set(error, "cannot %s %s: %s; check its disk, quota and permissions",
+                     store->mode == STORE_READ ? "read" : "write", store->path,
+                     cause ? strerror(cause) : sqlite3_errmsg(store->db));
+}
+
+bool store_fail(const struct store *store, struct error *error)
+{
+    const char *path = store->path;
+    switch (sqlite3_errcode(store->db) & 0xff) {
+    case SQLITE_NOMEM:
+        return error_no_memory(error);
+    case SQLITE_FULL:
+        return error_set(error, "cannot write %s: the disk is full; free some space or use another",
+                         path);
+    case SQLITE_CORRUPT:
+        return store_damaged(store, sqlite3_errmsg(store->db), error);
+    case SQLITE_NOTADB:
+        return error_set(error, "%s is not a heapdb file; check the name", path);
+    case SQLITE_BUSY:
+        return error_set(error, "%s is locked by another process; try again when it has finished",
+                         path);
+    case SQLITE_READONLY:
+        if (store->mode == STORE_READ)
+            return error_set(error, "%s is open for reading only; change a copy of it", path);
+        return error_set(error, "cannot write %s: it or its folder is read-only; use another file",
+                         path);
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+        return fail_on_disk(store, error);
+    default:
+        return error_set(error, "%s: %s", path, sqlite3_errmsg(store->db));
+    }
+}
+
+bool store_prepare(struct store *store, const char *sql, sqlite3_stmt **statement,
+                   struct error *error)
+{
+    return sqlite3_prepare_v2(store->db, sql, -1, statement, NULL) == SQLITE_OK ||
+           store_fail(store, error);
+}
+
+bool store_execute(struct store *store, const char *sql, struct error *error)
+{
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || store_fail(store, error);
+}
+
+/* A kept statement leaves the list while it runs, so a visitor may run the same SQL. */
+static sqlite3_stmt *take_statement(struct store *store, const char *sql)
+{
+    for (size_t i = 0; i < store->kept_count; i++) {
+        if (store->kept[i].sql == sql) {
+            sqlite3_stmt *statement = store->kept[i].statement;
+            store->kept[i] = store->kept[--store->kept_count];
+            return statement;
+        }
+    }
+    return NULL;
+}
+
+static void keep_statement(struct store *store, const char *sql, sqlite3_stmt *statement)
+{
+    /* A statement left on a borrowed connection would keep its owner from closing it. */
+    if (store->is_borrowed || store->kept_count == KEPT_STATEMENT_CAPACITY) {
+        sqlite3_finalize(statement);
+        return;
+    }
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    store->kept[store->kept_count++] = (struct kept_statement){sql, statement};
+}
+
+void store_forget_statements(struct store *store)
+{
+    while (store->kept_count > 0)
+        sqlite3_finalize(store->kept[--store->kept_count].statement);
+}
+
+static int bind_value(sqlite3_stmt *statement, int position, const struct sql_value *value)
+{
+    switch (value->type) {
+    case SQLITE_INTEGER:
+        return sqlite3_bind_int64(statement, position, value->number);
+    case SQLITE_TEXT:
+        return sqlite3_bind_text(statement, position, value->bytes, -1, SQLITE_STATIC);
+    case SQLITE_BLOB:
+        return sqlite3_bind_blob64(statement, position, value->bytes, value->size, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(statement, position);
+    }
+}
+
+static bool step_all(struct store *store, sqlite3_stmt *statement, struct sql_values values,
+                     row_visitor *visit, void *context, struct error *error)
+{
+    for (size_t i = 0; i < values.count; i++)
+        if (bind_value(statement, (int)i + 1, &values.items[i]) != SQLITE_OK)
+            return store_fail(store, error);
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        if (visit && !visit(context, statement, error))
+            return false;
+    return status == SQLITE_DONE || store_fail(store, error);
+}
+
+bool store_each(struct store *store, const char *sql, struct sql_values values, row_visitor *visit,
+                void *context, struct error *error)
+{
+    sqlite3_stmt *statement = take_statement(store, sql);
+    if (!statement && !store_prepare(store, sql, &statement, error))
+        return false;
+    bool ok = step_all(store, statement, values, visit, context, error);
+    keep_statement(store, sql, statement);
+    return ok;
+}
+
+bool store_run(struct store *store, const char *sql, struct sql_values values, struct error *error)
+{
+    return store_each(store, sql, values, NULL, NULL, error);
+}
+
+static bool read_number(void *number, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    *(int64_t *)number = row_figure(row, 0);
+    return true;
+}
+
+bool store_number(struct store *store, const char *sql, struct sql_values values, int64_t *number,
+                  struct error *error)
+{
+    *number = UNMEASURED;
+    return store_each(store, sql, values, read_number, number, error);
+}
+
+/* SQLite rolls back the whole transaction by itself on some failures, such as a full disk. */
+static bool check_not_rolled_back(struct store *store, struct error *error)
+{
+    if (store->depth > 0 && sqlite3_get_autocommit(store->db))
+        return error_set(error, "cannot write %s: an earlier write failed; check its disk",
+                         store->path);
+    return true;
+}
+
+bool store_begin(struct store *store, struct error *error)
+{
+    const char *sql = store->mode == STORE_READ ? "BEGIN" : "BEGIN IMMEDIATE";
+    if (!check_not_rolled_back(store, error) ||
+        !store_run(store, store->depth ? "SAVEPOINT nested" : sql, NO_VALUES, error))
+        return false;
+    store->depth++;
+    return true;
+}
+
+bool store_commit(struct store *store, struct error *error)
+{
+    if (!check_not_rolled_back(store, error) ||
+        !store_run(store, store->depth > 1 ? "RELEASE nested" : "COMMIT", NO_VALUES, error)) {
+        store_rollback(store);
+        return false;
+    }
+    store->depth--;
+    return true;
+}
+
+void store_rollback(struct store *store)
+{
+    if (store->depth == 0)
+        return;
+    census_forget(&store->census);
+    const char *sql = --store->depth ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK";
+    if (!sqlite3_get_autocommit(store->db) &&
+        sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+        sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+}
+
+bool store_finish(struct store *store, bool ok, struct error *error)
+{
+    if (ok)
+        return store_commit(store, error);
+    store_rollback(store);
+    return false;
+}

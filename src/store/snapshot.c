@@ -1,0 +1,253 @@
+#include "store/snapshot.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "store/checksum.h"
+#include "store/internal.h"
+
+enum column_type { INTEGER, FIGURE, FLAG, TEXT, BLOB };
+
+struct column {
+    enum column_type type;
+    size_t offset, size; /* in a `struct snapshot_row` */
+};
+
+#define MEMBER(type, member)                                                                       \
+    {                                                                                              \
+        type, offsetof(struct snapshot_row, member), sizeof((struct snapshot_row *)0)->member      \
+    }
+
+/* In the order of `snapshot_rows`, whose last column is the checksum of these. */
+static const struct column columns[] = {
+    MEMBER(INTEGER, snapshot.snapshot_id),
+    MEMBER(INTEGER, snapshot.recording_id),
+    MEMBER(TEXT, snapshot.label),
+    MEMBER(INTEGER, snapshot.time_ns),
+    MEMBER(TEXT, snapshot.trigger),
+    MEMBER(FLAG, snapshot.is_full),
+    MEMBER(FLAG, snapshot.after_full_gc),
+    MEMBER(FLAG, snapshot.has_all_roots),
+    MEMBER(FIGURE, snapshot.gc_generation),
+    MEMBER(FIGURE, snapshot.pause_ns),
+    MEMBER(FIGURE, snapshot.object_count),
+    MEMBER(FIGURE, snapshot.total_bytes),
+    MEMBER(FIGURE, snapshot.working_set_bytes),
+    MEMBER(TEXT, snapshot.method),
+    MEMBER(FIGURE, snapshot.gc_number),
+    MEMBER(FIGURE, snapshot.freed_count),
+    MEMBER(FIGURE, snapshot.freed_bytes),
+    MEMBER(FIGURE, snapshot.free_bytes),
+    MEMBER(FIGURE, snapshot.gc_resident_bytes),
+    MEMBER(FIGURE, snapshot.stored_object_count),
+    MEMBER(FIGURE, snapshot.ref_count),
+    MEMBER(FLAG, snapshot.has_strings),
+    MEMBER(FLAG, snapshot.has_freed),
+    MEMBER(FLAG, snapshot.is_background_gc),
+    MEMBER(FLAG, snapshot.is_estimate),
+    MEMBER(TEXT, snapshot.note),
+    MEMBER(BLOB, snapshot.uuid),
+    MEMBER(INTEGER, census_checksum),
+    MEMBER(INTEGER, roots_checksum),
+    MEMBER(INTEGER, chunks_checksum),
+};
+
+enum { COLUMN_COUNT = COUNT_OF(columns) };
+
+struct snapshot snapshot_blank(void)
+{
+    struct snapshot_row row = {0};
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        if (columns[i].type == FIGURE)
+            *(int64_t *)((char *)&row + columns[i].offset) = UNMEASURED;
+    return row.snapshot;
+}
+
+static struct sql_value value_of(const struct snapshot_row *row, const struct column *column)
+{
+    const char *member = (const char *)row + column->offset;
+    switch (column->type) {
+    case INTEGER:
+        return sql_integer(*(const int64_t *)member);
+    case FIGURE:
+        return sql_figure(*(const int64_t *)member < 0 ? UNMEASURED : *(const int64_t *)member);
+    case FLAG:
+        return sql_integer(*(const bool *)member);
+    case TEXT:
+        return sql_text(*member ? member : NULL);
+    default:
+        return sql_blob(member, column->size);
+    }
+}
+
+/* The label and the note are left out, so that a user may change them. */
+static uint32_t row_checksum(const struct snapshot_row *row)
+{
+    const struct snapshot *snapshot = &row->snapshot;
+    int64_t numbers[COLUMN_COUNT];
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        numbers[i] = value_of(row, &columns[i]).number;
+    uint32_t seed = (uint32_t)XXH3_64bits(snapshot->uuid, sizeof snapshot->uuid);
+    seed = checksum_text(checksum_text(seed, snapshot->trigger), snapshot->method);
+    return (uint32_t)XXH3_64bits_withSeed(numbers, sizeof numbers, seed);
+}
+
+bool snapshot_row_insert(struct store *store, const struct snapshot_row *row, struct error *error)
+{
+    struct sql_value values[COLUMN_COUNT + 1];
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        values[i] = value_of(row, &columns[i]);
+    values[COLUMN_COUNT] = sql_integer(row_checksum(row));
+    return store_run(store,
+                     "INSERT INTO snapshot_rows VALUES"
+                     " (?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?, ?)",
+                     (struct sql_values){values, COUNT_OF(values)}, error);
+}
+
+/* False for a value that no writer stores. */
+static bool read_column(sqlite3_stmt *source, int position, struct snapshot_row *row)
+{
+    const struct column *column = &columns[position];
+    char *member = (char *)row + column->offset;
+    int type = sqlite3_column_type(source, position);
+    if (column->type == TEXT || column->type == BLOB) {
+        const void *bytes = sqlite3_column_blob(source, position);
+        size_t size = (size_t)sqlite3_column_bytes(source, position);
+        size_t capacity = column->size - (column->type == TEXT);
+        if (bytes)
+            memcpy(member, bytes, size < capacity ? size : capacity);
+        return true;
+    }
+    int64_t number = type == SQLITE_NULL ? UNMEASURED : sqlite3_column_int64(source, position);
+    if (column->type == FLAG)
+        *(bool *)member = number != 0;
+    else
+        *(int64_t *)member = number;
+    if (type == SQLITE_NULL)
+        return column->type == FIGURE;
+    return type == SQLITE_INTEGER && (column->type == INTEGER || number >= 0);
+}
+
+struct row_reading {
+    struct store *store;
+    snapshot_row_visitor *visit;
+    void *context;
+};
+
+static bool read_row(void *context, sqlite3_stmt *source, struct error *error)
+{
+    const struct row_reading *reading = context;
+    struct snapshot_row row = {0};
+    bool is_valid = true;
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        is_valid &= read_column(source, i, &row);
+    if (!is_valid || row_checksum(&row) != sqlite3_column_int64(source, COLUMN_COUNT))
+        return store_damaged(reading->store, "a snapshot's summary fails its checksum", error);
+    return reading->visit(reading->context, &row, error);
+}
+
+bool snapshot_row_each(struct store *store, snapshot_row_visitor *visit, void *context,
+                       struct error *error)
+{
+    return store_each(store, "SELECT * FROM snapshot_rows ORDER BY snapshot_id", NO_VALUES,
+                      read_row, &(struct row_reading){store, visit, context}, error);
+}
+
+static bool copy_row(void *copy, const struct snapshot_row *row, struct error *error)
+{
+    (void)error;
+    *(struct snapshot_row *)copy = *row;
+    return true;
+}
+
+bool snapshot_row_get(struct store *store, int64_t snapshot_id, struct snapshot_row *row,
+                      struct error *error)
+{
+    *row = (struct snapshot_row){0};
+    if (!store_each(store, "SELECT * FROM snapshot_rows WHERE snapshot_id = ?1",
+                    VALUES(sql_integer(snapshot_id)), read_row,
+                    &(struct row_reading){store, copy_row, row}, error))
+        return false;
+    if (row->snapshot.snapshot_id == 0)
+        return error_set(error, "%s has no snapshot %" PRId64 "; 'heapdb list' shows those it has",
+                         store->path, snapshot_id);
+    return true;
+}
+
+bool snapshot_damaged(struct store *store, int64_t snapshot_id, const char *part,
+                      struct error *error)
+{
+    struct snapshot_row row;
+    if (!snapshot_row_get(store, snapshot_id, &row, error))
+        return false;
+    char what[128];
+    snprintf(what, sizeof what, "the %s of snapshot %" PRId64 " fail their checks", part,
+             snapshot_id);
+    return store_damaged(store, what, error);
+}
+
+bool snapshot_get(struct store *store, int64_t snapshot_id, struct snapshot *snapshot,
+                  struct error *error)
+{
+    struct snapshot_row row;
+    if (!snapshot_row_get(store, snapshot_id, &row, error))
+        return false;
+    *snapshot = row.snapshot;
+    return true;
+}
+
+struct snapshot_array {
+    struct snapshot *items;
+    size_t count, capacity;
+};
+
+static bool append_snapshot(void *context, const struct snapshot_row *row, struct error *error)
+{
+    struct snapshot_array *array = context;
+    if (!array_reserve(&array->items, &array->capacity, array->count + 1, error))
+        return false;
+    array->items[array->count++] = row->snapshot;
+    return true;
+}
+
+bool snapshot_list(struct store *store, struct snapshot **snapshots, size_t *count,
+                   struct error *error)
+{
+    struct snapshot_array array = {0};
+    bool ok = snapshot_row_each(store, append_snapshot, &array, error);
+    if (!ok)
+        free(array.items);
+    *snapshots = ok ? array.items : NULL;
+    *count = ok ? array.count : 0;
+    return ok;
+}
+
+bool snapshot_delete_range(struct store *store, int64_t recording_id, int64_t first_id,
+                           int64_t last_id, struct error *error)
+{
+    if (!store_begin(store, error))
+        return false;
+    bool ok =
+        store_run(store,
+                  "DELETE FROM snapshot_rows"
+                  " WHERE recording_id = ?1 AND snapshot_id BETWEEN ?2 AND ?3",
+                  VALUES(sql_integer(recording_id), sql_integer(first_id), sql_integer(last_id)),
+                  error) &&
+        census_prune(store, recording_id, first_id, error);
+    return store_finish(store, ok, error);
+}
+
+bool snapshot_delete(struct store *store, int64_t snapshot_id, struct error *error)
+{
+    struct snapshot snapshot;
+    return snapshot_get(store, snapshot_id, &snapshot, error) &&
+           snapshot_delete_range(store, snapshot.recording_id, snapshot_id, snapshot_id, error);
+}
+
+const char *heap_space_name(enum heap_space space)
+{
+    static const char *const names[] = {"small", "large", "pinned", "frozen"};
+    return (size_t)space < COUNT_OF(names) ? names[space] : NULL;
+}

@@ -1,0 +1,254 @@
+#include "store/snapshot_writer.h"
+
+#include <lz4.h>
+#include <stdlib.h>
+
+#include "store/checksum.h"
+#include "store/chunk.h"
+#include "store/internal.h"
+
+/* The rows of the chunks being filled. A census needs none of this. */
+struct buffers {
+    struct object objects[OBJECTS_PER_CHUNK];
+    struct ref refs[MAX_CHUNK_REFS];
+    struct string_value strings[MAX_CHUNK_STRINGS];
+    char text[MAX_CHUNK_TEXT];
+    struct chunk_scratch scratch;
+    uint8_t raw[MAX_RAW_SIZE];
+    char compressed[LZ4_COMPRESSBOUND(MAX_RAW_SIZE)];
+};
+
+struct snapshot_writer {
+    struct store *store;
+    int64_t snapshot_id, recording_id;
+    struct buffers *buffers;
+    uint32_t waiting[CHUNK_KIND_COUNT]; /* rows in the buffers */
+    uint32_t waiting_text;
+    size_t chunk_counts[CHUNK_KIND_COUNT];
+    uint32_t object_count, last_string_id;
+    int64_t ref_count;
+    uint64_t last_address;
+    uint32_t highest_target, highest_class_id;
+    uint32_t roots_checksum, chunks_checksum;
+};
+
+bool snapshot_writer_begin(struct store *store, int64_t recording_id,
+                           struct snapshot_writer **writer, struct error *error)
+{
+    int64_t last_id;
+    *writer = NULL;
+    if (!store_begin(store, error))
+        return false;
+    if (!store_number(store, "SELECT seq FROM sqlite_sequence WHERE name = 'snapshot_rows'",
+                      NO_VALUES, &last_id, error) ||
+        !(last_id < INT64_MAX - 1 || store_damaged(store, "its ids are used up", error)) ||
+        !((*writer = calloc(1, sizeof **writer)) || error_no_memory(error))) {
+        store_rollback(store);
+        return false;
+    }
+    (*writer)->store = store;
+    (*writer)->recording_id = recording_id;
+    (*writer)->snapshot_id = last_id < 1 ? 1 : last_id + 1;
+    return true;
+}
+
+static bool insert_chunk(struct snapshot_writer *writer, enum chunk_kind kind,
+                         struct chunk_head *head, size_t raw_size, struct error *error)
+{
+    struct buffers *buffers = writer->buffers;
+    size_t size = (size_t)LZ4_compress_default((const char *)buffers->raw, buffers->compressed,
+                                               (int)raw_size, sizeof buffers->compressed);
+    size_t position = writer->chunk_counts[kind]++;
+    head->raw_size = (uint32_t)raw_size;
+    head->checksum = XXH3_64bits(buffers->compressed, size);
+    writer->chunks_checksum += chunk_head_checksum(kind, position, head);
+    writer->waiting[kind] = 0;
+    return store_run(writer->store, "INSERT INTO chunks VALUES (NULL, ?,?,?,?,?,?,?,?,?,?)",
+                     VALUES(sql_integer(writer->snapshot_id), sql_integer(kind),
+                            sql_integer((int64_t)position), sql_integer(head->first_id),
+                            sql_integer(head->last_id), sql_integer(head->row_count),
+                            sql_integer((int64_t)head->first_address), sql_integer(head->raw_size),
+                            sql_integer((int64_t)head->checksum),
+                            sql_blob(buffers->compressed, size)),
+                     error);
+}
+
+static bool flush_refs(struct snapshot_writer *writer, struct error *error)
+{
+    struct buffers *buffers = writer->buffers;
+    uint32_t count = writer->waiting[CHUNK_REFS];
+    if (count == 0)
+        return true;
+    struct chunk_head head = {.first_id = buffers->refs[0].from_id,
+                              .last_id = buffers->refs[count - 1].from_id,
+                              .row_count = count};
+    const struct object *owners = &buffers->objects[(head.first_id - 1) % OBJECTS_PER_CHUNK];
+    size_t size = chunk_encode_refs(&buffers->scratch, &head, owners, buffers->refs, buffers->raw);
+    writer->ref_count += count;
+    return insert_chunk(writer, CHUNK_REFS, &head, size, error);
+}
+
+/* Their references go first, as those are encoded with the help of their owners. */
+static bool flush_objects(struct snapshot_writer *writer, struct error *error)
+{
+    struct buffers *buffers = writer->buffers;
+    uint32_t count = writer->waiting[CHUNK_OBJECTS];
+    if (count == 0)
+        return true;
+    if (!flush_refs(writer, error))
+        return false;
+    struct chunk_head head = {.first_id = writer->object_count - count + 1,
+                              .last_id = writer->object_count,
+                              .row_count = count,
+                              .first_address = buffers->objects[0].address};
+    size_t size = chunk_encode_objects(&buffers->scratch, &head, buffers->objects, buffers->raw);
+    return insert_chunk(writer, CHUNK_OBJECTS, &head, size, error);
+}
+
+static bool flush_strings(struct snapshot_writer *writer, struct error *error)
+{
+    struct buffers *buffers = writer->buffers;
+    uint32_t count = writer->waiting[CHUNK_STRINGS];
+    if (count == 0)
+        return true;
+    struct chunk_head head = {.first_id = buffers->strings[0].object_id,
+                              .last_id = buffers->strings[count - 1].object_id,
+                              .row_count = count};
+    size_t size = chunk_encode_strings(&buffers->scratch, &head, buffers->strings, buffers->raw);
+    writer->waiting_text = 0;
+    return insert_chunk(writer, CHUNK_STRINGS, &head, size, error);
+}
+
+static bool refuse(const char *what, struct error *error)
+{
+    return error_set(error, "cannot store a snapshot with %s; its source is damaged", what);
+}
+
+bool snapshot_writer_add_object(struct snapshot_writer *writer, const struct object *object,
+                                struct error *error)
+{
+    if (writer->object_count == MAX_OBJECTS)
+        return error_set(error, "a full snapshot holds at most %u objects; take a census instead",
+                         MAX_OBJECTS);
+    if (object->address < writer->last_address)
+        return refuse("objects out of address order", error);
+    if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
+        object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
+        return refuse("an impossible object", error);
+    if (!writer->buffers && !(writer->buffers = malloc(sizeof *writer->buffers)))
+        return error_no_memory(error);
+    if (writer->waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK && !flush_objects(writer, error))
+        return false;
+    writer->buffers->objects[writer->waiting[CHUNK_OBJECTS]++] = *object;
+    writer->object_count++;
+    writer->last_address = object->address;
+    if (object->class_id > writer->highest_class_id)
+        writer->highest_class_id = object->class_id;
+    return true;
+}
+
+bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int64_t slot,
+                             struct error *error)
+{
+    if (writer->object_count == 0 || to_id == 0)
+        return refuse("a reference from or to no object", error);
+    if (writer->waiting[CHUNK_REFS] == MAX_CHUNK_REFS && !flush_refs(writer, error))
+        return false;
+    writer->buffers->refs[writer->waiting[CHUNK_REFS]++] =
+        (struct ref){.from_id = writer->object_count, .to_id = to_id, .slot = slot};
+    if (to_id > writer->highest_target)
+        writer->highest_target = to_id;
+    return true;
+}
+
+bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
+                                struct error *error)
+{
+    if (writer->last_string_id == writer->object_count || string->text_size > MAX_STRING_TEXT_SIZE)
+        return refuse("an impossible string", error);
+    if ((writer->waiting[CHUNK_STRINGS] == MAX_CHUNK_STRINGS ||
+         writer->waiting_text + string->text_size > MAX_CHUNK_TEXT) &&
+        !flush_strings(writer, error))
+        return false;
+    char *text = writer->buffers->text + writer->waiting_text;
+    if (string->text_size > 0)
+        memcpy(text, string->text, string->text_size);
+    writer->waiting_text += string->text_size;
+    struct string_value *copy = &writer->buffers->strings[writer->waiting[CHUNK_STRINGS]++];
+    *copy = *string;
+    copy->text = text;
+    copy->object_id = writer->last_string_id = writer->object_count;
+    return true;
+}
+
+bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root *root,
+                              struct error *error)
+{
+    if (root->object_id == 0)
+        return refuse("a root of no object", error);
+    if (root->object_id > writer->highest_target)
+        writer->highest_target = root->object_id;
+    return root_insert(writer->store, writer->snapshot_id, root, &writer->roots_checksum, error);
+}
+
+static bool finish_objects(struct snapshot_writer *writer, struct error *error)
+{
+    if (writer->highest_target > writer->object_count)
+        return refuse("a reference to no object", error);
+    if (writer->object_count == 0)
+        return true;
+    int64_t max_class_id;
+    if (!store_number(writer->store, "SELECT max(class_id) FROM classes", NO_VALUES, &max_class_id,
+                      error))
+        return false;
+    if (writer->highest_class_id > max_class_id)
+        return refuse("an object of no class", error);
+    return flush_objects(writer, error) && flush_strings(writer, error);
+}
+
+static void fill_in(const struct snapshot_writer *writer, struct snapshot *snapshot)
+{
+    snapshot->snapshot_id = writer->snapshot_id;
+    snapshot->recording_id = writer->recording_id;
+    snapshot->is_full |= writer->object_count > 0;
+    snapshot->has_strings |= writer->last_string_id > 0;
+    snapshot->stored_object_count = snapshot->is_full ? (int64_t)writer->object_count : UNMEASURED;
+    snapshot->ref_count = snapshot->is_full ? writer->ref_count : UNMEASURED;
+    /* A random UUID: version 4, variant 1. */
+    sqlite3_randomness(sizeof snapshot->uuid, snapshot->uuid);
+    snapshot->uuid[6] = (snapshot->uuid[6] & 0x0f) | 0x40;
+    snapshot->uuid[8] = (snapshot->uuid[8] & 0x3f) | 0x80;
+}
+
+static bool write_rest(struct snapshot_writer *writer, struct snapshot *snapshot,
+                       const struct class_stat *stats, size_t stat_count, struct error *error)
+{
+    if (!finish_objects(writer, error))
+        return false;
+    fill_in(writer, snapshot);
+    struct snapshot_row row = {.roots_checksum = writer->roots_checksum,
+                               .chunks_checksum = writer->chunks_checksum};
+    if (!census_write(writer->store, snapshot, stats, stat_count, &row.census_checksum, error))
+        return false;
+    row.snapshot = *snapshot;
+    return snapshot_row_insert(writer->store, &row, error);
+}
+
+bool snapshot_writer_commit(struct snapshot_writer *writer, struct snapshot *snapshot,
+                            const struct class_stat *stats, size_t stat_count, struct error *error)
+{
+    bool ok =
+        store_finish(writer->store, write_rest(writer, snapshot, stats, stat_count, error), error);
+    free(writer->buffers);
+    free(writer);
+    return ok;
+}
+
+void snapshot_writer_abandon(struct snapshot_writer *writer)
+{
+    if (!writer)
+        return;
+    store_rollback(writer->store);
+    free(writer->buffers);
+    free(writer);
+}

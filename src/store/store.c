@@ -1,0 +1,374 @@
+/* Opening and closing. A file has a write-ahead log only while it is written, so that readers and
+ * recorders never wait for each other and a finished recording is one file. */
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/internal.h"
+#include "store/schema.h"
+
+enum {
+    WRITER_PATIENCE_MS = 10 * 60 * 1000, /* another recorder may be storing a huge snapshot */
+    READER_PATIENCE_MS = 60 * 1000,
+    CLOSING_PATIENCE_MS = 300,
+    RETRY_MS = 5,
+    HEADER_SIZE = 20,
+    HEADER_READ_VERSION = 19, /* the byte that is 2 in a file with a write-ahead log */
+    SMALLEST_PAGE = 512,
+};
+
+const char *store_path(const struct store *store)
+{
+    return store->path;
+}
+
+sqlite3 *store_db(const struct store *store)
+{
+    return store->db;
+}
+
+static struct log_state look_beside(const char *file, const char *suffix)
+{
+    char path[PATH_MAX + 16];
+    struct stat status;
+    snprintf(path, sizeof path, "%s%s", file, suffix);
+    if (stat(path, &status) != 0)
+        return (struct log_state){0};
+    return (struct log_state){.exists = true, .size = status.st_size, .changed = status.st_mtim};
+}
+
+static bool can_write_beside(const char *file)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s/", (int)(strrchr(file, '/') - file), file);
+    return access(file, W_OK) == 0 && access(folder, W_OK) == 0;
+}
+
+/* The file is untrusted: nothing in it may run with our rights or steer SQLite's internals. */
+static void defend(sqlite3 *db)
+{
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    sqlite3_exec(db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
+}
+
+/* Lets SQLite finish what a writer left beside the file. Does nothing while it is in use. */
+static void settle(const char *file, const char *sql)
+{
+    sqlite3 *db = NULL;
+    if (can_write_beside(file) &&
+        sqlite3_open_v2(file, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK) {
+        defend(db);
+        sqlite3_exec(db, sql, NULL, NULL, NULL);
+    }
+    sqlite3_close(db);
+}
+
+static void disconnect(struct store *store)
+{
+    store_forget_statements(store);
+    sqlite3_close_v2(store->db);
+    store->db = NULL;
+}
+
+static bool connect_to(struct store *store, const char *name, int flags, struct error *error)
+{
+    disconnect(store);
+    if (sqlite3_open_v2(name, &store->db, flags, NULL) != SQLITE_OK)
+        return store_fail(store, error);
+    sqlite3_busy_timeout(store->db,
+                         store->mode == STORE_READ ? READER_PATIENCE_MS : WRITER_PATIENCE_MS);
+    defend(store->db);
+    return true;
+}
+
+/* Through SQLite's own descriptor: closing another would drop this process's locks on the file. */
+static bool check_header(struct store *store, struct error *error)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_int64 size = 0;
+    uint8_t header[HEADER_SIZE] = {0};
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    file->pMethods->xFileSize(file, &size);
+    file->pMethods->xRead(file, header, sizeof header, 0);
+    if (header[0] == 0 && size == 0)
+        return true;
+    if (memcmp(header, "SQLite format 3", 16) != 0)
+        return error_set(error, "%s is not a heapdb file; check the name", store->path);
+    store->was_logged_at_open = header[HEADER_READ_VERSION] == 2;
+    /* SQLite would read the missing end of a last page as zeros. */
+    int page_size = header[16] << 8 | header[17] << 16;
+    if (!store->log_at_open.exists && (page_size < SMALLEST_PAGE || size % page_size != 0))
+        return store_damaged(store, "it is cut off", error);
+    return true;
+}
+
+static bool connect_to_file(struct store *store, int flags, struct error *error)
+{
+    char file[PATH_MAX];
+    struct stat status;
+    if (!realpath(store->path, file) || stat(file, &status) != 0 || access(file, R_OK) != 0)
+        return error_set(error, "cannot open %s: %s; check the name and its permissions",
+                         store->path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, "%s is not a heapdb file but a %s; name a file", store->path,
+                         S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+    if (look_beside(file, "-journal").exists)
+        settle(file, "PRAGMA schema_version");
+    store->log_at_open = look_beside(file, "-wal");
+    return connect_to(store, file, flags, error) && check_header(store, error);
+}
+
+/* For a file that asks for a log, where no recorder runs and we may not make the log's index. */
+static bool reconnect_without_locks(struct store *store, struct error *error)
+{
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(text, "file:");
+    for (const char *at = sqlite3_db_filename(store->db, "main"); *at; at++)
+        sqlite3_str_appendf(text, "%%%02x", (unsigned char)*at);
+    sqlite3_str_appendall(text, store->log_at_open.exists ? "?vfs=unix-none" : "?immutable=1");
+    char *uri = sqlite3_str_finish(text);
+    if (!uri)
+        return error_no_memory(error);
+    bool ok = connect_to(store, uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, error);
+    sqlite3_free(uri);
+    if (ok)
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return ok && store_execute(store, "PRAGMA locking_mode = EXCLUSIVE", error);
+}
+
+/* Reading never changes a file, so an older format is brought up to date in a private copy. */
+static bool migrate_a_copy(struct store *store, struct error *error)
+{
+    store_forget_statements(store);
+    sqlite3 *original = store->db;
+    store->db = NULL;
+    bool ok = connect_to(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    if (ok) {
+        sqlite3_backup *backup = sqlite3_backup_init(store->db, "main", original, "main");
+        if (backup)
+            sqlite3_backup_step(backup, -1);
+        ok = (backup && sqlite3_backup_finish(backup) == SQLITE_OK) || store_fail(store, error);
+    }
+    sqlite3_close(original);
+    return ok && schema_migrate(store, &current_schema, error);
+}
+
+static bool open_to_read(struct store *store, struct error *error)
+{
+    if (!connect_to_file(store, SQLITE_OPEN_READONLY, error))
+        return false;
+    const char *file = sqlite3_db_filename(store->db, "main");
+    if (store->was_logged_at_open && !can_write_beside(file) && !look_beside(file, "-shm").exists &&
+        !reconnect_without_locks(store, error))
+        return false;
+    int64_t version;
+    if (!schema_read_version(store, &current_schema, &version, error))
+        return false;
+    if (version == 0)
+        return error_set(error, "%s is not a heapdb file: it is empty; record into it first",
+                         store->path);
+    return version == current_schema.version || migrate_a_copy(store, error);
+}
+
+/* SQLite does not wait by itself for the lock that a change of journal mode needs. */
+static bool set_journal_mode(struct store *store, const char *sql, int patience_ms)
+{
+    int status;
+    sqlite3_busy_timeout(store->db, 0);
+    for (int waited = 0;; waited += RETRY_MS) {
+        status = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
+        if (status != SQLITE_BUSY || waited >= patience_ms)
+            break;
+        sqlite3_sleep(RETRY_MS);
+    }
+    sqlite3_busy_timeout(store->db, patience_ms);
+    return status == SQLITE_OK;
+}
+
+static bool create_if_missing(struct store *store, struct error *error)
+{
+    int descriptor = open(store->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    store->is_created = descriptor >= 0;
+    if (store->is_created)
+        close(descriptor);
+    else if (errno != EEXIST)
+        return error_set(error, "cannot create %s: %s; choose a folder that you can write to",
+                         store->path, strerror(errno));
+    return true;
+}
+
+static bool prepare_to_append(struct store *store, struct error *error)
+{
+    int64_t version;
+    if (!schema_read_version(store, &current_schema, &version, error))
+        return false;
+    /* A blank file has nothing to lose, and waiting for the disk would slow every first collect. */
+    if (version == 0 &&
+        !store_execute(store, "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL", error))
+        return false;
+    if (version < current_schema.version && !schema_migrate(store, &current_schema, error))
+        return false;
+    if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
+        return store_fail(store, error);
+    store->is_ours = true;
+    /* The empty transaction proves that the file can be written, before a target is paused. */
+    return store_execute(store,
+                         "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304;"
+                         "PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384;"
+                         "BEGIN IMMEDIATE; COMMIT",
+                         error);
+}
+
+static bool has_moved(struct store *store)
+{
+    int moved = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+static bool open_to_append(struct store *store, struct error *error)
+{
+    bool ok;
+    /* Another process may just be removing the empty file that it had created. */
+    do {
+        if (!create_if_missing(store, error) ||
+            !connect_to_file(store, SQLITE_OPEN_READWRITE, error))
+            return false;
+        ok = prepare_to_append(store, error);
+    } while (has_moved(store));
+    return ok;
+}
+
+static bool open_temporary(struct store *store, struct error *error)
+{
+    return connect_to(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) &&
+           schema_migrate(store, &current_schema, error);
+}
+
+static bool allocate(const char *path, enum store_mode mode, struct store **store,
+                     struct error *error)
+{
+    *store = calloc(1, sizeof **store);
+    if (*store && ((*store)->path = strdup(path))) {
+        (*store)->mode = mode;
+        return true;
+    }
+    free(*store);
+    *store = NULL;
+    return error_no_memory(error);
+}
+
+static bool discard(struct store **store)
+{
+    struct error ignored;
+    store_close(*store, &ignored);
+    *store = NULL;
+    return false;
+}
+
+bool store_open(const char *path, enum store_mode mode, struct store **store, struct error *error)
+{
+    if (!allocate(path, mode, store, error))
+        return false;
+    bool ok = mode == STORE_READ     ? open_to_read(*store, error)
+              : mode == STORE_APPEND ? open_to_append(*store, error)
+                                     : open_temporary(*store, error);
+    return ok || discard(store);
+}
+
+bool store_borrow(sqlite3 *db, struct store **store, struct error *error)
+{
+    const char *file = sqlite3_db_filename(db, "main");
+    if (!allocate(file && *file ? file : "this database", STORE_READ, store, error))
+        return false;
+    (*store)->db = db;
+    (*store)->is_borrowed = true;
+    int64_t version;
+    if (!schema_read_version(*store, &current_schema, &version, error))
+        return discard(store);
+    if (version != current_schema.version) {
+        error_format(error, EXIT_FAILED,
+                     "%s is not a heapdb file of the current format; open one first",
+                     (*store)->path);
+        return discard(store);
+    }
+    return true;
+}
+
+static void remove_if_unused(struct store *store)
+{
+    struct error ignored;
+    int64_t recordings;
+    if (store_execute(store, "BEGIN EXCLUSIVE", &ignored) &&
+        store_number(store, "SELECT count(*) FROM recordings", NO_VALUES, &recordings, &ignored) &&
+        recordings == 0)
+        unlink(store->path);
+}
+
+static bool finish_appending(struct store *store, struct error *error)
+{
+    struct stat status;
+    if (!store->is_ours) {
+        if (store->is_created && stat(store->path, &status) == 0 && status.st_size == 0)
+            unlink(store->path);
+        return true;
+    }
+    while (store->depth > 0)
+        store_rollback(store);
+    if (set_journal_mode(store, "PRAGMA journal_mode = DELETE", CLOSING_PATIENCE_MS)) {
+        if (store->is_created)
+            remove_if_unused(store);
+        return true;
+    }
+    /* The last to close removes the log. Until then, make the file itself as whole as we can. */
+    if (sqlite3_errcode(store->db) == SQLITE_BUSY)
+        return store_execute(store, "PRAGMA wal_checkpoint(TRUNCATE)", error);
+    store_fail(store, error);
+    return error_set(error, "%s, and keep %s-wal with it: it holds the latest snapshots",
+                     error->message, store->path);
+}
+
+/* A read-only connection cannot remove the log when it is the last to close. The log of a recorder
+ * that was killed before we came stays as it is. */
+static void tidy_after_reading(const struct store *store, const char *file)
+{
+    struct log_state before = store->log_at_open, now = look_beside(file, "-wal");
+    if (!now.exists)
+        return;
+    if (!before.exists && store->was_logged_at_open)
+        settle(file, "PRAGMA schema_version");
+    else if (now.size == 0 || now.changed.tv_sec != before.changed.tv_sec ||
+             now.changed.tv_nsec != before.changed.tv_nsec)
+        settle(file, "PRAGMA journal_mode = DELETE");
+}
+
+bool store_close(struct store *store, struct error *error)
+{
+    if (!store)
+        return true;
+    bool ok = store->mode != STORE_APPEND || finish_appending(store, error);
+    if (store->db && !store->is_borrowed) {
+        char file[PATH_MAX];
+        const char *name = sqlite3_db_filename(store->db, "main");
+        snprintf(file, sizeof file, "%s", name ? name : "");
+        disconnect(store);
+        if (*file && store->mode == STORE_READ)
+            tidy_after_reading(store, file);
+        else if (ok && store->is_ours && look_beside(file, "-wal").exists)
+            settle(file, "PRAGMA journal_mode = DELETE");
+    }
+    census_forget(&store->census);
+    free(store->path);
+    free(store);
+    return ok;
+}

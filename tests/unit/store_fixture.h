@@ -1,0 +1,46 @@
+/* Files with known contents, for the suites of src/store and src/sql. */
+#ifndef HEAPDB_TESTS_STORE_FIXTURE_H
+#define HEAPDB_TESTS_STORE_FIXTURE_H
+
+#include "store/classes.h"
+#include "store/recording.h"
+#include "store/snapshot_writer.h"
+#include "suite.h"
+
+enum { FIXTURE_CLASS_COUNT = 12 };
+
+/* Where calls that are not meant to fail leave their message, which MUST prints. */
+extern struct error fixture_error;
+#define MUST(call) REQUIRE(fixture_succeeded(call))
+bool fixture_succeeded(bool ok);
+
+/* Appends a recording, and the classes "Class1" and up, which get those ids in a new file. */
+struct store *fixture_record(const char *path, int64_t *recording_id);
+struct store *fixture_read(const char *path);
+void fixture_close(struct store *store);
+
+struct snapshot fixture_census(struct store *store, int64_t recording_id, bool has_freed,
+                               const struct class_stat *stats, size_t count);
+
+/* A seeded heap with gaps, huge arrays, high addresses, strings and roots. */
+struct fixture_heap {
+    struct object *objects; /* `objects[0]` has id 1 */
+    struct ref *refs;
+    size_t object_count, ref_count;
+};
+
+struct fixture_heap fixture_heap_make(uint64_t seed, size_t object_count);
+void fixture_heap_free(struct fixture_heap *heap);
+/* Each object of class 1 is the string "text ID"; each hundredth object is the static "Root". */
+bool fixture_heap_write(struct store *store, int64_t recording_id, const struct fixture_heap *heap,
+                        struct snapshot *snapshot, struct error *error);
+/* False when reading fails. Fails the test when what is read is not the heap. */
+bool fixture_heap_check(struct store *store, int64_t snapshot_id, const struct fixture_heap *heap,
+                        struct error *error);
+
+/* A query's rows as "a|b;c|d;", with NULL as "-". Holds until the next call. */
+const char *fixture_rows(struct store *store, const char *sql);
+#define ASSERT_ROWS(store, sql, rows) CU_ASSERT(fixture_rows_are(store, sql, rows))
+bool fixture_rows_are(struct store *store, const char *sql, const char *expected);
+
+#endif
