@@ -132,7 +132,8 @@ static struct census_class *list_class(struct store *store, uint32_t class_id, s
         return &state->classes[class_id];
     int64_t known;
     struct sql_value id = sql_integer(class_id);
-    if (!store_number(store, "SELECT 1 FROM classes WHERE class_id = ?1", VALUES(id), &known, error))
+    if (!store_number(store, "SELECT 1 FROM classes WHERE class_id = ?1", VALUES(id), &known,
+                      error))
         return NULL;
     if (known != 1 || class_id > MAX_CLASS_ID) {
         error_format(error, EXIT_FAILED, "a snapshot counts class %u, which %s does not have",
@@ -236,7 +237,8 @@ bool census_write(struct store *store, struct snapshot *snapshot, const struct c
                   size_t count, int64_t *checksum, struct error *error)
 {
     struct class_stat total = {0};
-    if (!recall(store, snapshot->recording_id, error) || !gather(store, stats, count, &total, error))
+    if (!recall(store, snapshot->recording_id, error) ||
+        !gather(store, stats, count, &total, error))
         return false;
     bool knows_live = total.live_count != UNMEASURED && total.live_bytes != UNMEASURED;
     snapshot->object_count = knows_live ? total.live_count : UNMEASURED;

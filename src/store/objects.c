@@ -149,11 +149,10 @@ static bool inflate_chunk(struct object_reader *reader, const struct chunk_head 
                           struct error *error)
 {
     struct inflating chunk = {.head = head, .raw = raw};
-    return store_each(reader->store,
-                      "SELECT data FROM chunks WHERE chunk_id = ?1 AND length(data) <= ?2",
-                      VALUES(sql_integer(head->chunk_id),
-                             sql_integer(LZ4_COMPRESSBOUND(MAX_RAW_SIZE))),
-                      inflate_row, &chunk, error) &&
+    return store_each(
+               reader->store, "SELECT data FROM chunks WHERE chunk_id = ?1 AND length(data) <= ?2",
+               VALUES(sql_integer(head->chunk_id), sql_integer(LZ4_COMPRESSBOUND(MAX_RAW_SIZE))),
+               inflate_row, &chunk, error) &&
            (chunk.is_whole || damaged(reader, error));
 }
 
