@@ -1,0 +1,41 @@
+if HAVE_MONO
+pkglib_LTLIBRARIES += libmono-profiler-heapdb.la
+endif
+
+libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
+	src/agent/mono/collections.c \
+	src/agent/mono/collections.h \
+	src/agent/mono/exports.h \
+	src/agent/mono/fields.c \
+	src/agent/mono/fields.h \
+	src/agent/mono/gate.c \
+	src/agent/mono/gate.h \
+	src/agent/mono/heap.c \
+	src/agent/mono/heap.h \
+	src/agent/mono/main.c \
+	src/agent/mono/names.c \
+	src/agent/mono/names.h \
+	src/agent/mono/old_space.c \
+	src/agent/mono/old_space.h \
+	src/agent/mono/pause.c \
+	src/agent/mono/pause.h \
+	src/agent/mono/ranges.c \
+	src/agent/mono/ranges.h \
+	src/agent/mono/roots.c \
+	src/agent/mono/roots.h \
+	src/agent/mono/settings.c \
+	src/agent/mono/settings.h \
+	src/agent/mono/sgen.c \
+	src/agent/mono/sgen.h \
+	src/agent/mono/snapshot.c \
+	src/agent/mono/snapshot.h \
+	src/agent/mono/special_statics.c \
+	src/agent/mono/special_statics.h \
+	src/agent/mono/stacks.c \
+	src/agent/mono/stacks.h \
+	src/agent/mono/state.h \
+	src/agent/mono/statics.c \
+	src/agent/mono/statics.h
+# Mono's own symbols are found in the process that loads the agent.
+libmono_profiler_heapdb_la_CPPFLAGS = $(AM_CPPFLAGS) $(patsubst -I%,-isystem%,$(MONO_CFLAGS))
+libmono_profiler_heapdb_la_LDFLAGS = $(agent_ldflags)

@@ -1,0 +1,75 @@
+/* Walking SGen's heap. Everything here needs the world stopped, outside a collection's own work. */
+#ifndef HEAPDB_AGENT_MONO_HEAP_H
+#define HEAPDB_AGENT_MONO_HEAP_H
+
+#include <mono/metadata/object.h>
+
+#include "agent/walk.h"
+
+enum {
+    OBJECT_HEADER_SIZE = 16,
+    STRING_LENGTH_OFFSET = 16,
+    STRING_DATA_OFFSET = 20,
+    ARRAY_LENGTH_OFFSET = 24,
+    ARRAY_DATA_OFFSET = 32,
+};
+
+enum shape_kind {
+    SHAPE_UNKNOWN,
+    SHAPE_WITH_BOUNDS, /* an array whose size only the runtime knows */
+    SHAPE_PLAIN,
+    SHAPE_STRING,
+    SHAPE_EPHEMERONS, /* the entries of a ConditionalWeakTable */
+};
+
+/* How to get an object's own size. The runtime's walk gives that of its slot. */
+struct shape {
+    uint32_t base_size;
+    uint32_t element_size; /* 0 unless it is a string or an array */
+    uint32_t length_offset;
+    enum shape_kind kind;
+};
+
+struct heap_classes {
+    struct class_table *table; /* by vtable */
+    struct shape *shapes;      /* by class number */
+};
+
+/* The slow path of `heap_object_size`. */
+uint64_t heap_learn_size(struct shape *shape, MonoObject *object);
+
+static inline uint32_t heap_class_number(struct heap_classes classes, const MonoObject *object)
+{
+    return class_table_number(classes.table, *(const uintptr_t *)object);
+}
+
+static inline uint32_t heap_read_length(const MonoObject *object, uint32_t offset)
+{
+    return *(const uint32_t *)((const char *)object + offset);
+}
+
+static inline uint64_t heap_object_size(struct shape *shape, MonoObject *object)
+{
+    if (unlikely(shape->kind < SHAPE_PLAIN))
+        return heap_learn_size(shape, object);
+    return shape->base_size +
+           (uint64_t)shape->element_size * heap_read_length(object, shape->length_offset);
+}
+
+/* Counts one object whose header is whole; this may be done during a collection. */
+static inline void heap_count(struct heap_classes classes, struct tally *tallies,
+                              MonoObject *object)
+{
+    uint32_t number = heap_class_number(classes, object);
+    tallies[number].count++;
+    tallies[number].bytes += heap_object_size(&classes.shapes[number], object);
+}
+
+/* Adds to the tallies. With `old` NULL, it looks at the nursery alone. */
+void heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
+                 struct tally *large);
+
+/* Does what the walk's request asks for, until it is done or abandoned. */
+void heap_walk(struct heap_classes classes, struct walk *walk);
+
+#endif

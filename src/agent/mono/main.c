@@ -1,0 +1,212 @@
+/* The agent for Mono: `mono --profile=heapdb`. Its entry point, and the runtime's life and end. */
+#include <mono/jit/jit.h>
+#include <mono/metadata/mono-gc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/mono/collections.h"
+#include "agent/mono/exports.h"
+#include "agent/mono/fields.h"
+#include "agent/mono/gate.h"
+#include "agent/mono/names.h"
+#include "agent/mono/ranges.h"
+#include "agent/mono/settings.h"
+#include "agent/mono/snapshot.h"
+#include "agent/mono/state.h"
+#include "agent/resident.h"
+
+AGENT_EXPORT void mono_profiler_init_heapdb(const char *description);
+
+static char runtime_version[64];
+static atomic_bool has_exited;
+
+/* The domain whose classes are about to be freed, and the thread that does it, which has the hold.
+ */
+static MonoDomain *dying_domain;
+static _Atomic pthread_t unloading_thread;
+
+static uint32_t open_session(struct session *session)
+{
+    session->local = agent_map(sizeof(struct session_state));
+    return 0;
+}
+
+static void close_session(struct session *session)
+{
+    agent_unmap(session->local, sizeof(struct session_state));
+    gate_detach_thread();
+}
+
+static void add_metadata(struct session *session, struct message *hello)
+{
+    (void)session;
+    const char *pairs[] = {
+        "runtime.flavor", "mono",    "runtime.version",
+        runtime_version,  "gc.mode", settings_read().is_concurrent ? "sgen, concurrent" : "sgen",
+    };
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
+        message_text(hello, pairs[i]);
+}
+
+static bool take(struct session *session, struct walk *walk)
+{
+    return state_of(session) ? snapshot_take(session, walk) : fail_for_memory(session);
+}
+
+static bool follow(struct session *session, uint32_t flags)
+{
+    if (!state_of(session))
+        return fail_for_memory(session);
+    return !(flags & FOLLOW_EVERY_GC) || collections_follow(session);
+}
+
+static void unfollow(struct session *session)
+{
+    collections_unfollow(session);
+}
+
+static void describe(void *session, uintptr_t vtable, struct class_description *description)
+{
+    (void)session;
+    if (!gate_enter())
+        return;
+    void *frame = NULL, *region = mono_threads_enter_gc_unsafe_region(&frame);
+    names_describe((MonoVTable *)vtable, description);
+    mono_threads_exit_gc_unsafe_region(region, &frame);
+    gate_leave();
+}
+
+static bool describe_layout(void *session, uintptr_t vtable, struct message *layout)
+{
+    (void)session;
+    if (!gate_enter())
+        return false;
+    void *frame = NULL, *region = mono_threads_enter_gc_unsafe_region(&frame);
+    bool described = fields_describe_layout(mono_vtable_class((MonoVTable *)vtable), layout);
+    mono_threads_exit_gc_unsafe_region(region, &frame);
+    gate_leave();
+    return described;
+}
+
+static const struct runtime mono_runtime = {
+    .open = open_session,
+    .close = close_session,
+    .add_metadata = add_metadata,
+    .take = take,
+    .estimate = snapshot_estimate,
+    .follow = follow,
+    .unfollow = unfollow,
+    .describer = {describe, describe_layout},
+};
+
+static void forget_classes_of(struct session *session, void *domain)
+{
+    session_forget_classes(session, (uintptr_t)domain);
+}
+
+/* With NULL, it only names what has no name yet. */
+static void forget_domain(void *domain)
+{
+    resident_visit_sessions(forget_classes_of, domain);
+}
+
+static void wait_for_hold(void *unused)
+{
+    (void)unused;
+    gate_hold();
+}
+
+static void on_domain_unloading(MonoProfiler *profiler, MonoDomain *domain)
+{
+    (void)profiler;
+    gate_run_blocking(wait_for_hold, NULL);
+    dying_domain = domain;
+    unloading_thread = pthread_self();
+}
+
+/* A collection can meet the domain's classes until its objects are removed. The first event after
+ * that is the last at which those classes can still be named. */
+static void forget_dying_domain(void)
+{
+    if (!pthread_equal(unloading_thread, pthread_self()))
+        return;
+    unloading_thread = (pthread_t)0;
+    gate_run_blocking(forget_domain, dying_domain);
+}
+
+static void on_assembly_unloading(MonoProfiler *profiler, MonoAssembly *assembly)
+{
+    (void)profiler, (void)assembly;
+    forget_dying_domain();
+}
+
+static void on_domain_unloaded(MonoProfiler *profiler, MonoDomain *domain)
+{
+    (void)profiler, (void)domain;
+    forget_dying_domain();
+    gate_release();
+}
+
+static void on_initialized(MonoProfiler *profiler)
+{
+    (void)profiler;
+    gate_open();
+}
+
+static void finish(void *unused)
+{
+    (void)unused;
+    snapshot_stop_waiting();
+    resident_exit(true);
+    gate_hold();
+    forget_domain(NULL);
+    gate_close();
+    gate_release();
+}
+
+static void on_shutdown(MonoProfiler *profiler)
+{
+    (void)profiler;
+    if (!atomic_exchange(&has_exited, true))
+        gate_run_blocking(finish, NULL);
+}
+
+/* After an unhandled exception, Mono exits without shutting down. */
+static void on_exit_without_shutdown(void)
+{
+    snapshot_stop_waiting();
+    if (!atomic_exchange(&has_exited, true))
+        resident_exit(false);
+}
+
+static void read_version(void)
+{
+    char *build = mono_get_runtime_build_info();
+    struct text version = text_begin(runtime_version, sizeof runtime_version);
+    text_add(&version, build);
+    text_cut(&version, strcspn(runtime_version, " "));
+    mono_free(build);
+}
+
+void mono_profiler_init_heapdb(const char *description)
+{
+    static bool is_loaded;
+    if (is_loaded)
+        return;
+    is_loaded = true;
+    const char *colon = strchr(description, ':');
+    struct agent_options options = agent_options_read(colon ? colon + 1 : NULL);
+    read_version();
+    settings_learn();
+
+    MonoProfilerHandle profiler = mono_profiler_create(NULL);
+    ranges_follow(profiler);
+    pause_follow(profiler);
+    mono_profiler_set_runtime_initialized_callback(profiler, on_initialized);
+    mono_profiler_set_runtime_shutdown_begin_callback(profiler, on_shutdown);
+    mono_profiler_set_domain_unloading_callback(profiler, on_domain_unloading);
+    mono_profiler_set_assembly_unloading_callback(profiler, on_assembly_unloading);
+    mono_profiler_set_domain_unloaded_callback(profiler, on_domain_unloaded);
+    if (resident_start(&mono_runtime, NULL, &options))
+        atexit(on_exit_without_shutdown);
+}

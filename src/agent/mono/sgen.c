@@ -1,0 +1,114 @@
+#include "agent/mono/sgen.h"
+
+#include <link.h>
+#include <mono/metadata/mono-gc.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/system.h"
+
+USE_FIRST_VERSION(pthread_once);
+
+/* The addresses are those that `nm` gives for the symbols named here. */
+struct build {
+    size_t code_size;
+    uint64_t code_hash;
+    uintptr_t sgen_gc_lock, sgen_gc_unlock, sgen_stop_world, sgen_restart_world;
+    uintptr_t sgen_los_iterate_objects;
+    uintptr_t fin_ready_queue, critical_fin_queue, sgen_major_collector;
+};
+
+static const struct build builds[] = {
+    {
+        /* Debian 12, amd64: mono-runtime-sgen 6.8.0.105+dfsg-3.3+deb12u1 */
+        .code_size = 0x31c999,
+        .code_hash = 0xe060f2d9e03562a3,
+        .sgen_gc_lock = 0x2ec2d0,
+        .sgen_gc_unlock = 0x2ec3c0,
+        .sgen_stop_world = 0x2ec450,
+        .sgen_restart_world = 0x2ec4f0,
+        .sgen_los_iterate_objects = 0x2f0810,
+        .fin_ready_queue = 0x49eea0,
+        .critical_fin_queue = 0x49ee80,
+        .sgen_major_collector = 0x4b5be0,
+    },
+    {
+        /* conda-forge, linux-64: mono 6.12.0.199 h7955e40_0 */
+        .code_size = 0x30f255,
+        .code_hash = 0xcf15f7c4e9a2ad63,
+        .sgen_gc_lock = 0x2dd680,
+        .sgen_gc_unlock = 0x2dd790,
+        .sgen_stop_world = 0x2dd820,
+        .sgen_restart_world = 0x2dd8c0,
+        .sgen_los_iterate_objects = 0x2e1c70,
+        .fin_ready_queue = 0x48af20,
+        .critical_fin_queue = 0x48af00,
+        .sgen_major_collector = 0x4a1e40,
+    },
+};
+
+enum { OLD_ALLOCATORS_OFFSET = 0x28 }; /* of alloc_small_pinned_obj in sgen_major_collector */
+
+static struct sgen found;
+
+static uint64_t hash_code(const uint8_t *code, size_t size)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, code + at, sizeof word);
+        hash = (hash ^ word) * 0x100000001b3;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+static void adopt(const struct build *build, uintptr_t base)
+{
+    found = (struct sgen){
+        .lock = (void (*)(void))(base + build->sgen_gc_lock),
+        .unlock = (void (*)(void))(base + build->sgen_gc_unlock),
+        .stop_world = (void (*)(int, int))(base + build->sgen_stop_world),
+        .restart_world = (void (*)(int, int))(base + build->sgen_restart_world),
+        .each_large_object =
+            (void (*)(sgen_visitor, void *))(base + build->sgen_los_iterate_objects),
+        .finalizer_queues = {(const void *)(base + build->fin_ready_queue),
+                             (const void *)(base + build->critical_fin_queue)},
+        .old_allocators = (void *)(base + build->sgen_major_collector + OLD_ALLOCATORS_OFFSET),
+    };
+}
+
+/* Looks for the segment that holds the runtime's code. */
+static int examine_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || (uintptr_t)mono_gc_walk_heap - start >= segment->p_filesz)
+            continue;
+        for (size_t b = 0; b < sizeof builds / sizeof *builds; b++) {
+            if (builds[b].code_size == segment->p_filesz &&
+                builds[b].code_hash == hash_code((const uint8_t *)start, segment->p_filesz))
+                adopt(&builds[b], module->dlpi_addr);
+        }
+        return true;
+    }
+    return false;
+}
+
+static void identify_build(void)
+{
+    const char *route = getenv(SGEN_ROUTE_VARIABLE);
+    if (!route || strcmp(route, "public") != 0)
+        dl_iterate_phdr(examine_module, NULL);
+}
+
+const struct sgen *sgen_find(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, identify_build);
+    return found.lock ? &found : NULL;
+}

@@ -1,0 +1,43 @@
+/* SGen's private functions and data, on the builds of Mono that the tests have run on.
+ *
+ * Mono exports no way to stop the world, and calling a wrong address would kill the target. So a
+ * build is known by a hash of all of its machine code, and any other gets the public route. */
+#ifndef HEAPDB_AGENT_MONO_SGEN_H
+#define HEAPDB_AGENT_MONO_SGEN_H
+
+#include <mono/metadata/object.h>
+#include <stddef.h>
+
+/* Set to "public" in the target, it makes every build an unknown one. */
+#define SGEN_ROUTE_VARIABLE "HEAPDB_MONO_ROUTE"
+
+enum { SGEN_LARGEST_SMALL_OBJECT = 8000 };
+
+typedef void (*sgen_visitor)(MonoObject *object, size_t slot_size, void *context);
+
+struct sgen_queue {
+    MonoObject **objects; /* some may be NULL */
+    size_t capacity;
+    size_t count;
+};
+
+/* The two ways into the old space's blocks other than promotion. Called under the GC lock. */
+struct sgen_old_allocators {
+    MonoObject *(*pinned)(MonoVTable *vtable, size_t size, int has_references);
+    MonoObject *(*direct)(MonoVTable *vtable, size_t size);
+};
+
+struct sgen {
+    void (*lock)(void);
+    void (*unlock)(void);
+    void (*stop_world)(int generation, int is_serial);
+    void (*restart_world)(int generation, int is_serial);
+    void (*each_large_object)(sgen_visitor visit, void *context);
+    const struct sgen_queue *finalizer_queues[2]; /* plain and critical */
+    struct sgen_old_allocators *old_allocators;
+};
+
+/* NULL on an unknown build. The first call takes a millisecond. */
+const struct sgen *sgen_find(void);
+
+#endif

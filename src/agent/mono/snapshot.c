@@ -1,0 +1,284 @@
+#include "agent/mono/snapshot.h"
+
+#include <mono/metadata/mono-gc.h>
+
+#include "agent/mono/gate.h"
+#include "agent/mono/roots.h"
+#include "agent/mono/state.h"
+
+#define HOLD_WAIT_NS (30 * SECOND_NS)
+
+/* Round figures for estimates, from doc/mono.md. */
+enum { TYPICAL_OBJECT_SIZE = 48, CENSUS_NS = 15, FULL_NS = 35, FILE_BYTES = 4 };
+enum { SESSION_MEMORY = 3 << 20 };
+
+struct job {
+    struct walk *walk;
+    struct heap_classes classes;
+    struct statics statics; /* open for a full snapshot only */
+    enum wire_method method;
+    uint64_t pause_ns;
+    bool has_walked;
+    atomic_bool is_done; /* for METHOD_OWN_GC: the program's thread has let go of the job */
+};
+
+/* A job for which its session's thread stops the world. That thread has the hold. */
+static struct job *own_job;
+static _Atomic pthread_t own_thread;
+/* A job that waits for the program's next collection, whose thread takes the hold for it. */
+static _Atomic(struct job *) waiting_job;
+static atomic_bool has_waiter, is_ending;
+/* The one that is served in the current pause. */
+static struct job *job_in_pause;
+/* Of the last whole walk. */
+static _Atomic uint64_t mean_object_size = TYPICAL_OBJECT_SIZE;
+
+static bool is_full(const struct job *job)
+{
+    return job->statics.values != NULL;
+}
+
+static void on_roots(MonoProfiler *profiler, uint64_t count, const mono_byte *const *slots,
+                     MonoObject *const *objects)
+{
+    (void)profiler;
+    /* Of a collection that follows the walk, only the finalizer queue is of use: what was in it
+     * has been promoted before, and so has not moved. */
+    for (uint64_t i = 0; i < count; i++)
+        roots_add_reported(job_in_pause->walk, slots[i], objects[i], job_in_pause->has_walked);
+}
+
+static void listen_for_roots(const struct pause *pause, bool listens)
+{
+    if (is_full(job_in_pause))
+        mono_profiler_set_gc_roots_callback(pause->profiler, listens ? on_roots : NULL);
+}
+
+static void walk_now(struct job *job, uint64_t start_ns)
+{
+    struct walk *walk = job->walk;
+    walk_start_clock(walk, start_ns);
+    bool follows_gc = job->method == METHOD_FORCED_GC || job->method == METHOD_OWN_GC;
+    if (is_full(job) && roots_scan(&job->statics) && follows_gc)
+        walk->summary.flags |= SUMMARY_ALL_ROOTS;
+    if (is_full(job) && job->method == METHOD_SUSPEND)
+        roots_add_finalizer_queues(walk, sgen_find());
+    heap_walk(job->classes, walk);
+    job->has_walked = true;
+}
+
+static struct job *claim_job(void)
+{
+    if (pthread_equal(own_thread, pthread_self()))
+        return own_job;
+    if (!waiting_job || !gate_try_hold())
+        return NULL;
+    struct job *job = atomic_exchange(&waiting_job, NULL);
+    if (!job)
+        gate_release();
+    return job;
+}
+
+enum stop_kind snapshot_at_stop(const struct pause *pause)
+{
+    struct job *job = job_in_pause = claim_job();
+    if (!job || job->has_walked || job->method == METHOD_FORCED_GC)
+        return STOP_MAY_COLLECT;
+    if (job->method != METHOD_OWN_GC)
+        walk_now(job, pause->start_ns);
+    if (job->method == METHOD_SUSPEND)
+        return STOP_ONLY_WALKS;
+    listen_for_roots(pause, true);
+    return STOP_MAY_COLLECT;
+}
+
+void snapshot_at_start(const struct pause *pause, bool is_major)
+{
+    if (job_in_pause && job_in_pause->method == METHOD_FORCED_GC && is_major)
+        listen_for_roots(pause, true);
+}
+
+void snapshot_at_end(const struct pause *pause)
+{
+    struct job *job = job_in_pause;
+    if (!job)
+        return;
+    listen_for_roots(pause, false);
+    if (job->has_walked || (job->method == METHOD_FORCED_GC && !pause->has_started_major))
+        return;
+    uint64_t start_ns = job->method == METHOD_OWN_GC ? agent_now() : pause->start_ns;
+    walk_now(job, start_ns);
+    job->pause_ns = job->method == METHOD_OWN_GC ? agent_now() - start_ns : 0;
+    pause_describe(pause, &job->walk->summary);
+}
+
+void snapshot_after_restart(const struct pause *pause)
+{
+    struct job *job = job_in_pause;
+    if (!job)
+        return;
+    listen_for_roots(pause, false);
+    job_in_pause = NULL;
+    if (job->method != METHOD_OWN_GC) {
+        job->pause_ns += agent_now() - pause->start_ns;
+    } else if (job->has_walked) {
+        job->is_done = true;
+    } else {
+        waiting_job = job;
+        gate_release();
+    }
+}
+
+void snapshot_stop_waiting(void)
+{
+    is_ending = true;
+}
+
+static bool fail_for_runtime(struct session *session)
+{
+    if (is_ending)
+        return session_fail(session, FAILURE_OTHER, "the program is ending; collect it earlier");
+    return session_fail(session, FAILURE_BUSY, "the runtime has not started yet; try again");
+}
+
+static bool take_hold(struct session *session)
+{
+    for (uint64_t start = agent_now(); !gate_try_hold();) {
+        if (gate_is_closed())
+            return fail_for_runtime(session);
+        if (agent_now() - start > HOLD_WAIT_NS || !session_pause(session, 1))
+            return session_fail(session, FAILURE_BUSY,
+                                "the target is busy with another snapshot; try again");
+    }
+    return true;
+}
+
+/* Returns true with the hold. */
+static bool stop_world_for(struct session *session, struct job *job)
+{
+    if (!take_hold(session))
+        return false;
+    own_job = job;
+    own_thread = pthread_self();
+    if (job->method == METHOD_SUSPEND) {
+        const struct sgen *sgen = sgen_find();
+        sgen->lock();
+        sgen->stop_world(0, false);
+        sgen->restart_world(0, false);
+        sgen->unlock();
+    } else {
+        mono_gc_collect(job->method == METHOD_FORCED_GC ? mono_gc_max_generation() : 0);
+    }
+    own_job = NULL;
+    own_thread = (pthread_t)0;
+    if (job->has_walked)
+        return true;
+    gate_release();
+    return session_fail(session, FAILURE_UNSUPPORTED,
+                        "the target did not collect; take disable-major out of its MONO_GC_DEBUG");
+}
+
+/* Returns true with the hold. */
+static bool await_collection(struct session *session, struct job *job)
+{
+    uint64_t start = agent_now(), timeout = job->walk->request.gc_timeout_ns;
+    bool is_armed = false;
+    while (!job->is_done) {
+        if (!is_armed && !atomic_exchange(&has_waiter, true)) {
+            is_armed = true;
+            waiting_job = job;
+        }
+        bool gives_up = !session_pause(session, 1) || is_ending || agent_now() - start > timeout;
+        if (gives_up && (!is_armed || atomic_exchange(&waiting_job, NULL)))
+            break;
+        if (gives_up)
+            agent_sleep(MILLISECOND_NS);
+    }
+    if (is_armed)
+        has_waiter = false;
+    return job->is_done ||
+           session_fail(session, FAILURE_NO_COLLECTION,
+                        is_ending ? "the program ended before its next collection; use --gc"
+                                  : "the program did not collect in time; wait longer with "
+                                    "--next-gc=TIMEOUT, or force a collection with --gc");
+}
+
+static enum wire_method choose_method(const struct take_request *request)
+{
+    if (request->flags & TAKE_GC)
+        return METHOD_FORCED_GC;
+    if (request->flags & TAKE_NEXT_GC)
+        return METHOD_OWN_GC;
+    return sgen_find() ? METHOD_SUSPEND : METHOD_NURSERY_GC;
+}
+
+static void remember_object_size(const struct walk *walk)
+{
+    struct tally total = {0};
+    for (uint32_t number = 1; number < class_table_limit(walk->classes); number++) {
+        total.count += walk->tallies[number].count;
+        total.bytes += walk->tallies[number].bytes;
+    }
+    if (total.count && walk->state == WALK_OK)
+        mean_object_size = total.bytes / total.count;
+}
+
+static bool run_job(struct session *session, struct job *job)
+{
+    if (!(job->method == METHOD_OWN_GC ? await_collection : stop_world_for)(session, job))
+        return false;
+    struct walk *walk = job->walk;
+    walk->summary.method = job->method;
+    walk->summary.pause_ns = (int64_t)job->pause_ns;
+    walk->stream.deadline_ns = UINT64_MAX;
+    if (is_full(job) && walk->state == WALK_OK)
+        statics_add_roots(&job->statics);
+    gate_release();
+    remember_object_size(walk);
+    return true;
+}
+
+/* Returns true inside the gate. */
+static bool enter_runtime(struct session *session)
+{
+    if (!gate_enter())
+        return fail_for_runtime(session);
+    if (mono_gc_max_generation() > 0)
+        return true;
+    gate_leave();
+    return session_fail(session, FAILURE_UNSUPPORTED,
+                        "the target uses the Boehm collector; start it with mono-sgen");
+}
+
+bool snapshot_take(struct session *session, struct walk *walk)
+{
+    struct job job = {
+        .walk = walk, .classes = classes_of(session), .method = choose_method(&walk->request)};
+    if (walk->request.flags & TAKE_FORK)
+        session_notice(session, "Mono cannot be forked, so the heap is walked in a pause");
+    if ((walk->request.flags & TAKE_FULL) && !statics_open(&job.statics, walk))
+        return fail_for_memory(session);
+    bool taken = enter_runtime(session);
+    if (taken) {
+        taken = run_job(session, &job);
+        gate_leave();
+    }
+    statics_close(&job.statics);
+    return taken;
+}
+
+bool snapshot_estimate(struct session *session, const struct take_request *request,
+                       struct estimate *estimate)
+{
+    if (!enter_runtime(session))
+        return false;
+    estimate->heap_bytes = mono_gc_get_used_size();
+    gate_leave();
+    bool wants_objects = request->flags & TAKE_FULL;
+    estimate->object_count = estimate->heap_bytes / (int64_t)mean_object_size;
+    estimate->pause_ns = estimate->object_count * (wants_objects ? FULL_NS : CENSUS_NS);
+    estimate->memory_bytes = SESSION_MEMORY + (wants_objects ? STREAM_SIZE : 0);
+    estimate->file_bytes = wants_objects ? estimate->object_count * FILE_BYTES : WIRE_UNMEASURED;
+    estimate->method = choose_method(request);
+    return true;
+}

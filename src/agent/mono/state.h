@@ -1,0 +1,30 @@
+/* What the Mono agent keeps for each session, in `session->local`. */
+#ifndef HEAPDB_AGENT_MONO_STATE_H
+#define HEAPDB_AGENT_MONO_STATE_H
+
+#include "agent/mono/heap.h"
+#include "agent/session.h"
+
+struct session_state {
+    struct follower *follower; /* see agent/mono/collections.c; NULL unless it follows them */
+    struct shape shapes[WIRE_MAX_CLASSES];
+};
+
+/* NULL when there was no memory for it. */
+static inline struct session_state *state_of(const struct session *session)
+{
+    return session->local;
+}
+
+static inline struct heap_classes classes_of(const struct session *session)
+{
+    return (struct heap_classes){session->classes, state_of(session)->shapes};
+}
+
+static inline bool fail_for_memory(struct session *session)
+{
+    return session_fail(session, FAILURE_OTHER,
+                        "the target has no memory to spare for the agent; raise its limit");
+}
+
+#endif
