@@ -1,0 +1,14 @@
+core_sources += \
+	src/formats/buffer.c src/formats/buffer.h \
+	src/formats/fast_reader.c src/formats/fast_reader.h \
+	src/formats/fast_writer.c src/formats/fast_writer.h \
+	src/formats/gcdump.c src/formats/gcdump.h \
+	src/formats/gcdump_export.c src/formats/gcdump_export.h \
+	src/formats/gcdump_import.c src/formats/gcdump_import.h \
+	src/formats/gcdump_names.c src/formats/gcdump_names.h \
+	src/formats/gcdump_roots.c src/formats/gcdump_roots.h \
+	src/formats/input.c src/formats/input.h \
+	src/formats/origin.c src/formats/origin.h \
+	src/formats/output_file.c src/formats/output_file.h
+
+command_sources += src/cli/import.c
