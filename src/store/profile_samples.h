@@ -1,0 +1,32 @@
+/* Writing allocation samples with their stacks, and what is missing from them. */
+#ifndef HEAPDB_STORE_PROFILE_SAMPLES_H
+#define HEAPDB_STORE_PROFILE_SAMPLES_H
+
+#include "store/profile_query.h"
+
+/* A method, or an address that a later rundown may explain; QUERY_NULL for what is not there. */
+struct sample_frame {
+    int64_t method_id, address;
+};
+
+struct allocation_sample {
+    int64_t time_ns;
+    int64_t class_id; /* or QUERY_NULL */
+    int64_t count, bytes;
+    bool is_estimate;
+    const struct sample_frame *frames; /* innermost first */
+    size_t frame_count;
+};
+
+bool samples_add(struct store *store, int64_t recording_id, const struct allocation_sample *sample,
+                 struct error *error);
+
+struct profile_loss {
+    const char *cause; /* "overflow" or "ring" */
+    int64_t time_ns, count, bytes, code_events;
+};
+
+bool samples_add_loss(struct store *store, int64_t recording_id, const struct profile_loss *loss,
+                      struct error *error);
+
+#endif
