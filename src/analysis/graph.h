@@ -17,6 +17,9 @@ bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph
                   struct error *error);
 bool graph_load(struct store *store, const struct snapshot *snapshot, struct graph *graph,
                 struct error *error);
+/* With every reference turned round: an object's targets are its referrers, in order of id. */
+bool graph_load_reversed(struct store *store, const struct snapshot *snapshot, struct graph *graph,
+                         struct error *error);
 /* Takes a graph that is zeroed or already freed. */
 void graph_free(struct graph *graph);
 

@@ -5,6 +5,8 @@
 
 #include "analysis/dominators.h"
 #include "analysis/memory.h"
+#include "base/map.h"
+#include "store/cache.h"
 #include "store/classes.h"
 
 /* What to have besides the roots, the class catalog and `paths`. */
@@ -38,6 +40,10 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_p
 /* Takes NULL. */
 void heap_close(struct heap *heap);
 
+/* Fills in the data of up to four `parts`, provided that the cache has them at their sizes. */
+struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
+                                     struct cache_part *parts, size_t part_count);
+
 static inline bool heap_is_reached(const struct heap *heap, uint32_t id)
 {
     return bits_get(heap->paths.reached, id);
@@ -53,6 +59,9 @@ const char *heap_class_of(const struct heap *heap, uint32_t id);
 /* The root at the start of the object's path, or NULL. Takes as long as the path is. */
 const struct root *heap_root_of(const struct heap *heap, uint32_t id);
 
+/* A bit for each `wanted` object and each one on its path. NULL without memory. */
+uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted);
+
 /* Returned by value. Longer names are cut. */
 struct label {
     char text[1024];
@@ -64,9 +73,16 @@ struct label root_label(const struct root *root);
 const char *unreached_label(const struct snapshot *snapshot);
 /* One of those two for the start of the object's path, or "frozen segment". */
 struct label heap_holder_label(const struct heap *heap, uint32_t id);
+/* That for every object at once: gives, by object id, the index of its label among the keys of
+ * `labels`, where new ones are added. The caller frees the array. */
+bool heap_number_holders(const struct heap *heap, struct map *labels, uint32_t **holder_ids,
+                         struct error *error);
 /* The field of `from_id` at that slot; empty when it is not known. */
 struct label heap_field_label(const struct heap *heap, uint32_t from_id, int64_t slot,
                               enum field_style style);
+
+/* Is it one of the runtime's own arrays of static values? They only repeat the named roots. */
+bool heap_is_statics_table(const struct heap *heap, uint32_t id);
 
 /* A slot that has the same FIELD_ANY_INDEX name, and is the same for all elements of an array. */
 int32_t heap_slot_in_any_element(const struct heap *heap, uint32_t from_id, int32_t slot);

@@ -1,0 +1,230 @@
+#include "analysis/dominators.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/memory.h"
+
+/* Vertices are objects numbered in depth-first preorder; vertex 0 is the top. */
+struct vertex {
+    uint32_t semi;      /* its semidominator, or the best candidate so far */
+    uint32_t last_edge; /* 1 + the latest edge into it from a higher vertex, or 0 */
+};
+
+/* A vertex in the forest of those whose semidominator is known. */
+struct link {
+    uint32_t ancestor;
+    uint32_t least_semi; /* on the way up to `ancestor`, which is left out */
+};
+
+/* A vertex in the growing dominator tree, with a skew-binary jump pointer. */
+struct rung {
+    uint32_t jump, depth;
+};
+
+struct solver {
+    struct graph *graph;
+    uint32_t count;    /* of vertices so far, the top left out */
+    uint32_t *numbers; /* object to vertex; 0 until it is met */
+    uint32_t *objects; /* vertex to object */
+    uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
+    uint32_t *stack;   /* touched only as deep as the graph is */
+    struct vertex *vertices;
+    /* An edge that has been followed is rewritten in place, into a list of its target's. */
+    uint32_t *edge_sources, *earlier_edges;
+};
+
+static uint32_t enter(struct solver *solver, uint32_t id, uint32_t parent)
+{
+    uint32_t vertex = ++solver->count;
+    solver->numbers[id] = vertex;
+    solver->objects[vertex] = id;
+    solver->parents[vertex] = parent;
+    solver->vertices[vertex].semi = parent;
+    return vertex;
+}
+
+static void note_edge(struct solver *solver, uint32_t edge, uint32_t from, uint32_t to)
+{
+    struct vertex *target = &solver->vertices[to];
+    if (from < target->semi) {
+        target->semi = from;
+    } else if (from > to && target->semi != 0) {
+        solver->edge_sources[edge] = from;
+        solver->earlier_edges[edge] = target->last_edge;
+        target->last_edge = edge + 1;
+    }
+}
+
+/* Numbers what `start` leads to. Edges into vertices up to `ignored` count for nothing. */
+static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
+{
+    if (solver->numbers[start]) {
+        solver->vertices[solver->numbers[start]].semi = 0;
+        return;
+    }
+    const uint32_t *first_ref = solver->graph->first_ref, *targets = solver->graph->targets;
+    uint32_t vertex = enter(solver, start, 0), depth = 0;
+    uint32_t edge = first_ref[start], end = first_ref[start + 1];
+    for (;;) {
+        while (edge < end) {
+            uint32_t id = targets[edge], known = solver->numbers[id];
+            if (end - edge > 8) {
+                __builtin_prefetch(&solver->numbers[targets[edge + 8]]);
+                __builtin_prefetch(&first_ref[targets[edge + 8]]);
+            }
+            if (known) {
+                if (known > ignored)
+                    note_edge(solver, edge, vertex, known);
+                edge++;
+                continue;
+            }
+            solver->stack[depth++] = edge + 1;
+            vertex = enter(solver, id, vertex);
+            edge = first_ref[id];
+            end = first_ref[id + 1];
+        }
+        if (depth == 0)
+            return;
+        vertex = solver->parents[vertex];
+        edge = solver->stack[--depth];
+        end = first_ref[solver->objects[vertex] + 1];
+    }
+}
+
+static void number_vertices(struct solver *solver, const struct root *roots, size_t root_count,
+                            const struct path_tree *paths)
+{
+    for (size_t i = 0; i < root_count; i++)
+        search_from(solver, roots[i].object_id, 0);
+    uint32_t reached_count = solver->count;
+    for (uint32_t i = reached_count; i < solver->graph->object_count; i++)
+        if (paths->parents[paths->order[i]] == 0)
+            search_from(solver, paths->order[i], reached_count);
+}
+
+/* The least semidominator among `vertex` and its ancestors above `limit`; compresses the path. */
+static uint32_t least_semi_above(struct link *links, uint32_t *stack, uint32_t vertex,
+                                 uint32_t limit)
+{
+    uint32_t depth = 0;
+    for (; links[vertex].ancestor > limit; vertex = links[vertex].ancestor)
+        stack[depth++] = vertex;
+    struct link above = links[vertex];
+    while (depth > 0) {
+        struct link *link = &links[stack[--depth]];
+        if (link->least_semi < above.least_semi)
+            above.least_semi = link->least_semi;
+        *link = above;
+    }
+    return above.least_semi;
+}
+
+static bool find_semidominators(struct solver *solver)
+{
+    struct link *links = memory_array((size_t)solver->count + 1, sizeof *links);
+    if (!links)
+        return false;
+    for (uint32_t vertex = solver->count; vertex > 0; vertex--) {
+        uint32_t semi = solver->vertices[vertex].semi;
+        for (uint32_t edge = solver->vertices[vertex].last_edge; edge && semi;
+             edge = solver->earlier_edges[edge - 1]) {
+            uint32_t source = solver->edge_sources[edge - 1];
+            uint32_t candidate = least_semi_above(links, solver->stack, source, vertex);
+            if (candidate < semi)
+                semi = candidate;
+        }
+        solver->vertices[vertex].semi = semi;
+        links[vertex] = (struct link){.ancestor = solver->parents[vertex], .least_semi = semi};
+    }
+    free(links);
+    return true;
+}
+
+/* A dominator is the parent's nearest ancestor that is not past the semidominator. Climbing one
+ * step at a time is quadratic when a long list ends in objects that are also held elsewhere. */
+static bool climb_to_dominators(struct solver *solver)
+{
+    struct rung *rungs = memory_array((size_t)solver->count + 1, sizeof *rungs);
+    if (!rungs)
+        return false;
+    uint32_t *dominators = solver->parents;
+    for (uint32_t vertex = 1; vertex <= solver->count; vertex++) {
+        uint32_t semi = solver->vertices[vertex].semi, above = semi ? dominators[vertex] : 0;
+        while (above > semi)
+            above = rungs[above].jump > semi ? rungs[above].jump : dominators[above];
+        dominators[vertex] = above;
+        struct rung near = rungs[above], far = rungs[near.jump];
+        bool is_even = near.depth - far.depth == far.depth - rungs[far.jump].depth;
+        rungs[vertex] = (struct rung){.jump = is_even ? far.jump : above, .depth = near.depth + 1};
+    }
+    free(rungs);
+    return true;
+}
+
+bool dominators_find(struct graph *graph, const struct root *roots, size_t root_count,
+                     const struct path_tree *paths, struct dominator_tree *tree,
+                     struct error *error)
+{
+    size_t limit = (size_t)graph->object_count + 1;
+    struct solver solver = {
+        .graph = graph,
+        .numbers = memory_array(limit, sizeof *solver.numbers),
+        .objects = memory_array(limit, sizeof *solver.objects),
+        .parents = memory_array(limit, sizeof *solver.parents),
+        .stack = memory_array(limit, sizeof *solver.stack),
+        .vertices = memory_array(limit, sizeof *solver.vertices),
+        .edge_sources = graph->targets,
+        .earlier_edges = (uint32_t *)graph->slots,
+    };
+    bool ok = solver.numbers && solver.objects && solver.parents && solver.stack && solver.vertices;
+    if (ok)
+        number_vertices(&solver, roots, root_count, paths);
+    free(solver.numbers);
+    free(graph->first_ref);
+    graph->first_ref = NULL;
+    ok = ok && find_semidominators(&solver);
+    graph_free(graph);
+    free(solver.stack);
+    ok = ok && climb_to_dominators(&solver);
+    free(solver.vertices);
+
+    *tree = (struct dominator_tree){.dominators = ok ? memory_array(limit, 4) : NULL};
+    for (uint32_t vertex = 1; tree->dominators && vertex <= solver.count; vertex++)
+        tree->dominators[solver.objects[vertex]] = solver.objects[solver.parents[vertex]];
+    free(solver.objects);
+    free(solver.parents);
+    return tree->dominators || error_no_memory(error);
+}
+
+bool dominators_measure(uint32_t object_count, const uint64_t *sizes, const struct path_tree *paths,
+                        struct dominator_tree *tree, struct error *error)
+{
+    size_t limit = (size_t)object_count + 1;
+    tree->retained = memory_array(limit, sizeof *tree->retained);
+    tree->first_child = memory_array(limit + 1, sizeof *tree->first_child);
+    tree->children = memory_array(limit, sizeof *tree->children);
+    if (!tree->retained || !tree->first_child || !tree->children)
+        return error_no_memory(error);
+
+    memcpy(tree->retained + 1, sizes + 1, object_count * sizeof *sizes);
+    for (uint32_t i = object_count; i-- > 0;)
+        tree->retained[tree->dominators[paths->order[i]]] += tree->retained[paths->order[i]];
+
+    for (uint32_t id = 1; id <= object_count; id++)
+        tree->first_child[tree->dominators[id]]++;
+    for (size_t id = 1; id <= limit; id++)
+        tree->first_child[id] += tree->first_child[id - 1];
+    for (uint32_t id = object_count; id > 0; id--)
+        tree->children[--tree->first_child[tree->dominators[id]]] = id;
+    return true;
+}
+
+void dominators_free(struct dominator_tree *tree)
+{
+    free(tree->dominators);
+    free(tree->retained);
+    free(tree->first_child);
+    free(tree->children);
+    *tree = (struct dominator_tree){0};
+}

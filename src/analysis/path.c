@@ -1,0 +1,230 @@
+#include "analysis/path.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/shapes.h"
+#include "base/array.h"
+#include "base/units.h"
+
+/* Of a path that does not fold, so many stretches are kept at its start and at its end. */
+enum { HEAD_STRETCHES = 24, TAIL_STRETCHES = 12, MAX_FIELDS_JOINED = 4 };
+
+struct chain {
+    const struct heap *heap;
+    const struct hop *hops;
+    uint32_t count;
+    enum field_style style;
+};
+
+/* `cycle` hops, taken `repeats` times. */
+struct stretch {
+    uint32_t start, cycle, repeats;
+};
+
+static uint32_t class_at(const struct chain *chain, uint32_t at)
+{
+    return chain->heap->class_ids[chain->hops[at].object_id];
+}
+
+static int32_t slot_at(const struct chain *chain, uint32_t at)
+{
+    return heap_slot_in_any_element(chain->heap, chain->hops[at - 1].object_id,
+                                    chain->hops[at].slot);
+}
+
+static struct stretch stretch_at(const struct chain *chain, uint32_t start)
+{
+    uint32_t end = start;
+    while (start > 0 && end < chain->count && class_at(chain, end) == class_at(chain, start - 1))
+        end++;
+    if (end > start)
+        return (struct stretch){start, 1, end - start};
+    for (uint32_t cycle = 2; start > 0 && cycle <= LONGEST_CYCLE; cycle++) {
+        end = start + cycle;
+        while (end < chain->count && class_at(chain, end) == class_at(chain, end - cycle) &&
+               slot_at(chain, end) == slot_at(chain, end - cycle))
+            end++;
+        if ((end - start) / cycle > 2)
+            return (struct stretch){start, cycle, (end - start) / cycle};
+    }
+    return (struct stretch){start, 1, 1};
+}
+
+static struct label field_at(const struct chain *chain, uint32_t at, enum field_style style)
+{
+    if (at == 0)
+        return (struct label){""};
+    return heap_field_label(chain->heap, chain->hops[at - 1].object_id, chain->hops[at].slot,
+                            style);
+}
+
+/* "next", or "left|right" for the way down a tree. */
+static struct label fields_of_run(const struct chain *chain, const struct stretch *run)
+{
+    struct label joined = {""};
+    int32_t slots[MAX_FIELDS_JOINED];
+    size_t count = 0, size = 0;
+    for (uint32_t at = run->start; at < run->start + run->repeats; at++) {
+        size_t known = 0;
+        while (known < count && slots[known] != slot_at(chain, at))
+            known++;
+        if (known < count)
+            continue;
+        bool is_full = count == MAX_FIELDS_JOINED;
+        size += (size_t)snprintf(joined.text + size, sizeof joined.text - size, "%s%.200s",
+                                 size ? "|" : "",
+                                 is_full ? "..." : field_at(chain, at, FIELD_ANY_INDEX).text);
+        if (is_full)
+            break;
+        slots[count++] = slot_at(chain, at);
+    }
+    return joined;
+}
+
+static bool add_step(struct path *path, const char *field, const char *class, struct path_step step,
+                     struct error *error)
+{
+    if (!array_reserve(&path->steps, &path->step_capacity, path->step_count + 1, error))
+        return false;
+    step.field = *field ? strdup(field) : NULL;
+    step.class = class ? strdup(class) : NULL;
+    path->steps[path->step_count++] = step;
+    return ((step.field || !*field) && (step.class || !class)) || error_no_memory(error);
+}
+
+static bool add_stretch(const struct chain *chain, const struct stretch *stretch, struct path *path,
+                        struct error *error)
+{
+    uint32_t last_round = stretch->start + stretch->cycle * (stretch->repeats - 1);
+    for (uint32_t i = 0; i < stretch->cycle; i++) {
+        uint32_t at = last_round + i, id = chain->hops[at].object_id;
+        struct label field = stretch->repeats == 1 ? field_at(chain, at, chain->style)
+                             : stretch->cycle == 1 ? fields_of_run(chain, stretch)
+                                                   : field_at(chain, at, FIELD_ANY_INDEX);
+        bool is_last = i + 1 == stretch->cycle;
+        struct path_step step = {.object_id = id,
+                                 .repeats = is_last ? stretch->repeats : 1,
+                                 .cycle = is_last ? stretch->cycle : 1};
+        if (!add_step(path, field.text, heap_class_of(chain->heap, id), step, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_steps(const struct chain *chain, struct path *path, struct error *error)
+{
+    struct stretch tail[TAIL_STRETCHES];
+    size_t count = 0;
+    uint32_t head_end = 0;
+    for (uint32_t at = 0; at < chain->count; count++) {
+        struct stretch stretch = stretch_at(chain, at);
+        at += stretch.cycle * stretch.repeats;
+        tail[count % TAIL_STRETCHES] = stretch;
+        if (count < HEAD_STRETCHES) {
+            if (!add_stretch(chain, &stretch, path, error))
+                return false;
+            head_end = at;
+        }
+    }
+    size_t first = HEAD_STRETCHES;
+    if (count > HEAD_STRETCHES + TAIL_STRETCHES) {
+        first = count - TAIL_STRETCHES;
+        uint32_t resumed = tail[first % TAIL_STRETCHES].start;
+        struct path_step gap = {.object_id = chain->hops[resumed - 1].object_id,
+                                .repeats = resumed - head_end,
+                                .cycle = 1};
+        if (!add_step(path, "", NULL, gap, error))
+            return false;
+    }
+    for (size_t i = first; i < count; i++)
+        if (!add_stretch(chain, &tail[i % TAIL_STRETCHES], path, error))
+            return false;
+    return true;
+}
+
+bool path_from_hops(const struct heap *heap, const struct root *root, const struct hop *hops,
+                    uint32_t hop_count, enum field_style style, struct path *path,
+                    struct error *error)
+{
+    struct label holder =
+        root ? root_label(root) : heap_holder_label(heap, hops[hop_count - 1].object_id);
+    const char *name = root ? root->name : NULL;
+    *path = (struct path){
+        .holder = strdup(holder.text),
+        .root_kind = root ? root_kind_name(root->kind) : NULL,
+        .root_name = name ? strdup(name) : NULL,
+        .hop_count = hop_count,
+    };
+    struct chain chain = {.heap = heap, .hops = hops, .count = hop_count, .style = style};
+    bool ok = path->holder && (path->root_name || !name) ? add_steps(&chain, path, error)
+                                                         : error_no_memory(error);
+    if (!ok)
+        path_free(path);
+    return ok;
+}
+
+bool path_to(const struct heap *heap, uint32_t id, enum field_style style, struct path *path,
+             struct error *error)
+{
+    *path = (struct path){0};
+    uint32_t count = 1;
+    for (uint32_t at = id; heap->paths.parents[at]; at = heap->paths.parents[at])
+        count++;
+    struct hop *hops = memory_array(count, sizeof *hops);
+    if (!hops)
+        return error_no_memory(error);
+    for (uint32_t i = count; i-- > 0; id = heap->paths.parents[id])
+        hops[i] = (struct hop){.object_id = id, .slot = heap->paths.via[id]};
+    const struct root *root = heap_root_of(heap, hops[0].object_id);
+    bool ok = path_from_hops(heap, root, hops, count, style, path, error);
+    free(hops);
+    return ok;
+}
+
+void path_free(struct path *path)
+{
+    for (size_t i = 0; i < path->step_count; i++) {
+        free(path->steps[i].field);
+        free(path->steps[i].class);
+    }
+    free(path->steps);
+    free(path->holder);
+    free(path->root_name);
+    *path = (struct path){0};
+}
+
+struct label path_step_label(const struct path_step *step)
+{
+    struct label label;
+    struct units_text repeats = units_count(step->repeats);
+    if (!step->class) {
+        snprintf(label.text, sizeof label.text, "(%s more)", repeats.text);
+        return label;
+    }
+    char suffix[80] = "";
+    if (step->cycle > 1)
+        snprintf(suffix, sizeof suffix, " (last %u steps x %s)", step->cycle, repeats.text);
+    else if (step->repeats > 1)
+        snprintf(suffix, sizeof suffix, " (x %s)", repeats.text);
+    snprintf(label.text, sizeof label.text, "%.200s%s%.740s%s", step->field ? step->field : "",
+             step->field ? ": " : "", step->class, suffix);
+    return label;
+}
+
+char *path_text(const struct path *path)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    fputs(path->holder ? path->holder : "", out);
+    for (size_t i = 0; i < path->step_count; i++)
+        fprintf(out, " -> %s", path_step_label(&path->steps[i]).text);
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}

@@ -1,0 +1,234 @@
+#include <stdio.h>
+
+#include "analysis/dominators.h"
+#include "analysis/memory.h"
+#include "suite.h"
+
+enum { MAX = 40, MAX_ROOTS = 4, GRAPHS = 4000 };
+
+struct sample {
+    uint32_t count;
+    bool refers[MAX + 1][MAX + 1];
+    uint64_t sizes[MAX + 1];
+    struct root roots[MAX_ROOTS];
+    size_t root_count;
+    struct path_tree paths;
+    struct dominator_tree tree;
+};
+
+/* From near-trees to dense graphs, with long chains, self-references and repeated references. */
+static void make_graph(uint64_t seed, struct sample *sample, struct graph *graph)
+{
+    struct error error;
+    uint32_t count = 1 + (uint32_t)(seeded_random(&seed) % MAX), refs = 0;
+    uint64_t degree = 2 + seeded_random(&seed) % 4, spread = seeded_random(&seed) % 3;
+    *sample = (struct sample){.count = count, .root_count = seeded_random(&seed) % (MAX_ROOTS + 1)};
+    REQUIRE(graph_create(count, count * 5, graph, &error));
+    for (uint32_t id = 1; id <= count; id++) {
+        sample->sizes[id] = seeded_random(&seed) >> 24;
+        for (uint64_t left = seeded_random(&seed) % degree + (spread == 0); left > 0; left--) {
+            uint64_t step = seeded_random(&seed) % (spread ? count : 5);
+            uint32_t to = 1 + (uint32_t)((id + count * 2 - 2 + step) % count);
+            sample->refers[id][to] = true;
+            graph->slots[refs] = (int32_t)to;
+            graph->targets[refs++] = to;
+        }
+        graph->first_ref[id + 1] = refs;
+    }
+    for (size_t i = 0; i < sample->root_count; i++)
+        sample->roots[i] =
+            (struct root){.object_id = 1 + (uint32_t)(seeded_random(&seed) % count),
+                          .kind = seeded_random(&seed) % 2 ? ROOT_STACK : ROOT_STATIC};
+}
+
+static void solve(uint64_t seed, struct sample *sample)
+{
+    struct graph graph;
+    struct error error;
+    make_graph(seed, sample, &graph);
+    REQUIRE(path_tree_build(&graph, sample->roots, sample->root_count, &sample->paths, &error));
+    REQUIRE(dominators_find(&graph, sample->roots, sample->root_count, &sample->paths,
+                            &sample->tree, &error));
+    REQUIRE(
+        dominators_measure(sample->count, sample->sizes, &sample->paths, &sample->tree, &error));
+}
+
+static void discard(struct sample *sample)
+{
+    path_tree_free(&sample->paths);
+    dominators_free(&sample->tree);
+}
+
+static uint64_t bit(uint32_t id)
+{
+    return UINT64_C(1) << id;
+}
+
+static uint64_t one_hop_on(const struct sample *sample, uint64_t set)
+{
+    uint64_t next = set;
+    for (uint32_t from = 1; from <= sample->count; from++)
+        for (uint32_t to = 1; set & bit(from) && to <= sample->count; to++)
+            next |= sample->refers[from][to] ? bit(to) : 0;
+    return next;
+}
+
+static uint64_t reach(const struct sample *sample, uint64_t starts, uint64_t removed)
+{
+    uint64_t set = starts & ~removed;
+    for (uint64_t before = 0; set != before;) {
+        before = set;
+        set = one_hop_on(sample, set) & ~removed;
+    }
+    return set;
+}
+
+static uint64_t rooted(const struct sample *sample, enum root_kind last_kind)
+{
+    uint64_t set = 0;
+    for (size_t i = 0; i < sample->root_count; i++)
+        set |= sample->roots[i].kind <= last_kind ? bit(sample->roots[i].object_id) : 0;
+    return set;
+}
+
+static uint64_t topmost(const struct sample *sample)
+{
+    uint64_t set = 0;
+    for (uint32_t id = 1; id <= sample->count; id++)
+        set |= !sample->paths.parents[id] && sample->paths.via[id] == VIA_NO_ROOT ? bit(id) : 0;
+    return set;
+}
+
+/* By the definition: what is lost when the object is taken away. */
+static uint64_t dominated_by(const struct sample *sample, uint32_t id)
+{
+    uint64_t roots = rooted(sample, ROOT_OTHER), reached = reach(sample, roots, 0);
+    if (reached & bit(id))
+        return reached & ~reach(sample, roots, bit(id));
+    return reach(sample, topmost(sample), reached) &
+           ~reach(sample, topmost(sample), reached | bit(id));
+}
+
+static bool matches_the_definition(const struct sample *sample)
+{
+    uint64_t sets[MAX + 1] = {UINT64_MAX};
+    for (uint32_t id = 1; id <= sample->count; id++)
+        sets[id] = dominated_by(sample, id);
+    for (uint32_t id = 1; id <= sample->count; id++) {
+        uint64_t retained = 0;
+        uint32_t nearest = 0, listed = 0;
+        for (uint32_t other = 1; other <= sample->count; other++) {
+            retained += sets[id] & bit(other) ? sample->sizes[other] : 0;
+            if (other != id && sets[other] & bit(id) && sets[nearest] & bit(other))
+                nearest = other;
+        }
+        const uint32_t *first_child = &sample->tree.first_child[nearest];
+        for (uint32_t at = first_child[0]; at < first_child[1]; at++)
+            listed += sample->tree.children[at] == id;
+        if (sample->tree.dominators[id] != nearest || sample->tree.retained[id] != retained ||
+            listed != 1)
+            return false;
+    }
+    return true;
+}
+
+static bool paths_are_shortest_from_statics(const struct sample *sample)
+{
+    uint64_t within[MAX + 1] = {rooted(sample, ROOT_STATIC)};
+    for (size_t hops = 1; hops <= MAX; hops++)
+        within[hops] = one_hop_on(sample, within[hops - 1]);
+    uint64_t reached = reach(sample, rooted(sample, ROOT_OTHER), 0);
+    for (uint32_t id = 1; id <= sample->count; id++) {
+        uint32_t at = id, hops = 0;
+        for (; sample->paths.parents[at] && hops < MAX; at = sample->paths.parents[at], hops++)
+            if (!sample->refers[sample->paths.parents[at]][at] ||
+                sample->paths.via[at] != (int32_t)at)
+                return false;
+        if (bits_get(sample->paths.reached, id) != ((reached & bit(id)) != 0))
+            return false;
+        if (within[MAX] & bit(id) && (sample->roots[sample->paths.via[at]].kind != ROOT_STATIC ||
+                                      (hops > 0 && within[hops - 1] & bit(id))))
+            return false;
+    }
+    return true;
+}
+
+/* Whatever reaches a topmost holder is on a cycle with it, and is no such holder itself. */
+static bool holders_are_topmost(const struct sample *sample)
+{
+    uint64_t holders = topmost(sample), all = (bit(sample->count) - 1) << 1;
+    for (uint32_t id = 1; id <= sample->count; id++) {
+        uint64_t below = reach(sample, bit(id), 0) & holders & ~bit(id);
+        for (uint32_t holder = 1; holder <= sample->count; holder++)
+            if (below & bit(holder) &&
+                (holders & bit(id) || !(reach(sample, bit(holder), 0) & bit(id))))
+                return false;
+    }
+    return reach(sample, holders | rooted(sample, ROOT_OTHER), 0) == all;
+}
+
+static void check_random_graphs(bool (*holds)(const struct sample *), uint64_t count)
+{
+    struct sample sample;
+    for (uint64_t seed = 1; seed <= count; seed++) {
+        solve(seed, &sample);
+        bool is_right = holds(&sample);
+        discard(&sample);
+        if (!is_right)
+            printf("wrong for seed %llu\n", (unsigned long long)seed);
+        REQUIRE(is_right);
+    }
+}
+
+static void dominators_equal_the_definition(void)
+{
+    check_random_graphs(matches_the_definition, GRAPHS);
+}
+
+static void paths_are_real_and_shortest(void)
+{
+    check_random_graphs(paths_are_shortest_from_statics, GRAPHS);
+}
+
+static void the_unreached_hang_from_topmost_holders(void)
+{
+    check_random_graphs(holders_are_topmost, GRAPHS);
+}
+
+/* A head, a long list, and leaves that both the list's end and the head refer to. */
+static void a_deep_list_with_shared_leaves_is_solved(void)
+{
+    enum { LIST = 300000, COUNT = 2 * LIST };
+    struct graph graph;
+    struct error error;
+    REQUIRE(graph_create(COUNT, 3 * LIST, &graph, &error));
+    uint32_t refs = 0;
+    for (uint32_t id = 1; id <= COUNT; id++) {
+        if (id < LIST)
+            graph.targets[refs++] = id + 1;
+        for (uint32_t leaf = LIST + 1; (id == 2 || id == LIST) && leaf <= COUNT; leaf++)
+            graph.targets[refs++] = leaf;
+        graph.first_ref[id + 1] = refs;
+    }
+    struct root root = {.object_id = 1};
+    struct path_tree paths;
+    struct dominator_tree tree;
+    REQUIRE(path_tree_build(&graph, &root, 1, &paths, &error));
+    REQUIRE(dominators_find(&graph, &root, 1, &paths, &tree, &error));
+    uint32_t wrong = 0;
+    for (uint32_t id = 1; id <= COUNT; id++)
+        wrong += tree.dominators[id] != (id <= LIST ? id - 1 : 2);
+    CU_ASSERT_EQUAL(wrong, 0);
+    path_tree_free(&paths);
+    dominators_free(&tree);
+}
+
+CU_TestInfo dominators_tests[] = {
+    {"dominators and retained sizes equal their definition on random graphs",
+     dominators_equal_the_definition},
+    {"paths are real, and the shortest from a static", paths_are_real_and_shortest},
+    {"what no root reaches hangs from its topmost holders",
+     the_unreached_hang_from_topmost_holders},
+    {"a deep list with shared leaves is solved", a_deep_list_with_shared_leaves_is_solved},
+    CU_TEST_INFO_NULL,
+};
