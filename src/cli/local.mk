@@ -1,4 +1,7 @@
-command_sources += src/cli/help.c
+command_sources += \
+	src/cli/diff.c \
+	src/cli/help.c \
+	src/cli/report.c
 
 if BUILD_CLI
 bin_PROGRAMS = heapdb
@@ -8,6 +11,7 @@ heapdb_SOURCES = $(command_sources) \
 	src/cli/command.h \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/main.c \
+	src/cli/selection.c src/cli/selection.h src/cli/series.c \
 	src/cli/usage.c src/cli/usage.h
 heapdb_LDADD = libcore.la $(EDITLINE_LIBS)
 

@@ -4,7 +4,11 @@
 
 #include "store/snapshot.h"
 
-enum snapshot_need { NEED_CENSUS, NEED_FULL };
+enum snapshot_need {
+    NEED_CENSUS, /* live figures for each class, which a background collection may lack */
+    NEED_FULL,
+    NEED_ANY, /* yet a bare FILE prefers a snapshot with live figures */
+};
 
 struct selected {
     struct store *store;
@@ -17,14 +21,39 @@ bool select_snapshot(const char *operand, enum snapshot_need need, struct select
 /* The same for an ID or LABEL in a store that is already open. */
 bool select_in_store(struct store *store, const char *id_or_label, enum snapshot_need need,
                      struct snapshot *snapshot, struct error *error);
+/* Takes a zeroed one, and one whose selection failed. */
 void selected_close(struct selected *selected);
+
+/* Opens FILE, FILE@ID or FILE@LABEL. `*id_or_label` points into the operand, or is NULL. */
+bool select_file(const char *operand, struct store **store, const char **id_or_label,
+                 struct error *error);
+/* The same for a command that reads a whole file. */
+bool select_whole_file(const char *operand, struct store **store, struct error *error);
+/* Closes a store that was only read. Takes NULL. */
+void select_close_file(struct store *store);
+
+bool snapshot_serves(const struct snapshot *snapshot, enum snapshot_need need);
+/* Whether the text is all digits, and so an id and no label. */
+bool select_is_id(const char *text, int64_t *snapshot_id);
 
 struct series_filter {
     const char *since;     /* --since: an id, a label, or a duration back from the last; or NULL */
     const char *from, *to; /* ids or labels, both included; or NULL */
     int64_t pid;           /* --pid: which process of several; or 0 */
     enum snapshot_need need;
+    bool allows_several_processes;
 };
+
+#define OPTION_SPEC_SINCE                                                                          \
+    {                                                                                              \
+        .name = "since", .type = OPTION_TEXT, .value_name = "WHEN",                                \
+        .help = "start at this snapshot id or label, or this long before the last snapshot"        \
+    }
+#define OPTION_SPEC_PID                                                                            \
+    {                                                                                              \
+        .name = "pid", .letter = 'p', .type = OPTION_COUNT, .value_name = "PID",                   \
+        .help = "which process, when the file holds several"                                       \
+    }
 
 /* Snapshots of one process, oldest first, possibly from several files. */
 struct series {
@@ -35,7 +64,8 @@ struct series {
     size_t store_count;
 };
 
-/* Gathers the snapshots of all operands. Refuses to mix processes, naming them and --pid. */
+/* Gathers the snapshots of all operands. Refuses to mix processes, naming them and --pid.
+ * On success there is at least one; on failure there is nothing to close. */
 bool select_series(char *const *operands, size_t operand_count, const struct series_filter *filter,
                    struct series *series, struct error *error);
 /* Keeps only the snapshots after a full collection, if there are two or more; says if it did. */

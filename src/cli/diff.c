@@ -1,0 +1,118 @@
+#include <inttypes.h>
+
+#include "base/console.h"
+#include "cli/command.h"
+#include "cli/selection.h"
+#include "report/comparison.h"
+
+enum { ROWS_FOR_PEOPLE = 20 };
+
+static enum snapshot_need need_of(const struct arguments *arguments)
+{
+    return option_given(arguments, "retained") ? NEED_FULL : NEED_CENSUS;
+}
+
+static bool compare(const struct arguments *arguments, const struct selected *before,
+                    const struct selected *after, struct error *error)
+{
+    struct comparison comparison = {.before_store = before->store,
+                                    .before = &before->snapshot,
+                                    .after_store = after->store,
+                                    .after = &after->snapshot};
+    struct summary_options options = {.format = option_format(arguments),
+                                      .top = option_top(arguments, ROWS_FOR_PEOPLE),
+                                      .class_glob = option_text(arguments, "class"),
+                                      .sort_column = option_text(arguments, "sort")};
+    return comparison_print(stdout, &comparison, &options, !option_given(arguments, "top"), error);
+}
+
+static bool compare_two(const struct arguments *arguments, struct error *error)
+{
+    if (option_given(arguments, "since") || option_given(arguments, "pid"))
+        return error_usage(error, "--since and --pid choose within one FILE; leave them out when "
+                                  "you name two snapshots");
+    struct selected before = {0}, after = {0};
+    bool done = select_snapshot(arguments->operands[0], need_of(arguments), &before, error) &&
+                select_snapshot(arguments->operands[1], need_of(arguments), &after, error) &&
+                compare(arguments, &before, &after, error);
+    selected_close(&before);
+    selected_close(&after);
+    return done;
+}
+
+static bool compare_ends(const struct arguments *arguments, struct series *series,
+                         struct error *error)
+{
+    if (series->count < 2)
+        return error_set(error,
+                         "%s gives only one %ssnapshot to compare; take another with 'heapdb "
+                         "collect%s', or name a second",
+                         arguments->operands[0], need_of(arguments) == NEED_FULL ? "full " : "",
+                         need_of(arguments) == NEED_FULL ? " --full" : "");
+    int64_t first_id = series->items[0].snapshot.snapshot_id;
+    int64_t last_id = series->items[series->count - 1].snapshot.snapshot_id;
+    series_prefer_full_gc(series);
+    const struct selected *before = &series->items[0], *after = &series->items[series->count - 1];
+    if (before->snapshot.snapshot_id != first_id || after->snapshot.snapshot_id != last_id)
+        console_note("comparing @%" PRId64 " with @%" PRId64
+                     ", the first and last after a full GC; "
+                     "the snapshots run from @%" PRId64 " to @%" PRId64,
+                     before->snapshot.snapshot_id, after->snapshot.snapshot_id, first_id, last_id);
+    return compare(arguments, before, after, error);
+}
+
+static bool run(const struct arguments *arguments, struct error *error)
+{
+    if (arguments->operand_count == 2)
+        return compare_two(arguments, error);
+    struct series_filter filter = {.since = option_text(arguments, "since"),
+                                   .pid = option_number(arguments, "pid", 0),
+                                   .need = need_of(arguments)};
+    struct series series;
+    if (!select_series(arguments->operands, 1, &filter, &series, error))
+        return false;
+    bool done = compare_ends(arguments, &series, error);
+    series_close(&series);
+    return done;
+}
+
+static const struct option_spec options[] = {
+    OPTION_SPEC_TOP,
+    {.name = "class",
+     .type = OPTION_TEXT,
+     .value_name = "GLOB",
+     .help = "only the classes whose whole name matches"},
+    {.name = "sort",
+     .type = OPTION_TEXT,
+     .value_name = "COLUMN",
+     .help = "bytes_delta (the default), count_delta, bytes_after, count_after, bytes_before, "
+             "count_before or class"},
+    OPTION_SPEC_SINCE,
+    OPTION_SPEC_PID,
+    OPTION_SPEC_FORMAT,
+    {0},
+};
+
+const struct command diff_command = {
+    .name = "diff",
+    .group = GROUP_READ,
+    .summary = "show what grew between two snapshots",
+    .usage = "FILE [OPTION]...\nSNAP SNAP [OPTION]...",
+    .description =
+        "With one FILE, compares its first snapshot with its last. If two or more are\n"
+        "after a full GC, it takes the first and last of those, as they hold no garbage.\n"
+        "\n"
+        "Two SNAPs may be of different files, processes and runtimes. Classes are matched\n"
+        "by name and module. A table shows the 20 largest rises and the 5 largest falls;\n"
+        "CSV and JSON have every class, changed or not.",
+    .examples = "# from the first snapshot to the last\n"
+                "heapdb diff shop.heapdb\n"
+                "# leave out the warm-up\n"
+                "heapdb diff shop.heapdb --since warm\n"
+                "# two snapshots of your choice, by id or by label\n"
+                "heapdb diff shop.heapdb@1 shop.heapdb@warm --class 'Shop.*'",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 2,
+    .run = run,
+};

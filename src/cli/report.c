@@ -1,0 +1,60 @@
+#include "base/console.h"
+#include "cli/command.h"
+#include "cli/selection.h"
+#include "report/summary.h"
+
+enum { ROWS_FOR_PEOPLE = 25 };
+
+static bool run(const struct arguments *arguments, struct error *error)
+{
+    struct summary_options options = {.format = option_format(arguments),
+                                      .top = option_top(arguments, ROWS_FOR_PEOPLE),
+                                      .class_glob = option_text(arguments, "class"),
+                                      .sort_column = option_text(arguments, "sort")};
+    struct selected selected;
+    if (!select_snapshot(arguments->operands[0], NEED_ANY, &selected, error))
+        return false;
+    bool done = summary_print(stdout, selected.store, &selected.snapshot, &options, error);
+    if (done && options.format != FORMAT_TABLE && !selected.snapshot.after_full_gc)
+        console_note("the snapshot is not after a full GC, so garbage may be included");
+    selected_close(&selected);
+    return done;
+}
+
+static const struct option_spec options[] = {
+    OPTION_SPEC_TOP,
+    {.name = "class",
+     .type = OPTION_TEXT,
+     .value_name = "GLOB",
+     .help = "only the classes whose whole name matches"},
+    {.name = "sort",
+     .type = OPTION_TEXT,
+     .value_name = "COLUMN",
+     .help = "live_bytes (the default), live_count, freed_bytes, freed_count or class"},
+    OPTION_SPEC_FORMAT,
+    {0},
+};
+
+const struct command report_command = {
+    .name = "report",
+    .group = GROUP_READ,
+    .summary = "show a snapshot's objects and bytes by class",
+    .usage = "SNAP [OPTION]...",
+    .description =
+        "SNAP is FILE (its latest snapshot), FILE@ID or FILE@LABEL. A table shows the 25\n"
+        "largest classes; CSV and JSON have them all. A snapshot of a collection also\n"
+        "shows what that collection freed.\n"
+        "\n"
+        "Unless the snapshot is right after a full GC, the figures include garbage that\n"
+        "no collection has reclaimed yet. The report says which is the case.",
+    .examples = "# the largest classes of the latest snapshot\n"
+                "heapdb report shop.heapdb\n"
+                "# your own classes in snapshot 2, the most numerous first\n"
+                "heapdb report shop.heapdb@2 --class 'Shop.*' --sort live_count\n"
+                "# every class, for a spreadsheet\n"
+                "heapdb report shop.heapdb --format csv > classes.csv",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};
