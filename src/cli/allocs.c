@@ -3,7 +3,8 @@
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
-    enum allocations_grouping by = option_number(arguments, "by", BY_CLASS_AND_METHOD);
+    enum allocations_grouping by =
+        (enum allocations_grouping)option_number(arguments, "by", BY_CLASS_AND_METHOD);
     const struct allocations_options options = {
         .format = option_format(arguments),
         .top = option_top(arguments, by == BY_STACK ? 10 : 20),
