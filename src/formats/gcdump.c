@@ -162,7 +162,7 @@ static void read_segments(struct fast_reader *reader, struct gcdump *dump)
 static float read_multiplier(struct fast_reader *reader)
 {
     float multiplier = fast_float(reader);
-    return multiplier > 0 && multiplier < MAX_MULTIPLIER ? multiplier : 0;
+    return multiplier > 0 && multiplier < (float)MAX_MULTIPLIER ? multiplier : 0;
 }
 
 static void read_details(struct fast_reader *reader, struct gcdump *dump)

@@ -370,8 +370,7 @@ bool gcdump_export(struct store *store, const struct snapshot *snapshot, FILE *o
     if (ok)
         write_dump(&(struct fast_writer){.out = out}, &graph, snapshot, &origin);
     if (ok && graph.clipped_count)
-        console_warn("%" PRIu64 " objects are over 2 GiB, the largest size that a .gcdump can "
-                     "state; they show as 2 GiB",
+        console_warn("a .gcdump cannot state a size over 2 GiB; objects cut to that: %" PRIu64,
                      graph.clipped_count);
     graph_free(&graph);
     return ok;

@@ -1,7 +1,9 @@
 core_sources += \
+	src/formats/allocation_stacks.c \
 	src/formats/buffer.c src/formats/buffer.h \
 	src/formats/fast_reader.c src/formats/fast_reader.h \
 	src/formats/fast_writer.c src/formats/fast_writer.h \
+	src/formats/folded.c \
 	src/formats/gcdump.c src/formats/gcdump.h \
 	src/formats/gcdump_export.c src/formats/gcdump_export.h \
 	src/formats/gcdump_import.c src/formats/gcdump_import.h \
@@ -9,6 +11,15 @@ core_sources += \
 	src/formats/gcdump_roots.c src/formats/gcdump_roots.h \
 	src/formats/input.c src/formats/input.h \
 	src/formats/origin.c src/formats/origin.h \
-	src/formats/output_file.c src/formats/output_file.h
+	src/formats/output_file.c src/formats/output_file.h \
+	src/formats/pprof.c \
+	src/formats/retained_stacks.c \
+	src/formats/stack_export.h \
+	src/formats/stack_sources.h \
+	src/formats/stack_tree.c src/formats/stack_tree.h
 
 command_sources += src/cli/import.c
+unit_suite_sources += tests/unit/gcdump_test.c
+
+include src/report/page/local.mk
+EXTRA_DIST += tests/fuzz/gcdump.c

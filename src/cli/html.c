@@ -1,0 +1,96 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/console.h"
+#include "cli/command.h"
+#include "cli/selection.h"
+#include "formats/output_file.h"
+#include "report/html.h"
+
+static bool write_page(const struct series *series, const struct output_request *request,
+                       struct error *error)
+{
+    struct leak_input *items = calloc(series->count, sizeof *items);
+    if (!items)
+        return error_no_memory(error);
+    for (size_t i = 0; i < series->count; i++)
+        items[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot};
+    struct html_input input = {.items = items, .unix_ns = series->unix_ns, .count = series->count};
+    struct output_file file;
+    bool ok = output_file_open(request, &file, error) &&
+              output_file_close(&file, html_write(&input, file.stream, error), error);
+    free(items);
+    if (ok && !html_has_charts())
+        console_note("the page has tables but no charts, as this heapdb was built without d3");
+    return ok;
+}
+
+static bool run(const struct arguments *arguments, struct error *error)
+{
+    struct series_filter filter = {.since = option_text(arguments, "since"),
+                                   .from = option_text(arguments, "from"),
+                                   .to = option_text(arguments, "to"),
+                                   .pid = option_number(arguments, "pid", 0),
+                                   .need = NEED_CENSUS};
+    struct series series;
+    if (!select_series(arguments->operands, arguments->operand_count, &filter, &series, error))
+        return false;
+    const char *output = option_text(arguments, "output");
+    char *named = output ? NULL : output_name_after(store_path(series.stores[0]), ".html");
+    struct output_request request = {.path = output ? output : named,
+                                     .inputs = series.stores,
+                                     .input_count = series.store_count,
+                                     .may_replace = option_given(arguments, "force"),
+                                     .own_start = HTML_START};
+    bool ok = request.path ? write_page(&series, &request, error) : error_no_memory(error);
+    if (ok && named)
+        console_note("wrote %s", named);
+    free(named);
+    series_close(&series);
+    return ok;
+}
+
+const struct command html_command = {
+    .name = "html",
+    .group = GROUP_EXCHANGE,
+    .summary = "write a report for the browser",
+    .usage = "FILE... [-o PAGE]",
+    .description =
+        "Writes one page, under 5 MB, that works offline and can be attached to a\n"
+        "ticket: the timeline, leak suspects with their paths, retained sizes, the\n"
+        "classes, a diff between any two snapshots, and allocations. It holds names and\n"
+        "figures, and never the contents of objects.",
+    .examples = "heapdb html app.heapdb -o app.html\n"
+                "# Leave the start-up out\n"
+                "heapdb html app.heapdb --from warm\n"
+                "heapdb html before.gcdump after.gcdump -o growth.html",
+    .options =
+        (const struct option_spec[]){
+            {.name = "output",
+             .letter = 'o',
+             .type = OPTION_PATH,
+             .value_name = "PAGE",
+             .help = "where to write (default: NAME.html); - is stdout"},
+            {.name = "pid",
+             .type = OPTION_COUNT,
+             .value_name = "PID",
+             .help = "which process, in a file of several"},
+            {.name = "since",
+             .type = OPTION_TEXT,
+             .value_name = "WHEN",
+             .help = "start at an id, a label, or a duration before the end"},
+            {.name = "from",
+             .type = OPTION_TEXT,
+             .value_name = "ID|LABEL",
+             .help = "the first snapshot to show"},
+            {.name = "to",
+             .type = OPTION_TEXT,
+             .value_name = "ID|LABEL",
+             .help = "the last snapshot to show"},
+            {.name = "force", .help = "replace a file that is not an earlier page"},
+            {0},
+        },
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,90 @@
+#include "formats/stack_sources.h"
+
+static const char sums_sql[] =
+    "SELECT a.stack_id, c.class, a.count, a.bytes, a.is_estimate "
+    "FROM (SELECT stack_id, class_id, sum(count) AS count, sum(bytes) AS bytes, "
+    "             max(is_estimate) AS is_estimate "
+    "      FROM allocation_samples WHERE recording_id = ?1 GROUP BY stack_id, class_id) a "
+    "LEFT JOIN classes c USING (class_id) ORDER BY a.stack_id";
+
+static const char frames_sql[] =
+    "SELECT m.name FROM frames f LEFT JOIN methods m USING (method_id) "
+    "WHERE f.stack_id = ?1 AND (?2 OR m.is_wrapper IS NOT 1) ORDER BY f.depth DESC";
+
+bool allocation_recording(struct store *store, int64_t last_id, int64_t *recording_id,
+                          struct error *error)
+{
+    sqlite3_stmt *query;
+    if (!store_prepare(store,
+                       "SELECT max(recording_id) FROM allocation_samples WHERE recording_id <= ?1",
+                       &query, error))
+        return false;
+    sqlite3_bind_int64(query, 1, last_id);
+    bool ok = sqlite3_step(query) == SQLITE_ROW || store_fail(store, error);
+    *recording_id = ok ? sqlite3_column_int64(query, 0) : 0;
+    sqlite3_finalize(query);
+    return ok;
+}
+
+static bool descend_to_column(struct stack_tree *tree, uint32_t *frame, sqlite3_stmt *row,
+                              int column, struct error *error)
+{
+    const char *name = (const char *)sqlite3_column_text(row, column);
+    return stack_tree_descend_to(tree, frame, name ? name : "(unknown)", error);
+}
+
+static bool find_caller(struct store *store, sqlite3_stmt *frames, int64_t stack_id,
+                        struct stack_tree *tree, uint32_t *caller, struct error *error)
+{
+    sqlite3_reset(frames);
+    sqlite3_bind_int64(frames, 1, stack_id);
+    *caller = STACK_TOP;
+    int status;
+    while ((status = sqlite3_step(frames)) == SQLITE_ROW)
+        if (!descend_to_column(tree, caller, frames, 0, error))
+            return false;
+    return status == SQLITE_DONE || store_fail(store, error);
+}
+
+static bool add_sums(struct store *store, sqlite3_stmt *sums, sqlite3_stmt *frames,
+                     struct stack_tree *tree, struct error *error)
+{
+    int64_t stack_id = -1, all_counts = 0, all_bytes = 0;
+    uint32_t caller = STACK_TOP;
+    int status;
+    while ((status = sqlite3_step(sums)) == SQLITE_ROW) {
+        if (stack_id != sqlite3_column_int64(sums, 0)) {
+            stack_id = sqlite3_column_int64(sums, 0);
+            if (!find_caller(store, frames, stack_id, tree, &caller, error))
+                return false;
+        }
+        int64_t count = sqlite3_column_int64(sums, 2), bytes = sqlite3_column_int64(sums, 3);
+        if (count < 0 || bytes < 0 || __builtin_add_overflow(all_counts, count, &all_counts) ||
+            __builtin_add_overflow(all_bytes, bytes, &all_bytes))
+            return error_set(error, "%s is damaged: its allocations do not add up; record again",
+                             store_path(store));
+        uint32_t frame = caller;
+        if (!descend_to_column(tree, &frame, sums, 1, error))
+            return false;
+        tree->frames[frame].count += count;
+        tree->frames[frame].bytes += bytes;
+        tree->is_estimate |= sqlite3_column_int(sums, 4) != 0;
+    }
+    return status == SQLITE_DONE || store_fail(store, error);
+}
+
+bool allocation_stacks(struct store *store, int64_t recording_id, bool keeps_wrappers,
+                       struct stack_tree *tree, struct error *error)
+{
+    sqlite3_stmt *sums = NULL, *frames = NULL;
+    bool ok = store_prepare(store, sums_sql, &sums, error) &&
+              store_prepare(store, frames_sql, &frames, error);
+    if (ok) {
+        sqlite3_bind_int64(sums, 1, recording_id);
+        sqlite3_bind_int(frames, 2, keeps_wrappers);
+        ok = add_sums(store, sums, frames, tree, error);
+    }
+    sqlite3_finalize(sums);
+    sqlite3_finalize(frames);
+    return ok;
+}

@@ -1,0 +1,35 @@
+/* Stacks of names with weights, merged into a tree: what flame graphs and pprof files show. */
+#ifndef HEAPDB_FORMATS_STACK_TREE_H
+#define HEAPDB_FORMATS_STACK_TREE_H
+
+#include "base/map.h"
+
+/* The top, which has no name. Every other frame comes after its parent. */
+enum { STACK_TOP = 0 };
+
+struct stack_frame {
+    uint32_t parent, name;
+    int64_t count, bytes; /* its own, without those of its children */
+};
+
+/* Zero-initialise. */
+struct stack_tree {
+    struct stack_frame *frames;
+    size_t frame_count, frame_capacity;
+    struct map names;    /* a name's number is its position */
+    struct map children; /* (parent, name) to frame */
+    bool is_estimate;
+    bool lacks_counts; /* some frames have bytes of objects that were not counted */
+};
+
+bool stack_tree_name(struct stack_tree *tree, const char *text, uint32_t *name,
+                     struct error *error);
+const char *stack_tree_text(const struct stack_tree *tree, uint32_t name);
+/* Both move `*frame` down to its child of that name, which they add if need be. */
+bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, uint32_t name,
+                        struct error *error);
+bool stack_tree_descend_to(struct stack_tree *tree, uint32_t *frame, const char *text,
+                           struct error *error);
+void stack_tree_free(struct stack_tree *tree);
+
+#endif

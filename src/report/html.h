@@ -1,0 +1,24 @@
+/* One page that works offline and stays under 5 MB: data as JSON, and the scripts in page/. */
+#ifndef HEAPDB_REPORT_HTML_H
+#define HEAPDB_REPORT_HTML_H
+
+#include <stdio.h>
+
+#include "analysis/leaks.h"
+
+#define HTML_START "<!DOCTYPE html>\n<!-- Made by heapdb html. -->\n"
+
+/* One or more snapshots of one process, oldest first. */
+struct html_input {
+    const struct leak_input *items;
+    const int64_t *unix_ns;
+    size_t count;
+};
+
+/* False when heapdb was built without d3, so that pages have only their tables. */
+bool html_has_charts(void);
+
+/* The caller checks `out` for write errors. */
+bool html_write(const struct html_input *input, FILE *out, struct error *error);
+
+#endif

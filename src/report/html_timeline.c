@@ -1,0 +1,77 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/html_data.h"
+
+static int interest_of(const struct snapshot *snapshot)
+{
+    return 4 * (*snapshot->label != '\0') + 2 * snapshot->is_full + snapshot->after_full_gc;
+}
+
+size_t html_thin(const struct html_input *input, size_t *indexes, size_t count, size_t limit)
+{
+    if (count <= limit)
+        return count;
+    size_t inner = count - 2, stretches = limit - 2;
+    for (size_t stretch = 0; stretch < stretches; stretch++) {
+        size_t best = 1 + stretch * inner / stretches, end = 1 + (stretch + 1) * inner / stretches;
+        for (size_t i = best + 1; i < end; i++)
+            if (interest_of(input->items[indexes[i]].snapshot) >
+                interest_of(input->items[indexes[best]].snapshot))
+                best = i;
+        indexes[1 + stretch] = indexes[best];
+    }
+    indexes[limit - 1] = indexes[count - 1];
+    return limit;
+}
+
+static int64_t milliseconds_of(const struct html_input *input, size_t index)
+{
+    return input->unix_ns[index] / 1000000;
+}
+
+void html_snapshot(struct json *json, const struct html_input *input, size_t index)
+{
+    const struct snapshot *snapshot = input->items[index].snapshot;
+    bool has_one_file = input->items[0].store == input->items[input->count - 1].store;
+    json_measured(json, "{\"id\":", snapshot->snapshot_id);
+    json_text(json,
+              ",\"file\":", has_one_file ? NULL : basename(store_path(input->items[index].store)));
+    json_text(json, ",\"label\":", snapshot->label);
+    json_text(json, ",\"note\":", snapshot->note);
+    json_measured(json, ",\"count\":", snapshot->object_count);
+    json_measured(json, ",\"bytes\":", snapshot->total_bytes);
+    json_measured(json, ",\"process\":", snapshot->working_set_bytes);
+    json_measured(json, ",\"pause\":", snapshot->pause_ns);
+    json_put(json, ",\"time\":%" PRId64 ",\"afterGc\":%d,\"hasFreed\":%d,\"isEstimate\":%d}",
+             milliseconds_of(input, index), snapshot->after_full_gc, snapshot->has_freed,
+             snapshot->is_estimate);
+}
+
+bool html_timeline(struct json *json, const struct html_input *input, struct error *error)
+{
+    size_t *indexes = calloc(input->count, sizeof *indexes);
+    if (!indexes)
+        return error_no_memory(error);
+    for (size_t i = 0; i < input->count; i++)
+        indexes[i] = i;
+    size_t count = html_thin(input, indexes, input->count, MAX_TIMELINE_POINTS), labels = 0;
+    json_put(json, "{\"total\":%zu,\"points\":[", input->count);
+    for (size_t i = 0; i < count; i++) {
+        const struct snapshot *snapshot = input->items[indexes[i]].snapshot;
+        json_put(json, "%s[%" PRId64, i ? "," : "", milliseconds_of(input, indexes[i]));
+        json_measured(json, ",", snapshot->snapshot_id);
+        json_measured(json, ",", snapshot->total_bytes);
+        json_measured(json, ",", snapshot->working_set_bytes);
+        json_measured(json, ",", snapshot->freed_bytes);
+        json_measured(json, ",", snapshot->pause_ns);
+        json_put(json, ",%d", snapshot->after_full_gc);
+        if (*snapshot->label && labels++ < MAX_CLASS_TABLES)
+            json_text(json, ",", snapshot->label);
+        json_put(json, "]");
+    }
+    json_put(json, "]}");
+    free(indexes);
+    return true;
+}

@@ -1,0 +1,39 @@
+core_sources += \
+	src/report/html.c src/report/html.h \
+	src/report/html_classes.c \
+	src/report/html_data.h \
+	src/report/html_json.c \
+	src/report/html_leaks.c \
+	src/report/html_timeline.c \
+	src/report/html_trees.c
+
+command_sources += src/cli/html.c
+
+# They become one script, in this order.
+page_scripts = \
+	src/report/page/parts.js \
+	src/report/page/timeline.js \
+	src/report/page/leaks.js \
+	src/report/page/trees.js \
+	src/report/page/classes.js \
+	src/report/page/main.js
+EXTRA_DIST += $(page_scripts) src/report/page/style.css
+
+page_includes = \
+	src/report/page/d3.inc \
+	src/report/page/d3_licence.inc \
+	src/report/page/scripts.inc \
+	src/report/page/style.inc
+BUILT_SOURCES += $(page_includes)
+CLEANFILES += $(page_includes)
+
+src/report/page/d3.inc: $(D3_SCRIPT) config.status
+src/report/page/d3_licence.inc: $(D3_LICENCES) config.status
+src/report/page/scripts.inc: $(page_scripts)
+src/report/page/style.inc: src/report/page/style.css
+
+# The bytes of the prerequisites and a NUL, as an array's initialiser.
+$(page_includes):
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	{ od -An -v -tu1 /dev/null $(filter-out config.status,$^) | sed 's/[0-9][0-9]*/&,/g' && \
+		echo 0; } >$@.new && mv $@.new $@
