@@ -3,6 +3,7 @@
 #include <mono/metadata/mono-gc.h>
 #include <string.h>
 
+#include "agent/mono/gate.h"
 #include "agent/mono/old_space.h"
 #include "agent/mono/settings.h"
 #include "agent/mono/state.h"
@@ -95,7 +96,7 @@ void collections_at_stop(const struct pause *pause)
     served_count = 0;
     for (size_t i = 0; i < RESIDENT_MAX_SESSIONS; i++) {
         struct follower *follower = followers[i];
-        if (!follower)
+        if (!follower || gate_is_closed())
             continue;
         served[served_count++] = follower;
         uint64_t start = agent_now();

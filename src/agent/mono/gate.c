@@ -14,15 +14,6 @@ static _Atomic enum phase phase;
 static atomic_uint visitors;
 static atomic_bool is_held;
 
-static bool enter_now(void)
-{
-    visitors++;
-    if (phase == PHASE_RUNNING)
-        return true;
-    gate_leave();
-    return false;
-}
-
 bool gate_enter(void)
 {
     for (uint64_t start = agent_now(); phase == PHASE_STARTING;) {
@@ -30,11 +21,20 @@ bool gate_enter(void)
             return false;
         agent_sleep(MILLISECOND_NS);
     }
-    if (!enter_now())
+    if (!gate_enter_early())
         return false;
     if (!mono_thread_info_current_unchecked())
         mono_threads_attach_tools_thread();
     return true;
+}
+
+bool gate_enter_early(void)
+{
+    visitors++;
+    if (phase != PHASE_ENDED)
+        return true;
+    gate_leave();
+    return false;
 }
 
 void gate_leave(void)
@@ -44,15 +44,12 @@ void gate_leave(void)
 
 void gate_detach_thread(void)
 {
-    if (enter_now()) {
-        if (mono_thread_info_current_unchecked())
-            mono_thread_info_detach();
-        gate_leave();
-        return;
-    }
     /* Ending the thread would run Mono's destructor for it, in a runtime that is half gone. */
-    while (phase == PHASE_ENDED)
+    while (!gate_enter_early())
         pause();
+    if (phase != PHASE_STARTING && mono_thread_info_current_unchecked())
+        mono_thread_info_detach();
+    gate_leave();
 }
 
 void gate_open(void)
@@ -67,6 +64,11 @@ void gate_close(void)
         agent_sleep(MILLISECOND_NS);
 }
 
+bool gate_is_open(void)
+{
+    return phase == PHASE_RUNNING;
+}
+
 bool gate_is_closed(void)
 {
     return phase == PHASE_ENDED;
@@ -77,10 +79,14 @@ bool gate_try_hold(void)
     return !atomic_exchange(&is_held, true);
 }
 
-void gate_hold(void)
+bool gate_hold(uint64_t timeout_ns)
 {
-    while (!gate_try_hold())
+    for (uint64_t start = agent_now(); !gate_is_closed() && agent_now() - start < timeout_ns;) {
+        if (gate_try_hold())
+            return true;
         agent_sleep(MILLISECOND_NS / 4);
+    }
+    return false;
 }
 
 void gate_release(void)

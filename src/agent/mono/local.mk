@@ -12,13 +12,19 @@ libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
 	src/agent/mono/gate.h \
 	src/agent/mono/heap.c \
 	src/agent/mono/heap.h \
+	src/agent/mono/ledger.c \
+	src/agent/mono/ledger.h \
 	src/agent/mono/main.c \
+	src/agent/mono/methods.c \
+	src/agent/mono/methods.h \
 	src/agent/mono/names.c \
 	src/agent/mono/names.h \
 	src/agent/mono/old_space.c \
 	src/agent/mono/old_space.h \
 	src/agent/mono/pause.c \
 	src/agent/mono/pause.h \
+	src/agent/mono/profiling.c \
+	src/agent/mono/profiling.h \
 	src/agent/mono/ranges.c \
 	src/agent/mono/ranges.h \
 	src/agent/mono/roots.c \

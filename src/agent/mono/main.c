@@ -9,11 +9,16 @@
 #include "agent/mono/fields.h"
 #include "agent/mono/gate.h"
 #include "agent/mono/names.h"
+#include "agent/mono/profiling.h"
 #include "agent/mono/ranges.h"
 #include "agent/mono/settings.h"
 #include "agent/mono/snapshot.h"
 #include "agent/mono/state.h"
+#include "agent/profile.h"
 #include "agent/resident.h"
+
+/* Environment.Exit may have suspended a thread that has the hold. */
+#define EXIT_HOLD_WAIT_NS (3 * SECOND_NS)
 
 AGENT_EXPORT void mono_profiler_init_heapdb(const char *description);
 
@@ -57,12 +62,18 @@ static bool follow(struct session *session, uint32_t flags)
 {
     if (!state_of(session))
         return fail_for_memory(session);
-    return !(flags & FOLLOW_EVERY_GC) || collections_follow(session);
+    if ((flags & FOLLOW_PROFILE) && !profiling_follow(session, flags))
+        return false;
+    if (!(flags & FOLLOW_EVERY_GC) || collections_follow(session))
+        return true;
+    profiling_unfollow(session);
+    return false;
 }
 
 static void unfollow(struct session *session)
 {
     collections_unfollow(session);
+    profiling_unfollow(session);
 }
 
 static void describe(void *session, uintptr_t vtable, struct class_description *description)
@@ -95,6 +106,7 @@ static const struct runtime mono_runtime = {
     .take = take,
     .estimate = snapshot_estimate,
     .follow = follow,
+    .tick = profiling_tick,
     .unfollow = unfollow,
     .describer = {describe, describe_layout},
 };
@@ -113,13 +125,14 @@ static void forget_domain(void *domain)
 static void wait_for_hold(void *unused)
 {
     (void)unused;
-    gate_hold();
+    gate_hold(UINT64_MAX);
 }
 
 static void on_domain_unloading(MonoProfiler *profiler, MonoDomain *domain)
 {
     (void)profiler;
     gate_run_blocking(wait_for_hold, NULL);
+    profiling_unload_domain(domain);
     dying_domain = domain;
     unloading_thread = pthread_self();
 }
@@ -144,7 +157,8 @@ static void on_domain_unloaded(MonoProfiler *profiler, MonoDomain *domain)
 {
     (void)profiler, (void)domain;
     forget_dying_domain();
-    gate_release();
+    if (gate_is_open())
+        gate_release();
 }
 
 static void on_initialized(MonoProfiler *profiler)
@@ -158,10 +172,9 @@ static void finish(void *unused)
     (void)unused;
     snapshot_stop_waiting();
     resident_exit(true);
-    gate_hold();
+    gate_hold(EXIT_HOLD_WAIT_NS);
     forget_domain(NULL);
     gate_close();
-    gate_release();
 }
 
 static void on_shutdown(MonoProfiler *profiler)
@@ -202,6 +215,7 @@ void mono_profiler_init_heapdb(const char *description)
     MonoProfilerHandle profiler = mono_profiler_create(NULL);
     ranges_follow(profiler);
     pause_follow(profiler);
+    profiling_prepare(profiler, options.alloc);
     mono_profiler_set_runtime_initialized_callback(profiler, on_initialized);
     mono_profiler_set_runtime_shutdown_begin_callback(profiler, on_shutdown);
     mono_profiler_set_domain_unloading_callback(profiler, on_domain_unloading);
