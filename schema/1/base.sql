@@ -52,3 +52,9 @@ CREATE TABLE class_fields (
     PRIMARY KEY (recording_id, class_id, byte_offset),
     FOREIGN KEY (recording_id, class_id) REFERENCES class_layouts ON DELETE CASCADE
 ) WITHOUT ROWID;
+
+-- Written when a recorder closes the file. Covers the recording's row, checkpoints and profile.
+CREATE TABLE recording_checksums (
+    recording_id INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE,
+    checksum INTEGER NOT NULL
+);

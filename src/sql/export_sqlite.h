@@ -1,0 +1,13 @@
+/* One snapshot as plain, indexed tables that need no extension. */
+#ifndef HEAPDB_SQL_EXPORT_SQLITE_H
+#define HEAPDB_SQL_EXPORT_SQLITE_H
+
+#include "store/snapshot.h"
+
+/* Writes every table of the SQL contract, with the rows of this snapshot and of its recording. The
+ * file gets mode 0600 and appears whole or not at all; it replaces one that is at `path`, unless
+ * that is a heapdb file. Calls `sql_register` itself. */
+bool export_sqlite(struct store *store, const struct snapshot *snapshot, const char *path,
+                   struct error *error);
+
+#endif

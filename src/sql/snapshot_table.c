@@ -1,0 +1,338 @@
+#include "sql/snapshot_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A plan: which arguments `filter` gets, in this order, and above these bits the key's index. */
+enum plan_bit {
+    PLAN_SNAPSHOT = 1 << 0,
+    PLAN_EQUAL = 1 << 1,
+    PLAN_LOW = 1 << 2,
+    PLAN_HIGH = 1 << 3,
+    PLAN_KEY_UNIT = 1 << 4,
+};
+
+enum {
+    SNAPSHOT_COLUMN = 0,
+    ROW_NUMBER_BITS = 40,
+    SHORT_RANGE = 4096,
+    /* Guesses for the planner. */
+    USUAL_SNAPSHOTS = 4,
+    USUAL_ROWS = 10 * 1000 * 1000,
+    USUAL_RANGE_ROWS = 100 * 1000,
+    LOOKUP_COST = 10,
+};
+
+struct module_data {
+    struct store *store;
+    const struct table_kind *kind;
+};
+
+struct table {
+    sqlite3_vtab base;
+    const struct table_kind *kind;
+    struct snapshot_pool pool;
+};
+
+struct cursor {
+    sqlite3_vtab_cursor base;
+    struct lookup lookup;
+    char *text;                     /* what `lookup.text` points at */
+    int64_t next_id, last_id;       /* the snapshots still to go through */
+    struct open_snapshot *snapshot; /* of the current row; NULL at the end */
+    uint64_t row_number;
+    max_align_t position[];
+};
+
+struct id_range lookup_ids(const struct lookup *lookup, const struct open_snapshot *snapshot)
+{
+    int64_t count = snapshot->snapshot.stored_object_count;
+    int64_t first = lookup->low < 1 ? 1 : lookup->low;
+    int64_t last = lookup->high > count ? count : lookup->high;
+    return first <= last ? (struct id_range){(uint32_t)first, (uint32_t)last}
+                         : (struct id_range){1, 0};
+}
+
+bool id_range_is_short(struct id_range range)
+{
+    return range.last < (uint64_t)range.first + SHORT_RANGE;
+}
+
+static int fail(sqlite3_vtab *table, const struct error *error)
+{
+    sqlite3_free(table->zErrMsg);
+    table->zErrMsg = sqlite3_mprintf("%s", error->message);
+    return SQLITE_ERROR;
+}
+
+static int connect_table(sqlite3 *db, void *module_data, int argc, const char *const *argv,
+                         sqlite3_vtab **result, char **message)
+{
+    (void)argc, (void)argv, (void)message;
+    const struct module_data *data = module_data;
+    int status = sqlite3_declare_vtab(db, data->kind->declaration);
+    if (status != SQLITE_OK)
+        return status;
+    sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS);
+    struct table *table = calloc(1, sizeof *table);
+    if (!table)
+        return SQLITE_NOMEM;
+    table->kind = data->kind;
+    table->pool.store = data->store;
+    *result = &table->base;
+    return SQLITE_OK;
+}
+
+static int disconnect_table(sqlite3_vtab *base)
+{
+    snapshot_pool_free(&((struct table *)base)->pool);
+    free(base);
+    return SQLITE_OK;
+}
+
+/* The index of a usable constraint with either operator, or -1. */
+static int find_constraint(sqlite3_index_info *info, int column, int wanted, int or_else)
+{
+    for (int i = 0; i < info->nConstraint; i++) {
+        const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+        if (constraint->usable && constraint->iColumn == column &&
+            (constraint->op == wanted || constraint->op == or_else) &&
+            sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0)
+            return i;
+    }
+    return -1;
+}
+
+static int find_equal(sqlite3_index_info *info, int column)
+{
+    return find_constraint(info, column, SQLITE_INDEX_CONSTRAINT_EQ, SQLITE_INDEX_CONSTRAINT_EQ);
+}
+
+struct key_use {
+    int key;
+    int equal, low, high; /* constraint indexes, or -1 */
+    double rows;
+};
+
+static struct key_use try_key(sqlite3_index_info *info, const struct table_kind *kind, int index)
+{
+    const struct table_key *key = &kind->keys[index];
+    struct key_use use = {index, find_equal(info, key->column), -1, -1, key->rows};
+    if (use.equal >= 0)
+        return use;
+    if (key->type == KEY_RANGE || key->type == KEY_ADDRESS) {
+        use.low = find_constraint(info, key->column, SQLITE_INDEX_CONSTRAINT_GE,
+                                  SQLITE_INDEX_CONSTRAINT_GT);
+        use.high = find_constraint(info, key->column, SQLITE_INDEX_CONSTRAINT_LE,
+                                   SQLITE_INDEX_CONSTRAINT_LT);
+    }
+    use.rows = use.low >= 0 && use.high >= 0   ? USUAL_RANGE_ROWS
+               : use.low >= 0 || use.high >= 0 ? USUAL_ROWS / 2
+                                               : USUAL_ROWS;
+    return use;
+}
+
+static void pass_argument(sqlite3_index_info *info, int constraint, enum plan_bit bit)
+{
+    if (constraint < 0)
+        return;
+    info->idxNum |= (int)bit;
+    info->aConstraintUsage[constraint].argvIndex = __builtin_popcount((unsigned)info->idxNum);
+    info->aConstraintUsage[constraint].omit = bit == PLAN_SNAPSHOT || bit == PLAN_EQUAL;
+}
+
+static int plan(sqlite3_vtab *base, sqlite3_index_info *info)
+{
+    const struct table_kind *kind = ((struct table *)base)->kind;
+    struct key_use best = {0, -1, -1, -1, USUAL_ROWS};
+    for (int i = 0; i < (int)kind->key_count; i++) {
+        struct key_use use = try_key(info, kind, i);
+        if (use.rows < best.rows)
+            best = use;
+    }
+    int snapshot = find_equal(info, SNAPSHOT_COLUMN);
+    info->idxNum = 0;
+    pass_argument(info, snapshot, PLAN_SNAPSHOT);
+    pass_argument(info, best.equal, PLAN_EQUAL);
+    pass_argument(info, best.low, PLAN_LOW);
+    pass_argument(info, best.high, PLAN_HIGH);
+    info->idxNum += best.key * PLAN_KEY_UNIT;
+    double snapshots = snapshot >= 0 ? 1 : USUAL_SNAPSHOTS;
+    info->estimatedRows = (sqlite3_int64)(best.rows * snapshots);
+    info->estimatedCost = (best.rows + LOOKUP_COST) * snapshots;
+    return SQLITE_OK;
+}
+
+static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **result)
+{
+    struct cursor *cursor = calloc(1, sizeof *cursor + ((struct table *)base)->kind->position_size);
+    if (!cursor)
+        return SQLITE_NOMEM;
+    *result = &cursor->base;
+    return SQLITE_OK;
+}
+
+static void leave_snapshot(struct cursor *cursor)
+{
+    if (cursor->snapshot)
+        cursor->snapshot->user_count--;
+    cursor->snapshot = NULL;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    leave_snapshot(cursor);
+    free(cursor->text);
+    free(cursor);
+    return SQLITE_OK;
+}
+
+/* Leaves `cursor->snapshot` NULL when there is no other. */
+static bool enter_next_snapshot(struct table *table, struct cursor *cursor, struct error *error)
+{
+    leave_snapshot(cursor);
+    if (!snapshot_pool_first(&table->pool, cursor->next_id, cursor->last_id, &cursor->snapshot,
+                             error))
+        return false;
+    if (!cursor->snapshot)
+        return true;
+    cursor->snapshot->user_count++;
+    cursor->next_id = cursor->snapshot->snapshot.snapshot_id + 1;
+    memset(cursor->position, 0, table->kind->position_size);
+    return table->kind->start(cursor->position, cursor->snapshot, &cursor->lookup, error);
+}
+
+static int next_row(sqlite3_vtab_cursor *base)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    struct table *table = (struct table *)base->pVtab;
+    struct error error;
+    do {
+        cursor->row_number = 0;
+        if (cursor->snapshot &&
+            !table->kind->advance(cursor->position, cursor->snapshot, &cursor->row_number, &error))
+            return fail(base->pVtab, &error);
+        if (cursor->row_number == 0 && !enter_next_snapshot(table, cursor, &error))
+            return fail(base->pVtab, &error);
+    } while (cursor->row_number == 0 && cursor->snapshot);
+    return SQLITE_OK;
+}
+
+/* Leaves `*number` alone, and is false, unless the value is equal to an integer. */
+static bool read_integer(sqlite3_value *value, int64_t *number)
+{
+    int type = sqlite3_value_numeric_type(value);
+    if (type != SQLITE_INTEGER &&
+        (type != SQLITE_FLOAT || (double)sqlite3_value_int64(value) != sqlite3_value_double(value)))
+        return false;
+    *number = sqlite3_value_int64(value);
+    return true;
+}
+
+/* As JSON output spells an address. */
+static bool read_hex(sqlite3_value *value, int64_t *number)
+{
+    const char *text = (const char *)sqlite3_value_text(value);
+    if (!text || sqlite3_strnicmp(text, "0x", 2) != 0)
+        return false;
+    size_t digits = strspn(text + 2, "0123456789abcdefABCDEF");
+    *number = (int64_t)strtoull(text, NULL, 16);
+    return digits >= 1 && digits <= 16 && text[2 + digits] == '\0';
+}
+
+/* False when no row can match. */
+static bool read_key(struct cursor *cursor, const struct table_key *key, sqlite3_value *value)
+{
+    struct lookup *lookup = &cursor->lookup;
+    if (key->type == KEY_TEXT) {
+        if (sqlite3_value_type(value) == SQLITE_BLOB)
+            return false;
+        const char *text = (const char *)sqlite3_value_text(value);
+        free(cursor->text);
+        lookup->text = cursor->text = text ? strdup(text) : NULL;
+        return lookup->text != NULL;
+    }
+    if (!read_integer(value, &lookup->low) &&
+        !(key->type == KEY_ADDRESS && read_hex(value, &lookup->low)))
+        return false;
+    lookup->high = lookup->low;
+    return true;
+}
+
+static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_text, int argc,
+                  sqlite3_value **argv)
+{
+    (void)plan_text, (void)argc;
+    struct cursor *cursor = (struct cursor *)base;
+    const struct table_kind *kind = ((struct table *)base->pVtab)->kind;
+    const struct table_key *key = &kind->keys[plan_bits / PLAN_KEY_UNIT];
+    bool has_key = plan_bits & (PLAN_EQUAL | PLAN_LOW | PLAN_HIGH);
+    leave_snapshot(cursor);
+    cursor->lookup = (struct lookup){has_key ? key->column : NO_KEY, INT64_MIN, INT64_MAX, NULL};
+    cursor->next_id = 1;
+    cursor->last_id = INT64_MAX - 1;
+    if (plan_bits & PLAN_SNAPSHOT) {
+        if (!read_integer(*argv++, &cursor->next_id) || cursor->next_id > cursor->last_id)
+            return SQLITE_OK;
+        cursor->last_id = cursor->next_id;
+    }
+    if ((plan_bits & PLAN_EQUAL) && !read_key(cursor, key, *argv))
+        return SQLITE_OK;
+    if (plan_bits & PLAN_LOW)
+        read_integer(*argv++, &cursor->lookup.low);
+    if (plan_bits & PLAN_HIGH)
+        read_integer(*argv, &cursor->lookup.high);
+    return next_row(base);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *base)
+{
+    return ((struct cursor *)base)->snapshot == NULL;
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    const struct table_kind *kind = ((struct table *)base->pVtab)->kind;
+    struct error error;
+    if (column == SNAPSHOT_COLUMN)
+        sqlite3_result_int64(result, cursor->snapshot->snapshot.snapshot_id);
+    else if (!kind->column(cursor->position, cursor->snapshot, column, result, &error))
+        return fail(base->pVtab, &error);
+    return SQLITE_OK;
+}
+
+/* SQLite tells the rows of an OR apart by this. */
+static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
+{
+    const struct cursor *cursor = (struct cursor *)base;
+    uint64_t snapshot_id = (uint64_t)cursor->snapshot->snapshot.snapshot_id;
+    *rowid = (sqlite3_int64)((snapshot_id << ROW_NUMBER_BITS) + cursor->row_number);
+    return SQLITE_OK;
+}
+
+static const sqlite3_module module = {
+    .xConnect = connect_table,
+    .xBestIndex = plan,
+    .xDisconnect = disconnect_table,
+    .xOpen = open_cursor,
+    .xClose = close_cursor,
+    .xFilter = filter,
+    .xNext = next_row,
+    .xEof = is_at_end,
+    .xColumn = give_column,
+    .xRowid = give_rowid,
+};
+
+bool snapshot_table_register(struct store *store, const struct table_kind *kind,
+                             struct error *error)
+{
+    struct module_data *data = malloc(sizeof *data);
+    if (!data)
+        return error_no_memory(error);
+    *data = (struct module_data){store, kind};
+    return sqlite3_create_module_v2(store_db(store), kind->name, &module, data, free) ==
+               SQLITE_OK ||
+           store_fail(store, error);
+}
