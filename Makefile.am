@@ -30,6 +30,7 @@ include src/base/local.mk
 include src/wire/local.mk
 include src/agent/local.mk
 include src/agent/profile.mk
+include src/agent/coreclr/collections.mk
 include src/agent/coreclr/local.mk
 include src/agent/mono/local.mk
 include src/record/local.mk

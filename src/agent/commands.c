@@ -29,12 +29,6 @@ static bool receive_command(struct session *session, struct command *command)
     return true;
 }
 
-static bool fail_for_memory(struct session *session)
-{
-    return session_fail(session, FAILURE_OTHER,
-                        "the target has no memory to spare for the agent; raise its limit");
-}
-
 static bool send_estimate(struct session *session, const struct take_request *request)
 {
     struct estimate estimate = {.heap_bytes = WIRE_UNMEASURED,
@@ -100,7 +94,7 @@ static bool take_snapshot(struct session *session, const struct take_request *re
     bool taken = walk_open(&walk, session->classes, session->socket, request);
     if (!taken) {
         walk_close(&walk);
-        return fail_for_memory(session);
+        return session_fail_for_memory(session);
     }
     taken = session->runtime->take(session, &walk);
     taken = check_walk(session, &walk) && taken;
@@ -129,7 +123,7 @@ static bool start_following(struct session *session, uint32_t flags)
     if (session->follow_flags || !flags)
         return !flags || session_fail(session, FAILURE_OTHER, "a session can follow only once");
     if (!session->queue.memory && !queue_open(&session->queue))
-        return fail_for_memory(session);
+        return session_fail_for_memory(session);
     session->follow_flags = flags;
     if (!session->runtime->follow(session, flags))
         session->follow_flags = 0;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/system.h"
 #include "wire/rendezvous.h"
 
 /* The text after `prefix`, or NULL. */
@@ -15,10 +16,7 @@ static void read_option(struct agent_options *options, const char *option)
 {
     const char *seconds = after(option, "wait="), *name = after(option, "connect=");
     if (seconds || strcmp(option, "wait") == 0) {
-        options->wait = true;
-        options->wait_seconds = 0;
-        for (int i = 0; seconds && i < 9 && seconds[i] >= '0' && seconds[i] <= '9'; i++)
-            options->wait_seconds = options->wait_seconds * 10 + (uint64_t)(seconds[i] - '0');
+        options->wait_seconds = seconds ? (uint32_t)agent_parse_number(seconds) : 0;
         options->wait = !seconds || options->wait_seconds > 0;
     } else if (name && strlen(name) < sizeof options->connect) {
         memcpy(options->connect, name, strlen(name) + 1);

@@ -210,7 +210,10 @@ bool resident_start(const struct runtime *runtime, void *context,
 {
     if (resident.runtime)
         return false;
-    checkpoints_add("RuntimeInit");
+    uint64_t cursor = 0;
+    struct checkpoint first;
+    if (!checkpoints_next(&cursor, &first))
+        checkpoints_add("RuntimeInit");
     resident.listener = listen_on_random_name();
     if (resident.listener < 0)
         return false;

@@ -8,8 +8,9 @@
 
 enum { RESIDENT_MAX_SESSIONS = 4 };
 
-/* Sets the checkpoint RuntimeInit and starts listening; then, if the options say so, holds the
- * calling thread for a recorder. Sessions, and WIRE_FOLLOW, can come before it returns. */
+/* Sets the checkpoint RuntimeInit, unless the agent did so earlier, and starts listening; then, if
+ * the options say so, holds the calling thread for a recorder. Sessions, and WIRE_FOLLOW, can come
+ * before it returns. */
 bool resident_start(const struct runtime *runtime, void *context,
                     const struct agent_options *options);
 

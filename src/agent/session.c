@@ -53,6 +53,12 @@ bool session_fail(struct session *session, enum wire_failure failure, const char
     return false;
 }
 
+bool session_fail_for_memory(struct session *session)
+{
+    return session_fail(session, FAILURE_OTHER,
+                        "the target has no memory to spare for the agent; raise its limit");
+}
+
 bool session_send_frames(struct session *session, const uint8_t *frames, size_t size)
 {
     session->is_broken =

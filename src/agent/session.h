@@ -86,6 +86,7 @@ void session_destroy(struct session *session);
 /* Sets the answer to the current command: the cause, then the cure. Returns false. */
 bool session_fail(struct session *session, enum wire_failure failure, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+bool session_fail_for_memory(struct session *session);
 
 /* Not between a walk's first root or object and the end of `take`, as the walk has the socket. */
 struct message session_message(struct session *session, uint32_t type); /* in `scratch` */

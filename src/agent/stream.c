@@ -30,13 +30,25 @@ static void start_block(struct stream *stream)
 
 bool stream_open(struct stream *stream, int socket)
 {
-    *stream = (struct stream){
-        .socket = socket, .blocks = agent_map(STREAM_SIZE), .deadline_ns = UINT64_MAX};
+    *stream = (struct stream){.socket = socket,
+                              .stall_ms = STREAM_STALL_MS,
+                              .blocks = agent_map(STREAM_SIZE),
+                              .deadline_ns = UINT64_MAX};
     if (!stream->blocks)
         return false;
     agent_prefault(stream->blocks, STREAM_SIZE);
     start_block(stream);
     return true;
+}
+
+void stream_restart(struct stream *stream, int socket)
+{
+    *stream = (struct stream){.socket = socket,
+                              .stall_ms = STREAM_PATIENT_STALL_MS,
+                              .blocks = stream->blocks,
+                              .deadline_ns = UINT64_MAX};
+    if (stream->blocks)
+        start_block(stream);
 }
 
 void stream_close(struct stream *stream)
@@ -90,8 +102,9 @@ static void wait_for_recorder(struct stream *stream)
 {
     uint64_t now = agent_now();
     uint64_t left_ms = now < stream->deadline_ns ? (stream->deadline_ns - now) / MILLISECOND_NS : 0;
-    bool deadline_is_nearer = left_ms < STREAM_STALL_MS;
-    if (!channel_wait(stream->socket, POLLOUT, deadline_is_nearer ? (int)left_ms : STREAM_STALL_MS))
+    bool deadline_is_nearer = left_ms < (uint64_t)stream->stall_ms;
+    if (!channel_wait(stream->socket, POLLOUT,
+                      deadline_is_nearer ? (int)left_ms : stream->stall_ms))
         stream->state = deadline_is_nearer ? STREAM_PAST_DEADLINE : STREAM_STALLED;
 }
 

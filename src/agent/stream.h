@@ -13,6 +13,7 @@ enum {
     STREAM_SIZE = STREAM_BLOCK_SIZE * STREAM_BLOCK_COUNT,
     /* A recorder that reads nothing for this long is taken for stopped. */
     STREAM_STALL_MS = 2500,
+    STREAM_PATIENT_STALL_MS = 60000,
 };
 
 enum stream_state { STREAM_OK, STREAM_STALLED, STREAM_PAST_DEADLINE };
@@ -26,12 +27,15 @@ struct stream {
     uint32_t sizes[STREAM_BLOCK_COUNT];
     uint32_t first_full, full_count; /* blocks that wait to be sent */
     size_t first_sent;               /* how much of the first one has gone */
-    uint64_t deadline_ns;            /* no wait for the recorder goes past it */
-    enum stream_state state;         /* after a failure, what is written is thrown away */
+    int stall_ms;
+    uint64_t deadline_ns;    /* no wait for the recorder goes past it */
+    enum stream_state state; /* after a failure, what is written is thrown away */
 };
 
 /* Faults the whole buffer in. */
 bool stream_open(struct stream *stream, int socket);
+/* Empties it, for a writer that keeps nobody waiting and so can be patient. */
+void stream_restart(struct stream *stream, int socket);
 /* Takes a zeroed stream too. */
 void stream_close(struct stream *stream);
 

@@ -77,15 +77,19 @@ bool agent_read_file(const char *path, char *text, size_t capacity)
     return size > 0;
 }
 
-/* The number that follows the given count of spaces; 0 if there are fewer. */
-static uint64_t number_after_spaces(const char *text, int spaces)
+uint64_t agent_parse_number(const char *text)
 {
-    for (; *text && spaces > 0; text++)
-        spaces -= *text == ' ';
     uint64_t number = 0;
     for (; *text >= '0' && *text <= '9'; text++)
         number = number * 10 + (uint64_t)(*text - '0');
     return number;
+}
+
+static uint64_t number_after_spaces(const char *text, int spaces)
+{
+    for (; *text && spaces > 0; text++)
+        spaces -= *text == ' ';
+    return agent_parse_number(text);
 }
 
 int64_t agent_working_set(void)

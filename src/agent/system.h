@@ -42,6 +42,8 @@ void agent_prefault(void *memory, size_t size);
 
 /* Reads a small file such as one in /proc, and ends it with a NUL. */
 bool agent_read_file(const char *path, char *text, size_t capacity);
+/* The decimal number at the start of the text, or 0. */
+uint64_t agent_parse_number(const char *text);
 /* The process's resident memory, or -1. */
 int64_t agent_working_set(void);
 /* When the process started, on the clock of `agent_now`, to about 10 ms; 0 when unknown. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/channel.h"
 #include "agent/message.h"
 
 enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
@@ -31,6 +32,14 @@ void walk_close(struct walk *walk)
     stream_close(&walk->stream);
 }
 
+void walk_restart_on(struct walk *walk, int socket)
+{
+    walk->is_forked = true;
+    stream_restart(&walk->stream, socket);
+    if (walk->stream.blocks)
+        walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
+}
+
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns)
 {
     walk->summary.time_ns = pause_start_ns;
@@ -53,6 +62,8 @@ bool walk_may_go_on(struct walk *walk)
 {
     if (walk->stream.state == STREAM_OK && agent_now() > walk->stream.deadline_ns)
         walk->stream.state = STREAM_PAST_DEADLINE;
+    if (walk->is_forked && channel_is_closed(walk->stream.socket))
+        walk->stream.state = STREAM_STALLED;
     note_failure(walk);
     return walk->state == WALK_OK;
 }

@@ -36,6 +36,7 @@ struct walk {
     struct take_request request;
     /* The runtime's agent fills it in; SUMMARY_FULL and SUMMARY_STRINGS follow the request. */
     struct wire_summary summary;
+    bool is_forked;
     int generation, space; /* of the last place record; -1 before the first */
 };
 
@@ -43,20 +44,28 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
                const struct take_request *request);
 void walk_close(struct walk *walk);
 
+/* In a forked child: forgets what the parent has yet to send, and the pause limit, and goes on
+ * on another socket. The walk ends when that is closed. */
+void walk_restart_on(struct walk *walk, int socket);
+
 /* Sets the snapshot's time, and starts the pause limit from then. */
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns);
 /* False once the walk must be abandoned; `walk->state` says why. Looks at the clock. */
 bool walk_may_go_on(struct walk *walk);
 
-/* Counts an object. Returns its class number, or 0 when the walk must be abandoned. */
-static inline uint32_t walk_count(struct walk *walk, uintptr_t class_key, uint64_t size)
+/* Counts an object. Returns false when the walk must be abandoned. */
+static inline bool walk_count_numbered(struct walk *walk, uint32_t number, uint64_t size)
 {
-    if (unlikely(--walk->countdown == 0) && !walk_may_go_on(walk))
-        return 0;
-    uint32_t number = class_table_number(walk->classes, class_key);
     walk->tallies[number].count++;
     walk->tallies[number].bytes += size;
-    return number;
+    return likely(--walk->countdown != 0) || walk_may_go_on(walk);
+}
+
+/* The same, finding the class first. Returns its number, or 0. */
+static inline uint32_t walk_count(struct walk *walk, uintptr_t class_key, uint64_t size)
+{
+    uint32_t number = class_table_number(walk->classes, class_key);
+    return walk_count_numbered(walk, number, size) ? number : 0;
 }
 
 /* Says where the objects that follow lie; cheap when that has not changed. */

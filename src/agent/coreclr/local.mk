@@ -1,0 +1,43 @@
+coreclr_sources += \
+	src/agent/coreclr/background_gc.c \
+	src/agent/coreclr/background_gc.h \
+	src/agent/coreclr/callbacks.c \
+	src/agent/coreclr/capture.c \
+	src/agent/coreclr/capture.h \
+	src/agent/coreclr/com.h \
+	src/agent/coreclr/estimate.c \
+	src/agent/coreclr/estimate.h \
+	src/agent/coreclr/events.c \
+	src/agent/coreclr/events.h \
+	src/agent/coreclr/factory.c \
+	src/agent/coreclr/follower.c \
+	src/agent/coreclr/follower.h \
+	src/agent/coreclr/fork_walk.c \
+	src/agent/coreclr/fork_walk.h \
+	src/agent/coreclr/gc_threads.c \
+	src/agent/coreclr/gc_threads.h \
+	src/agent/coreclr/gc_walk.c \
+	src/agent/coreclr/gc_walk.h \
+	src/agent/coreclr/heap_walk.c \
+	src/agent/coreclr/heap_walk.h \
+	src/agent/coreclr/image.c \
+	src/agent/coreclr/image.h \
+	src/agent/coreclr/modules.c \
+	src/agent/coreclr/modules.h \
+	src/agent/coreclr/object_layout.h \
+	src/agent/coreclr/profiler.c \
+	src/agent/coreclr/profiler.h \
+	src/agent/coreclr/runtime.c \
+	src/agent/coreclr/statics.c \
+	src/agent/coreclr/statics.h \
+	src/agent/coreclr/suspension.c \
+	src/agent/coreclr/suspension.h \
+	src/agent/coreclr/threads.c \
+	src/agent/coreclr/threads.h \
+	src/agent/coreclr/tracing.c \
+	src/agent/coreclr/type_names.c \
+	src/agent/coreclr/type_names.h
+
+pkglib_LTLIBRARIES += libheapdb-coreclr.la
+libheapdb_coreclr_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/follower_list.c
+libheapdb_coreclr_la_LDFLAGS = $(agent_ldflags)

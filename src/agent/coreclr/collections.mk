@@ -1,0 +1,1 @@
+coreclr_sources += src/agent/coreclr/collections.c

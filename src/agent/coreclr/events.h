@@ -1,0 +1,45 @@
+/* The runtime's own events, delivered on the thread that raises them. */
+#ifndef HEAPDB_CORECLR_EVENTS_H
+#define HEAPDB_CORECLR_EVENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct profiler;
+
+#define EVENT_KEYWORD_GC UINT64_C(0x1)
+#define EVENT_KEYWORD_HEAP_DUMP UINT64_C(0x100000)
+
+enum { EVENT_LEVEL_INFORMATIONAL = 4, EVENT_LEVEL_VERBOSE = 5 };
+
+enum event_id {
+    EVENT_GC_START = 1, /* u32 number, depth, reason, `enum gc_type` */
+    EVENT_GC_END = 2,   /* u32 number, depth */
+    EVENT_BULK_ROOTS = 16,
+    EVENT_BULK_DEPENDENTS = 17,
+};
+
+enum gc_type { GC_TYPE_BLOCKING, GC_TYPE_BACKGROUND, GC_TYPE_DURING_BACKGROUND };
+
+struct event {
+    uintptr_t provider;
+    uint32_t id, version;
+    const uint8_t *data;
+    size_t size;
+};
+
+/* Payloads are packed. These give 0 past the end. */
+uint32_t event_u32(const struct event *event, size_t offset);
+uint64_t event_u64(const struct event *event, size_t offset);
+
+/* Starts an EventPipe session on the runtime's provider. Returns 0 on failure. */
+uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level);
+/* Takes 0. */
+void events_stop(struct profiler *profiler, uint64_t session);
+
+/* Runs `work` on a thread of its own, and waits. Calls that can run managed code make their
+ * thread a managed one, on which the runtime then refuses much else outside its callbacks. */
+bool run_on_spare_thread(void *(*work)(void *), void *argument);
+
+#endif

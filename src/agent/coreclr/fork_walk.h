@@ -1,0 +1,24 @@
+/* Walking a copy-on-write image of the target in a child process, so that the pause is only the
+ * fork. The child counts into memory that it shares with us, and sends its frames through us. */
+#ifndef HEAPDB_CORECLR_FORK_WALK_H
+#define HEAPDB_CORECLR_FORK_WALK_H
+
+#include <sys/types.h>
+
+#include "agent/coreclr/heap_walk.h"
+#include "agent/session.h"
+
+struct fork_walk {
+    pid_t pid; /* 0 when there is no child */
+    int socket;
+    struct fork_result *result;
+};
+
+/* While the world is stopped. False when the process may not or cannot fork. */
+bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
+                     bool (*walk_heap)(struct heap_walk *heap));
+
+/* On the session's thread, after the pause. The child is gone when it returns. */
+bool fork_walk_finish(struct fork_walk *child, struct session *session, struct walk *walk);
+
+#endif

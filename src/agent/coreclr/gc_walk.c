@@ -1,0 +1,260 @@
+#include "agent/coreclr/gc_walk.h"
+
+#include "agent/coreclr/capture.h"
+#include "agent/coreclr/events.h"
+#include "agent/coreclr/profiler.h"
+#include "agent/coreclr/statics.h"
+#include "agent/coreclr/type_names.h"
+
+enum { GC_ROOT_OTHER, GC_ROOT_STACK, GC_ROOT_FINALIZER, GC_ROOT_HANDLE };
+enum { GC_ROOT_PINS = 0x1, GC_ROOT_IS_WEAK = 0x2 };
+/* Stack roots beyond these go unnamed. */
+enum { MAX_STACK_ROOTS = 1 << 16, FORCE_ATTEMPTS = 5 };
+
+/* Classes that load during a long wait bring new statics. */
+#define STATICS_REFRESH_NS (2 * SECOND_NS)
+
+struct stack_root {
+    uintptr_t object, function;
+};
+
+static bool change_phase(struct gc_walk *gc, enum gc_walk_phase from, enum gc_walk_phase to)
+{
+    return atomic_compare_exchange_strong(&gc->phase, &from, to);
+}
+
+/* --- In the collection --- */
+
+static void begin_collection(struct gc_walk *gc, int generation)
+{
+    while (!change_phase(gc, GC_WALK_ARMED, GC_WALK_RUNNING))
+        if (atomic_load(&gc->phase) != GC_WALK_HELD && atomic_load(&gc->phase) != GC_WALK_ARMED)
+            return;
+    if (gc->is_forced && generation < 2) {
+        atomic_store(&gc->phase, GC_WALK_ARMED);
+        return;
+    }
+    gc->generation = generation;
+    gc->started_ns = agent_now();
+}
+
+void gc_walk_on_gc_started(struct profiler *profiler, int generation)
+{
+    /* A guest goes by the events instead, which tell a blocking collection from a background one.
+     */
+    if (profiler->role == ROLE_MAIN)
+        begin_collection(&profiler->gc_walk, generation);
+}
+
+/* Returns NULL unless this collection's roots are wanted. */
+static struct walk *walk_for_roots(struct gc_walk *gc)
+{
+    if (atomic_load(&gc->phase) != GC_WALK_RUNNING || !gc->capture->heap.is_full)
+        return NULL;
+    if (!gc->first_root_ns) {
+        gc->first_root_ns = agent_now();
+        walk_start_clock(gc->capture->walk, gc->first_root_ns);
+    }
+    return gc->capture->walk;
+}
+
+static bool can_name_later(struct profiler *profiler, uintptr_t function)
+{
+    /* A dynamic method can be freed at any time after the pause. */
+    int32_t is_dynamic = true;
+    return function && profiler->gc_walk.stack_root_count < MAX_STACK_ROOTS &&
+           COM_CALL(profiler->info, INFO_IS_FUNCTION_DYNAMIC, function, &is_dynamic) >= 0 &&
+           !is_dynamic;
+}
+
+void gc_walk_on_root(struct profiler *profiler, uintptr_t object, uint32_t kind, uint32_t flags,
+                     uintptr_t id)
+{
+    struct gc_walk *gc = &profiler->gc_walk;
+    struct walk *walk = walk_for_roots(gc);
+    if (!walk || !object || (flags & GC_ROOT_IS_WEAK))
+        return;
+    if (kind == GC_ROOT_STACK && can_name_later(profiler, id))
+        gc->stack_roots[gc->stack_root_count++] = (struct stack_root){object, id};
+    else if (kind == GC_ROOT_STACK)
+        walk_add_root(walk, ROOT_STACK, object, NULL);
+    else if (kind == GC_ROOT_HANDLE)
+        walk_add_root(walk, flags & GC_ROOT_PINS ? ROOT_PINNED : ROOT_STRONG, object, NULL);
+    else
+        walk_add_root(walk, kind == GC_ROOT_FINALIZER ? ROOT_FINALIZER_QUEUE : ROOT_OTHER, object,
+                      NULL);
+}
+
+void gc_walk_on_dependent(struct profiler *profiler, uintptr_t key, uintptr_t value)
+{
+    struct walk *walk = walk_for_roots(&profiler->gc_walk);
+    if (walk && key && value)
+        walk_add_link(walk, SLOT_DEPENDENT, key, value);
+}
+
+void gc_walk_on_event(struct profiler *profiler, const struct event *event)
+{
+    /* Bulk events: u32 index, u32 count, u16 runtime, then packed items.
+     * A root: u64 object, u8 kind, u32 flags, u64 id. A dependent: u64 key, value, handle. */
+    enum { BULK_HEADER_SIZE = 10, ROOT_SIZE = 21, DEPENDENT_SIZE = 24 };
+    static const uint32_t kinds[] = {GC_ROOT_STACK, GC_ROOT_FINALIZER, GC_ROOT_HANDLE};
+    size_t at = BULK_HEADER_SIZE;
+    if (event->id == EVENT_GC_START && event_u32(event, 12) == GC_TYPE_BLOCKING &&
+        event_u32(event, 4) == 2)
+        begin_collection(&profiler->gc_walk, 2);
+    for (; event->id == EVENT_BULK_ROOTS && at + ROOT_SIZE <= event->size; at += ROOT_SIZE) {
+        uint8_t kind = event->data[at + 8];
+        gc_walk_on_root(profiler, event_u64(event, at), kind < 3 ? kinds[kind] : GC_ROOT_OTHER,
+                        event_u32(event, at + 9), event_u64(event, at + 13));
+    }
+    for (; event->id == EVENT_BULK_DEPENDENTS && at + DEPENDENT_SIZE <= event->size;
+         at += DEPENDENT_SIZE)
+        gc_walk_on_dependent(profiler, event_u64(event, at), event_u64(event, at + 8));
+}
+
+void gc_walk_on_gc_finished(struct profiler *profiler)
+{
+    struct gc_walk *gc = &profiler->gc_walk;
+    if (atomic_load(&gc->phase) != GC_WALK_RUNNING)
+        return;
+    struct capture *capture = gc->capture;
+    /* A guest gets roots only from the collection that it forced, and this was another. */
+    if (capture->heap.is_full && !gc->first_root_ns) {
+        atomic_store(&gc->phase, GC_WALK_ARMED);
+        return;
+    }
+    if (!gc->first_root_ns)
+        walk_start_clock(capture->walk, agent_now());
+    gc->unload_count = atomic_load(&profiler->unload_count);
+    capture_heap(capture, heap_walk_after_gc);
+
+    struct wire_summary *summary = &capture->walk->summary;
+    summary->pause_ns =
+        (int64_t)(agent_now() - (gc->is_forced ? gc->started_ns : summary->time_ns));
+    summary->method = gc->is_forced ? METHOD_FORCED_GC : METHOD_OWN_GC;
+    summary->gc_generation = gc->generation;
+    summary->flags |= gc->generation == 2 ? SUMMARY_AFTER_FULL_GC : 0;
+    summary->flags |= capture->heap.is_full ? SUMMARY_ALL_ROOTS : 0;
+    atomic_store(&gc->phase, GC_WALK_DONE);
+}
+
+/* --- On the session's thread --- */
+
+static void *force_gc(void *argument)
+{
+    struct profiler *profiler = argument;
+    COM_CALL(profiler->info, INFO_FORCE_GC);
+    return NULL;
+}
+
+static void force_collection(struct profiler *profiler)
+{
+    struct gc_walk *gc = &profiler->gc_walk;
+    uint64_t events = 0;
+    if (profiler->role == ROLE_GUEST && gc->capture->heap.is_full)
+        events = events_start(profiler, EVENT_KEYWORD_HEAP_DUMP, EVENT_LEVEL_INFORMATIONAL);
+    for (int attempt = 0; attempt < FORCE_ATTEMPTS && atomic_load(&gc->phase) == GC_WALK_ARMED &&
+                          !atomic_load(&profiler->is_shutting_down);
+         attempt++)
+        run_on_spare_thread(force_gc, profiler);
+    events_stop(profiler, events);
+}
+
+static void refresh_statics(struct gc_walk *gc)
+{
+    struct capture *capture = gc->capture;
+    struct statics *spare = statics_find(capture->session);
+    if (spare && change_phase(gc, GC_WALK_ARMED, GC_WALK_HELD)) {
+        struct statics *old = capture->statics;
+        capture->statics = spare;
+        spare = old;
+        atomic_store(&gc->phase, GC_WALK_ARMED);
+    }
+    statics_free(spare);
+}
+
+static void await_collection(struct profiler *profiler)
+{
+    struct gc_walk *gc = &profiler->gc_walk;
+    uint64_t start = agent_now(), refreshed = start;
+    while (atomic_load(&gc->phase) == GC_WALK_ARMED &&
+           agent_now() - start < gc->capture->walk->request.gc_timeout_ns &&
+           !atomic_load(&profiler->is_shutting_down) && session_pause(gc->capture->session, 2)) {
+        if (agent_now() - refreshed < STATICS_REFRESH_NS)
+            continue;
+        refresh_statics(gc);
+        refreshed = agent_now();
+    }
+}
+
+/* Returns whether a collection took the snapshot. */
+static bool disarm(struct gc_walk *gc)
+{
+    for (;; agent_sleep(MILLISECOND_NS / 2)) {
+        if (change_phase(gc, GC_WALK_ARMED, GC_WALK_OFF))
+            return false;
+        if (change_phase(gc, GC_WALK_DONE, GC_WALK_OFF))
+            return true;
+    }
+}
+
+static void add_stack_roots(struct profiler *profiler, struct walk *walk)
+{
+    struct gc_walk *gc = &profiler->gc_walk;
+    /* The pause is over, and with it its limit. */
+    walk->stream.deadline_ns = UINT64_MAX;
+    char memory[MAX_NAME_UNITS];
+    struct text name = text_begin(memory, sizeof memory);
+    for (size_t i = 0; i < gc->stack_root_count; i++) {
+        const struct stack_root *root = &gc->stack_roots[i];
+        if (i == 0 || root->function != root[-1].function) {
+            text_cut(&name, 0);
+            pthread_mutex_lock(&profiler->unload_lock);
+            if (atomic_load(&profiler->unload_count) == gc->unload_count)
+                method_add_name(profiler, root->function, &name);
+            pthread_mutex_unlock(&profiler->unload_lock);
+        }
+        walk_add_root(walk, ROOT_STACK, root->object, name.chars);
+    }
+}
+
+static bool fail_for_no_collection(struct session *session, bool was_forced)
+{
+    if (was_forced)
+        return session_fail(session, FAILURE_BUSY,
+                            "the runtime would not collect: it is ending, or in a no-GC region; "
+                            "try again");
+    return session_fail(session, FAILURE_NO_COLLECTION,
+                        "the program made no collection in time, and none was forced; wait "
+                        "longer with --next-gc=TIMEOUT, or use --gc");
+}
+
+bool gc_walk_take(struct capture *capture)
+{
+    struct profiler *profiler = capture->profiler;
+    struct gc_walk *gc = &profiler->gc_walk;
+    bool is_forced = !(capture->walk->request.flags & TAKE_NEXT_GC);
+    if (!is_forced && profiler->role != ROLE_MAIN)
+        return session_fail(capture->session, FAILURE_NEEDS_MAIN_SLOT,
+                            "--next-gc needs the main profiler slot, which another profiler "
+                            "holds; use --gc");
+    bool wants_root_callbacks = profiler->role == ROLE_MAIN && capture->heap.is_full;
+    gc->capture = capture;
+    gc->is_forced = is_forced;
+    gc->first_root_ns = gc->stack_root_count = 0;
+    gc->stack_roots = agent_map(MAX_STACK_ROOTS * sizeof *gc->stack_roots);
+    if (!gc->stack_roots)
+        return session_fail_for_memory(capture->session);
+
+    bool is_taken = false;
+    if (profiler_set_mask(profiler, gc, wants_root_callbacks ? MONITOR_GC : MONITOR_BASIC_GC)) {
+        atomic_store(&gc->phase, GC_WALK_ARMED);
+        (is_forced ? force_collection : await_collection)(profiler);
+        is_taken = disarm(gc);
+        profiler_set_mask(profiler, gc, 0);
+    }
+    if (is_taken)
+        add_stack_roots(profiler, capture->walk);
+    agent_unmap(gc->stack_roots, MAX_STACK_ROOTS * sizeof *gc->stack_roots);
+    return is_taken || fail_for_no_collection(capture->session, is_forced);
+}

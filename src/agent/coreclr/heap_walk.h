@@ -1,0 +1,44 @@
+/* Visiting every object while the world is stopped. Both walks may run in a forked child. */
+#ifndef HEAPDB_CORECLR_HEAP_WALK_H
+#define HEAPDB_CORECLR_HEAP_WALK_H
+
+#include "agent/coreclr/com.h"
+#include "agent/walk.h"
+
+struct profiler;
+
+/* In a target's environment, makes the agent ask the API about every object. */
+#define USE_API_VARIABLE "HEAPDB_AGENT_USE_API"
+
+/* 4 MiB regions of a 256 GiB heap. */
+enum { MAX_HEAP_RANGES = 1 << 16 };
+
+/* Prepared before the pause. */
+struct heap_walk {
+    struct walk *walk;
+    struct com_object *info;
+    bool is_full, wants_strings;
+    bool uses_api; /* the direct reading is off, or has proved wrong */
+    bool is_lost;  /* the walk could not find its way through the heap */
+
+    uintptr_t range_start; /* the region that the last object lay in */
+    uint64_t range_size;
+    uintptr_t previous_end;
+    uint64_t free_bytes;
+
+    int info_version;
+    struct generation_range *ranges; /* MAX_HEAP_RANGES */
+};
+
+bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk);
+void heap_walk_close(struct heap_walk *heap);
+
+/* Both return false when the walk was abandoned or got lost. */
+
+/* Inside our own suspension, with no background collection running; .NET 9 and later. */
+bool heap_walk_suspended(struct heap_walk *heap);
+/* Inside GarbageCollectionFinished of a blocking collection, where the runtime refuses its own
+ * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */
+bool heap_walk_after_gc(struct heap_walk *heap);
+
+#endif

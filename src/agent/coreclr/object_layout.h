@@ -1,0 +1,110 @@
+/* Reading CoreCLR's objects directly, which is three to four times as fast as asking the API.
+ * The layout is private, so heap_walk.c checks it against the API for every class that it meets. */
+#ifndef HEAPDB_CORECLR_OBJECT_LAYOUT_H
+#define HEAPDB_CORECLR_OBJECT_LAYOUT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The start of a MethodTable, whose address is the API's ClassID. */
+struct method_table {
+    uint32_t flags; /* with HAS_ELEMENTS, the low 16 bits are the element size */
+    uint32_t base_size;
+    uint64_t unused;
+    const struct method_table *parent;
+};
+
+#define HAS_ELEMENTS 0x80000000U
+#define HAS_REFERENCES 0x01000000U
+
+enum {
+    OBJECT_HEADER_SIZE = 8, /* lies before an object's address, and counts in its size */
+    MIN_OBJECT_SIZE = 24,
+    ELEMENT_COUNT_OFFSET = 8,
+    STRING_CHARS_OFFSET = 12,
+};
+
+static inline const void *pointer_to(uintptr_t address)
+{
+    return (const void *)address;
+}
+
+static inline uintptr_t word_at(uintptr_t address)
+{
+    return *(const uintptr_t *)pointer_to(address);
+}
+
+static inline const struct method_table *object_class(uintptr_t object)
+{
+    return pointer_to(word_at(object) & ~(uintptr_t)7);
+}
+
+static inline uint32_t class_element_size(const struct method_table *class)
+{
+    return class->flags & HAS_ELEMENTS ? class->flags & 0xffff : 0;
+}
+
+static inline uint32_t object_element_count(uintptr_t object)
+{
+    return *(const uint32_t *)pointer_to(object + ELEMENT_COUNT_OFFSET);
+}
+
+/* Not rounded up. The count is read in any case, as that is cheaper than a branch. */
+static inline uint64_t object_size(uintptr_t object, const struct method_table *class)
+{
+    return class->base_size + (uint64_t)class_element_size(class) * object_element_count(object);
+}
+
+static inline uint64_t object_stride(uint64_t size)
+{
+    return (size + 7) & ~UINT64_C(7);
+}
+
+/* The GC fills gaps with byte arrays of a class that has no parent. */
+static inline bool class_is_free_space(const struct method_table *class)
+{
+    return !class->parent && class_element_size(class) == 1;
+}
+
+/* Of the classes with two-byte elements, only strings start them before an array would. */
+static inline bool class_is_string(const struct method_table *class)
+{
+    return class_element_size(class) == 2 && class->base_size < MIN_OBJECT_SIZE;
+}
+
+/* Calls `visit` with the byte offset of each reference field, until it returns false.
+ *
+ * The GC's description lies before the MethodTable, going down. First comes a count. A positive
+ * one is followed by that many (offset, length less the object's size). A negative one belongs to
+ * an array of structs: the offset of the first reference, then that many (u32 references, u32
+ * bytes to skip), which repeat for each element. */
+static inline __attribute__((always_inline)) bool
+class_visit_references(const struct method_table *class, uint64_t size,
+                       bool (*visit)(void *context, uint64_t offset), void *context)
+{
+    if (!(class->flags & HAS_REFERENCES))
+        return true;
+    const int64_t *description = (const int64_t *)class - 1;
+    int64_t count = description[0];
+    for (int64_t series = 1; series <= count; series++) {
+        uint64_t offset = (uint64_t)description[1 - 2 * series];
+        uint64_t end = offset + (uint64_t)description[-2 * series] + size;
+        for (; offset < end; offset += sizeof(uintptr_t))
+            if (!visit(context, offset))
+                return false;
+    }
+    if (count >= 0)
+        return true;
+    for (uint64_t offset = (uint64_t)description[-1]; offset < size - OBJECT_HEADER_SIZE;) {
+        for (int64_t item = 0; item > count; item--) {
+            uint64_t run = (uint64_t)description[item - 2];
+            for (uint32_t left = (uint32_t)run; left > 0; left--, offset += sizeof(uintptr_t))
+                if (!visit(context, offset))
+                    return false;
+            offset += run >> 32;
+        }
+    }
+    return true;
+}
+
+#endif

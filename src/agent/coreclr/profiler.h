@@ -1,0 +1,76 @@
+/* One instance of the agent in a CoreCLR process. Several can be loaded from one mapping of the
+ * library at once (wire/rendezvous.h), so all state is here and none is global. */
+#ifndef HEAPDB_CORECLR_PROFILER_H
+#define HEAPDB_CORECLR_PROFILER_H
+
+#include "agent/coreclr/background_gc.h"
+#include "agent/coreclr/com.h"
+#include "agent/coreclr/follower.h"
+#include "agent/coreclr/gc_walk.h"
+#include "agent/coreclr/modules.h"
+#include "agent/coreclr/suspension.h"
+#include "agent/coreclr/threads.h"
+#include "agent/resident.h"
+#include "wire/rendezvous.h"
+
+enum { MAX_MASK_USERS = 8 };
+
+struct profiler {
+    struct com_object callbacks; /* first: the runtime passes it to every callback */
+    com_method callback_methods[CALLBACK_SLOT_COUNT];
+    atomic_int references;
+
+    enum agent_role role;
+    struct com_object *info;
+    int info_version; /* of ICorProfilerInfo: 12 on .NET 6, 14 on 8, 15 on 9 and 10 */
+    uint16_t major_version, minor_version, patch_version;
+
+    /* Loaded at start-up */
+    bool is_resident;
+    struct agent_options options;
+    atomic_int modules_loaded;
+
+    /* Attached */
+    int listener;
+    pthread_t thread;
+    bool has_thread;
+
+    atomic_bool is_shutting_down;
+
+    pthread_mutex_t mask_lock;
+    struct {
+        const void *user;
+        uint64_t mask;
+    } masks[MAX_MASK_USERS];
+
+    /* Holding it keeps modules, and so their classes and methods, from being unloaded. Take it
+     * before a session's naming lock. It also guards `sessions`. */
+    pthread_mutex_t unload_lock;
+    _Atomic uint64_t unload_count;
+    atomic_bool has_child; /* a forked walk is on, which holds unloading off too */
+    struct session *sessions[RESIDENT_MAX_SESSIONS];
+
+    pthread_mutex_t take_lock; /* one snapshot at a time */
+
+    struct background_gc background_gc;
+    struct suspension suspension;
+    struct gc_walk gc_walk;
+    struct modules modules;
+    struct threads threads;
+    struct followers followers;
+};
+
+/* Returns NULL without memory. */
+struct profiler *profiler_create(enum agent_role role);
+
+/* Says which callbacks `user` (any address of its own) needs from now on; the runtime gets the
+ * union. False if the runtime refuses. Not from a callback, except `prepare`. */
+bool profiler_set_mask(struct profiler *profiler, const void *user, uint64_t mask);
+
+/* In callbacks.c: fills in the callbacks other than those of the profiler's own life. */
+void callbacks_install(com_method methods[CALLBACK_SLOT_COUNT]);
+
+/* In runtime.c */
+extern const struct runtime coreclr_runtime;
+
+#endif

@@ -1,0 +1,18 @@
+/* The static and thread-static fields that hold references, by name. */
+#ifndef HEAPDB_CORECLR_STATICS_H
+#define HEAPDB_CORECLR_STATICS_H
+
+#include "agent/session.h"
+
+struct profiler;
+struct statics;
+
+/* Before the pause. It loads no class and runs no constructor. Returns NULL without memory. */
+struct statics *statics_find(struct session *session);
+/* Takes NULL. */
+void statics_free(struct statics *statics);
+
+/* While the world is stopped. */
+void statics_add_roots(const struct statics *statics, struct profiler *profiler, struct walk *walk);
+
+#endif
