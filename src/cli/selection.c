@@ -9,6 +9,7 @@
 #include "base/console.h"
 #include "base/units.h"
 #include "formats/input.h"
+#include "store/query.h"
 
 static bool exists(const char *path)
 {
@@ -70,20 +71,11 @@ bool select_is_id(const char *text, int64_t *snapshot_id)
     return units_parse_count(text, snapshot_id, &ignored);
 }
 
-/* Runs a query for one integer, which is 0 for no row or NULL. `parameter` may be NULL. */
+/* Runs a query for one integer, which is UNMEASURED for no row. `parameter` may be NULL. */
 static bool query_id(struct store *store, const char *sql, const char *parameter, int64_t *id,
                      struct error *error)
 {
-    sqlite3_stmt *query;
-    if (!store_prepare(store, sql, &query, error))
-        return false;
-    if (parameter)
-        sqlite3_bind_text(query, 1, parameter, -1, SQLITE_STATIC);
-    int status = sqlite3_step(query);
-    *id = status == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
-    bool done = status == SQLITE_ROW || status == SQLITE_DONE || store_fail(store, error);
-    sqlite3_finalize(query);
-    return done;
+    return store_number(store, sql, parameter ? VALUES(sql_text(parameter)) : NO_VALUES, id, error);
 }
 
 #define LATEST(condition)                                                                          \
@@ -98,14 +90,14 @@ static bool find_latest(struct store *store, enum snapshot_need need, int64_t *i
         !query_id(store, need == NEED_FULL ? LATEST("is_full") : LATEST("total_bytes NOT NULL"),
                   NULL, id, error))
         return false;
-    if (newest == 0)
+    if (newest == UNMEASURED)
         return error_set(error, "%s has no snapshot yet; take one with 'heapdb collect'", path);
-    if (*id == 0 && need == NEED_ANY)
+    if (*id == UNMEASURED && need == NEED_ANY)
         *id = newest;
-    if (*id == 0 && need == NEED_FULL)
+    if (*id == UNMEASURED && need == NEED_FULL)
         return error_set(error, "%s has no full snapshot; take one with 'heapdb collect --full'",
                          path);
-    if (*id == 0)
+    if (*id == UNMEASURED)
         return error_set(error, "no snapshot of %s has live counts; take one with 'heapdb collect'",
                          path);
     if (*id < newest)
@@ -131,7 +123,7 @@ static bool find_named(struct store *store, const char *name, enum snapshot_need
                          error)) {
         return false;
     }
-    if (*id == 0)
+    if (*id == UNMEASURED)
         return error_set(error, "%s has no snapshot '%s'; 'heapdb list' shows its ids and labels",
                          path, name);
     if (namesakes > 1)

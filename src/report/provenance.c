@@ -6,69 +6,57 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "store/query.h"
 
-#define METADATA(key)                                                                              \
-    "(SELECT value FROM metadata m WHERE m.recording_id = r.recording_id AND key = '" key "')"
+static void copy_text(char *copy, const char *text)
+{
+    snprintf(copy, PROVENANCE_TEXT_CAPACITY, "%s", text ? text : "");
+}
+
+static bool read_row(void *context, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    struct provenance *provenance = context;
+    provenance->recording_id = row_figure(row, 0);
+    provenance->pid = row_figure(row, 1);
+    provenance->started_unix_ns = sqlite3_column_int64(row, 2);
+    copy_text(provenance->process_key, row_text(row, 3));
+    const struct {
+        const char *key;
+        char *value;
+    } wanted[] = {
+        {"command_line", provenance->command_line},
+        {"runtime.flavor", provenance->flavor},
+        {"runtime.version", provenance->version},
+        {"os", provenance->os},
+        {"arch", provenance->arch},
+    };
+    const char *key = row_text(row, 4);
+    for (size_t i = 0; key && i < COUNT_OF(wanted); i++) {
+        if (strcmp(key, wanted[i].key) == 0)
+            copy_text(wanted[i].value, row_text(row, 5));
+    }
+    return true;
+}
 
 bool provenance_load(struct store *store, int64_t recording_id, struct provenance *provenance,
                      struct error *error)
 {
-    sqlite3_stmt *row;
-    if (!store_prepare(
-            store,
-            "SELECT pid, started_unix_ns, process_key, " METADATA("command_line") ", " METADATA(
-                "ru"
-                "nt"
-                "im"
-                "e."
-                "fl"
-                "av"
-                "o"
-                "r") ", " METADATA("runtime.version") ", " METADATA("os") ", " METADATA("arch") " F"
-                                                                                                "RO"
-                                                                                                "M "
-                                                                                                "re"
-                                                                                                "co"
-                                                                                                "rd"
-                                                                                                "in"
-                                                                                                "gs"
-                                                                                                " r"
-                                                                                                " "
-                                                                                                "WH"
-                                                                                                "ER"
-                                                                                                "E "
-                                                                                                "re"
-                                                                                                "co"
-                                                                                                "rd"
-                                                                                                "in"
-                                                                                                "g_"
-                                                                                                "id"
-                                                                                                " ="
-                                                                                                " "
-                                                                                                "?",
-            &row, error))
-        return false;
-    *provenance = (struct provenance){.recording_id = recording_id, .pid = UNMEASURED};
-    sqlite3_bind_int64(row, 1, recording_id);
-    int status = sqlite3_step(row);
-    if (status == SQLITE_ROW) {
-        if (sqlite3_column_type(row, 0) != SQLITE_NULL)
-            provenance->pid = sqlite3_column_int64(row, 0);
-        provenance->started_unix_ns = sqlite3_column_int64(row, 1);
-        char *texts[] = {provenance->process_key, provenance->command_line, provenance->flavor,
-                         provenance->version,     provenance->os,           provenance->arch};
-        for (size_t i = 0; i < COUNT_OF(texts); i++) {
-            const char *text = (const char *)sqlite3_column_text(row, 2 + (int)i);
-            snprintf(texts[i], PROVENANCE_TEXT_CAPACITY, "%s", text ? text : "");
-        }
-    } else if (status == SQLITE_DONE) {
-        (void)error_set(error, "%s lacks recording %" PRId64 "; it is damaged, so use another copy",
-                        store_path(store), recording_id);
-    } else {
-        store_fail(store, error);
-    }
-    sqlite3_finalize(row);
-    return status == SQLITE_ROW;
+    *provenance = (struct provenance){0};
+    return store_each(store,
+                      "SELECT recording_id, pid, started_unix_ns, process_key, key, value"
+                      " FROM recordings LEFT JOIN metadata USING (recording_id)"
+                      " WHERE recording_id = ?1",
+                      VALUES(sql_integer(recording_id)), read_row, provenance, error) &&
+           (provenance->recording_id == recording_id ||
+            store_damaged(store, "a snapshot has lost its recording", error));
+}
+
+bool provenance_follow(struct store *store, int64_t recording_id, struct provenance *provenance,
+                       struct error *error)
+{
+    return provenance->recording_id == recording_id ||
+           provenance_load(store, recording_id, provenance, error);
 }
 
 bool provenance_may_be_same_process(const struct provenance *a, const struct provenance *b)
@@ -128,13 +116,34 @@ struct provenance_text provenance_platform(const struct provenance *provenance)
     return result;
 }
 
-struct provenance_text provenance_time(int64_t unix_ns)
+struct provenance_text provenance_collection(const struct snapshot *snapshot)
 {
-    struct provenance_text result = {"an unknown time"};
-    time_t seconds = unix_ns / 1000000000;
-    struct tm parts;
-    if (seconds > 0 && gmtime_r(&seconds, &parts))
-        strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M:%S UTC", &parts);
+    struct provenance_text result;
+    if (snapshot->is_background_gc || snapshot->after_full_gc)
+        snprintf(result.text, sizeof result.text, "%s GC",
+                 snapshot->is_background_gc ? "bg" : "full");
+    else if (snapshot->gc_generation != UNMEASURED)
+        snprintf(result.text, sizeof result.text, "gen %" PRId64 " GC", snapshot->gc_generation);
+    else
+        result.text[0] = '\0';
+    return result;
+}
+
+struct provenance_text provenance_time(int64_t unix_ns, enum time_style style)
+{
+    static const char *const formats[] = {[TIME_ISO] = "%Y-%m-%dT%H:%M:%S",
+                                          [TIME_DATE_AND_CLOCK] = "%Y-%m-%d %H:%M:%S",
+                                          [TIME_DAY_AND_CLOCK] = "%m-%d %H:%M:%S",
+                                          [TIME_CLOCK] = "%H:%M:%S"};
+    struct provenance_text result;
+    int64_t ms = unix_ns < 0 ? 0 : unix_ns / 1000000;
+    time_t seconds = ms / 1000;
+    struct tm parts = {0};
+    gmtime_r(&seconds, &parts);
+    size_t size = strftime(result.text, sizeof result.text, formats[style], &parts);
+    if (style == TIME_ISO || style == TIME_CLOCK)
+        snprintf(result.text + size, sizeof result.text - size, ".%03d%s", (int)(ms % 1000),
+                 style == TIME_ISO ? "Z" : "");
     return result;
 }
 
@@ -142,10 +151,12 @@ void provenance_print_title(FILE *out, const char *lead, const struct store *sto
                             const struct snapshot *snapshot, const struct provenance *provenance)
 {
     bool has_label = snapshot->label[0];
-    console_heading(out, "%s%s@%" PRId64 "%s%s%s: %s, %s", lead, store_path(store),
-                    snapshot->snapshot_id, has_label ? " (" : "", snapshot->label,
-                    has_label ? ")" : "", provenance_process(provenance).text,
-                    provenance_time(provenance_unix_ns(provenance, snapshot->time_ns)).text);
+    console_heading(
+        out, "%s%s@%" PRId64 "%s%s%s: %s, %s UTC", lead, store_path(store), snapshot->snapshot_id,
+        has_label ? " (" : "", snapshot->label, has_label ? ")" : "",
+        provenance_process(provenance).text,
+        provenance_time(provenance_unix_ns(provenance, snapshot->time_ns), TIME_DATE_AND_CLOCK)
+            .text);
 }
 
 static bool known_to_differ(const char *a, const char *b)

@@ -21,6 +21,10 @@ struct provenance {
 bool provenance_load(struct store *store, int64_t recording_id, struct provenance *provenance,
                      struct error *error);
 
+/* Loads only when `provenance`, zeroed at first, is of another recording. */
+bool provenance_follow(struct store *store, int64_t recording_id, struct provenance *provenance,
+                       struct error *error);
+
 /* False only when the two are known to be of different processes. */
 bool provenance_may_be_same_process(const struct provenance *a, const struct provenance *b);
 
@@ -33,7 +37,17 @@ struct provenance_text
 provenance_process(const struct provenance *provenance); /* Shop.dll (pid 4211) */
 struct provenance_text
 provenance_platform(const struct provenance *provenance); /* coreclr 10.0.1 on Linux x64 */
-struct provenance_text provenance_time(int64_t unix_ns);  /* 2026-03-01 09:30:00 UTC */
+/* The collection that a snapshot follows: "full GC", "gen 0 GC", "bg GC", or empty. */
+struct provenance_text provenance_collection(const struct snapshot *snapshot);
+
+/* All in UTC. */
+enum time_style {
+    TIME_ISO,            /* 2026-03-01T09:30:00.250Z */
+    TIME_DATE_AND_CLOCK, /* 2026-03-01 09:30:00 */
+    TIME_DAY_AND_CLOCK,  /* 03-01 09:30:00 */
+    TIME_CLOCK,          /* 09:30:00.250 */
+};
+struct provenance_text provenance_time(int64_t unix_ns, enum time_style style);
 
 /* shop.heapdb@3 (warm): Shop.dll (pid 4211), 2026-03-01 09:30:00 UTC */
 void provenance_print_title(FILE *out, const char *lead, const struct store *store,

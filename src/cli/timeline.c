@@ -1,0 +1,75 @@
+#include "report/timeline.h"
+
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/selection.h"
+
+static bool print(const struct arguments *arguments, struct series *series, struct error *error)
+{
+    struct timeline_options options = {.format = option_format(arguments),
+                                       .top = option_top(arguments, SIZE_MAX),
+                                       .may_group = !option_given(arguments, "top"),
+                                       .class_glob = option_text(arguments, "class")};
+    struct snapshot **snapshots = calloc(series->count, sizeof(struct snapshot *));
+    if (!snapshots)
+        return error_no_memory(error);
+    for (size_t i = 0; i < series->count; i++)
+        snapshots[i] = &series->items[i].snapshot;
+    bool done =
+        timeline_print(stdout, series->stores[0], snapshots, series->count, &options, error);
+    free(snapshots);
+    return done;
+}
+
+static bool run(const struct arguments *arguments, struct error *error)
+{
+    struct series_filter filter = {.since = option_text(arguments, "since"),
+                                   .to = option_text(arguments, "to"),
+                                   .pid = option_number(arguments, "pid", 0),
+                                   .need = NEED_ANY,
+                                   .allows_several_processes = true};
+    struct series series;
+    if (!select_series(arguments->operands, 1, &filter, &series, error))
+        return false;
+    bool done = print(arguments, &series, error);
+    series_close(&series);
+    return done;
+}
+
+static const struct option_spec options[] = {
+    {.name = "class",
+     .type = OPTION_TEXT,
+     .value_name = "GLOB",
+     .help = "add up only the classes whose whole name matches"},
+    OPTION_SPEC_SINCE,
+    {.name = "to",
+     .type = OPTION_TEXT,
+     .value_name = "ID",
+     .help = "end at this snapshot id or label"},
+    OPTION_SPEC_PID,
+    OPTION_SPEC_TOP,
+    OPTION_SPEC_FORMAT,
+    {0},
+};
+
+const struct command timeline_command = {
+    .name = "timeline",
+    .group = GROUP_READ,
+    .summary = "show the heap, freed bytes and pauses, snapshot by snapshot",
+    .usage = "FILE [OPTION]...",
+    .description =
+        "Shows the heap's size, what each collection freed, the process's working set,\n"
+        "and how long heapdb paused it. On a terminal it adds sparklines. A table of more\n"
+        "than 60 snapshots is summed up in about 30 rows, unless --top is given; CSV and\n"
+        "JSON have every snapshot. The file may still be recording.",
+    .examples = "heapdb timeline shop.heapdb\n"
+                "# do orders pile up in the last ten minutes?\n"
+                "heapdb timeline shop.heapdb --class Shop.Order --since 10m\n"
+                "# every snapshot, for a chart\n"
+                "heapdb timeline shop.heapdb --format csv > timeline.csv",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};
