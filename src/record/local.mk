@@ -1,0 +1,29 @@
+core_sources += \
+	src/record/address_index.c src/record/address_index.h \
+	src/record/address_queue.c src/record/address_queue.h \
+	src/record/agent_files.c src/record/agent_files.h \
+	src/record/attach.c src/record/attach.h \
+	src/record/clock.h \
+	src/record/collect.c src/record/collect.h \
+	src/record/convert.c src/record/convert.h \
+	src/record/diagnostics.c src/record/diagnostics.h \
+	src/record/heap_parts.c src/record/heap_parts.h \
+	src/record/intake.c src/record/intake.h \
+	src/record/intake_snapshot.c \
+	src/record/link.c src/record/link.h \
+	src/record/memory.c src/record/memory.h \
+	src/record/object_stream.c src/record/object_stream.h \
+	src/record/options.h \
+	src/record/output.c src/record/output.h \
+	src/record/proc_files.c src/record/proc_files.h \
+	src/record/process.c src/record/process.h \
+	src/record/runtime_kind.c src/record/runtime_kind.h \
+	src/record/scratch.c src/record/scratch.h \
+	src/record/session.c src/record/session.h \
+	src/record/signals.c src/record/signals.h \
+	src/record/sockets.c src/record/sockets.h \
+	src/record/spool.c src/record/spool.h \
+	src/record/target.c src/record/target.h
+
+command_sources += src/cli/collect.c src/cli/ps.c
+dist_heapdb_SOURCES = src/cli/capture_options.c src/cli/capture_options.h

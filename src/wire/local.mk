@@ -1,4 +1,5 @@
 core_sources += \
+	src/wire/decoder.c src/wire/decoder.h \
 	src/wire/heap.h \
 	src/wire/objects.h \
 	src/wire/rendezvous.h \

@@ -1,0 +1,44 @@
+/* Hands back, lowest address first, what arrived in any order: a binary heap in scratch room. */
+#ifndef HEAPDB_RECORD_ADDRESS_QUEUE_H
+#define HEAPDB_RECORD_ADDRESS_QUEUE_H
+
+#include <stdint.h>
+
+#include "record/scratch.h"
+
+struct queued {
+    uint64_t address;
+    union {
+        struct {
+            uint64_t position; /* of its first object, in the stream */
+            uint32_t count;
+            uint8_t generation, space;
+        } run; /* objects that follow each other in the stream, at rising addresses */
+        struct {
+            uint32_t name; /* its number among the names of roots */
+            uint8_t kind;
+        } root;
+        uint64_t dependent; /* the address of the value that this key keeps */
+    };
+};
+
+/* Zero-initialise all but `scratch`. */
+struct address_queue {
+    struct scratch *scratch;
+    struct scratch_block block;
+    size_t count;
+};
+
+bool address_queue_push(struct address_queue *queue, const struct queued *item,
+                        struct error *error);
+/* The queue is not empty. */
+struct queued address_queue_pop(struct address_queue *queue);
+void address_queue_free(struct address_queue *queue);
+
+/* UINT64_MAX when the queue is empty. */
+static inline uint64_t address_queue_lowest(const struct address_queue *queue)
+{
+    return queue->count ? ((const struct queued *)queue->block.data)->address : UINT64_MAX;
+}
+
+#endif

@@ -1,0 +1,270 @@
+#include "record/convert.h"
+
+#include "base/console.h"
+#include "record/address_index.h"
+#include "record/signals.h"
+
+enum { BATCH_SIZE = 256, PROGRESS_STEP = 1 << 16 };
+
+#define MAX_SLOT (UINT64_C(1) << 37)
+#define MAX_HEAP_BYTES (UINT64_C(1) << 56)
+
+/* An object or one of its references, waiting while the index lines of a batch are fetched. */
+struct pending {
+    bool is_object;
+    union {
+        struct object object;
+        struct {
+            uint64_t target;
+            const struct index_line *line;
+            int64_t slot;
+        };
+    };
+};
+
+struct converter {
+    struct conversion *conversion;
+    struct heap_parts *parts;
+    struct snapshot_writer *writer;
+    struct address_index index;
+    struct address_queue runs;
+    uint32_t object_count, written_count;
+    uint64_t written_end;
+    struct pending batch[BATCH_SIZE];
+    size_t batch_count;
+};
+
+static bool show_progress(const struct converter *converter, const char *activity, uint64_t done,
+                          uint64_t total, struct error *error)
+{
+    console_progress(activity, done, total);
+    return !converter->conversion->stops_on_signal || signals_check(error);
+}
+
+static bool count_object(struct converter *converter, const struct streamed_object *object,
+                         struct error *error)
+{
+    const struct conversion *conversion = converter->conversion;
+    if (object->class_number >= conversion->class_limit ||
+        !conversion->class_ids[object->class_number] || object->address == 0 ||
+        object->address > UINT64_MAX - object->size - 8)
+        return link_malformed("object", error);
+    if (converter->object_count == MAX_OBJECTS)
+        return error_set(error, "the heap has over four billion objects; leave out --full");
+    struct class_stat *stat = &conversion->stats[object->class_number];
+    stat->live_count++;
+    stat->live_bytes += (int64_t)object->size;
+    if ((uint64_t)stat->live_bytes > MAX_HEAP_BYTES)
+        return link_malformed("object", error);
+    if (++converter->object_count % PROGRESS_STEP == 0 &&
+        !show_progress(converter, "indexing objects", object->position,
+                       converter->parts->objects.size, error))
+        return false;
+    return address_index_add(&converter->index, object->address, error);
+}
+
+static bool index_objects(struct converter *converter, struct error *error)
+{
+    struct object_stream *stream = &converter->parts->objects;
+    struct streamed_object object;
+    struct queued run = {0};
+    if (!object_stream_seek(stream, 0, error))
+        return false;
+    for (uint64_t previous = UINT64_MAX; object_stream_next(stream, &object);
+         previous = object.address) {
+        if (!count_object(converter, &object, error))
+            return false;
+        if (object.address <= previous) {
+            if (run.run.count && !address_queue_push(&converter->runs, &run, error))
+                return false;
+            run = (struct queued){.address = object.address,
+                                  .run = {object.position, 0, stream->generation, stream->space}};
+        }
+        run.run.count++;
+        while (object_stream_number(stream))
+            object_stream_number(stream);
+    }
+    return object_stream_check(stream, error) &&
+           (!run.run.count || address_queue_push(&converter->runs, &run, error)) &&
+           address_index_number(&converter->index, error);
+}
+
+static bool flush_batch(struct converter *converter, struct error *error)
+{
+    for (size_t i = 0; i < converter->batch_count; i++) {
+        const struct pending *item = &converter->batch[i];
+        if (item->is_object) {
+            if (!snapshot_writer_add_object(converter->writer, &item->object, error))
+                return false;
+            continue;
+        }
+        uint32_t to_id = address_index_id(item->line, item->target);
+        if (to_id == 0)
+            converter->conversion->dropped_count++;
+        else if (!snapshot_writer_add_ref(converter->writer, to_id, item->slot, error))
+            return false;
+    }
+    converter->batch_count = 0;
+    return true;
+}
+
+static bool advance_batch(struct converter *converter, struct error *error)
+{
+    return ++converter->batch_count < BATCH_SIZE || flush_batch(converter, error);
+}
+
+static bool add_reference(struct converter *converter, uint64_t target, int64_t slot,
+                          struct error *error)
+{
+    struct pending *item = &converter->batch[converter->batch_count];
+    item->is_object = false;
+    item->target = target;
+    item->slot = slot;
+    item->line = target % 8 ? NULL : address_index_prefetch(&converter->index, target);
+    return advance_batch(converter, error);
+}
+
+static uint32_t code_unit(const uint8_t *text, size_t index)
+{
+    return text[index * 2] | (uint32_t)text[index * 2 + 1] << 8;
+}
+
+/* Half a surrogate pair becomes U+FFFD. `out` has three bytes for each code unit. */
+static uint32_t utf16_to_utf8(const uint8_t *text, size_t length, char *out)
+{
+    static const uint8_t lead[] = {0x00, 0xC0, 0xE0, 0xF0};
+    uint32_t size = 0;
+    for (size_t i = 0; i < length; i++) {
+        uint32_t point = code_unit(text, i);
+        if (point >> 10 == 0x36 && i + 1 < length && code_unit(text, i + 1) >> 10 == 0x37)
+            point = 0x10000 + ((point & 0x3FF) << 10 | (code_unit(text, ++i) & 0x3FF));
+        else if (point >> 11 == 0x1B)
+            point = 0xFFFD;
+        int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+        out[size++] = (char)(lead[following] | point >> 6 * following);
+        while (following-- > 0)
+            out[size++] = (char)(0x80 | (point >> 6 * following & 0x3F));
+    }
+    return size;
+}
+
+static bool add_text(struct converter *converter, const struct streamed_object *object,
+                     struct error *error)
+{
+    char text[WIRE_MAX_STRING_CHARS * 3];
+    struct string_value value = {
+        .length = object->text_length,
+        .hash = object->text_hash,
+        .text = text,
+        .text_size = utf16_to_utf8(object->kept_text, object->kept_length, text),
+    };
+    return flush_batch(converter, error) &&
+           snapshot_writer_add_string(converter->writer, &value, error);
+}
+
+static bool add_roots(struct converter *converter, const struct streamed_object *object,
+                      struct error *error)
+{
+    struct heap_parts *parts = converter->parts;
+    while (address_queue_lowest(&parts->roots) < object->address + object->size) {
+        struct queued item = address_queue_pop(&parts->roots);
+        const char *name = map_key(&parts->root_names, item.root.name);
+        struct root root = {.object_id = converter->written_count,
+                            .kind = item.root.kind,
+                            .name = *name ? name : NULL};
+        if (item.address >= object->address &&
+            !snapshot_writer_add_root(converter->writer, &root, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_references(struct converter *converter, const struct streamed_object *object,
+                           struct error *error)
+{
+    struct heap_parts *parts = converter->parts;
+    uint64_t slot = 0, target;
+    while (object_stream_reference(&parts->objects, object->address, &slot, &target)) {
+        if (slot > MAX_SLOT && slot < (uint64_t)SLOT_LOADER)
+            return link_malformed("reference", error);
+        if (!add_reference(converter, target, (int64_t)slot, error))
+            return false;
+    }
+    while (address_queue_lowest(&parts->dependents) <= object->address) {
+        struct queued item = address_queue_pop(&parts->dependents);
+        if (item.address == object->address && item.dependent &&
+            !add_reference(converter, item.dependent, SLOT_DEPENDENT, error))
+            return false;
+    }
+    uint64_t loader =
+        object->class_number < parts->loader_capacity ? parts->loaders[object->class_number] : 0;
+    return !loader || add_reference(converter, loader, SLOT_LOADER, error);
+}
+
+static bool write_object(struct converter *converter, const struct streamed_object *object,
+                         struct error *error)
+{
+    if (object->address < converter->written_end)
+        return link_malformed("heap, in which objects overlap", error);
+    converter->written_end = object->address + object->size;
+    if (++converter->written_count % PROGRESS_STEP == 0 &&
+        !show_progress(converter, "storing objects", converter->written_count,
+                       converter->object_count, error))
+        return false;
+    struct pending *item = &converter->batch[converter->batch_count];
+    item->is_object = true;
+    item->object = (struct object){
+        .address = object->address,
+        .size = object->size,
+        .class_id = converter->conversion->class_ids[object->class_number],
+        .generation = converter->parts->objects.generation,
+        .space = converter->parts->objects.space,
+    };
+    return advance_batch(converter, error) &&
+           (!object->has_text || add_text(converter, object, error)) &&
+           add_roots(converter, object, error) && add_references(converter, object, error);
+}
+
+/* Writes the lowest run's objects up to where another run begins, and queues the rest again. */
+static bool write_lowest_run(struct converter *converter, struct error *error)
+{
+    struct object_stream *stream = &converter->parts->objects;
+    struct queued first = address_queue_pop(&converter->runs);
+    uint64_t limit = address_queue_lowest(&converter->runs);
+    struct streamed_object object;
+    if (!object_stream_seek(stream, first.run.position, error))
+        return false;
+    stream->generation = first.run.generation;
+    stream->space = first.run.space;
+    for (uint32_t left = first.run.count; left > 0 && object_stream_next(stream, &object); left--) {
+        if (left == first.run.count)
+            object_stream_correct(stream, &object, first.address);
+        if (object.address > limit) {
+            struct queued rest = {
+                .address = object.address,
+                .run = {object.position, left, stream->generation, stream->space}};
+            return address_queue_push(&converter->runs, &rest, error);
+        }
+        if (!write_object(converter, &object, error))
+            return false;
+    }
+    return object_stream_check(stream, error);
+}
+
+bool convert_heap(struct conversion *conversion, struct snapshot_writer *writer,
+                  struct error *error)
+{
+    struct converter converter = {.conversion = conversion,
+                                  .parts = conversion->parts,
+                                  .writer = writer,
+                                  .index.scratch = &conversion->parts->scratch,
+                                  .runs.scratch = &conversion->parts->scratch};
+    bool ok = index_objects(&converter, error);
+    while (ok && converter.runs.count)
+        ok = write_lowest_run(&converter, error);
+    ok = ok && flush_batch(&converter, error);
+    console_progress_end();
+    address_queue_free(&converter.runs);
+    address_index_free(&converter.index);
+    return ok;
+}

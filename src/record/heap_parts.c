@@ -1,0 +1,64 @@
+#include "record/heap_parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+
+void heap_parts_init(struct heap_parts *parts, struct spool *spool, struct scratch scratch)
+{
+    *parts = (struct heap_parts){.scratch = scratch,
+                                 .objects.spool = spool,
+                                 .roots.scratch = &parts->scratch,
+                                 .dependents.scratch = &parts->scratch};
+}
+
+void heap_parts_clear(struct heap_parts *parts)
+{
+    object_stream_free(&parts->objects);
+    address_queue_free(&parts->roots);
+    address_queue_free(&parts->dependents);
+    map_free(&parts->root_names);
+    free(parts->loaders);
+    heap_parts_init(parts, parts->objects.spool, parts->scratch);
+}
+
+bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, struct error *error)
+{
+    char name[WIRE_MAX_TEXT + 1];
+    while (decoder_has_more(decoder)) {
+        struct queued item = {.root.kind = (uint8_t)decode_unsigned(decoder, ROOT_KIND_COUNT - 1)};
+        item.address = decode_unsigned(decoder, UINT64_MAX);
+        decode_text(decoder, name, sizeof name);
+        int64_t *number = map_insert(&parts->root_names, name, strlen(name) + 1, error);
+        if (!number)
+            return false;
+        if (*number == 0)
+            *number = (int64_t)parts->root_names.count;
+        item.root.name = (uint32_t)(*number - 1);
+        if (!address_queue_push(&parts->roots, &item, error))
+            return false;
+    }
+    return !decoder->is_bad || link_malformed("root", error);
+}
+
+bool heap_parts_add_links(struct heap_parts *parts, struct decoder *decoder, struct error *error)
+{
+    while (decoder_has_more(decoder)) {
+        int64_t slot = decode_signed(decoder);
+        if (slot == SLOT_DEPENDENT) {
+            struct queued item = {.address = decode_unsigned(decoder, UINT64_MAX)};
+            item.dependent = decode_unsigned(decoder, UINT64_MAX);
+            if (!address_queue_push(&parts->dependents, &item, error))
+                return false;
+        } else if (slot == SLOT_LOADER) {
+            size_t number = decode_class_number(decoder);
+            if (!array_reserve(&parts->loaders, &parts->loader_capacity, number + 1, error))
+                return false;
+            parts->loaders[number] = decode_unsigned(decoder, UINT64_MAX);
+        } else {
+            return link_malformed("link", error);
+        }
+    }
+    return !decoder->is_bad || link_malformed("link", error);
+}

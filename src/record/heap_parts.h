@@ -1,0 +1,28 @@
+/* The parts of a full snapshot as they arrive from an agent. */
+#ifndef HEAPDB_RECORD_HEAP_PARTS_H
+#define HEAPDB_RECORD_HEAP_PARTS_H
+
+#include "base/map.h"
+#include "record/address_queue.h"
+#include "record/object_stream.h"
+#include "wire/decoder.h"
+
+struct heap_parts {
+    struct scratch scratch;
+    struct object_stream objects; /* stays in the spool until the snapshot is complete */
+    struct address_queue roots, dependents;
+    struct map root_names;
+    uint64_t *loaders; /* by class number: the address that each instance keeps, or 0 */
+    size_t loader_capacity;
+};
+
+/* The parts point into themselves, and so stay where they are. */
+void heap_parts_init(struct heap_parts *parts, struct spool *spool, struct scratch scratch);
+/* Leaves them ready for the next snapshot, and holding nothing to free. */
+void heap_parts_clear(struct heap_parts *parts);
+
+/* The payloads of WIRE_ROOTS and WIRE_LINKS. */
+bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, struct error *error);
+bool heap_parts_add_links(struct heap_parts *parts, struct decoder *decoder, struct error *error);
+
+#endif

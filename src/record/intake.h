@@ -1,0 +1,67 @@
+/* Turns the messages of one connection into rows of the current recording. It knows no socket. */
+#ifndef HEAPDB_RECORD_INTAKE_H
+#define HEAPDB_RECORD_INTAKE_H
+
+#include "record/heap_parts.h"
+#include "record/output.h"
+#include "record/profile_sink.h"
+#include "store/snapshot.h"
+
+/* What the recorder says about the snapshot that it asked for. */
+struct snapshot_tags {
+    const char *trigger;
+    const char *label; /* or NULL */
+    const char *note;  /* or NULL */
+    bool stops_on_signal;
+};
+
+struct wanted_snapshot {
+    uint32_t flags;
+    char label[SNAPSHOT_LABEL_CAPACITY];
+};
+
+struct intake {
+    struct output *output;
+    struct spool *spool;
+    pid_t pid;
+    bool has_own_clock;        /* the process is in another time namespace */
+    struct snapshot_tags tags; /* for the next WIRE_SNAPSHOT */
+
+    /* What has arrived; the reader clears what it has dealt with. */
+    bool has_hello, has_answer, has_failed, has_snapshot, has_estimate;
+    uint32_t hello_flags;
+    enum wire_failure failure;
+    char failure_text[512];
+    struct snapshot snapshot;
+    struct wire_estimate estimate;
+    int64_t collection_count;
+    struct wanted_snapshot *wanted; /* oldest first */
+    size_t wanted_count, wanted_capacity;
+    bool is_exiting, can_take_at_exit;
+
+    int64_t origin_ns;   /* the recording's, on the process's clock */
+    uint32_t *class_ids; /* by class number */
+    size_t class_capacity;
+    struct heap_parts parts;
+    struct profile_sink *profile; /* or NULL */
+    uint8_t *payload;
+    size_t payload_capacity;
+    char last_notice[512];
+};
+
+/* The intake stays where it is. `memory_budget` is for converting a full snapshot. */
+void intake_init(struct intake *intake, struct output *output, struct spool *spool, pid_t pid,
+                 size_t memory_budget);
+/* Leaves `profile` to the caller, as closing that can fail. */
+void intake_free(struct intake *intake);
+
+bool intake_accept(struct intake *intake, const struct frame *frame, struct error *error);
+
+/* As the `method` column spells it. */
+const char *intake_method_name(enum wire_method method);
+
+/* WIRE_SNAPSHOT or WIRE_COLLECTION; in intake_snapshot.c. */
+bool intake_store_snapshot(struct intake *intake, uint32_t type, struct decoder *decoder,
+                           struct error *error);
+
+#endif

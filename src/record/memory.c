@@ -1,0 +1,166 @@
+#include "record/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/proc_files.h"
+
+/* Version 1 spells "no limit" as a huge number. */
+#define NO_LIMIT_FROM (INT64_C(1) << 60)
+
+enum { FORK_MARGIN = 32 << 20 };
+
+static int64_t kilobytes_in(const char *path, const char *key)
+{
+    int64_t kilobytes = proc_file_number(path, key);
+    return kilobytes < 0 ? -1 : kilobytes * 1024;
+}
+
+int64_t memory_resident(pid_t pid)
+{
+    return kilobytes_in(proc_path(pid, "status").text, "VmRSS:");
+}
+
+int64_t memory_of_machine(void)
+{
+    return kilobytes_in("/proc/meminfo", "MemTotal:");
+}
+
+static bool lists_memory(const char *list)
+{
+    for (const char *at = list; (at = strstr(at, "memory")); at++)
+        if ((at == list || at[-1] == ',') && strchr(",", at[strlen("memory")]))
+            return true;
+    return false;
+}
+
+/* Lines read "ID:CONTROLLERS:PATH". The memory controller is in version 2 unless 1 has it. */
+static const char *find_group_path(char *groups, bool *is_v2)
+{
+    const char *path = NULL;
+    for (char *line; (line = strsep(&groups, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (line && (!controllers[0] || lists_memory(controllers))) {
+            path = line;
+            *is_v2 = !controllers[0];
+            if (!*is_v2)
+                break;
+        }
+    }
+    return path;
+}
+
+/* A line reads "ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS". */
+static bool place_in_mount(char *line, const char *path, struct memory_group *group)
+{
+    const char *type = strstr(line, " - ");
+    if (!type || !(group->is_v2 ? strstr(type, " cgroup2 ") != NULL
+                                : strstr(type, " cgroup ") && lists_memory(strrchr(type, ' ') + 1)))
+        return false;
+    for (int i = 0; i < 3; i++)
+        strsep(&line, " ");
+    const char *root = strsep(&line, " "), *mount_point = strsep(&line, " ");
+    if (!root || !mount_point)
+        return false;
+    size_t root_size = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (strncmp(path, root, root_size) != 0 || !strchr("/", path[root_size]) ||
+        strstr(path + root_size, "/.."))
+        return false;
+    const char *below = strcmp(path + root_size, "/") == 0 ? "" : path + root_size;
+    snprintf(group->folder, sizeof group->folder, "%s%s", mount_point, below);
+    group->mount_size = strlen(mount_point);
+    return true;
+}
+
+void memory_group_parse(char *groups, char *mounts, struct memory_group *group)
+{
+    *group = (struct memory_group){0};
+    const char *path = find_group_path(groups, &group->is_v2);
+    for (char *line; path && (line = strsep(&mounts, "\n"));)
+        if (place_in_mount(line, path, group))
+            return;
+}
+
+void memory_group_of(pid_t pid, struct memory_group *group)
+{
+    char *groups = proc_read(proc_path(pid, "cgroup").text, NULL);
+    char *mounts = proc_read("/proc/self/mountinfo", NULL);
+    memory_group_parse(groups, mounts, group);
+    free(groups);
+    free(mounts);
+    if (group->folder[0])
+        return;
+    /* From a sidecar the group is out of sight, but its container has it mounted. */
+    bool is_v2 = group->is_v2;
+    snprintf(group->folder, sizeof group->folder, "%s%s", proc_path(pid, "root/sys/fs/cgroup").text,
+             is_v2 ? "" : "/memory");
+    group->mount_size = strlen(group->folder);
+}
+
+static char *read_in(const char *folder, size_t folder_size, const char *name)
+{
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%.*s/%s", (int)folder_size, folder, name);
+    return proc_read(path, NULL);
+}
+
+static int64_t number_in(const char *folder, size_t folder_size, const char *name)
+{
+    char *text = read_in(folder, folder_size, name);
+    int64_t number = proc_number(text, "");
+    free(text);
+    return number;
+}
+
+static bool read_level(const struct memory_group *group, size_t size, struct memory_limit *limit)
+{
+    bool is_v2 = group->is_v2;
+    limit->limit_bytes =
+        number_in(group->folder, size, is_v2 ? "memory.max" : "memory.limit_in_bytes");
+    if (limit->limit_bytes <= 0 || limit->limit_bytes >= NO_LIMIT_FROM)
+        return false;
+    int64_t used =
+        number_in(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes");
+    char *figures = read_in(group->folder, size, "memory.stat");
+    int64_t active = proc_number(figures, is_v2 ? "active_file " : "total_active_file ");
+    int64_t inactive = proc_number(figures, is_v2 ? "inactive_file " : "total_inactive_file ");
+    free(figures);
+    int64_t cache = active >= 0 && inactive >= 0 ? active + inactive : 0;
+    limit->used_bytes = used > cache ? used - cache : 0;
+    return used >= 0;
+}
+
+bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit)
+{
+    bool has_limit = false;
+    for (size_t size = strlen(group->folder); size > 0 && size >= group->mount_size; size--) {
+        struct memory_limit level;
+        if (!strchr("/", group->folder[size]) || !read_level(group, size, &level))
+            continue;
+        if (!has_limit ||
+            level.limit_bytes - level.used_bytes < limit->limit_bytes - limit->used_bytes)
+            *limit = level;
+        has_limit = true;
+    }
+    return has_limit;
+}
+
+bool memory_allows_fork(pid_t pid, int64_t *needed_bytes, int64_t *free_bytes)
+{
+    struct proc_path status = proc_path(pid, "status");
+    *needed_bytes =
+        kilobytes_in(status.text, "RssAnon:") + kilobytes_in(status.text, "VmPTE:") + FORK_MARGIN;
+    *free_bytes = kilobytes_in("/proc/meminfo", "MemAvailable:");
+    struct memory_group group;
+    struct memory_limit limit;
+    memory_group_of(pid, &group);
+    if (memory_group_limit(&group, &limit)) {
+        int64_t room =
+            limit.limit_bytes > limit.used_bytes ? limit.limit_bytes - limit.used_bytes : 0;
+        if (*free_bytes < 0 || room < *free_bytes)
+            *free_bytes = room;
+    }
+    return *free_bytes < 0 || *needed_bytes <= *free_bytes;
+}

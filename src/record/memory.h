@@ -1,0 +1,34 @@
+/* How much memory a process uses, and how much it may: control groups (v1 and v2) and the machine.
+ * Figures that cannot be read are -1. */
+#ifndef HEAPDB_RECORD_MEMORY_H
+#define HEAPDB_RECORD_MEMORY_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct memory_group {
+    char folder[PATH_MAX]; /* empty when there is none that we can see */
+    size_t mount_size;     /* how much of `folder` is its hierarchy's mount point */
+    bool is_v2;
+};
+
+struct memory_limit {
+    int64_t limit_bytes;
+    int64_t used_bytes; /* without file cache, which the kernel gives up before it kills */
+};
+
+void memory_group_of(pid_t pid, struct memory_group *group);
+/* The same from the text of /proc/PID/cgroup and /proc/self/mountinfo, which it cuts up. */
+void memory_group_parse(char *groups, char *mounts, struct memory_group *group);
+/* Of the group and its parents, the one with the least room. False when none has a limit. */
+bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit);
+
+int64_t memory_resident(pid_t pid);
+int64_t memory_of_machine(void);
+
+/* A fork's worst case is that the process writes to all of its pages while the child walks. */
+bool memory_allows_fork(pid_t pid, int64_t *needed_bytes, int64_t *free_bytes);
+
+#endif

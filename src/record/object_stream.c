@@ -1,0 +1,181 @@
+#include "record/object_stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "wire/objects.h"
+
+enum {
+    SMALLEST_READ = 4 << 10,
+    LARGEST_READ = 256 << 10,
+    LARGEST_ITEM = WIRE_MAX_STRING_CHARS * 2,
+};
+
+#define MAX_OBJECT_SIZE (UINT64_C(1) << 40)
+
+bool object_stream_add(struct object_stream *stream, const struct frame *frame, struct error *error)
+{
+    if (frame->size == 0)
+        return true;
+    if (!array_reserve(&stream->pieces, &stream->piece_capacity, stream->piece_count + 1, error))
+        return false;
+    stream->pieces[stream->piece_count++] =
+        (struct stream_piece){.position = stream->size, .frame = *frame};
+    stream->size += frame->size;
+    return true;
+}
+
+void object_stream_free(struct object_stream *stream)
+{
+    free(stream->pieces);
+    free(stream->window);
+    *stream = (struct object_stream){.spool = stream->spool};
+}
+
+bool object_stream_seek(struct object_stream *stream, uint64_t position, struct error *error)
+{
+    if (!stream->window) {
+        stream->window = malloc(LARGEST_READ + LARGEST_ITEM);
+        if (!stream->window)
+            return error_no_memory(error);
+        stream->end = stream->window;
+    }
+    uint64_t window_position = stream->end_position - (uint64_t)(stream->end - stream->window);
+    if (position >= window_position && position < stream->end_position) {
+        stream->at = stream->window + (position - window_position);
+    } else {
+        stream->at = stream->end = stream->window;
+        stream->end_position = position;
+        stream->read_size = SMALLEST_READ;
+    }
+    stream->previous_end = 0;
+    stream->generation = GENERATION_UNKNOWN;
+    stream->space = SPACE_UNKNOWN;
+    return true;
+}
+
+static const struct stream_piece *find_piece(const struct object_stream *stream, uint64_t position)
+{
+    size_t low = 0, high = stream->piece_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(stream->pieces[middle].position <= position ? &low : &high) = middle;
+    }
+    return &stream->pieces[low];
+}
+
+static void refill(struct object_stream *stream)
+{
+    size_t filled = (size_t)(stream->end - stream->at), goal = filled + stream->read_size;
+    memmove(stream->window, stream->at, filled);
+    while (filled < goal && stream->end_position < stream->size) {
+        const struct stream_piece *piece = find_piece(stream, stream->end_position);
+        size_t skipped = stream->end_position - piece->position;
+        size_t size = piece->frame.size - skipped;
+        size = size < goal - filled ? size : goal - filled;
+        if (!spool_read(stream->spool, piece->frame.offset + skipped, stream->window + filled, size,
+                        &stream->failure)) {
+            stream->has_failed = true;
+            filled = 0;
+            break;
+        }
+        filled += size;
+        stream->end_position += size;
+    }
+    stream->at = stream->window;
+    stream->end = stream->window + filled;
+    if (stream->read_size < LARGEST_READ)
+        stream->read_size *= 2;
+}
+
+/* Has that many bytes ready, unless the stream ends first; returns how many are. */
+static size_t make_ready(struct object_stream *stream, size_t size)
+{
+    if ((size_t)(stream->end - stream->at) < size && stream->end_position < stream->size &&
+        !stream->has_failed)
+        refill(stream);
+    return (size_t)(stream->end - stream->at);
+}
+
+static bool fail(struct object_stream *stream)
+{
+    if (!stream->has_failed)
+        link_malformed("object", &stream->failure);
+    stream->has_failed = true;
+    stream->at = stream->end;
+    return false;
+}
+
+uint64_t object_stream_long_number(struct object_stream *stream)
+{
+    make_ready(stream, VARINT_MAX_SIZE);
+    const uint8_t *at = stream->at;
+    uint64_t value;
+    if (!varint_get(&at, stream->end, &value))
+        return fail(stream);
+    stream->at = at;
+    return value;
+}
+
+static bool read_place(struct object_stream *stream)
+{
+    uint64_t generation = object_stream_number(stream), space = object_stream_number(stream);
+    if (generation > GENERATION_UNKNOWN || space > SPACE_UNKNOWN)
+        return fail(stream);
+    stream->generation = (uint8_t)generation;
+    stream->space = (uint8_t)space;
+    return true;
+}
+
+static bool read_text(struct object_stream *stream, struct streamed_object *object)
+{
+    uint64_t length = object_stream_number(stream);
+    object->text_hash = object_stream_number(stream);
+    uint64_t kept = object_stream_number(stream);
+    if (length > UINT32_MAX || kept > length || kept > WIRE_MAX_STRING_CHARS ||
+        make_ready(stream, kept * 2) < kept * 2)
+        return fail(stream);
+    object->text_length = (uint32_t)length;
+    object->kept_length = (uint32_t)kept;
+    object->kept_text = stream->at;
+    stream->at += kept * 2;
+    return true;
+}
+
+void object_stream_correct(struct object_stream *stream, struct streamed_object *object,
+                           uint64_t address)
+{
+    object->address = address;
+    stream->previous_end = address + ((object->size + 7) & ~UINT64_C(7));
+}
+
+bool object_stream_next(struct object_stream *stream, struct streamed_object *object)
+{
+    uint64_t head;
+    do {
+        if (make_ready(stream, 1) == 0)
+            return false;
+        object->position = stream->end_position - (uint64_t)(stream->end - stream->at);
+        head = object_stream_number(stream);
+    } while (head == 0 && read_place(stream));
+
+    uint64_t class_number = head >> OBJECT_FLAG_BITS, address = stream->previous_end;
+    if (head & OBJECT_HAS_GAP)
+        address += (uint64_t)zigzag_decode(object_stream_number(stream)) * 8;
+    object->size = object_stream_number(stream);
+    if (class_number == 0 || class_number > WIRE_MAX_CLASSES || object->size == 0 ||
+        object->size > MAX_OBJECT_SIZE)
+        return fail(stream);
+    object->class_number = (uint32_t)class_number;
+    object_stream_correct(stream, object, address);
+    object->has_text = head & OBJECT_HAS_TEXT;
+    return !object->has_text || read_text(stream, object);
+}
+
+bool object_stream_check(const struct object_stream *stream, struct error *error)
+{
+    if (stream->has_failed)
+        *error = stream->failure;
+    return !stream->has_failed;
+}

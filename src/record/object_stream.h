@@ -1,0 +1,80 @@
+/* Reading the object stream of wire/objects.h from the frames that carried it, in any order.
+ *
+ * The calls for each object and reference do not fail: they stop, and `object_stream_check` says
+ * whether that was for a fault. */
+#ifndef HEAPDB_RECORD_OBJECT_STREAM_H
+#define HEAPDB_RECORD_OBJECT_STREAM_H
+
+#include "record/link.h"
+#include "wire/varint.h"
+#include "wire/wire.h"
+
+struct stream_piece {
+    uint64_t position; /* in the stream */
+    struct frame frame;
+};
+
+/* Zero-initialise all but `spool`. */
+struct object_stream {
+    struct spool *spool;
+    struct stream_piece *pieces;
+    size_t piece_count, piece_capacity;
+    uint64_t size;
+
+    uint8_t *window;
+    const uint8_t *at, *end;
+    uint64_t end_position; /* of `end`, in the stream */
+    size_t read_size;      /* small after a seek, and growing while reading goes straight on */
+
+    uint64_t previous_end;
+    uint8_t generation, space;
+    bool has_failed;
+    struct error failure;
+};
+
+struct streamed_object {
+    uint64_t position, address, size;
+    uint32_t class_number;
+    bool has_text;
+    uint32_t text_length, kept_length;
+    uint64_t text_hash;
+    const uint8_t *kept_text; /* UTF-16; holds until the next call */
+};
+
+bool object_stream_add(struct object_stream *stream, const struct frame *frame,
+                       struct error *error);
+void object_stream_free(struct object_stream *stream);
+
+/* Before the first read, too. The next object's address is right only from position 0; else the
+ * caller knows it, and passes it to `object_stream_correct`. */
+bool object_stream_seek(struct object_stream *stream, uint64_t position, struct error *error);
+void object_stream_correct(struct object_stream *stream, struct streamed_object *object,
+                           uint64_t address);
+
+/* False at the end. All of an object's references are read before the next object. */
+bool object_stream_next(struct object_stream *stream, struct streamed_object *object);
+bool object_stream_check(const struct object_stream *stream, struct error *error);
+
+uint64_t object_stream_long_number(struct object_stream *stream);
+
+/* 0 after a fault. */
+static inline uint64_t object_stream_number(struct object_stream *stream)
+{
+    if (stream->at != stream->end && *stream->at < 0x80)
+        return *stream->at++;
+    return object_stream_long_number(stream);
+}
+
+/* False after the last. `*slot` starts at 0 for each object. */
+static inline bool object_stream_reference(struct object_stream *stream, uint64_t from,
+                                           uint64_t *slot, uint64_t *target)
+{
+    uint64_t step = object_stream_number(stream);
+    if (step == 0)
+        return false;
+    *slot += (uint64_t)zigzag_decode(step - 1);
+    *target = from + (uint64_t)zigzag_decode(object_stream_number(stream)) * 8;
+    return true;
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* Telling which runtime a process has, from what it has mapped and from its executable. */
+#ifndef HEAPDB_RECORD_RUNTIME_KIND_H
+#define HEAPDB_RECORD_RUNTIME_KIND_H
+
+#include "record/process.h"
+
+/* Fills in `runtime` and the fields after it. */
+void runtime_kind_detect(struct process *process);
+
+/* Whether the executable at `path` asks for musl's dynamic linker. */
+bool executable_needs_musl(const char *path);
+
+#endif
