@@ -1,7 +1,7 @@
 // A program that never rests: threads allocate, start and end, and domains come and go.
 //
 // Arguments: how many nodes to keep, then any of "allocate", "threads" and "domains". Input: "load NAME"
-// and "unload" for a domain of its own, "exit", "throw", or anything else for its resident bytes.
+// and "unload" for a domain of its own, "collect", "exit", "throw", or anything else for its resident bytes.
 using System;
 using System.Collections.Generic;
 using System.IO;
@@ -83,6 +83,8 @@ namespace Busy
                     domains.Push(Load(line.Substring(5)));
                 else if (line == "unload")
                     AppDomain.Unload(domains.Pop());
+                else if (line == "collect")
+                    GC.Collect(0);
                 else if (line == "exit")
                     Environment.Exit(7);
                 else if (line == "throw")

@@ -7,17 +7,19 @@
 
 #include "agent/mono/sgen.h"
 
-enum { PAGE_BITS = 12 };
+/* A block of the old space. No such stretch of addresses is shared between spaces. */
+enum { BLOCK_BITS = 14, BLOCKS_BETWEEN_CLOCK_READS = 16 };
 
 /* The runtime's walk goes through the nursery, the old space and the large objects, in that order.
  * It cannot be told to stop, but it holds no lock, so the callback jumps out of it. An object with
  * many references comes in several calls, with a size of 0 after the first. */
 struct visit {
     struct heap_classes classes;
-    bool is_past_nursery;
-    uintptr_t nursery_page; /* the last page that was found to be in the nursery */
+    uintptr_t block;       /* that the last object started in */
+    struct tally *tallies; /* for the objects of that block */
     struct walk *walk;
-    int64_t last_slot; /* of the object that the last call was for */
+    int64_t last_slot;                  /* of the object that the last call was for */
+    uint64_t small_blocks, small_bytes; /* the bytes are known from the first large object on */
     struct tally *young, *old, *large;
     jmp_buf way_out;
 };
@@ -53,15 +55,11 @@ uint64_t heap_learn_size(struct shape *shape, MonoObject *object)
     return size;
 }
 
-static inline bool is_young(struct visit *visit, MonoObject *object)
+static inline bool enters_block(struct visit *visit, const MonoObject *object)
 {
-    if (visit->is_past_nursery)
-        return false;
-    if (unlikely((uintptr_t)object >> PAGE_BITS != visit->nursery_page)) {
-        visit->nursery_page = (uintptr_t)object >> PAGE_BITS;
-        visit->is_past_nursery = mono_gc_get_generation(object) != 0;
-    }
-    return !visit->is_past_nursery;
+    uintptr_t last = visit->block;
+    visit->block = (uintptr_t)object >> BLOCK_BITS;
+    return visit->block != last;
 }
 
 static void run(struct visit *visit, MonoGCReferences callback)
@@ -77,13 +75,15 @@ static int count_by_space(MonoObject *object, MonoClass *klass, uintptr_t slot_s
     struct visit *visit = context;
     if (unlikely(!slot_size))
         return 0;
-    if (is_young(visit, object))
-        heap_count(visit->classes, visit->young, object);
-    else if (!visit->old)
-        longjmp(visit->way_out, 1);
-    else
-        heap_count(visit->classes,
-                   slot_size > SGEN_LARGEST_SMALL_OBJECT ? visit->large : visit->old, object);
+    if (unlikely(enters_block(visit, object))) {
+        bool is_large = slot_size > SGEN_LARGEST_SMALL_OBJECT;
+        visit->tallies = mono_gc_get_generation(object) == 0 ? visit->young
+                         : is_large                          ? visit->large
+                                                             : visit->old;
+        if (!visit->tallies)
+            longjmp(visit->way_out, 1);
+    }
+    heap_count(visit->classes, visit->tallies, object);
     return 0;
 }
 
@@ -94,9 +94,38 @@ void heap_census(struct heap_classes classes, struct tally *young, struct tally 
     run(&visit, count_by_space);
 }
 
-static inline void mind_the_clock(struct visit *visit)
+struct tally heap_total(const struct walk *walk)
 {
-    if (unlikely(--visit->walk->countdown == 0) && !walk_may_go_on(visit->walk))
+    struct tally total = {0};
+    for (uint32_t number = 1, limit = class_table_limit(walk->classes); number < limit; number++) {
+        total.count += walk->tallies[number].count;
+        total.bytes += walk->tallies[number].bytes;
+    }
+    return total;
+}
+
+/* A block holds at most a thousand objects, so this is also the time to look at the clock. */
+static __attribute__((noinline)) void begin_block(struct visit *visit, MonoObject *object,
+                                                  uintptr_t slot_size)
+{
+    struct walk *walk = visit->walk;
+    bool is_large = slot_size > SGEN_LARGEST_SMALL_OBJECT;
+    if (!is_large)
+        visit->small_blocks++;
+    else if (!visit->small_bytes)
+        visit->small_bytes = heap_total(walk).bytes;
+    if ((is_large || visit->small_blocks % BLOCKS_BETWEEN_CLOCK_READS == 0) &&
+        !walk_may_go_on(walk))
+        longjmp(visit->way_out, 1);
+    if (walk->request.flags & TAKE_FULL)
+        walk_set_place(walk, mono_gc_get_generation(object) == 0 ? 0 : 2,
+                       is_large ? SPACE_LARGE : SPACE_SMALL);
+}
+
+/* Only a huge array comes in so many calls. */
+static void mind_the_clock(struct visit *visit)
+{
+    if (--visit->walk->countdown == 0 && !walk_may_go_on(visit->walk))
         longjmp(visit->way_out, 1);
 }
 
@@ -105,9 +134,13 @@ static int count_object(MonoObject *object, MonoClass *klass, uintptr_t slot_siz
 {
     (void)klass, (void)count, (void)targets, (void)offsets;
     struct visit *visit = context;
-    mind_the_clock(visit);
-    if (likely(slot_size))
-        heap_count(visit->classes, visit->walk->tallies, object);
+    if (unlikely(!slot_size)) {
+        mind_the_clock(visit);
+        return 0;
+    }
+    if (unlikely(enters_block(visit, object)))
+        begin_block(visit, object, slot_size);
+    heap_count(visit->classes, visit->tallies, object);
     return 0;
 }
 
@@ -140,26 +173,26 @@ static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
     struct visit *visit = context;
     struct walk *walk = visit->walk;
     uintptr_t address = (uintptr_t)object;
-    mind_the_clock(visit);
     if (unlikely(!slot_size)) {
+        mind_the_clock(visit);
         /* Goes on over the 0 that closed the object. */
         struct object_cursor reopened = {walk->stream.at - 1, address, visit->last_slot};
         add_references(visit, reopened, count, targets, offsets);
         return 0;
     }
 
+    if (unlikely(enters_block(visit, object)))
+        begin_block(visit, object, slot_size);
     uint32_t number = heap_class_number(visit->classes, object);
     struct shape *shape = &visit->classes.shapes[number];
     uint64_t size = heap_object_size(shape, object);
-    walk->tallies[number].count++;
-    walk->tallies[number].bytes += size;
+    visit->tallies[number].count++;
+    visit->tallies[number].bytes += size;
     if (unlikely(!number))
         longjmp(visit->way_out, 1);
     if (unlikely(shape->kind == SHAPE_EPHEMERONS))
         add_ephemerons(walk, object);
 
-    walk_set_place(walk, is_young(visit, object) ? 0 : 2,
-                   slot_size > SGEN_LARGEST_SMALL_OBJECT ? SPACE_LARGE : SPACE_SMALL);
     if (unlikely(walk->request.flags & TAKE_STRINGS) && shape->kind == SHAPE_STRING)
         walk_add_string(walk, number, address, size,
                         (const uint16_t *)(address + STRING_DATA_OFFSET),
@@ -180,9 +213,14 @@ static int ignore_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
 
 void heap_walk(struct heap_classes classes, struct walk *walk)
 {
-    struct visit visit = {.classes = classes, .walk = walk};
-    if (walk->request.flags & TAKE_FLOOR)
+    struct visit visit = {.classes = classes, .tallies = walk->tallies, .walk = walk};
+    if (walk->request.flags & TAKE_FLOOR) {
         run(&visit, ignore_object);
-    else if (walk_may_go_on(walk))
+        return;
+    }
+    if (walk_may_go_on(walk))
         run(&visit, walk->request.flags & TAKE_FULL ? record_object : count_object);
+    uint64_t room = visit.small_blocks << BLOCK_BITS;
+    uint64_t used = visit.small_bytes ? visit.small_bytes : heap_total(walk).bytes;
+    walk->summary.free_bytes = room > used ? (int64_t)(room - used) : 0;
 }

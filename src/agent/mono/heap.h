@@ -65,11 +65,14 @@ static inline void heap_count(struct heap_classes classes, struct tally *tallies
     tallies[number].bytes += heap_object_size(&classes.shapes[number], object);
 }
 
-/* Adds to the tallies. With `old` NULL, it looks at the nursery alone. */
+/* Adds to the tallies. With `old` and `large` NULL, it looks at the nursery alone. */
 void heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
                  struct tally *large);
 
 /* Does what the walk's request asks for, until it is done or abandoned. */
 void heap_walk(struct heap_classes classes, struct walk *walk);
+
+/* Of what the walk has counted. This alone may be called at any time. */
+struct tally heap_total(const struct walk *walk);
 
 #endif

@@ -52,6 +52,18 @@ uint64_t ledger_next_serial(void)
     return serial;
 }
 
+MonoDomain *ledger_find_domain(MonoMethod *method, MonoDomain *preferred)
+{
+    MonoDomain *found = NULL;
+    pthread_mutex_lock(&lock);
+    for (struct node *node = *bucket_of(method); node && found != preferred; node = node->older) {
+        if (node->code.method == method)
+            found = node->code.domain;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
 bool ledger_remove(MonoMethod *method, MonoDomain *domain, struct compiled *removed)
 {
     pthread_mutex_lock(&lock);

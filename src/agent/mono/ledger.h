@@ -19,6 +19,9 @@ struct compiled {
 bool ledger_add(struct compiled *code);
 uint64_t ledger_next_serial(void);
 
+/* A domain in which the method has code: `preferred` if that is one. NULL if there is none. */
+MonoDomain *ledger_find_domain(MonoMethod *method, MonoDomain *preferred);
+
 /* Takes out one piece of the method's code, in `domain` unless that is NULL. */
 bool ledger_remove(MonoMethod *method, MonoDomain *domain, struct compiled *removed);
 

@@ -10,9 +10,6 @@
 
 enum { NAME_CAPACITY = 2048, MODULE_CAPACITY = 256, DOMAIN_SHIFT = 48, DOMAIN_MASK = 0x3fff };
 
-/* Owns the methods that are known only from a stack. Their domain is not, so they go with any. */
-enum { UNKNOWN_DOMAIN = 1 };
-
 /* Mono's MonoDebugLineNumberEntry. */
 struct line_number {
     uint32_t il_offset, native_offset;
@@ -56,9 +53,16 @@ static void spell_signature(struct text *text, MonoMethod *method)
     text_add(text, ")");
 }
 
-static uint64_t add_method(struct profile *profile, MonoMethod *method, MonoDomain *domain,
-                           uintptr_t owner)
+static uintptr_t owner_of(MonoDomain *domain)
 {
+    return domain == mono_get_root_domain() ? 0 : (uintptr_t)domain;
+}
+
+static uint64_t number_of(struct profile *profile, MonoMethod *method, MonoDomain *domain)
+{
+    uint64_t number = profile_find_method(profile, key_of(method, domain));
+    if (number)
+        return number;
     char name_memory[NAME_CAPACITY], signature_memory[NAME_CAPACITY],
         module_memory[MODULE_CAPACITY];
     struct text name = text_begin(name_memory, sizeof name_memory);
@@ -74,8 +78,8 @@ static uint64_t add_method(struct profile *profile, MonoMethod *method, MonoDoma
     spell_signature(&signature, method);
     struct profile_method described = {
         .key = key_of(method, domain),
-        .owner = owner,
-        .flags = flags | (domain == mono_get_root_domain() ? 0 : METHOD_IS_COLLECTIBLE),
+        .owner = owner_of(domain),
+        .flags = flags | (owner_of(domain) ? METHOD_IS_COLLECTIBLE : 0),
         .token = mono_method_get_token(method),
         .name = name.chars,
         .signature = signature.chars,
@@ -98,10 +102,9 @@ static int holds_address(struct dl_phdr_info *module, size_t size, void *address
 
 struct profile_code methods_add_for_code(struct profile *profile, const struct compiled *code)
 {
-    uintptr_t owner = code->domain == mono_get_root_domain() ? 0 : (uintptr_t)code->domain;
     return (struct profile_code){
-        .method_number = add_method(profile, code->method, code->domain, owner),
-        .owner = owner,
+        .method_number = number_of(profile, code->method, code->domain),
+        .owner = owner_of(code->domain),
         .start = code->start,
         .size = code->size,
         .kind = dl_iterate_phdr(holds_address, (void *)code->start) ? CODE_PRECOMPILED : CODE_JIT,
@@ -129,7 +132,11 @@ void methods_add_il_map(struct profile *profile, const struct compiled *code)
 uint64_t methods_frame(struct profile *profile, MonoMethod *method, MonoDomain *domain)
 {
     uint64_t number = profile_find_method(profile, key_of(method, domain));
-    return frame_of_method(number ? number : add_method(profile, method, domain, UNKNOWN_DOMAIN));
+    if (!number)
+        number = profile_find_method(profile, key_of(method, mono_get_root_domain()));
+    /* A stack can cross domains, and a method must be forgotten with the one that it runs in. */
+    MonoDomain *home = number ? NULL : ledger_find_domain(method, domain);
+    return frame_of_method(home ? number_of(profile, method, home) : number);
 }
 
 void methods_unload(struct profile *profile, const struct compiled *code)
@@ -140,5 +147,4 @@ void methods_unload(struct profile *profile, const struct compiled *code)
 void methods_unload_domain(struct profile *profile, MonoDomain *domain)
 {
     profile_unload_owner(profile, (uintptr_t)domain);
-    profile_unload_owner(profile, UNKNOWN_DOMAIN);
 }

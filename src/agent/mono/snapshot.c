@@ -214,11 +214,7 @@ static enum wire_method choose_method(const struct take_request *request)
 
 static void remember_object_size(const struct walk *walk)
 {
-    struct tally total = {0};
-    for (uint32_t number = 1; number < class_table_limit(walk->classes); number++) {
-        total.count += walk->tallies[number].count;
-        total.bytes += walk->tallies[number].bytes;
-    }
+    struct tally total = heap_total(walk);
     if (total.count && walk->state == WALK_OK)
         mean_object_size = total.bytes / total.count;
 }
