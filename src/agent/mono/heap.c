@@ -20,7 +20,7 @@ struct visit {
     struct walk *walk;
     int64_t last_slot;                  /* of the object that the last call was for */
     uint64_t small_blocks, small_bytes; /* the bytes are known from the first large object on */
-    struct tally *young, *old, *large;
+    struct tally *young, *old, *large;  /* in place of a walk */
     jmp_buf way_out;
 };
 
@@ -68,32 +68,6 @@ static void run(struct visit *visit, MonoGCReferences callback)
         mono_gc_walk_heap(0, callback, visit);
 }
 
-static int count_by_space(MonoObject *object, MonoClass *klass, uintptr_t slot_size,
-                          uintptr_t count, MonoObject **targets, uintptr_t *offsets, void *context)
-{
-    (void)klass, (void)count, (void)targets, (void)offsets;
-    struct visit *visit = context;
-    if (unlikely(!slot_size))
-        return 0;
-    if (unlikely(enters_block(visit, object))) {
-        bool is_large = slot_size > SGEN_LARGEST_SMALL_OBJECT;
-        visit->tallies = mono_gc_get_generation(object) == 0 ? visit->young
-                         : is_large                          ? visit->large
-                                                             : visit->old;
-        if (!visit->tallies)
-            longjmp(visit->way_out, 1);
-    }
-    heap_count(visit->classes, visit->tallies, object);
-    return 0;
-}
-
-void heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
-                 struct tally *large)
-{
-    struct visit visit = {.classes = classes, .young = young, .old = old, .large = large};
-    run(&visit, count_by_space);
-}
-
 struct tally heap_total(const struct walk *walk)
 {
     struct tally total = {0};
@@ -129,19 +103,49 @@ static void mind_the_clock(struct visit *visit)
         longjmp(visit->way_out, 1);
 }
 
-static int count_object(MonoObject *object, MonoClass *klass, uintptr_t slot_size, uintptr_t count,
-                        MonoObject **targets, uintptr_t *offsets, void *context)
+static __attribute__((noinline)) void choose_tallies(struct visit *visit, MonoObject *object,
+                                                     uintptr_t slot_size)
+{
+    if (mono_gc_get_generation(object) == 0)
+        visit->tallies = visit->young;
+    else
+        visit->tallies = slot_size > SGEN_LARGEST_SMALL_OBJECT ? visit->large : visit->old;
+    if (!visit->tallies)
+        longjmp(visit->way_out, 1);
+}
+
+static inline void count_object(MonoObject *object, size_t slot_size, void *context)
+{
+    struct visit *visit = context;
+    if (unlikely(enters_block(visit, object)))
+        (visit->walk ? begin_block : choose_tallies)(visit, object, slot_size);
+    heap_count(visit->classes, visit->tallies, object);
+}
+
+static int count_reported_object(MonoObject *object, MonoClass *klass, uintptr_t slot_size,
+                                 uintptr_t count, MonoObject **targets, uintptr_t *offsets,
+                                 void *context)
 {
     (void)klass, (void)count, (void)targets, (void)offsets;
-    struct visit *visit = context;
-    if (unlikely(!slot_size)) {
-        mind_the_clock(visit);
-        return 0;
-    }
-    if (unlikely(enters_block(visit, object)))
-        begin_block(visit, object, slot_size);
-    heap_count(visit->classes, visit->tallies, object);
+    if (likely(slot_size))
+        count_object(object, slot_size, context);
+    else if (((struct visit *)context)->walk)
+        mind_the_clock(context);
     return 0;
+}
+
+static void run_census(struct visit *visit)
+{
+    if (!sgen_find())
+        run(visit, count_reported_object);
+    else if (!setjmp(visit->way_out))
+        sgen_each_object(sgen_find(), count_object, visit);
+}
+
+void heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
+                 struct tally *large)
+{
+    run_census(&(struct visit){.classes = classes, .young = young, .old = old, .large = large});
 }
 
 /* The runtime's walk shows no references in these. A removed entry has no value. */
@@ -218,8 +222,12 @@ void heap_walk(struct heap_classes classes, struct walk *walk)
         run(&visit, ignore_object);
         return;
     }
-    if (walk_may_go_on(walk))
-        run(&visit, walk->request.flags & TAKE_FULL ? record_object : count_object);
+    if (!walk_may_go_on(walk))
+        return;
+    if (walk->request.flags & TAKE_FULL)
+        run(&visit, record_object);
+    else
+        run_census(&visit);
     uint64_t room = visit.small_blocks << BLOCK_BITS;
     uint64_t used = visit.small_bytes ? visit.small_bytes : heap_total(walk).bytes;
     walk->summary.free_bytes = room > used ? (int64_t)(room - used) : 0;

@@ -12,6 +12,7 @@
 #include "agent/mono/profiling.h"
 #include "agent/mono/ranges.h"
 #include "agent/mono/settings.h"
+#include "agent/mono/sgen.h"
 #include "agent/mono/snapshot.h"
 #include "agent/mono/state.h"
 #include "agent/profile.h"
@@ -32,6 +33,7 @@ static _Atomic pthread_t unloading_thread;
 
 static uint32_t open_session(struct session *session)
 {
+    sgen_find();
     session->local = agent_map(sizeof(struct session_state));
     return 0;
 }

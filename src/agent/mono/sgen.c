@@ -16,6 +16,7 @@ struct build {
     size_t code_size;
     uint64_t code_hash;
     uintptr_t sgen_gc_lock, sgen_gc_unlock, sgen_stop_world, sgen_restart_world;
+    uintptr_t sgen_clear_nursery_fragments, sgen_nursery_section, sgen_scan_area_with_callback;
     uintptr_t sgen_los_iterate_objects;
     uintptr_t fin_ready_queue, critical_fin_queue, sgen_major_collector;
 };
@@ -29,6 +30,9 @@ static const struct build builds[] = {
         .sgen_gc_unlock = 0x2ec3c0,
         .sgen_stop_world = 0x2ec450,
         .sgen_restart_world = 0x2ec4f0,
+        .sgen_clear_nursery_fragments = 0x30cf00,
+        .sgen_nursery_section = 0x4b5e48,
+        .sgen_scan_area_with_callback = 0x2e71a0,
         .sgen_los_iterate_objects = 0x2f0810,
         .fin_ready_queue = 0x49eea0,
         .critical_fin_queue = 0x49ee80,
@@ -42,6 +46,9 @@ static const struct build builds[] = {
         .sgen_gc_unlock = 0x2dd790,
         .sgen_stop_world = 0x2dd820,
         .sgen_restart_world = 0x2dd8c0,
+        .sgen_clear_nursery_fragments = 0x2fe980,
+        .sgen_nursery_section = 0x4a20a8,
+        .sgen_scan_area_with_callback = 0x2d7ff0,
         .sgen_los_iterate_objects = 0x2e1c70,
         .fin_ready_queue = 0x48af20,
         .critical_fin_queue = 0x48af00,
@@ -49,7 +56,9 @@ static const struct build builds[] = {
     },
 };
 
-enum { OLD_ALLOCATORS_OFFSET = 0x28 }; /* of alloc_small_pinned_obj in sgen_major_collector */
+/* Of alloc_small_pinned_obj and iterate_objects in sgen_major_collector, in all of them. */
+enum { OLD_ALLOCATORS_OFFSET = 0x28, EACH_OLD_OBJECT_OFFSET = 0x118 };
+enum { SWEEP_AND_VISIT_ALL = 7 };
 
 static struct sgen found;
 
@@ -72,6 +81,12 @@ static void adopt(const struct build *build, uintptr_t base)
         .unlock = (void (*)(void))(base + build->sgen_gc_unlock),
         .stop_world = (void (*)(int, int))(base + build->sgen_stop_world),
         .restart_world = (void (*)(int, int))(base + build->sgen_restart_world),
+        .fill_nursery_gaps = (void (*)(void))(base + build->sgen_clear_nursery_fragments),
+        .nursery = (const void *)(base + build->sgen_nursery_section),
+        .each_object_in = (void (*)(char *, char *, sgen_visitor, void *, int, int))(
+            base + build->sgen_scan_area_with_callback),
+        .each_old_object =
+            (const void *)(base + build->sgen_major_collector + EACH_OLD_OBJECT_OFFSET),
         .each_large_object =
             (void (*)(sgen_visitor, void *))(base + build->sgen_los_iterate_objects),
         .finalizer_queues = {(const void *)(base + build->fin_ready_queue),
@@ -111,4 +126,13 @@ const struct sgen *sgen_find(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, identify_build);
     return found.lock ? &found : NULL;
+}
+
+void sgen_each_object(const struct sgen *sgen, sgen_visitor visit, void *context)
+{
+    const struct sgen_section *nursery = *sgen->nursery;
+    sgen->fill_nursery_gaps();
+    sgen->each_object_in(nursery->start, nursery->end, visit, context, false, true);
+    (*sgen->each_old_object)(SWEEP_AND_VISIT_ALL, visit, context);
+    sgen->each_large_object(visit, context);
 }

@@ -27,17 +27,29 @@ struct sgen_old_allocators {
     MonoObject *(*direct)(MonoVTable *vtable, size_t size);
 };
 
+struct sgen_section {
+    char *start, *end;
+};
+
 struct sgen {
     void (*lock)(void);
     void (*unlock)(void);
     void (*stop_world)(int generation, int is_serial);
     void (*restart_world)(int generation, int is_serial);
+    void (*fill_nursery_gaps)(void);
+    const struct sgen_section *const *nursery;
+    void (*each_object_in)(char *start, char *end, sgen_visitor visit, void *context,
+                           int allows_tags, int checks_canaries);
+    void (*const *each_old_object)(int flags, sgen_visitor visit, void *context);
     void (*each_large_object)(sgen_visitor visit, void *context);
     const struct sgen_queue *finalizer_queues[2]; /* plain and critical */
     struct sgen_old_allocators *old_allocators;
 };
 
-/* NULL on an unknown build. The first call takes a millisecond. */
+/* NULL on an unknown build. The first call takes a millisecond, and is not for a pause. */
 const struct sgen *sgen_find(void);
+
+/* As `mono_gc_walk_heap`, less the time that it spends on finding each object's references. */
+void sgen_each_object(const struct sgen *sgen, sgen_visitor visit, void *context);
 
 #endif
