@@ -86,8 +86,6 @@ static bool send_snapshot(struct session *session, struct walk *walk)
 
 static bool take_snapshot(struct session *session, const struct take_request *request)
 {
-    if (request->flags & TAKE_FULL)
-        naming_want_layouts(&session->naming);
     /* Read before our buffers add to it. */
     int64_t working_set = agent_working_set();
     struct walk walk;
@@ -97,6 +95,8 @@ static bool take_snapshot(struct session *session, const struct take_request *re
         return session_fail_for_memory(session);
     }
     taken = session->runtime->take(session, &walk);
+    if (request->flags & TAKE_FULL)
+        naming_want_layouts(&session->naming);
     taken = check_walk(session, &walk) && taken;
     if (walk.summary.working_set_bytes < 0)
         walk.summary.working_set_bytes = working_set;

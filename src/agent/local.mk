@@ -13,6 +13,8 @@ agent_sources += \
 	src/agent/naming.h \
 	src/agent/options.c \
 	src/agent/options.h \
+	src/agent/peek.c \
+	src/agent/peek.h \
 	src/agent/queue.c \
 	src/agent/queue.h \
 	src/agent/resident.c \

@@ -58,3 +58,11 @@ void text_add_number(struct text *text, uint64_t number)
     while (number /= 10);
     text_add(text, first);
 }
+
+uint64_t text_hash(uint64_t seed, const char *chars)
+{
+    uint64_t hash = seed ^ UINT64_C(0xcbf29ce484222325);
+    for (; *chars; chars++)
+        hash = (hash ^ (uint8_t)*chars) * UINT64_C(0x100000001b3);
+    return hash;
+}

@@ -15,6 +15,8 @@ void text_add(struct text *text, const char *more);
 /* Stops at a NUL or after `count` code units. A lone surrogate becomes U+FFFD. */
 void text_add_utf16(struct text *text, const uint16_t *units, size_t count);
 void text_add_number(struct text *text, uint64_t number);
+/* Mixes the text into `seed`; the same in every process. */
+uint64_t text_hash(uint64_t seed, const char *chars);
 /* Goes back to an earlier size. */
 void text_cut(struct text *text, size_t size);
 

@@ -157,6 +157,7 @@ bool capture_take(struct session *session, struct walk *walk)
     if (taken && capture.heap.is_full) {
         threads_track(profiler);
         capture.statics = statics_find(session);
+        taken = capture.statics || session_fail_for_memory(session);
     }
     if (taken)
         taken = capture_uses_gc(profiler, &walk->request) ? gc_walk_take(&capture)

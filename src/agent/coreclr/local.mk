@@ -10,6 +10,8 @@ coreclr_sources += \
 	src/agent/coreclr/events.c \
 	src/agent/coreclr/events.h \
 	src/agent/coreclr/factory.c \
+	src/agent/coreclr/field_names.c \
+	src/agent/coreclr/field_names.h \
 	src/agent/coreclr/follower.c \
 	src/agent/coreclr/follower.h \
 	src/agent/coreclr/fork_walk.c \
@@ -22,14 +24,20 @@ coreclr_sources += \
 	src/agent/coreclr/heap_walk.h \
 	src/agent/coreclr/image.c \
 	src/agent/coreclr/image.h \
+	src/agent/coreclr/loaded_types.c \
+	src/agent/coreclr/loaded_types.h \
 	src/agent/coreclr/modules.c \
 	src/agent/coreclr/modules.h \
 	src/agent/coreclr/object_layout.h \
 	src/agent/coreclr/profiler.c \
 	src/agent/coreclr/profiler.h \
 	src/agent/coreclr/runtime.c \
+	src/agent/coreclr/signature.c \
+	src/agent/coreclr/signature.h \
 	src/agent/coreclr/statics.c \
 	src/agent/coreclr/statics.h \
+	src/agent/coreclr/struct_index.c \
+	src/agent/coreclr/struct_index.h \
 	src/agent/coreclr/suspension.c \
 	src/agent/coreclr/suspension.h \
 	src/agent/coreclr/threads.c \

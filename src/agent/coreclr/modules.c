@@ -48,6 +48,7 @@ static bool describe_module(struct modules *modules, uintptr_t id, struct module
     module->is_dynamic = flags & MODULE_IS_DYNAMIC;
     module->is_collectible = flags & MODULE_IS_COLLECTIBLE;
     module->is_flat = flags & MODULE_IS_FLAT;
+    COM_CALL(modules->info, INFO_GET_ASSEMBLY_INFO, assembly, 0, NULL, NULL, &module->domain, NULL);
     name_module(modules, module, path, assembly);
     for (size_t i = 0; i < modules->count; i++)
         module->copy += modules->ids[i] && !modules->entries[i].is_collectible &&

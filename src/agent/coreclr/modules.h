@@ -10,7 +10,7 @@
 #include "agent/coreclr/com.h"
 
 struct module {
-    uintptr_t id;
+    uintptr_t id, domain;
     char name[256]; /* the file's name, or the assembly's for an emitted one */
     uint32_t copy;  /* how many lasting modules of that name came before it */
     bool is_collectible, is_dynamic, is_flat;

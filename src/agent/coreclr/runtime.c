@@ -3,6 +3,7 @@
 
 #include "agent/coreclr/capture.h"
 #include "agent/coreclr/estimate.h"
+#include "agent/coreclr/field_names.h"
 #include "agent/coreclr/gc_threads.h"
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/type_names.h"
@@ -39,6 +40,7 @@ static void close_session(struct session *session)
     if (replace_session(profiler, session, NULL) == 0)
         modules_close(&profiler->modules);
     pthread_mutex_unlock(&profiler->unload_lock);
+    agent_unmap(session->local, sizeof(struct struct_index));
 }
 
 static void add_metadata(struct session *session, struct message *hello)
@@ -71,10 +73,10 @@ static void describe_class(void *session, uintptr_t class, struct class_descript
     type_describe(((struct session *)session)->context, class, description);
 }
 
-static bool describe_layout(void *session, uintptr_t class, struct message *layout)
+static bool describe_layout(void *context, uintptr_t class, struct message *layout)
 {
-    (void)session, (void)class, (void)layout;
-    return false;
+    struct session *session = context;
+    return session->local && field_names_describe(session->context, session->local, class, layout);
 }
 
 const struct runtime coreclr_runtime = {

@@ -7,7 +7,8 @@
 struct profiler;
 struct statics;
 
-/* Before the pause. It loads no class and runs no constructor. Returns NULL without memory. */
+/* Before the pause. It loads no class and runs no constructor. On its way it fills the session's
+ * `struct struct_index`, which is `session->local`. Returns NULL without memory. */
 struct statics *statics_find(struct session *session);
 /* Takes NULL. */
 void statics_free(struct statics *statics);

@@ -5,10 +5,10 @@
 
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
+#include "agent/coreclr/signature.h"
 
 /* Deeper type arguments and enclosing types show as "...". */
 enum { MAX_DEPTH = 40 };
-enum { ELEMENT_POINTER = 0x0f, ELEMENT_FUNCTION_POINTER = 0x1b };
 enum { TYPE_VISIBILITY_MASK = 7, TYPE_FIRST_NESTED_VISIBILITY = 2 };
 
 struct speller {
@@ -28,13 +28,6 @@ bool class_info_read(struct profiler *profiler, uintptr_t class, struct class_in
     if (info->argument_count > MAX_TYPE_ARGUMENTS)
         info->argument_count = MAX_TYPE_ARGUMENTS;
     return result >= 0 && info->module;
-}
-
-static uint64_t mix_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
-    return hash;
 }
 
 /* The runtime does not name a module's load context, so say what tells its copies apart. */
@@ -64,7 +57,7 @@ static void note_module(struct speller *speller, uintptr_t id)
         text_add(&description->module, module->name);
     else
         description->variant =
-            mix_text(mix_text(description->variant + 1, module->name), label) & INT32_MAX;
+            text_hash(text_hash(description->variant + 1, module->name), label) & INT32_MAX;
 }
 
 static void spell_class(struct speller *speller, uintptr_t class);
@@ -206,6 +199,27 @@ void type_add_definition_name(struct profiler *profiler, uintptr_t module, uint3
     struct speller speller = {.profiler = profiler, .name = name};
     const struct class_info class = {.module = module, .token = token};
     spell_definition(&speller, &class);
+}
+
+void type_add_reference_name(struct profiler *profiler, uintptr_t module, uint32_t token,
+                             struct text *name)
+{
+    struct com_object *import = modules_import(&profiler->modules, module, token);
+    uint32_t nest[MAX_DEPTH], length = 0;
+    size_t count = 0;
+    /* The scope of a nested type's reference is the reference to its enclosing type. */
+    while (import && TOKEN_KIND(token) == TOKEN_TYPE_REFERENCE && count < MAX_DEPTH) {
+        nest[count++] = token;
+        token = 0;
+        COM_CALL(import, IMPORT_GET_TYPE_REF_PROPS, nest[count - 1], &token, NULL, 0, NULL);
+    }
+    while (count-- > 0) {
+        uint16_t units[MAX_NAME_UNITS];
+        if (COM_CALL(import, IMPORT_GET_TYPE_REF_PROPS, nest[count], &token, units, MAX_NAME_UNITS,
+                     &length) >= 0)
+            text_add_utf16(name, units, MAX_NAME_UNITS);
+        text_add(name, count ? "+" : "");
+    }
 }
 
 bool method_add_name(struct profiler *profiler, uintptr_t function, struct text *name)
