@@ -1,6 +1,7 @@
 #include "analysis/growth.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool measure_last(struct growth *growth, struct error *error)
 {
@@ -53,6 +54,32 @@ void growth_free(struct growth *growth)
         free(growth->figures[i]);
     shapes_free(&growth->shapes);
     heap_close(growth->last);
+}
+
+bool growth_by_holder(const struct growth *growth, struct holder_change **changes,
+                      struct error *error)
+{
+    const struct shapes *shapes = &growth->shapes;
+    const char *garbage = unreached_label(&(struct snapshot){.has_all_roots = true});
+    *changes = memory_array(shapes->count, sizeof **changes);
+    if (!*changes)
+        return error_no_memory(error);
+    for (uint32_t id = 1; id < shapes->count; id++) {
+        uint32_t holder = id;
+        while (shapes->items[holder].depth > 1)
+            holder = shapes->items[holder].parent;
+        if (strcmp(shapes_text(shapes, shapes->items[holder].name), garbage) == 0)
+            continue;
+        struct holder_change *change = &(*changes)[holder];
+        for (size_t side = 0; side < 2; side++) {
+            struct shape_figure figure = growth_at(growth, side * (growth->snapshot_count - 1), id);
+            change->bytes[side] += figure.bytes;
+            change->counts[side] += figure.count;
+        }
+        if (llabs(growth_of(growth, id)) >= llabs(growth_of(growth, change->changed_most)))
+            change->changed_most = id;
+    }
+    return true;
 }
 
 /* Does the value at `to`, and each one after it, lie well above all those up to `from`? */

@@ -27,6 +27,16 @@ struct shape_figure growth_at(const struct growth *growth, size_t snapshot, uint
 int64_t growth_of(const struct growth *growth, uint32_t shape);
 void growth_free(struct growth *growth);
 
+/* All that lies under one holder, in the first snapshot and in the last. */
+struct holder_change {
+    int64_t bytes[2], counts[2];
+    uint32_t changed_most; /* a shape */
+};
+
+/* By shape; zero for all but holders, and for what is known to be garbage. The caller frees it. */
+bool growth_by_holder(const struct growth *growth, struct holder_change **changes,
+                      struct error *error);
+
 /* With two values: did they grow by `min_growth`? With more: are they still growing at the end,
  * and is nothing of that given back? A cache that filled once, or a queue that ebbs, is not. */
 bool keeps_growing(const int64_t *values, size_t count, int64_t min_growth);

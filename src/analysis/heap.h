@@ -55,12 +55,21 @@ bool heap_is_alive(const struct heap *heap, uint32_t id);
 /* The name of a class, and of an object's class. Never NULL. */
 const char *heap_class_name(const struct heap *heap, uint32_t class_id);
 const char *heap_class_of(const struct heap *heap, uint32_t id);
+bool class_is_array(const char *class);
 
 /* The root at the start of the object's path, or NULL. Takes as long as the path is. */
 const struct root *heap_root_of(const struct heap *heap, uint32_t id);
 
 /* A bit for each `wanted` object and each one on its path. NULL without memory. */
 uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted);
+/* Likewise for each object that only the finalizer queue holds, directly or not. */
+uint64_t *heap_awaiting_finalizers(const struct heap *heap);
+
+/* The object that the user means by an address in it, or by "id:NUMBER". */
+bool heap_find_object(const struct heap *heap, const char *text, uint32_t *id, struct error *error);
+/* `string->text` is NULL when the object has no stored value, and holds until the next call. */
+bool heap_string_of(const struct heap *heap, uint32_t id, struct string_value *string,
+                    struct error *error);
 
 /* Returned by value. Longer names are cut. */
 struct label {

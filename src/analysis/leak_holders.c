@@ -35,18 +35,13 @@ static const char *class_of(const struct hunt *hunt, uint32_t shape)
     return shapes_text(&hunt->growth.shapes, hunt->growth.shapes.items[shape].name);
 }
 
-static bool is_array(const char *class)
-{
-    return *class && class[strlen(class) - 1] == ']';
-}
-
 static bool is_the_programs(const char *class)
 {
     static const char *const others[] = {"System.", "Microsoft.", "Mono.", "Interop+", "..."};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (strncmp(class, others[i], strlen(others[i])) == 0)
             return false;
-    return !is_array(class);
+    return !class_is_array(class);
 }
 
 /* One that is made on first use, and stays as it is, does not multiply. */
@@ -66,7 +61,7 @@ static void find_holders(struct hunt *hunt)
         const struct node *parent = &nodes[shapes->items[id].parent];
         bool is_root = shapes->items[id].depth == 1;
         nodes[id].piles_up = parent->piles_up || multiplies(hunt, id);
-        bool holds = is_root || !(nodes[id].piles_up || is_array(class_of(hunt, id)));
+        bool holds = is_root || !(nodes[id].piles_up || class_is_array(class_of(hunt, id)));
         nodes[id].holder = holds ? id : parent->holder;
     }
     for (uint32_t id = (uint32_t)shapes->count - 1; id > 0; id--) {

@@ -1,0 +1,71 @@
+/* Picking objects out of a heap. */
+#include <string.h>
+
+#include "analysis/heap.h"
+#include "base/units.h"
+
+uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted)
+{
+    uint64_t *needed = bits_new(heap->object_count);
+    for (uint32_t i = heap->object_count; needed && i > 0; i--)
+        for (uint32_t id = bits_get(wanted, i) ? i : 0; id && !bits_get(needed, id);
+             id = heap->paths.parents[id])
+            bits_set(needed, id);
+    return needed;
+}
+
+uint64_t *heap_awaiting_finalizers(const struct heap *heap)
+{
+    uint64_t *waiting = bits_new(heap->object_count);
+    for (uint32_t i = 0; waiting && i < heap->reached_count; i++) {
+        uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
+        if (parent ? bits_get(waiting, parent)
+                   : heap->roots[heap->paths.via[id]].kind == ROOT_FINALIZER_QUEUE)
+            bits_set(waiting, id);
+    }
+    return waiting;
+}
+
+bool heap_find_object(const struct heap *heap, const char *text, uint32_t *id, struct error *error)
+{
+    long long snapshot_id = heap->snapshot.snapshot_id;
+    if (strncmp(text, "id:", 3) == 0) {
+        int64_t number;
+        if (!units_parse_count(text + 3, &number, error))
+            return false;
+        *id = (uint32_t)number;
+        return (number >= 1 && number <= heap->object_count) ||
+               error_set(error, "snapshot %lld has no object %s; its ids run from 1 to %u",
+                         snapshot_id, text, heap->object_count);
+    }
+    uint64_t address;
+    if (!units_parse_address(text, &address, error) ||
+        !object_reader_find(heap->reader, address, id, error))
+        return false;
+    return *id != 0 || error_set(error,
+                                 "snapshot %lld has no object at %s; objects move, so take the "
+                                 "address from retained, paths or sql on this same snapshot",
+                                 snapshot_id, text);
+}
+
+bool heap_string_of(const struct heap *heap, uint32_t id, struct string_value *string,
+                    struct error *error)
+{
+    *string = (struct string_value){0};
+    struct string_chunk chunk = {0};
+    if (heap->snapshot.has_strings &&
+        !object_reader_kept_strings(heap->reader, object_reader_string_chunk_of(heap->reader, id),
+                                    &chunk, error))
+        return false;
+    uint32_t low = 0, high = chunk.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (chunk.strings[middle].object_id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < chunk.count && chunk.strings[low].object_id == id)
+        *string = chunk.strings[low];
+    return true;
+}

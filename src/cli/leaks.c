@@ -1,0 +1,65 @@
+#include "base/console.h"
+#include "cli/leak_inputs.h"
+#include "report/leak_report.h"
+#include "report/path_report.h"
+
+enum { SUSPECTS_FOR_PEOPLE = 5 };
+
+static bool print(const struct arguments *arguments, const struct series *series,
+                  const struct leak_report *report, struct error *error)
+{
+    size_t first = report->compared[0], last = report->compared[report->compared_count - 1];
+    if (report->compared_count < series->count)
+        console_note("comparing the %zu of %zu snapshots that tell most, from @%lld to @%lld",
+                     report->compared_count, series->count,
+                     (long long)series->items[first].snapshot.snapshot_id,
+                     (long long)series->items[last].snapshot.snapshot_id);
+    warn_if_sampled(&series->items[last].snapshot);
+    return leak_report_print(stdout, report, series->unix_ns[last] - series->unix_ns[first],
+                             option_format(arguments), error);
+}
+
+static bool run(const struct arguments *arguments, struct error *error)
+{
+    struct series series;
+    struct leak_input *inputs;
+    if (!select_leak_inputs(arguments, &series, &inputs, error))
+        return false;
+    struct leak_report report;
+    bool ok = leaks_find(inputs, series.count,
+                         option_number(arguments, "min-growth", LEAKS_DEFAULT_MIN_GROWTH),
+                         option_top(arguments, SUSPECTS_FOR_PEOPLE), &report, error) &&
+              print(arguments, &series, &report, error);
+    leak_report_free(&report);
+    free(inputs);
+    series_close(&series);
+    return ok;
+}
+
+static const struct option_spec options[] = {
+    OPTION_SPECS_OF_A_RANGE, OPTION_SPEC_MIN_GROWTH, OPTION_SPEC_TOP, OPTION_SPEC_FORMAT, {0},
+};
+
+const struct command leaks_command = {
+    .name = "leaks",
+    .group = GROUP_EXPLAIN,
+    .summary = "rank what keeps growing, and name the root and field that hold it",
+    .usage = "FILE... [OPTION]...",
+    .description =
+        "First splits the growth of the process into objects, GC free space and native\n"
+        "memory. Then ranks the holders that are still growing at the end. A cache that\n"
+        "filled once is no suspect, and neither is garbage. Two snapshots show only what\n"
+        "grew; it takes three to show what keeps growing.\n"
+        "\n"
+        "Holders come from full snapshots, best from those with all roots. Censuses after\n"
+        "a full GC give classes alone. Of more than 16 snapshots, 16 are compared.",
+    .examples = "heapdb leaks shop.heapdb\n"
+                "# leave out the warm-up\n"
+                "heapdb leaks shop.heapdb --since 30m\n"
+                "# snapshots of one process in several files\n"
+                "heapdb leaks monday.heapdb tuesday.heapdb wednesday.heapdb",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};

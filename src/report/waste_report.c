@@ -1,0 +1,72 @@
+#include "report/waste_report.h"
+
+#include "base/array.h"
+#include "base/console.h"
+#include "report/path_report.h"
+
+static const struct {
+    const char *key, *title;
+    const char *one, *several; /* between a finding's count and its subject */
+} kinds[WASTE_KIND_COUNT] = {
+    [WASTE_DUPLICATE_STRINGS] = {"duplicate strings", "Duplicate strings", "copy of", "copies of"},
+    [WASTE_SPARSE_ARRAYS] = {"sparse arrays", "Sparse or oversized arrays and collections",
+                             "mostly empty", "mostly empty"},
+    [WASTE_EVENT_HANDLERS] = {"event handlers", "Objects kept only by event handlers", "subscribed",
+                              "subscribed"},
+    [WASTE_FINALIZER_BACKLOG] = {"finalizer backlog", "Finalizer backlog", "waiting", "waiting"},
+    [WASTE_LARGE_OBJECT_GAPS] = {"large object heap fragmentation",
+                                 "Large object heap fragmentation", "gap before", "gaps before"},
+};
+
+static void print_list(FILE *out, size_t kind, const struct waste_list *list)
+{
+    if (list->unknown) {
+        console_line(out, "%s: not known, as %s.", kinds[kind].title, list->unknown);
+        return;
+    }
+    console_heading(out, "%s: %s", kinds[kind].title,
+                    list->bytes ? units_size((int64_t)list->bytes).text : "none");
+    const char *quote = kind == WASTE_DUPLICATE_STRINGS ? "\"" : "";
+    for (size_t i = 0; i < list->count; i++) {
+        const struct waste *waste = &list->items[i];
+        console_line(out, "  %s in %s %s %s%s%s", units_size((int64_t)waste->bytes).text,
+                     units_count((int64_t)waste->count).text,
+                     waste->count == 1 ? kinds[kind].one : kinds[kind].several, quote,
+                     waste->subject, quote);
+        path_print(out, &waste->path, 4);
+    }
+}
+
+bool waste_report_print(FILE *out, const struct waste_report *report, enum table_format format,
+                        struct error *error)
+{
+    static const struct column columns[] = {
+        {"kind", NULL, COLUMN_TEXT},
+        {"bytes", NULL, COLUMN_BYTES},
+        {"count", NULL, COLUMN_COUNT},
+        {"subject", NULL, COLUMN_TEXT},
+        PATH_COLUMNS,
+    };
+    if (format == FORMAT_TABLE) {
+        for (size_t kind = 0; kind < WASTE_KIND_COUNT; kind++) {
+            fputs(kind ? "\n" : "", out);
+            print_list(out, kind, &report->lists[kind]);
+        }
+        return console_flush(out, error);
+    }
+    struct table *table = table_begin(out, format, columns, COUNT_OF(columns));
+    bool ok = true;
+    for (size_t kind = 0; kind < WASTE_KIND_COUNT; kind++) {
+        const struct waste_list *list = &report->lists[kind];
+        if (list->unknown)
+            console_note("%s: not known, as %s", kinds[kind].key, list->unknown);
+        for (size_t i = 0; ok && i < list->count; i++) {
+            table_text(table, kinds[kind].key);
+            table_integer(table, (int64_t)list->items[i].bytes);
+            table_integer(table, (int64_t)list->items[i].count);
+            table_text(table, list->items[i].subject);
+            ok = path_cells(table, &list->items[i].path, error);
+        }
+    }
+    return table_finish(table, ok, error);
+}
