@@ -18,8 +18,7 @@ core_sources += \
 	src/formats/stack_sources.h \
 	src/formats/stack_tree.c src/formats/stack_tree.h
 
-command_sources += src/cli/import.c
+command_sources += src/cli/export.c src/cli/import.c
 unit_suite_sources += tests/unit/gcdump_test.c
 
 include src/report/page/local.mk
-EXTRA_DIST += tests/fuzz/gcdump.c

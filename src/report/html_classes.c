@@ -8,6 +8,8 @@
 
 /* Row 0 sums up the classes that have no room. */
 enum { OTHER_CLASSES = 0, MAX_ROWS = 12000 };
+/* Bounds the time and memory that reading the censuses takes. */
+enum { MAX_STATS_READ = 600000 };
 
 struct figures {
     int64_t count, bytes, freed_count, freed_bytes;
@@ -26,9 +28,16 @@ struct file_classes {
     size_t *places; /* by class id: the position in `classes` plus one */
 };
 
+/* A snapshot's figures, with each class id replaced by a position in `classes`. */
+struct census {
+    struct class_stat *stats;
+    size_t count;
+};
+
 struct tables {
     const struct html_input *input;
     size_t *chosen, chosen_count;
+    struct census *censuses; /* by input index; only the chosen are read */
     struct file_classes *files;
     size_t file_count, file_capacity;
     struct map places; /* names to a position in `classes` plus one */
@@ -77,53 +86,59 @@ static bool place_class(struct tables *tables, const struct class_name *name, si
     return true;
 }
 
-typedef void stat_visitor(struct tables *tables, struct page_class *class, struct figures figures);
-
-static bool visit_stats(struct tables *tables, size_t index, stat_visitor *visit,
-                        struct error *error)
+static bool read_census(struct tables *tables, size_t index, struct error *error)
 {
     const struct leak_input *item = &tables->input->items[index];
+    struct census *census = &tables->censuses[index];
     struct file_classes *file = file_of(tables, item, error);
-    struct class_stat *stats;
-    size_t count;
-    if (!file ||
-        !snapshot_class_stats(item->store, item->snapshot->snapshot_id, &stats, &count, error))
+    if (!file || !snapshot_class_stats(item->store, item->snapshot->snapshot_id, &census->stats,
+                                       &census->count, error))
         return false;
-    bool ok = true;
-    for (const struct class_stat *stat = stats; ok && count--; stat++) {
+    for (size_t i = 0; i < census->count; i++) {
+        struct class_stat *stat = &census->stats[i];
         const struct class_name *name = class_catalog_name(file->catalog, stat->class_id);
-        if (!name) {
-            ok = error_set(error, "%s is damaged: a class lacks its name; use another copy",
-                           store_path(item->store));
-            break;
-        }
+        if (!name)
+            return error_set(error, "%s is damaged: a class lacks its name; use another copy",
+                             store_path(item->store));
         size_t *place = &file->places[stat->class_id];
-        bool has_freed = stat->freed_count > 0;
-        ok = *place || place_class(tables, name, place, error);
-        if (ok)
-            visit(tables, &tables->classes[*place - 1],
-                  (struct figures){stat->live_count, stat->live_bytes,
-                                   has_freed ? stat->freed_count : 0,
-                                   has_freed ? stat->freed_bytes : 0});
+        if (!*place && !place_class(tables, name, place, error))
+            return false;
+        stat->class_id = (uint32_t)(*place - 1);
+        if (stat->freed_count == UNMEASURED)
+            stat->freed_count = stat->freed_bytes = 0; /* the page then hides these columns */
+        struct page_class *class = &tables->classes[stat->class_id];
+        if (class->weight < stat->live_bytes + stat->freed_bytes)
+            class->weight = stat->live_bytes + stat->freed_bytes;
     }
-    free(stats);
-    return ok;
+    return true;
 }
 
-static void weigh(struct tables *tables, struct page_class *class, struct figures figures)
+static bool read_censuses(struct tables *tables, struct error *error)
 {
-    (void)tables;
-    if (class->weight < figures.bytes + figures.freed_bytes)
-        class->weight = figures.bytes + figures.freed_bytes;
+    const struct html_input *input = tables->input;
+    const struct file_classes *file = file_of(tables, &input->items[input->count - 1], error);
+    if (!file)
+        return false;
+    size_t limit = 2 + MAX_STATS_READ / class_catalog_limit(file->catalog);
+    tables->chosen_count = html_thin(input, tables->chosen, tables->chosen_count,
+                                     limit < MAX_CLASS_TABLES ? limit : MAX_CLASS_TABLES);
+    for (size_t i = 0; i < tables->chosen_count; i++)
+        if (!read_census(tables, tables->chosen[i], error))
+            return false;
+    return true;
 }
 
-static void add_to_row(struct tables *tables, struct page_class *class, struct figures figures)
+static void sum_up_rows(struct tables *tables, const struct census *census)
 {
-    struct figures *row = &tables->now[class->row];
-    row->count += figures.count;
-    row->bytes += figures.bytes;
-    row->freed_count += figures.freed_count;
-    row->freed_bytes += figures.freed_bytes;
+    memset(tables->now, 0, tables->row_count * sizeof *tables->now);
+    for (size_t i = 0; i < census->count; i++) {
+        const struct class_stat *stat = &census->stats[i];
+        struct figures *row = &tables->now[tables->classes[stat->class_id].row];
+        row->count += stat->live_count;
+        row->bytes += stat->live_bytes;
+        row->freed_count += stat->freed_count;
+        row->freed_bytes += stat->freed_bytes;
+    }
 }
 
 static int compare_weights(const void *left, const void *right, void *classes)
@@ -157,14 +172,12 @@ static bool write_names(struct json *json, struct tables *tables, struct error *
     return true;
 }
 
-static bool write_tables(struct json *json, struct tables *tables, struct error *error)
+static void write_tables(struct json *json, struct tables *tables)
 {
     size_t size = tables->row_count * sizeof(struct figures);
     memset(tables->before, 0, size);
     for (size_t i = 0; i < tables->chosen_count; i++) {
-        memset(tables->now, 0, size);
-        if (!visit_stats(tables, tables->chosen[i], add_to_row, error))
-            return false;
+        sum_up_rows(tables, &tables->censuses[tables->chosen[i]]);
         json_put(json, "%s{\"snapshot\":", i ? "," : "");
         html_snapshot(json, tables->input, tables->chosen[i]);
         json_put(json, ",\"changes\":[");
@@ -180,22 +193,19 @@ static bool write_tables(struct json *json, struct tables *tables, struct error 
         json_put(json, "]}");
         memcpy(tables->before, tables->now, size);
     }
-    return true;
 }
 
-static bool fit_tables(struct tables *tables, struct error *error)
+static void fit_tables(struct tables *tables)
 {
     while (tables->chosen_count > 2) {
         struct json trial = {0};
-        if (!write_tables(&trial, tables, error))
-            return false;
+        write_tables(&trial, tables);
         if (trial.size <= SHARE_OF_CLASS_FIGURES)
             break;
         size_t limit = tables->chosen_count * SHARE_OF_CLASS_FIGURES / trial.size;
         tables->chosen_count =
             html_thin(tables->input, tables->chosen, tables->chosen_count, limit < 2 ? 2 : limit);
     }
-    return true;
 }
 
 static bool write_classes(struct json *json, struct tables *tables, struct error *error)
@@ -205,30 +215,33 @@ static bool write_classes(struct json *json, struct tables *tables, struct error
     for (size_t i = 0; i < input->count; i++)
         if (input->items[i].snapshot->total_bytes != UNMEASURED)
             tables->chosen[measured++] = i;
-    tables->chosen_count = html_thin(input, tables->chosen, measured, MAX_CLASS_TABLES);
-    for (size_t i = 0; i < tables->chosen_count; i++)
-        if (!visit_stats(tables, tables->chosen[i], weigh, error))
-            return false;
-    if (!write_names(json, tables, error) || !fit_tables(tables, error))
+    tables->chosen_count = measured;
+    if (!read_censuses(tables, error) || !write_names(json, tables, error))
         return false;
+    fit_tables(tables);
     json_put(json, ",\"total\":%zu,\"tables\":[", measured);
-    bool ok = write_tables(json, tables, error);
+    write_tables(json, tables);
     json_put(json, "]}");
-    return ok;
+    return true;
 }
 
 bool html_classes(struct json *json, const struct html_input *input, struct error *error)
 {
     struct tables tables = {.input = input,
                             .chosen = calloc(input->count, sizeof *tables.chosen),
+                            .censuses = calloc(input->count, sizeof *tables.censuses),
                             .before = calloc(MAX_ROWS, sizeof *tables.before),
                             .now = calloc(MAX_ROWS, sizeof *tables.now)};
-    bool ok = tables.chosen && tables.before && tables.now ? write_classes(json, &tables, error)
-                                                           : error_no_memory(error);
+    bool ok = tables.chosen && tables.censuses && tables.before && tables.now
+                  ? write_classes(json, &tables, error)
+                  : error_no_memory(error);
     for (size_t i = 0; i < tables.file_count; i++) {
         class_catalog_free(tables.files[i].catalog);
         free(tables.files[i].places);
     }
+    for (size_t i = 0; tables.censuses && i < input->count; i++)
+        free(tables.censuses[i].stats);
+    free(tables.censuses);
     free(tables.files);
     free(tables.classes);
     map_free(&tables.places);

@@ -8,6 +8,7 @@ core_sources += \
 	src/report/html_trees.c
 
 command_sources += src/cli/html.c
+unit_suite_sources += tests/unit/html_test.c
 
 # They become one script, in this order.
 page_scripts = \
