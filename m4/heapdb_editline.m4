@@ -8,4 +8,15 @@ AC_DEFUN([HEAPDB_CHECK_EDITLINE], [
   AS_IF([test "$have_editline" = yes],
     [AC_DEFINE([HAVE_EDITLINE], [1], [Define if libedit is used.])],
     [AC_MSG_NOTICE([building without line editing; it needs libedit-dev])])
+  HEAPDB_CHECK_SHELL_FILES
+])
+
+dnl The man page and the completion scripts come from running the program.
+AC_DEFUN([HEAPDB_CHECK_SHELL_FILES], [
+  AM_CONDITIONAL([CAN_RUN_CLI], [test "$enable_cli" != no && test "$cross_compiling" != yes])
+  dnl Debian's zsh looks for site-functions only under /usr/local.
+  AS_IF([test "$prefix" = /usr && test -f /etc/debian_version],
+    [zshcompletiondir='${datadir}/zsh/vendor-completions'],
+    [zshcompletiondir='${datadir}/zsh/site-functions'])
+  AC_SUBST([zshcompletiondir])
 ])

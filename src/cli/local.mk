@@ -1,4 +1,5 @@
 command_sources += \
+	src/cli/completion.c \
 	src/cli/diff.c \
 	src/cli/help.c \
 	src/cli/info.c \
@@ -16,6 +17,7 @@ heapdb_SOURCES = $(command_sources) \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/line_editor.c src/cli/line_editor.h \
 	src/cli/main.c \
+	src/cli/manual.c src/cli/manual.h \
 	src/cli/selection.c src/cli/selection.h src/cli/series.c \
 	src/cli/sql_session.c src/cli/sql_session.h \
 	src/cli/usage.c src/cli/usage.h
@@ -25,3 +27,26 @@ BUILT_SOURCES += src/cli/command_list.h
 CLEANFILES += src/cli/command_list.h
 src/cli/command_list.h: Makefile
 	$(AM_V_GEN)$(call write_item_list,$(command_sources),.c)
+
+# These come from running the program, so a cross build goes without them.
+if CAN_RUN_CLI
+nodist_man1_MANS = heapdb.1
+bashcompletion_DATA = completion/heapdb
+zshcompletion_DATA = completion/_heapdb
+endif
+bashcompletiondir = $(datadir)/bash-completion/completions
+CLEANFILES += heapdb.1 completion/heapdb completion/_heapdb
+save_output = $(MKDIR_P) $(@D) && ./heapdb$(EXEEXT) $(1) >$@.new && mv $@.new $@
+heapdb.1: heapdb$(EXEEXT)
+	$(AM_V_GEN)$(call save_output,help --man)
+completion/heapdb: heapdb$(EXEEXT)
+	$(AM_V_GEN)$(call save_output,completion bash)
+completion/_heapdb: heapdb$(EXEEXT)
+	$(AM_V_GEN)$(call save_output,completion zsh)
+
+# The end-to-end tests' way to files that no runtime would give them.
+if BUILD_CLI
+noinst_PROGRAMS = make-recording
+endif
+make_recording_SOURCES = tests/e2e/make_recording.c
+make_recording_LDADD = libcore.la
