@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/comparison.h"
+#include "report/retained_diff.h"
 
 enum { ROWS_FOR_PEOPLE = 20 };
 
@@ -23,6 +24,10 @@ static bool compare(const struct arguments *arguments, const struct selected *be
                                       .top = option_top(arguments, ROWS_FOR_PEOPLE),
                                       .class_glob = option_text(arguments, "class"),
                                       .sort_column = option_text(arguments, "sort")};
+    if (option_given(arguments, "retained"))
+        return comparison_introduce(stdout, &comparison, options.format, error) &&
+               retained_diff_print(stdout, before->store, &before->snapshot, after->store,
+                                   &after->snapshot, options.format, options.top, error);
     return comparison_print(stdout, &comparison, &options, !option_given(arguments, "top"), error);
 }
 
@@ -63,6 +68,10 @@ static bool compare_ends(const struct arguments *arguments, struct series *serie
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
+    if (option_given(arguments, "retained") &&
+        (option_given(arguments, "class") || option_given(arguments, "sort")))
+        return error_usage(error,
+                           "--retained lists holders, not classes; leave out --class and --sort");
     if (arguments->operand_count == 2)
         return compare_two(arguments, error);
     struct series_filter filter = {.since = option_text(arguments, "since"),
@@ -87,6 +96,7 @@ static const struct option_spec options[] = {
      .value_name = "COLUMN",
      .help = "bytes_delta (the default), count_delta, bytes_after, count_after, bytes_before, "
              "count_before or class"},
+    {.name = "retained", .help = "show growth by holder, not by class; needs full snapshots"},
     OPTION_SPEC_SINCE,
     OPTION_SPEC_PID,
     OPTION_SPEC_FORMAT,
@@ -110,7 +120,9 @@ const struct command diff_command = {
                 "# leave out the warm-up\n"
                 "heapdb diff shop.heapdb --since warm\n"
                 "# two snapshots of your choice, by id or by label\n"
-                "heapdb diff shop.heapdb@1 shop.heapdb@warm --class 'Shop.*'",
+                "heapdb diff shop.heapdb@1 shop.heapdb@warm --class 'Shop.*'\n"
+                "# which field or root holds the growth\n"
+                "heapdb diff shop.heapdb --retained",
     .options = options,
     .min_operands = 1,
     .max_operands = 2,
