@@ -121,14 +121,11 @@ namespace Known
         }
 
         // These are old when they die, so only a major collection frees them.
-        static unsafe void MakeGarbage()
+        static void MakeGarbage()
         {
             var garbage = new object[] { new ByWeakHandle(), new ByAddressOnly(), new DeadKey() };
-            Apart(() =>
-            {
-                GCHandle.Alloc(garbage[0], GCHandleType.Weak);
-                table.Add(garbage[2], new DeadValue { Table = table });
-            });
+            GCHandle.Alloc(garbage[0], GCHandleType.Weak);
+            table.Add(garbage[2], new DeadValue { Table = table });
             Garbage = garbage;
         }
 

@@ -231,7 +231,13 @@ static bool run_job(struct session *session, struct job *job)
         statics_add_roots(&job->statics);
     gate_release();
     remember_object_size(walk);
-    return true;
+    if (walk->state != WALK_TOO_LONG)
+        return true;
+    /* The session's own message would recommend --fork. */
+    walk->state = WALK_OK;
+    return session_fail(session, FAILURE_PAUSE_LIMIT,
+                        "the walk reached the pause limit and was abandoned; raise --max-pause, as "
+                        "--fork does not work on Mono");
 }
 
 /* Returns true inside the gate. */

@@ -1,0 +1,31 @@
+"""What the tests of the Mono agent share."""
+import pytest
+
+PUBLIC = {"HEAPDB_MONO_ROUTE": "public"}
+
+# Both known builds on their own route, and the route of every other build.
+each_route = pytest.mark.parametrize(
+    "runtime, env",
+    [("mono", {}), ("mono612", {}), ("mono", PUBLIC)],
+    ids=["mono", "mono612", "public"],
+)
+
+
+def collect(heapdb, process, *options, file="heap.heapdb"):
+    """Returns the snapshot's row."""
+    heapdb("collect", "-p", process.pid, "-o", file, *options)
+    return heapdb.sql(file, "SELECT * FROM snapshots ORDER BY snapshot_id DESC LIMIT 1")[0]
+
+
+def census(heapdb, snapshot, file="heap.heapdb"):
+    """The count and bytes of each class name."""
+    rows = heapdb.sql(
+        file,
+        "SELECT class, sum(live_count) AS count, sum(live_bytes) AS bytes FROM class_stats"
+        f" WHERE snapshot_id = {snapshot['snapshot_id']} GROUP BY class",
+    )
+    return {row["class"]: (row["count"], row["bytes"]) for row in rows}
+
+
+def tuples(heapdb, query, file="heap.heapdb"):
+    return [tuple(row.values()) for row in heapdb.sql(file, query)]
