@@ -6,7 +6,6 @@
 
 /* A tools thread may call the runtime, and is not stopped with the world. */
 void mono_threads_attach_tools_thread(void);
-void mono_thread_info_detach(void);
 void *mono_thread_info_current_unchecked(void);
 
 /* A thread must be in a GC-safe region while it blocks, or the world cannot be stopped. */

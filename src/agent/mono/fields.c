@@ -69,7 +69,7 @@ static void add_to_layout(void *layout, uint64_t offset, const char *path)
     message_text(layout, path);
 }
 
-bool fields_describe_layout(MonoClass *klass, struct message *layout)
+void fields_describe_layout(MonoClass *klass, struct message *layout)
 {
     char path[FIELD_PATH_CAPACITY];
     struct field_visitor visitor = {add_to_layout, layout, text_begin(path, sizeof path)};
@@ -80,5 +80,4 @@ bool fields_describe_layout(MonoClass *klass, struct message *layout)
         visit_value(&visitor, mono_class_get_type(mono_class_get_element_class(klass)), 0, 0);
     else
         visit_instance(&visitor, klass, 0, 0);
-    return true;
 }

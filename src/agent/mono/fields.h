@@ -22,6 +22,6 @@ void fields_visit(struct field_visitor *visitor, MonoClassField *field, uint64_t
 void fields_visit_statics(struct field_visitor *visitor, MonoClass *klass);
 
 /* See `struct class_describer`. */
-bool fields_describe_layout(MonoClass *klass, struct message *layout);
+void fields_describe_layout(MonoClass *klass, struct message *layout);
 
 #endif

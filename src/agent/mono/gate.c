@@ -1,7 +1,6 @@
 #include "agent/mono/gate.h"
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "agent/mono/exports.h"
 #include "agent/system.h"
@@ -14,21 +13,18 @@ static _Atomic enum phase phase;
 static atomic_uint visitors;
 static atomic_bool is_held;
 
-bool gate_enter(void)
-{
-    for (uint64_t start = agent_now(); phase == PHASE_STARTING;) {
-        if (agent_now() - start > START_WAIT_NS)
-            return false;
-        agent_sleep(MILLISECOND_NS);
-    }
-    if (!gate_enter_early())
-        return false;
-    if (!mono_thread_info_current_unchecked())
-        mono_threads_attach_tools_thread();
-    return true;
-}
+/* The errand for our thread in the runtime; there is one at a time. */
+static struct {
+    pthread_mutex_t turn, lock;
+    pthread_cond_t changed;
+    bool has_thread;
+    void (*run)(void *argument);
+    void *argument;
+} errand = {.turn = PTHREAD_MUTEX_INITIALIZER,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
+            .changed = PTHREAD_COND_INITIALIZER};
 
-bool gate_enter_early(void)
+bool gate_enter(void)
 {
     visitors++;
     if (phase != PHASE_ENDED)
@@ -42,14 +38,59 @@ void gate_leave(void)
     visitors--;
 }
 
-void gate_detach_thread(void)
+static void *run_errands(void *unused)
 {
-    /* Ending the thread would run Mono's destructor for it, in a runtime that is half gone. */
-    while (!gate_enter_early())
-        pause();
-    if (phase != PHASE_STARTING && mono_thread_info_current_unchecked())
-        mono_thread_info_detach();
+    mono_threads_attach_tools_thread();
+    pthread_mutex_lock(&errand.lock);
+    for (;;) {
+        while (!errand.run)
+            pthread_cond_wait(&errand.changed, &errand.lock);
+        errand.run(errand.argument);
+        errand.run = NULL;
+        pthread_cond_broadcast(&errand.changed);
+    }
+    return unused;
+}
+
+static bool hand_over(void (*run)(void *argument), void *argument)
+{
+    pthread_mutex_lock(&errand.turn);
+    pthread_mutex_lock(&errand.lock);
+    pthread_t thread;
+    bool has_thread = errand.has_thread || agent_thread_start(&thread, run_errands, NULL);
+    errand.has_thread = has_thread;
+    errand.run = has_thread ? run : NULL;
+    errand.argument = argument;
+    pthread_cond_broadcast(&errand.changed);
+    while (errand.run)
+        pthread_cond_wait(&errand.changed, &errand.lock);
+    pthread_mutex_unlock(&errand.lock);
+    pthread_mutex_unlock(&errand.turn);
+    return has_thread;
+}
+
+bool gate_await_start(void)
+{
+    for (uint64_t start = agent_now();
+         phase == PHASE_STARTING && agent_now() - start < START_WAIT_NS;)
+        agent_sleep(MILLISECOND_NS);
+    return gate_is_open();
+}
+
+bool gate_call(void (*run)(void *argument), void *argument)
+{
+    if (!gate_await_start() || !gate_enter())
+        return false;
+    bool has_run = true;
+    if (mono_thread_info_current_unchecked()) {
+        void *frame = NULL, *region = mono_threads_enter_gc_unsafe_region(&frame);
+        run(argument);
+        mono_threads_exit_gc_unsafe_region(region, &frame);
+    } else {
+        has_run = hand_over(run, argument);
+    }
     gate_leave();
+    return has_run;
 }
 
 void gate_open(void)

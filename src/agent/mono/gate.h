@@ -6,20 +6,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Attaches a session's thread to the runtime, waiting a moment for one that is starting.
- * After true, the runtime does not end until `gate_leave`. */
-bool gate_enter(void);
-/* Neither waits nor attaches: enough for setting callbacks, also before the runtime has started. */
-bool gate_enter_early(void);
-void gate_leave(void);
+/* Runs something that calls the runtime, waiting a moment for a runtime that is starting.
+ * False if it was not run.
+ *
+ * For a session's thread, it runs on the one thread of ours that Mono knows, which never ends.
+ * Other profilers hear of what such a thread does but not of its end, and Mono's log profiler
+ * aborts when a later thread gets the same id. */
+bool gate_call(void (*run)(void *argument), void *argument);
 
-/* Before a session's thread ends. It never returns if the runtime has ended under the thread. */
-void gate_detach_thread(void);
+/* Around what needs no such thread: setting callbacks. After true, the runtime does not end until
+ * `gate_leave`, but it may not have started. */
+bool gate_enter(void);
+void gate_leave(void);
 
 void gate_open(void);
 /* Waits for those inside. */
 void gate_close(void);
 bool gate_is_open(void);
+/* The same, after a wait for a runtime that is starting. */
+bool gate_await_start(void);
 bool gate_is_closed(void);
 
 /* The hold is had by one snapshot or one unloading domain at a time, and at last by the exit.

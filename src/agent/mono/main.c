@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "agent/mono/collections.h"
-#include "agent/mono/exports.h"
 #include "agent/mono/fields.h"
 #include "agent/mono/gate.h"
 #include "agent/mono/names.h"
@@ -31,6 +30,11 @@ static atomic_bool has_exited;
 static MonoDomain *dying_domain;
 static _Atomic pthread_t unloading_thread;
 
+struct question {
+    MonoVTable *vtable;
+    void *answer;
+};
+
 static uint32_t open_session(struct session *session)
 {
     sgen_find();
@@ -41,7 +45,6 @@ static uint32_t open_session(struct session *session)
 static void close_session(struct session *session)
 {
     agent_unmap(session->local, sizeof(struct session_state));
-    gate_detach_thread();
 }
 
 static void add_metadata(struct session *session, struct message *hello)
@@ -78,27 +81,28 @@ static void unfollow(struct session *session)
     profiling_unfollow(session);
 }
 
+static void ask_for_name(void *context)
+{
+    struct question *question = context;
+    names_describe(question->vtable, question->answer);
+}
+
+static void ask_for_layout(void *context)
+{
+    struct question *question = context;
+    fields_describe_layout(mono_vtable_class(question->vtable), question->answer);
+}
+
 static void describe(void *session, uintptr_t vtable, struct class_description *description)
 {
     (void)session;
-    if (!gate_enter())
-        return;
-    void *frame = NULL, *region = mono_threads_enter_gc_unsafe_region(&frame);
-    names_describe((MonoVTable *)vtable, description);
-    mono_threads_exit_gc_unsafe_region(region, &frame);
-    gate_leave();
+    gate_call(ask_for_name, &(struct question){(MonoVTable *)vtable, description});
 }
 
 static bool describe_layout(void *session, uintptr_t vtable, struct message *layout)
 {
     (void)session;
-    if (!gate_enter())
-        return false;
-    void *frame = NULL, *region = mono_threads_enter_gc_unsafe_region(&frame);
-    bool described = fields_describe_layout(mono_vtable_class((MonoVTable *)vtable), layout);
-    mono_threads_exit_gc_unsafe_region(region, &frame);
-    gate_leave();
-    return described;
+    return gate_call(ask_for_layout, &(struct question){(MonoVTable *)vtable, layout});
 }
 
 static const struct runtime mono_runtime = {

@@ -35,7 +35,9 @@ struct stack {
 
 struct listing {
     struct profile *profile;
-    struct profile_code code;
+    struct ledger_cursor cursor;
+    bool has_more;
+    struct profile_code code; /* the one in hand */
 };
 
 /* NULL, or one to give back. */
@@ -172,28 +174,35 @@ static void add_listed_code(void *context)
 
 /* The hold keeps domains from freeing methods. A dynamic method's code may go meanwhile, but while
  * a profiler is loaded, Mono never frees the method itself. */
+static void list_some_code(void *context)
+{
+    struct listing *listing = context;
+    for (int i = 0; i < METHODS_BETWEEN_FLUSHES; i++) {
+        struct compiled code;
+        listing->has_more = ledger_next(&listing->cursor, &code);
+        if (!listing->has_more)
+            return;
+        listing->code = methods_add_for_code(listing->profile, &code);
+        ledger_if_live(&code, add_listed_code, listing);
+        methods_add_il_map(listing->profile, &code);
+    }
+}
+
 static void list_old_code(struct session *session, struct profile *profile)
 {
-    if (unlisted_end <= 1 || !gate_enter())
-        return;
-    struct ledger_cursor cursor = {.end = unlisted_end};
-    for (bool has_more = true; has_more && session_flush(session) && gate_hold(UINT64_MAX);) {
-        struct compiled code;
-        for (int i = 0; i < METHODS_BETWEEN_FLUSHES && (has_more = ledger_next(&cursor, &code));
-             i++) {
-            struct listing listing = {profile, methods_add_for_code(profile, &code)};
-            ledger_if_live(&code, add_listed_code, &listing);
-            methods_add_il_map(profile, &code);
-        }
+    struct listing listing = {
+        .profile = profile, .cursor = {.end = unlisted_end}, .has_more = unlisted_end > 1};
+    while (listing.has_more && session_flush(session) && gate_hold(UINT64_MAX)) {
+        if (!gate_call(list_some_code, &listing))
+            listing.has_more = false;
         gate_release();
     }
     unlisted_end = 0;
-    gate_leave();
 }
 
 static void set_allocation_callback(MonoProfilerGCAllocationCallback callback)
 {
-    if (!gate_enter_early())
+    if (!gate_enter())
         return;
     mono_profiler_set_gc_allocation_callback(handle, callback);
     gate_leave();

@@ -13,6 +13,7 @@ enum { TYPICAL_OBJECT_SIZE = 48, CENSUS_NS = 15, FULL_NS = 35, FILE_BYTES = 4 };
 enum { SESSION_MEMORY = 3 << 20 };
 
 struct job {
+    struct session *session;
     struct walk *walk;
     struct heap_classes classes;
     struct statics statics; /* open for a full snapshot only */
@@ -22,7 +23,7 @@ struct job {
     atomic_bool is_done; /* for METHOD_OWN_GC: the program's thread has let go of the job */
 };
 
-/* A job for which its session's thread stops the world. That thread has the hold. */
+/* A job for which our own thread stops the world. Its session has the hold. */
 static struct job *own_job;
 static _Atomic pthread_t own_thread;
 /* A job that waits for the program's next collection, whose thread takes the hold for it. */
@@ -153,11 +154,9 @@ static bool take_hold(struct session *session)
     return true;
 }
 
-/* Returns true with the hold. */
-static bool stop_world_for(struct session *session, struct job *job)
+static void stop_world(void *context)
 {
-    if (!take_hold(session))
-        return false;
+    struct job *job = context;
     own_job = job;
     own_thread = pthread_self();
     if (job->method == METHOD_SUSPEND) {
@@ -171,9 +170,19 @@ static bool stop_world_for(struct session *session, struct job *job)
     }
     own_job = NULL;
     own_thread = (pthread_t)0;
+}
+
+/* Returns true with the hold. */
+static bool cause_pause(struct session *session, struct job *job)
+{
+    if (!take_hold(session))
+        return false;
+    bool has_run = gate_call(stop_world, job);
     if (job->has_walked)
         return true;
     gate_release();
+    if (!has_run)
+        return fail_for_runtime(session);
     return session_fail(session, FAILURE_UNSUPPORTED,
                         "the target did not collect; take disable-major out of its MONO_GC_DEBUG");
 }
@@ -219,17 +228,27 @@ static void remember_object_size(const struct walk *walk)
         mean_object_size = total.bytes / total.count;
 }
 
+static void add_names(void *context)
+{
+    struct job *job = context;
+    if (is_full(job))
+        statics_add_roots(&job->statics);
+    /* All in one call, which is faster than one call for each. */
+    session_name_classes(job->session);
+}
+
 static bool run_job(struct session *session, struct job *job)
 {
-    if (!(job->method == METHOD_OWN_GC ? await_collection : stop_world_for)(session, job))
+    if (!(job->method == METHOD_OWN_GC ? await_collection : cause_pause)(session, job))
         return false;
     struct walk *walk = job->walk;
     walk->summary.method = job->method;
     walk->summary.pause_ns = (int64_t)job->pause_ns;
     walk->stream.deadline_ns = UINT64_MAX;
-    if (is_full(job) && walk->state == WALK_OK)
-        statics_add_roots(&job->statics);
+    bool lacks_names = walk->state == WALK_OK && !gate_call(add_names, job);
     gate_release();
+    if (lacks_names)
+        return fail_for_runtime(session);
     remember_object_size(walk);
     if (walk->state != WALK_TOO_LONG)
         return true;
@@ -240,42 +259,43 @@ static bool run_job(struct session *session, struct job *job)
                         "--fork does not work on Mono");
 }
 
-/* Returns true inside the gate. */
-static bool enter_runtime(struct session *session)
+static bool check_runtime(struct session *session)
 {
-    if (!gate_enter())
+    if (!gate_await_start())
         return fail_for_runtime(session);
     if (mono_gc_max_generation() > 0)
         return true;
-    gate_leave();
     return session_fail(session, FAILURE_UNSUPPORTED,
                         "the target uses the Boehm collector; start it with mono-sgen");
 }
 
 bool snapshot_take(struct session *session, struct walk *walk)
 {
-    struct job job = {
-        .walk = walk, .classes = classes_of(session), .method = choose_method(&walk->request)};
+    struct job job = {.session = session,
+                      .walk = walk,
+                      .classes = classes_of(session),
+                      .method = choose_method(&walk->request)};
     if (walk->request.flags & TAKE_FORK)
         session_notice(session, "Mono cannot be forked, so the heap is walked in a pause");
     if ((walk->request.flags & TAKE_FULL) && !statics_open(&job.statics, walk))
         return fail_for_memory(session);
-    bool taken = enter_runtime(session);
-    if (taken) {
-        taken = run_job(session, &job);
-        gate_leave();
-    }
+    bool taken = check_runtime(session) && run_job(session, &job);
     statics_close(&job.statics);
     return taken;
+}
+
+static void measure_heap(void *bytes)
+{
+    *(int64_t *)bytes = mono_gc_get_used_size();
 }
 
 bool snapshot_estimate(struct session *session, const struct take_request *request,
                        struct estimate *estimate)
 {
-    if (!enter_runtime(session))
+    if (!check_runtime(session))
         return false;
-    estimate->heap_bytes = mono_gc_get_used_size();
-    gate_leave();
+    if (!gate_call(measure_heap, &estimate->heap_bytes))
+        return fail_for_runtime(session);
     bool wants_objects = request->flags & TAKE_FULL;
     estimate->object_count = estimate->heap_bytes / (int64_t)mean_object_size;
     estimate->pause_ns = estimate->object_count * (wants_objects ? FULL_NS : CENSUS_NS);
