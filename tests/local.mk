@@ -13,3 +13,10 @@ src/suite_list.h: Makefile
 	$(AM_V_GEN)$(call write_item_list,$(unit_suite_sources),_test.c)
 
 EXTRA_DIST += tests/run tests/provide
+
+# Profilers for the end-to-end tests. Without an -rpath, libtool would make archives of them.
+check_LTLIBRARIES = libother-profiler.la libwalk-probe.la
+libother_profiler_la_SOURCES = tests/agent/other_profiler.c src/agent/system.c
+libother_profiler_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
+libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c
+libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)

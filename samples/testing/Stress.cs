@@ -1,0 +1,89 @@
+// Keeps the GC busy while 5,000 markers stay alive. Each argument starts one kind of work.
+using System;
+using System.Linq;
+using System.Reflection;
+using System.Reflection.Emit;
+using System.Threading;
+
+namespace Stress
+{
+    class Marker { public Marker Next; }
+    class Link { public Link Next; public object Payload; }
+
+    static class Program
+    {
+        static Marker Markers;
+        static Link Ballast;
+        static readonly Link[] Aging = new Link[2000];
+        [ThreadStatic] static object PerThread;
+
+        static Link Chain(int length)
+        {
+            Link head = null;
+            for (int i = 0; i < length; i++)
+                head = new Link { Next = head, Payload = i % 16 == 0 ? new byte[i % 200] : null };
+            return head;
+        }
+
+        // Replaces old objects, so that a background collection has something to sweep.
+        static void Age()
+        {
+            for (int i = 0; i < 200; i++)
+                Aging[Random.Shared.Next(Aging.Length)] = Chain(100);
+            Aging[0] = new Link { Payload = new object[20000] };
+        }
+
+        static void EmitAndDrop()
+        {
+            var assembly = AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Passing"), AssemblyBuilderAccess.RunAndCollect);
+            string name = "Passing.Type" + Random.Shared.Next(1000000);
+            PerThread = Activator.CreateInstance(assembly.DefineDynamicModule("m").DefineType(name).CreateType());
+            GC.Collect();
+            Thread.Sleep(1);
+        }
+
+        static void Work(string kind)
+        {
+            switch (kind)
+            {
+            case "background": Age(); GC.Collect(2, GCCollectionMode.Forced, blocking: false); Thread.Sleep(1); break;
+            case "compacting": Age(); GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true); Thread.Sleep(2); break;
+            case "allocating": PerThread = Chain(1000); break;
+            case "unloading": EmitAndDrop(); break;
+            case "threads":
+                var thread = new Thread(() => PerThread = Chain(10));
+                thread.Start();
+                thread.Join();
+                Thread.Sleep(1);
+                break;
+            }
+        }
+
+        static long BackgroundIndex() => GC.GetGCMemoryInfo(GCKind.Background).Index;
+
+        static bool CanCollectInBackground()
+        {
+            long before = BackgroundIndex();
+            GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+            GC.Collect();
+            return BackgroundIndex() > before;
+        }
+
+        static void Main(string[] kinds)
+        {
+            for (int i = 0; i < 5000; i++)
+                Markers = new Marker { Next = Markers };
+            foreach (string kind in kinds.Where(kind => !char.IsDigit(kind[0])))
+                new Thread(() => { for (;;) Work(kind); }) { IsBackground = true }.Start();
+            Ballast = Chain(kinds.Where(kind => char.IsDigit(kind[0])).Sum(int.Parse));
+            Console.WriteLine("ready");
+            for (string line; (line = Console.ReadLine()) != null;)
+                Console.WriteLine(line switch {
+                    "background-index" => BackgroundIndex(),
+                    "try-background" => CanCollectInBackground(),
+                    "collections" => GC.CollectionCount(0),
+                    _ => (object)"alive",
+                });
+        }
+    }
+}

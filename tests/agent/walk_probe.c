@@ -1,0 +1,73 @@
+/* Takes the place of follower_list.c in a test build of the agent. Under `record --every-gc` it
+ * asks for walks from places that no command can reach, and reports each outcome as a notice. */
+#include <stdio.h>
+
+#include "agent/coreclr/capture.h"
+#include "agent/coreclr/profiler.h"
+
+struct probe {
+    struct session *session;
+    atomic_bool has_asked, has_answer;
+    char answer[512];
+};
+
+static void try_census(struct session *session, const char *place, char *outcome, size_t capacity)
+{
+    struct walk walk;
+    struct capture capture = {.profiler = session->context, .session = session, .walk = &walk};
+    unsigned long long objects = 0;
+    bool is_walked = walk_open(&walk, session->classes, -1, &(struct take_request){0}) &&
+                     heap_walk_open(&capture.heap, capture.profiler, &walk) &&
+                     capture_while_suspended(&capture) && capture.is_walked;
+    for (uint32_t number = 1; is_walked && number < class_table_limit(walk.classes); number++)
+        objects += walk.tallies[number].count;
+    if (is_walked)
+        snprintf(outcome, capacity, "%s: %llu objects", place, objects);
+    else
+        snprintf(outcome, capacity, "%s: %s", place, session->failure_text);
+    heap_walk_close(&capture.heap);
+    walk_close(&walk);
+}
+
+static bool open_probe(void *state, struct profiler *profiler, struct session *session)
+{
+    struct probe *probe = state;
+    probe->session = session;
+    char first[512], second[512];
+    if (suspension_enter(profiler) != SUSPENSION_HELD)
+        return false;
+    try_census(session, "in our suspension", first, sizeof first);
+    /* The runtime would refuse a walk outside a suspension. */
+    try_census(session, "still in it", second, sizeof second);
+    bool is_still_held =
+        COM_CALL(profiler->info, INFO_SUSPEND_RUNTIME) == COM_SUSPENSION_IN_PROGRESS;
+    suspension_leave(profiler);
+    session_notice(session, first);
+    session_notice(session, is_still_held ? second : "the walk ended our suspension");
+    return profiler_set_mask(profiler, &all_followers, MONITOR_BASIC_GC);
+}
+
+static void on_gc_started(void *state, int generation)
+{
+    (void)generation;
+    struct probe *probe = state;
+    if (atomic_exchange(&probe->has_asked, true))
+        return;
+    try_census(probe->session, "in a GC callback", probe->answer, sizeof probe->answer);
+    atomic_store(&probe->has_answer, true);
+}
+
+static void report(void *state)
+{
+    struct probe *probe = state;
+    if (atomic_exchange(&probe->has_answer, false))
+        session_notice(probe->session, probe->answer);
+}
+
+static const struct follower probe_follower = {.flags = FOLLOW_EVERY_GC,
+                                               .state_size = sizeof(struct probe),
+                                               .open = open_probe,
+                                               .tick = report,
+                                               .gc_started = on_gc_started};
+
+const struct follower *const all_followers[FOLLOWER_COUNT] = {&probe_follower, &tracing_follower};

@@ -1,0 +1,52 @@
+"""What the tests of the CoreCLR agent share."""
+import pytest
+
+from harness import SERVER_GC
+from runtimes import BUILD
+
+WITH_HEAP_WALK = ["dotnet", "dotnet9"]
+GC_MODES = [pytest.param({}, id="workstation"), pytest.param(SERVER_GC, id="server")]
+
+# The runtime otherwise takes 300 ms for each detach, and the next attach waits for it.
+QUICK_DETACH = {"DOTNET_ProfAPI_DetachMinSleepMs": "1"}
+
+OTHER_PROFILER = {
+    "CORECLR_ENABLE_PROFILING": "1",
+    "CORECLR_PROFILER": "{0A0B0C0D-0000-4000-8000-000000000001}",
+    "CORECLR_PROFILER_PATH": str(BUILD / ".libs/libother-profiler.so"),
+}
+
+FILE = "heap.heapdb"
+
+
+def collect(heapdb, process, *options, **more):
+    return heapdb("collect", "-p", process.pid, "-o", FILE, *options, **more)
+
+
+def census(heapdb, snapshot, pattern="%"):
+    """Maps the names of classes to their live count and bytes."""
+    rows = heapdb.sql(
+        FILE,
+        "select class, sum(live_count) n, sum(live_bytes) b from class_stats"
+        f" where snapshot_id = {snapshot} and class like '{pattern}' and live_count group by class",
+    )
+    return {row["class"]: (row["n"], row["b"]) for row in rows}
+
+
+def graph(heapdb, snapshot):
+    """Every object and reference of a snapshot."""
+    where = f"where snapshot_id = {snapshot}"
+    return (
+        heapdb.sql(FILE, f"select object_id, address, class, size, generation, space from objects {where}"),
+        heapdb.sql(FILE, f"select from_id, to_id, field from refs {where} order by 1, 2, 3"),
+    )
+
+
+def assert_whole_snapshots(heapdb, count):
+    """For Stress.cs: each has all markers, and no reference that leads to no object."""
+    rows = heapdb.sql(
+        FILE,
+        "select live_count, note from snapshots join class_stats using (snapshot_id)"
+        " where class = 'Stress.Marker'",
+    )
+    assert rows == [{"live_count": 5000, "note": None}] * count

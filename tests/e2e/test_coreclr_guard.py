@@ -1,0 +1,113 @@
+"""A walk never overlaps a background collection, and leaves the GC as it was."""
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, QUICK_DETACH, WITH_HEAP_WALK, assert_whole_snapshots, collect
+from harness import HEAPDB, SERVER_GC, wait_until
+from runtimes import BUILD, CORECLR
+
+STRESS = "testing/Stress.cs"
+
+
+def wait_for_background_collection(process):
+    before = process.ask("background-index")
+    wait_until(lambda: process.ask("background-index") != before, "a background collection")
+
+
+@pytest.mark.parametrize(
+    "runtime, mode, attaches",
+    [("dotnet", SERVER_GC, 200), ("dotnet9", SERVER_GC, 40), ("dotnet", {}, 40)],
+    ids=["server", "server-9", "workstation"],
+)
+def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target, runtime, mode, attaches):
+    process = target(runtime, STRESS, args=["background"], env={**mode, **QUICK_DETACH})
+    for attach in range(attaches):
+        # Each attach turns background GC off, so let it get going again.
+        wait_for_background_collection(process)
+        collect(heapdb, process, *(["--full"] if attach % 4 == 0 else []))
+    assert_whole_snapshots(heapdb, attaches)
+    assert process.finish() == 0
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+def test_beside_another_profiler_the_walk_waits_for_background_collections(heapdb, target, mode):
+    process = target("dotnet", STRESS, args=["background"], env={**mode, **QUICK_DETACH, **OTHER_PROFILER})
+    wait_for_background_collection(process)
+    for _ in range(25):
+        collect(heapdb, process, "--full")
+    assert_whole_snapshots(heapdb, 25)
+    assert process.finish() == 0
+
+
+def thread_names(process):
+    return [path.read_text().strip() for path in Path(f"/proc/{process.pid}/task").glob("*/comm")]
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_background_collections_run_on_threads_of_the_name_that_the_guard_looks_for(target, runtime, mode):
+    process = target(runtime, STRESS, args=["300000"], env=mode)
+    wait_until(lambda: process.ask("try-background") == "True", "a background collection")
+    assert {".NET BGC", ".NET Finalizer"} <= set(thread_names(process))
+
+
+def test_when_a_background_collection_cannot_be_ruled_out_only_a_child_walks(heapdb, target):
+    process = target("dotnet", STRESS, args=["300000"], env={**SERVER_GC, **OTHER_PROFILER})
+    wait_until(lambda: process.ask("try-background") == "True", "a background collection")
+    before = process.ask("collections")
+    collect(heapdb, process, "--full")
+    assert heapdb.value(FILE, "select method from snapshots") == "fork"
+    assert_whole_snapshots(heapdb, 1)
+    assert process.ask("collections") == before
+
+
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_background_collection_is_back_after_a_collect(heapdb, target, runtime):
+    process = target(runtime, STRESS, args=["300000"])
+    collect(heapdb, process, "--full")
+    wait_until(lambda: process.ask("try-background") == "True", "a background collection")
+    wait_until(lambda: "heapdb" not in thread_names(process), "the agent's thread to end")
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+@pytest.mark.parametrize("work", [["compacting"], ["allocating"] * 8], ids=["collections", "allocations"])
+def test_a_walk_that_races_the_program_waits_and_succeeds(heapdb, target, mode, work):
+    captures = 25
+    small_nursery = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
+    process = target("dotnet", STRESS, args=work, env={**mode, **QUICK_DETACH, **small_nursery})
+    for _ in range(captures):
+        collect(heapdb, process, "--full")
+    assert_whole_snapshots(heapdb, captures)
+
+
+@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+def test_a_walk_that_races_another_profilers_suspension_waits_and_succeeds(heapdb, target, runtime):
+    process = target(runtime, STRESS, env={**QUICK_DETACH, **OTHER_PROFILER, "OTHER_PROFILER_SUSPENDS": "1"})
+    for _ in range(8):
+        collect(heapdb, process)
+    assert_whole_snapshots(heapdb, 8)
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+def test_a_walk_works_in_our_own_suspension_and_is_refused_in_a_gc_callback(heapdb, target, spawn, mode):
+    for folder in ("bin", "lib/heapdb"):
+        (heapdb.folder / folder).mkdir(parents=True)
+    shutil.copy(HEAPDB, heapdb.folder / "bin")
+    shutil.copy(BUILD / ".libs/libwalk-probe.so", heapdb.folder / "lib/heapdb/libheapdb-coreclr.so")
+    process = target("dotnet", "testing/Exact.cs", env=mode)
+    recorder = spawn(["bin/heapdb", "record", "-p", process.pid, "-o", FILE, "--every-gc"], stderr=subprocess.STDOUT)
+
+    def outcome(place):
+        return wait_until(lambda: recorder.read_line().partition(f"{place}: ")[2], place)
+
+    first = outcome("in our suspension")
+    assert int(first.split()[0]) > 1500 and outcome("still in it") == first
+    wait_until(lambda: heapdb("list", FILE, "--format", "json", status=None).stdout.count("snapshot_id"), "a snapshot")
+    assert process.ask("collect 0") == "ok"
+    assert "cannot be walked from inside a collection's callback" in outcome("in a GC callback")
+    recorder.popen.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0 and process.finish() == 0
