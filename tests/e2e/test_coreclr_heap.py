@@ -75,14 +75,14 @@ def test_class_names_are_complete(heapdb, target, runtime):
         ("Exact.Größe", "Exact.dll"),
         ("System.Int32*[]", "System.Private.CoreLib.dll"),
         ("Made.Up", "Emitted"),
-        ("generatedProxy_1", "ProxyBuilder"),
         (
             "System.Collections.Generic.Dictionary<System.String, "
             "System.Collections.Generic.List<System.Int32>>+Entry[]",
             "System.Private.CoreLib.dll",
         ),
     } <= {(row["class"], row["module"]) for row in rows}
-    assert [row["class"] for row in rows if row["class"].startswith("System.String ")] == []
+    assert [row["module"] for row in rows if row["class"].startswith("generatedProxy")] == ["ProxyBuilder"]
+    assert [row["class"] for row in rows if re.fullmatch(r"System.String\b[^[+]*", row["class"])] == ["System.String"]
     assert [row for row in rows if "<unknown>" in row["class"] or "`" in row["class"]] == []
 
 
@@ -223,7 +223,10 @@ def dumpheap(folder, pid):
 def test_every_class_has_the_count_and_bytes_that_dotnet_dump_finds(heapdb, target):
     process = target("dotnet", EXACT)
     collect(heapdb, process)
-    assert census(heapdb, 1) == dumpheap(heapdb.folder, process.pid)
+    # dotnet-dump garbles these two names.
+    spelling = {"Exact.Cell[*]": "Exact.Cell<*>", "Exact.Größe": "Exact.Gre"}
+    ours = {spelling.get(name, name): figures for name, figures in census(heapdb, 1).items()}
+    assert ours == dumpheap(heapdb.folder, process.pid)
 
 
 def test_powershell_can_be_collected_reported_compared_and_queried(heapdb, spawn):

@@ -24,7 +24,7 @@ def holders_of(heapdb, name):
     return {(row["class"], row["field"]) for row in rows}
 
 
-def assert_statics(heapdb, runtime):
+def assert_statics(heapdb):
     assert roots_of(heapdb, "Held.ByStatic") == {("static", "Held.Program.Static")}
     assert roots_of(heapdb, "Held.Holder") == {("static", "Held.Program.Struct")}
     assert holders_of(heapdb, "Held.ByStructStatic") == {("Held.Holder", "Inner")}
@@ -33,8 +33,8 @@ def assert_statics(heapdb, runtime):
     assert roots_of(heapdb, "Held.BySharedGenericStatic") == {("static", "Held.Generic<System.String>.Value")}
 
 
-def assert_all_roots(heapdb, runtime):
-    assert_statics(heapdb, runtime)
+def assert_all_roots(heapdb):
+    assert_statics(heapdb)
     assert heapdb.value(FILE, "select has_all_roots from snapshots") == 1
     assert roots_of(heapdb, "Held.ByLocal") == {("stack", "Held.Program.Main")}
     assert roots_of(heapdb, "Held.ByLocalAndStatic") == {("stack", "Held.Program.Main"), ("static", "Held.Program.Shared")}
@@ -50,7 +50,7 @@ def assert_all_roots(heapdb, runtime):
 def test_without_a_collection_every_static_has_its_name_and_no_class_is_initialised(heapdb, target, runtime):
     process = target(runtime, HELD)
     collect(heapdb, process, "--full")
-    assert_statics(heapdb, runtime)
+    assert_statics(heapdb)
     assert heapdb.value(FILE, "select has_all_roots from snapshots") == 0
     assert process.ask("touched") == "False"
 
@@ -60,7 +60,7 @@ def test_without_a_collection_every_static_has_its_name_and_no_class_is_initiali
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_a_forced_collection_gives_all_roots(heapdb, target, runtime, mode, slot):
     collect(heapdb, target(runtime, HELD, env={**mode, **slot}), "--full", "--gc")
-    assert_all_roots(heapdb, runtime)
+    assert_all_roots(heapdb)
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
@@ -75,7 +75,7 @@ def test_the_programs_own_young_collection_gives_all_roots(heapdb, target, spawn
     assert "background" in recorder.popen.stderr.read()
     assert process.ask("count") == f"{young + len(asked)} {full}"
 
-    assert_all_roots(heapdb, runtime)
+    assert_all_roots(heapdb)
     assert heapdb.value(FILE, "select gc_generation < 2 and not after_full_gc from snapshots") == 1
     garbage = heapdb.sql(
         FILE,

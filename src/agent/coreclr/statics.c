@@ -1,9 +1,9 @@
 #include "agent/coreclr/statics.h"
 
+#include "agent/coreclr/generic_statics.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/struct_index.h"
-#include "agent/peek.h"
 
 /* Statics beyond these go unnamed. */
 enum { MAX_STATICS = 1 << 16, NAMES_CAPACITY = 4 << 20, FIELDS_AT_ONCE = 64 };
@@ -30,18 +30,6 @@ struct search {
     struct peeker peeker;
 };
 
-/* The API takes a generic class's statics for those of its definition, so we read them ourselves.
- * Since .NET 9 this lies before a class's auxiliary data; its last word proves it. */
-enum { AUXILIARY_DATA_OFFSET = 32 };
-struct generic_statics {
-    uintptr_t fields, references, values, class;
-};
-struct generic_static_field {
-    uintptr_t class;
-    uint32_t row : 24, is_static : 1, is_per_thread : 1, has_address : 1, : 5;
-    uint32_t offset : 27, element : 5;
-};
-
 static void add_field(struct search *search, struct com_object *import, struct static_field field)
 {
     struct statics *statics = search->statics;
@@ -57,25 +45,14 @@ static void add_field(struct search *search, struct com_object *import, struct s
     statics->fields[statics->count++] = field;
 }
 
-/* `position` counts the class's static fields. */
 static void add_generic_static(struct search *search, struct com_object *import, uintptr_t class,
-                               uint32_t token, uint32_t position)
+                               uint32_t token)
 {
-    struct generic_statics info;
-    struct generic_static_field field;
-    uintptr_t auxiliary_data = word_at(class + AUXILIARY_DATA_OFFSET);
-    if (!peek(&search->peeker, auxiliary_data - sizeof info, &info, sizeof info) ||
-        info.class != class ||
-        !peek(&search->peeker, info.fields + position * sizeof field, &field, sizeof field) ||
-        field.class != class || field.row != (token & 0xffffff))
-        return;
-    /* The lowest bit says that the class's constructor has yet to finish. */
-    uintptr_t references = info.references & ~(uintptr_t)1;
-    if (references && !field.is_per_thread && !field.has_address &&
-        (field.element == ELEMENT_CLASS || field.element == ELEMENT_VALUE_TYPE))
+    uintptr_t slot =
+        generic_static_slot(&search->peeker, search->profiler->major_version, class, token);
+    if (slot)
         add_field(search, import,
-                  (struct static_field){
-                      .class = class, .token = token, .slot = references + field.offset});
+                  (struct static_field){.class = class, .token = token, .slot = slot});
 }
 
 static void add_plain_static(struct search *search, struct com_object *import, uintptr_t class,
@@ -96,7 +73,7 @@ static void add_statics_of(struct search *search, uintptr_t class, const struct 
     struct com_object *import =
         modules_import(&search->profiler->modules, info->module, info->token);
     void *cursor = NULL;
-    uint32_t tokens[FIELDS_AT_ONCE], count = 0, position = 0;
+    uint32_t tokens[FIELDS_AT_ONCE], count = 0;
     while (import && COM_CALL(import, IMPORT_ENUM_FIELDS, &cursor, info->token, tokens,
                               FIELDS_AT_ONCE, &count) == COM_OK) {
         for (uint32_t i = 0; i < count; i++) {
@@ -104,14 +81,13 @@ static void add_statics_of(struct search *search, uintptr_t class, const struct 
             if (!field_definition_read(import, tokens[i], &field, NULL) ||
                 (field.flags & (FIELD_IS_STATIC | FIELD_IS_LITERAL)) != FIELD_IS_STATIC)
                 continue;
-            position++;
             enum element_type element = signature_read_type(&field.type).element;
             bool is_struct = element == ELEMENT_VALUE_TYPE;
             if ((field.flags & FIELD_HAS_ADDRESS) ||
                 !(is_struct || element_is_reference(element) || element == ELEMENT_TYPE_PARAMETER))
                 continue;
             if (info->argument_count)
-                add_generic_static(search, import, class, tokens[i], position - 1);
+                add_generic_static(search, import, class, tokens[i]);
             else
                 add_plain_static(search, import, class, tokens[i], is_struct);
         }
