@@ -10,6 +10,7 @@ core_sources += \
 	src/record/heap_parts.c src/record/heap_parts.h \
 	src/record/intake.c src/record/intake.h \
 	src/record/intake_snapshot.c \
+	src/record/launch.c src/record/launch.h \
 	src/record/link.c src/record/link.h \
 	src/record/memory.c src/record/memory.h \
 	src/record/object_stream.c src/record/object_stream.h \
@@ -17,13 +18,16 @@ core_sources += \
 	src/record/output.c src/record/output.h \
 	src/record/proc_files.c src/record/proc_files.h \
 	src/record/process.c src/record/process.h \
+	src/record/record.c src/record/record.h \
 	src/record/runtime_kind.c src/record/runtime_kind.h \
 	src/record/scratch.c src/record/scratch.h \
 	src/record/session.c src/record/session.h \
 	src/record/signals.c src/record/signals.h \
 	src/record/sockets.c src/record/sockets.h \
 	src/record/spool.c src/record/spool.h \
-	src/record/target.c src/record/target.h
+	src/record/target.c src/record/target.h \
+	src/record/thresholds.c src/record/thresholds.h \
+	src/record/timeline.c src/record/timeline.h
 
-command_sources += src/cli/collect.c src/cli/ps.c
+command_sources += src/cli/collect.c src/cli/ps.c src/cli/record.c
 dist_heapdb_SOURCES = src/cli/capture_options.c src/cli/capture_options.h

@@ -18,6 +18,15 @@
 
 #define COMMIT_DELAY (250 * MILLISECOND)
 
+bool output_check_folder(const char *folder, struct error *error)
+{
+    int probe;
+    if (!scratch_open_file(folder, &probe, error))
+        return false;
+    close(probe);
+    return true;
+}
+
 bool output_open(struct output *output, const char *path, struct error *error)
 {
     strcpy(output->folder, ".");
@@ -28,11 +37,8 @@ bool output_open(struct output *output, const char *path, struct error *error)
     const char *slash = strrchr(path, '/');
     if (slash)
         snprintf(output->folder, PATH_MAX, "%.*s", slash == path ? 1 : (int)(slash - path), path);
-    int probe;
-    if (!scratch_open_file(output->folder, &probe, error))
-        return false;
-    close(probe);
-    return store_open(path, STORE_APPEND, &output->store, error);
+    return output_check_folder(output->folder, error) &&
+           store_open(path, STORE_APPEND, &output->store, error);
 }
 
 bool output_open_for(struct output *output, const struct capture_options *options,

@@ -20,6 +20,7 @@ struct output {
     int64_t commit_due_ns;  /* 0 while no transaction is open */
 };
 
+bool output_check_folder(const char *folder, struct error *error);
 /* Fails if the file cannot be written. A NULL path opens a store that vanishes. */
 bool output_open(struct output *output, const char *path, struct error *error);
 /* The same for the user's path, or else NAME-PID.heapdb. */

@@ -179,3 +179,12 @@ bool session_tell(struct session *session, enum wire_command command, struct err
     struct patience patience = {.deadline_ns = clock_after(COMMAND_PATIENCE)};
     return session_ask(session, command, NULL, 0, patience, &answer, error);
 }
+
+bool session_catch_up(struct session *session, struct error *error)
+{
+    /* Following nothing changes nothing, and the agent sends its news before any answer. */
+    enum answer answer;
+    struct patience patience = {.deadline_ns = clock_after(COMMAND_PATIENCE),
+                                .heeds_signals = true};
+    return session_ask(session, WIRE_FOLLOW, &(uint64_t){0}, 1, patience, &answer, error);
+}

@@ -42,6 +42,9 @@ bool session_follow(struct session *session, uint32_t flags, struct error *error
 /* A command with no payload, whose refusal changes nothing for us. */
 bool session_tell(struct session *session, enum wire_command command, struct error *error);
 
+/* Returns when all that the agent has posted so far is stored. */
+bool session_catch_up(struct session *session, struct error *error);
+
 /* Stores what has arrived. With nothing there, first waits for news, a signal, `other_fd` (or -1)
  * or the deadline. */
 bool session_serve(struct session *session, int other_fd, int64_t deadline_ns, struct error *error);

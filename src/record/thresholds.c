@@ -1,0 +1,84 @@
+#include "record/thresholds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/console.h"
+#include "base/units.h"
+
+static bool parse_one(struct threshold *threshold, struct error *error)
+{
+    const char *text = threshold->text;
+    if (!strchr(text, '%'))
+        return units_parse_size(text, &threshold->bytes, error) &&
+               (threshold->bytes > 0 || error_usage(error, "a memory threshold must be above 0"));
+    char *end;
+    threshold->percent = strtod(text, &end);
+    return (strcmp(end, "%") == 0 && threshold->percent > 0 && threshold->percent < 100) ||
+           error_usage(
+               error, "\"%s\" is no share of a memory limit; give one between 0%% and 100%%", text);
+}
+
+bool thresholds_parse(const char *list, struct thresholds *thresholds, struct error *error)
+{
+    for (const char *at = list;; at++) {
+        at += strspn(at, " ");
+        size_t size = strcspn(at, ",");
+        if (thresholds->count == MAX_THRESHOLDS)
+            return error_usage(error, "too many memory thresholds; give at most %d",
+                               MAX_THRESHOLDS);
+        struct threshold *threshold = &thresholds->items[thresholds->count++];
+        if (size == 0 || size >= sizeof threshold->text)
+            return error_usage(
+                error, "\"%s\" is no list of memory thresholds; write it as 60%%,80%% or 2GB",
+                list);
+        *threshold = (struct threshold){0};
+        memcpy(threshold->text, at, size);
+        if (!parse_one(threshold, error))
+            return false;
+        at += size;
+        if (!*at)
+            return true;
+    }
+}
+
+void thresholds_watch(struct thresholds *thresholds, pid_t pid)
+{
+    bool has_percent = false;
+    for (size_t i = 0; i < thresholds->count; i++)
+        has_percent |= thresholds->items[i].percent > 0;
+    thresholds->pid = pid;
+    if (!has_percent)
+        return;
+    struct memory_limit limit;
+    memory_group_of(pid, &thresholds->group);
+    if (!memory_group_limit(&thresholds->group, &limit))
+        console_note("process %d has no memory limit, so percentages are of the machine's %s", pid,
+                     units_size(memory_of_machine()).text);
+}
+
+bool thresholds_are_pending(const struct thresholds *thresholds)
+{
+    for (size_t i = 0; i < thresholds->count; i++)
+        if (!thresholds->items[i].has_fired)
+            return true;
+    return false;
+}
+
+const struct threshold *thresholds_fire(struct thresholds *thresholds)
+{
+    int64_t resident = memory_resident(thresholds->pid);
+    struct memory_limit limit;
+    if (!memory_group_limit(&thresholds->group, &limit))
+        limit = (struct memory_limit){.limit_bytes = memory_of_machine(), .used_bytes = resident};
+    double percent = 100 * (double)limit.used_bytes / (double)limit.limit_bytes;
+    for (size_t i = 0; resident >= 0 && i < thresholds->count; i++) {
+        struct threshold *threshold = &thresholds->items[i];
+        if (!threshold->has_fired &&
+            (threshold->bytes ? resident > threshold->bytes : percent > threshold->percent)) {
+            threshold->has_fired = true;
+            return threshold;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,220 @@
+#include "record/timeline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/console.h"
+#include "record/clock.h"
+#include "record/signals.h"
+
+#define MEMORY_POLL (100 * MILLISECOND)
+#define EXIT_PATIENCE (5 * SECOND)
+
+enum { FULL_FLAGS = TAKE_FULL | TAKE_STRINGS | TAKE_NEXT_GC };
+
+static struct intake *intake_of(const struct timeline *timeline)
+{
+    return &timeline->target->session->intake;
+}
+
+/* A snapshot that fails is a warning, unless it shows that none ever can be taken. */
+static bool take(struct timeline *timeline, uint32_t flags, struct snapshot_tags tags,
+                 struct error *error)
+{
+    struct take take = {.flags = flags,
+                        .tags = tags,
+                        .deadline_ns = timeline->end_ns,
+                        .stays_in_session = intake_of(timeline)->is_exiting};
+    if (!target_take(timeline->target, &take, error))
+        return false;
+    if (take.answer != ANSWER_FAILED || !process_is_alive(&timeline->target->process))
+        return true;
+    if ((take.failure == FAILURE_UNSUPPORTED || take.failure == FAILURE_NEEDS_MAIN_SLOT) &&
+        timeline->target->output->snapshot_count == 0 && !timeline->launch) {
+        *error = take.why_not;
+        return false;
+    }
+    if (strcmp(take.why_not.message, timeline->last_failure.message) != 0)
+        console_warn("a snapshot was skipped: %s", take.why_not.message);
+    timeline->last_failure = take.why_not;
+    return true;
+}
+
+/* With --full-every, the options that imply --full are for the full ones only. */
+static uint32_t usual_flags(const struct timeline *timeline, bool is_nth)
+{
+    uint32_t flags = timeline->target->options->take_flags;
+    return is_nth                          ? flags | TAKE_FULL
+           : timeline->options->full_every ? flags & ~(uint32_t)FULL_FLAGS
+                                           : flags;
+}
+
+static bool take_counted(struct timeline *timeline, const char *trigger, struct error *error)
+{
+    int64_t every = timeline->options->full_every;
+    bool is_nth = every && ++timeline->taken_count % every == 0;
+    return take(timeline, usual_flags(timeline, is_nth), (struct snapshot_tags){.trigger = trigger},
+                error);
+}
+
+static bool take_on_interval(struct timeline *timeline, struct error *error)
+{
+    int64_t interval = timeline->options->interval_ns;
+    if (!take_counted(timeline, "interval", error))
+        return false;
+    /* Beats that a slow snapshot overran are left out, so that the process runs in between. */
+    int64_t late = clock_now() - timeline->interval_due_ns;
+    timeline->interval_due_ns = clock_after(interval - late % interval);
+    return true;
+}
+
+/* When collections are the only clock, a full snapshot follows every Nth. */
+static bool is_full_one_due(const struct timeline *timeline)
+{
+    const struct timeline_options *options = timeline->options;
+    return options->full_every && !options->interval_ns &&
+           intake_of(timeline)->collection_count - timeline->collections_at_last_full >=
+               options->full_every;
+}
+
+static bool take_after_collections(struct timeline *timeline, struct error *error)
+{
+    bool ok = take(timeline, usual_flags(timeline, true),
+                   (struct snapshot_tags){.trigger = "interval"}, error) &&
+              /* A round trip brings in the collection that the snapshot itself may have caused. */
+              session_catch_up(timeline->target->session, error);
+    timeline->collections_at_last_full = intake_of(timeline)->collection_count;
+    return ok;
+}
+
+/* The census is committed first, as the process may be killed before the full one is done. */
+static bool check_memory(struct timeline *timeline, struct error *error)
+{
+    const struct threshold *threshold = thresholds_fire(&timeline->thresholds);
+    timeline->memory_due_ns =
+        thresholds_are_pending(&timeline->thresholds) ? clock_after(MEMORY_POLL) : NEVER;
+    if (!threshold)
+        return true;
+    char note[64];
+    snprintf(note, sizeof note, "memory exceeded %s", threshold->text);
+    console_note("%s in process %d; taking a census and a full snapshot", note,
+                 timeline->target->process.pid);
+    struct snapshot_tags tags = {.trigger = "memory", .note = note};
+    uint32_t flags = timeline->target->options->take_flags;
+    return take(timeline, flags & TAKE_FORK, tags, error) &&
+           take(timeline, (flags | TAKE_FULL) & ~(uint32_t)TAKE_NEXT_GC, tags, error);
+}
+
+/* For a program that waits for us, and so will not collect by itself. */
+static uint32_t flags_while_waiting(const struct timeline *timeline, bool is_full)
+{
+    return usual_flags(timeline, is_full) & ~(uint32_t)TAKE_NEXT_GC;
+}
+
+static bool take_for_program(struct timeline *timeline, struct error *error)
+{
+    struct intake *intake = intake_of(timeline);
+    struct wanted_snapshot wanted = intake->wanted[0];
+    memmove(intake->wanted, intake->wanted + 1, --intake->wanted_count * sizeof wanted);
+    uint32_t flags =
+        flags_while_waiting(timeline, wanted.flags & TAKE_FULL) | (wanted.flags & TAKE_GC);
+    return take(timeline, flags,
+                (struct snapshot_tags){.trigger = "program", .label = wanted.label}, error) &&
+           session_tell(timeline->target->session, WIRE_RELEASE, error);
+}
+
+static bool take_at_exit(struct timeline *timeline, struct error *error)
+{
+    /* A forked child would not outlive the process. */
+    uint32_t flags =
+        flags_while_waiting(timeline, timeline->options->full_every == 1) & ~(uint32_t)TAKE_FORK;
+    timeline->ended_by = "target-exit";
+    return !intake_of(timeline)->can_take_at_exit ||
+           take(timeline, flags, (struct snapshot_tags){.trigger = "exit"}, error);
+}
+
+static bool explain_hang_up(struct timeline *timeline, struct error *error)
+{
+    const struct process *process = &timeline->target->process;
+    for (int64_t deadline = clock_after(EXIT_PATIENCE);
+         !intake_of(timeline)->is_exiting && process_is_alive(process);) {
+        if (clock_now() >= deadline)
+            return error_set(error,
+                             "the agent in process %d hung up, perhaps as heapdb was stopped for "
+                             "too long; what was recorded is kept",
+                             process->pid);
+        signals_wait(NULL, 0, clock_after(10 * MILLISECOND));
+    }
+    /* Ctrl-C reaches a launched program too, and may end it before we have noticed. */
+    timeline->ended_by = signals_want_stop() ? "signal" : "target-exit";
+    return true;
+}
+
+/* Does the most urgent thing that is due, or waits for one. */
+static bool step(struct timeline *timeline, struct error *error)
+{
+    struct session *session = timeline->target->session;
+    int64_t now = clock_now();
+    if (session->is_closed)
+        return explain_hang_up(timeline, error);
+    if (signals_want_stop() || now >= timeline->end_ns) {
+        timeline->ended_by = signals_want_stop() ? "signal" : "duration";
+        return true;
+    }
+    if (session->intake.wanted_count)
+        return take_for_program(timeline, error);
+    if (session->intake.is_exiting)
+        return take_at_exit(timeline, error);
+    if (timeline->launch)
+        launch_turn_away(timeline->launch);
+    if (now >= timeline->memory_due_ns && !check_memory(timeline, error))
+        return false;
+    if (signals_take_snapshot_request())
+        return take_counted(timeline, "signal", error);
+    if (now >= timeline->interval_due_ns)
+        return take_on_interval(timeline, error);
+    if (is_full_one_due(timeline))
+        return take_after_collections(timeline, error);
+    int64_t due = clock_earlier(timeline->interval_due_ns, timeline->memory_due_ns);
+    /* A snapshot just now may have brought news that nothing will wake us for. */
+    bool has_news = session->is_closed || session->intake.wanted_count ||
+                    session->intake.is_exiting || signals_want_stop();
+    return has_news || session_serve(session, timeline->launch ? timeline->launch->listener : -1,
+                                     clock_earlier(due, timeline->end_ns), error);
+}
+
+static bool start(struct timeline *timeline, struct error *error)
+{
+    struct target *target = timeline->target;
+    const struct timeline_options *options = timeline->options;
+    bool is_waiting = intake_of(timeline)->hello_flags & HELLO_WAITING;
+    if (!output_add_user_metadata(target->output, target->options, error) ||
+        (options->follow_flags && !session_follow(target->session, options->follow_flags, error)) ||
+        (is_waiting && !session_tell(target->session, WIRE_RELEASE, error)) ||
+        !output_commit(target->output, error))
+        return false;
+    console_note("recording %s (%d) into %s", target->process.name, target->process.pid,
+                 target->output->path);
+    timeline->thresholds = options->thresholds;
+    thresholds_watch(&timeline->thresholds, target->process.pid);
+    /* A program that is only starting has no heap to speak of. */
+    timeline->memory_due_ns =
+        options->thresholds.count ? clock_after(is_waiting ? MEMORY_POLL : 0) : NEVER;
+    timeline->interval_due_ns =
+        options->interval_ns ? clock_after(is_waiting ? options->interval_ns : 0) : NEVER;
+    return true;
+}
+
+bool timeline_run(struct timeline *timeline, struct error *error)
+{
+    struct session *session = timeline->target->session;
+    bool ok = start(timeline, error);
+    while (ok && !timeline->ended_by)
+        ok = step(timeline, error);
+    /* An agent that is still at a snapshot would not hear us; hanging up stops it. */
+    if (ok && !session->is_closed && !session->unanswered)
+        ok = session_tell(session, WIRE_FINISH, error);
+    if (!ok)
+        timeline->ended_by = "error";
+    return ok;
+}
