@@ -48,12 +48,17 @@ namespace Held
             new Blocker();
         }
 
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void DropFinalizable()
+        {
+            for (int i = 0; i < 1000; i++)
+                new Queued();
+        }
+
         // Old and then dropped, so that a young collection leaves them on the heap.
         [MethodImpl(MethodImplOptions.NoInlining)]
         static void BuildGarbage()
         {
-            for (int i = 0; i < 1000; i++)
-                new Queued();
             object weak = new ByWeakHandle(), key = new object();
             GCHandle.Alloc(weak, GCHandleType.Weak);
             Table.Add(key, new ByLostKey());
@@ -68,6 +73,7 @@ namespace Held
             Build();
             GC.Collect();
             Blocker.Running.WaitOne();
+            DropFinalizable();
             BuildGarbage();
             object local = new ByLocal(), shared = Shared = new ByLocalAndStatic();
             Console.WriteLine("ready");
