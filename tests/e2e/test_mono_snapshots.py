@@ -147,6 +147,12 @@ def test_a_walk_is_abandoned_at_the_pause_limit_and_the_next_one_works(heapdb, t
     assert census(heapdb, collect(heapdb, process, "--max-pause", "60s"))["Busy.Marker"] == (500000, 500000 * 24)
 
 
+def test_a_heap_that_is_known_to_be_too_large_is_refused_before_any_pause(heapdb, target):
+    process = target("mono", BUSY, args=[3000000])
+    collect(heapdb, process, "--gc", "--max-pause", "60s")
+    assert "too large" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--max-pause", "1ms")
+
+
 def test_fork_falls_back_and_a_dry_run_takes_nothing(heapdb, target):
     process = target("mono", HEAP, env=PUBLIC)
     before = collections(process)

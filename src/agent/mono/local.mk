@@ -5,6 +5,8 @@ endif
 libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
 	src/agent/mono/collections.c \
 	src/agent/mono/collections.h \
+	src/agent/mono/estimate.c \
+	src/agent/mono/estimate.h \
 	src/agent/mono/exports.h \
 	src/agent/mono/fields.c \
 	src/agent/mono/fields.h \

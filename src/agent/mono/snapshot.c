@@ -2,15 +2,12 @@
 
 #include <mono/metadata/mono-gc.h>
 
+#include "agent/mono/estimate.h"
 #include "agent/mono/gate.h"
 #include "agent/mono/roots.h"
 #include "agent/mono/state.h"
 
 #define HOLD_WAIT_NS (30 * SECOND_NS)
-
-/* Round figures for estimates, from doc/mono.md. */
-enum { TYPICAL_OBJECT_SIZE = 48, CENSUS_NS = 15, FULL_NS = 35, FILE_BYTES = 4 };
-enum { SESSION_MEMORY = 3 << 20 };
 
 struct job {
     struct session *session;
@@ -31,8 +28,6 @@ static _Atomic(struct job *) waiting_job;
 static atomic_bool has_waiter, is_ending;
 /* The one that is served in the current pause. */
 static struct job *job_in_pause;
-/* Of the last whole walk. */
-static _Atomic uint64_t mean_object_size = TYPICAL_OBJECT_SIZE;
 
 static bool is_full(const struct job *job)
 {
@@ -142,6 +137,12 @@ static bool fail_for_runtime(struct session *session)
     return session_fail(session, FAILURE_BUSY, "the runtime has not started yet; try again");
 }
 
+static bool fail_for_pause_limit(struct session *session, const char *cause)
+{
+    return session_fail(session, FAILURE_PAUSE_LIMIT,
+                        "%s; raise --max-pause, as --fork does not work on Mono", cause);
+}
+
 static bool take_hold(struct session *session)
 {
     for (uint64_t start = agent_now(); !gate_try_hold();) {
@@ -177,6 +178,12 @@ static bool cause_pause(struct session *session, struct job *job)
 {
     if (!take_hold(session))
         return false;
+    uint64_t limit_ns = job->walk->request.max_pause_ns;
+    if (limit_ns && job->method != METHOD_FORCED_GC && estimate_shortest_walk() > limit_ns) {
+        gate_release();
+        return fail_for_pause_limit(session,
+                                    "the heap is too large to walk within the pause limit");
+    }
     bool has_run = gate_call(stop_world, job);
     if (job->has_walked)
         return true;
@@ -221,13 +228,6 @@ static enum wire_method choose_method(const struct take_request *request)
     return sgen_find() ? METHOD_SUSPEND : METHOD_NURSERY_GC;
 }
 
-static void remember_object_size(const struct walk *walk)
-{
-    struct tally total = heap_total(walk);
-    if (total.count && walk->state == WALK_OK)
-        mean_object_size = total.bytes / total.count;
-}
-
 static void add_names(void *context)
 {
     struct job *job = context;
@@ -245,18 +245,16 @@ static bool run_job(struct session *session, struct job *job)
     walk->summary.method = job->method;
     walk->summary.pause_ns = (int64_t)job->pause_ns;
     walk->stream.deadline_ns = UINT64_MAX;
+    estimate_learn(walk);
     bool lacks_names = walk->state == WALK_OK && !gate_call(add_names, job);
     gate_release();
     if (lacks_names)
         return fail_for_runtime(session);
-    remember_object_size(walk);
     if (walk->state != WALK_TOO_LONG)
         return true;
     /* The session's own message would recommend --fork. */
     walk->state = WALK_OK;
-    return session_fail(session, FAILURE_PAUSE_LIMIT,
-                        "the walk reached the pause limit and was abandoned; raise --max-pause, as "
-                        "--fork does not work on Mono");
+    return fail_for_pause_limit(session, "the walk reached the pause limit and was abandoned");
 }
 
 static bool check_runtime(struct session *session)
@@ -284,23 +282,10 @@ bool snapshot_take(struct session *session, struct walk *walk)
     return taken;
 }
 
-static void measure_heap(void *bytes)
-{
-    *(int64_t *)bytes = mono_gc_get_used_size();
-}
-
 bool snapshot_estimate(struct session *session, const struct take_request *request,
                        struct estimate *estimate)
 {
-    if (!check_runtime(session))
-        return false;
-    if (!gate_call(measure_heap, &estimate->heap_bytes))
-        return fail_for_runtime(session);
-    bool wants_objects = request->flags & TAKE_FULL;
-    estimate->object_count = estimate->heap_bytes / (int64_t)mean_object_size;
-    estimate->pause_ns = estimate->object_count * (wants_objects ? FULL_NS : CENSUS_NS);
-    estimate->memory_bytes = SESSION_MEMORY + (wants_objects ? STREAM_SIZE : 0);
-    estimate->file_bytes = wants_objects ? estimate->object_count * FILE_BYTES : WIRE_UNMEASURED;
     estimate->method = choose_method(request);
-    return true;
+    return check_runtime(session) &&
+           (estimate_snapshot(request, estimate) || fail_for_runtime(session));
 }
