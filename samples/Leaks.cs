@@ -27,17 +27,17 @@ namespace Shop
 
     class Basket
     {
-        Order order = new Order();
+        public Order Order = new Order();
         public Basket(PriceFeed feed) => feed.Changed += Reprice;
-        void Reprice(object sender, EventArgs e) => order = new Order();
+        void Reprice(object sender, EventArgs e) => Order = new Order();
     }
 
     class Poller
     {
-        readonly Timer timer;
-        Order order = new Order();
-        public Poller() => timer = new Timer(Poll, null, TimeSpan.FromHours(1), TimeSpan.FromHours(1));
-        void Poll(object state) => order = new Order();
+        public readonly Timer Timer;
+        public Order Order = new Order();
+        public Poller() => Timer = new Timer(Poll, null, TimeSpan.FromHours(1), TimeSpan.FromHours(1));
+        void Poll(object state) => Order = new Order();
     }
 
     static class Retries

@@ -25,7 +25,7 @@ namespace Holders
     class Box { public byte[] Bytes; public Box Inner; }
     class Slot { }
     struct Pair { public long Number; public InStruct Second; }
-    class WithPair { public Pair Pair = new Pair { Second = new InStruct() }; }
+    class WithPair { public Pair Pair = new Pair { Number = 1, Second = new InStruct() }; }
 
     class Subscriber
     {
@@ -138,7 +138,7 @@ namespace Holders
             Blocker.Released.Set();
             GC.KeepAlive(shared);
             GC.KeepAlive(local);
-            GC.KeepAlive(new object[] { Static, PerThread, Embedding, Copies, Oversized, Ticked });
+            GC.KeepAlive(new object[] { Static, Shared, LiveKey, PerThread, Embedding, Copies, Oversized, Ticked });
         }
     }
 }

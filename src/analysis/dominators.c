@@ -5,6 +5,11 @@
 
 #include "analysis/memory.h"
 
+enum {
+    LOOKAHEAD = 8,
+    STAGES = 6
+}; /* the time goes to cache misses, so what comes next is fetched early */
+
 /* Vertices are objects numbered in depth-first preorder; vertex 0 is the top. */
 struct vertex {
     uint32_t semi;      /* its semidominator, or the best candidate so far */
@@ -56,6 +61,13 @@ static void note_edge(struct solver *solver, uint32_t edge, uint32_t from, uint3
     }
 }
 
+static inline __attribute__((always_inline)) void expect_edge(const struct solver *solver,
+                                                              uint32_t edge)
+{
+    __builtin_prefetch(&solver->numbers[solver->graph->targets[edge]]);
+    __builtin_prefetch(&solver->graph->first_ref[solver->graph->targets[edge]]);
+}
+
 /* Numbers what `start` leads to. Edges into vertices up to `ignored` count for nothing. */
 static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
 {
@@ -69,10 +81,8 @@ static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
     for (;;) {
         while (edge < end) {
             uint32_t id = targets[edge], known = solver->numbers[id];
-            if (end - edge > 8) {
-                __builtin_prefetch(&solver->numbers[targets[edge + 8]]);
-                __builtin_prefetch(&first_ref[targets[edge + 8]]);
-            }
+            if (end - edge > LOOKAHEAD)
+                expect_edge(solver, edge + LOOKAHEAD);
             if (known) {
                 if (known > ignored)
                     note_edge(solver, edge, vertex, known);
@@ -83,7 +93,14 @@ static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
             vertex = enter(solver, id, vertex);
             edge = first_ref[id];
             end = first_ref[id + 1];
+            for (uint32_t i = 0; i < end - edge && i < LOOKAHEAD; i++)
+                expect_edge(solver, edge + i);
         }
+        if (depth > LOOKAHEAD)
+            __builtin_prefetch(&targets[solver->stack[depth - LOOKAHEAD]]);
+        if (depth > LOOKAHEAD / 2 &&
+            solver->stack[depth - LOOKAHEAD / 2] < solver->graph->ref_count)
+            expect_edge(solver, solver->stack[depth - LOOKAHEAD / 2]);
         if (depth == 0)
             return;
         vertex = solver->parents[vertex];
@@ -120,12 +137,33 @@ static uint32_t least_semi_above(struct link *links, uint32_t *stack, uint32_t v
     return above.least_semi;
 }
 
+/* Starts on the edges into the vertices that come next, one stage for each. */
+static inline __attribute__((always_inline)) void
+expect_vertices(const struct solver *solver, const struct link *links, uint32_t vertex)
+{
+    for (uint32_t stage = 0; stage < STAGES; stage++) {
+        uint32_t edge = solver->vertices[vertex - 3 * (STAGES - stage)].last_edge, steps = stage;
+        for (; edge && steps > 0; edge = solver->earlier_edges[edge - 1], steps--) {
+            uint32_t above = solver->edge_sources[edge - 1];
+            for (uint32_t step = 1; step < steps && above > vertex; step++)
+                above = links[above].ancestor;
+            __builtin_prefetch(&links[above]);
+        }
+        if (edge) {
+            __builtin_prefetch(&solver->edge_sources[edge - 1]);
+            __builtin_prefetch(&solver->earlier_edges[edge - 1]);
+        }
+    }
+}
+
 static bool find_semidominators(struct solver *solver)
 {
     struct link *links = memory_array((size_t)solver->count + 1, sizeof *links);
     if (!links)
         return false;
     for (uint32_t vertex = solver->count; vertex > 0; vertex--) {
+        if (vertex > 3 * STAGES)
+            expect_vertices(solver, links, vertex);
         uint32_t semi = solver->vertices[vertex].semi;
         for (uint32_t edge = solver->vertices[vertex].last_edge; edge && semi;
              edge = solver->earlier_edges[edge - 1]) {

@@ -115,6 +115,11 @@ static uint32_t follow_growth(const struct hunt *hunt, uint32_t holder, uint32_t
     return end;
 }
 
+static bool is_declared(const char *field)
+{
+    return *field && strcmp(field, "<dependent>") != 0 && strcmp(field, "<loader>") != 0;
+}
+
 /* The last field, on the way to what piles up, that belongs to a class of the program's own. */
 static bool name_field(const struct hunt *hunt, uint32_t item, char **field, struct error *error)
 {
@@ -123,7 +128,7 @@ static bool name_field(const struct hunt *hunt, uint32_t item, char **field, str
          shape = &shapes->items[shape->parent]) {
         const char *name = shapes_text(shapes, shape->field),
                    *owner = class_of(hunt, shape->parent);
-        if (hunt->nodes[shape->parent].piles_up || !*name || !is_the_programs(owner))
+        if (hunt->nodes[shape->parent].piles_up || !is_declared(name) || !is_the_programs(owner))
             continue;
         if (asprintf(field, "%s.%s", owner, name) >= 0)
             return true;

@@ -42,8 +42,12 @@ sql_part_sources += \
 	src/sql/retention.c
 
 unit_suite_sources += \
-	tests/unit/dominators_test.c
-unit_support_sources +=
+	tests/unit/dominators_test.c \
+	tests/unit/heap_questions_test.c \
+	tests/unit/leaks_test.c \
+	tests/unit/memory_test.c
+unit_support_sources += \
+	tests/unit/toy_heap.c tests/unit/toy_heap.h
 
 EXTRA_PROGRAMS += analysis-bench
 CLEANFILES += analysis-bench$(EXEEXT)

@@ -41,7 +41,9 @@ static struct stretch stretch_at(const struct chain *chain, uint32_t start)
         end++;
     if (end > start)
         return (struct stretch){start, 1, end - start};
-    for (uint32_t cycle = 2; start > 0 && cycle <= LONGEST_CYCLE; cycle++) {
+    bool starts_run =
+        start + 1 < chain->count && class_at(chain, start + 1) == class_at(chain, start);
+    for (uint32_t cycle = 2; start > 0 && !starts_run && cycle <= LONGEST_CYCLE; cycle++) {
         end = start + cycle;
         while (end < chain->count && class_at(chain, end) == class_at(chain, end - cycle) &&
                slot_at(chain, end) == slot_at(chain, end - cycle))

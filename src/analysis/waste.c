@@ -78,14 +78,29 @@ static bool add_tallies(struct waste_search *search)
 }
 
 /* An element without references is known to be empty only if it is itself a reference, or an entry
- * of one of the framework's collections. */
-static bool shows_empty_elements(const struct class_layout *layout, const char *class)
+ * of one of the framework's collections. A layout need not list an element as a field. */
+static uint64_t *mark_telling_arrays(const struct waste_search *search)
 {
     static const char collections[] = "System.Collections.";
-    if (layout->field_count == 0)
-        return false;
-    return layout->element_size == sizeof(uint64_t) ||
-           strncmp(class, collections, strlen(collections)) == 0;
+    const struct heap *heap = search->heap;
+    uint32_t limit = class_catalog_limit(heap->catalog);
+    uint64_t *refers = bits_new(limit), *telling = refers ? bits_new(limit) : NULL;
+    for (uint32_t id = 1; telling && id <= heap->object_count; id++) {
+        uint32_t ref = search->graph.first_ref[id];
+        if (ref < search->graph.first_ref[id + 1] && search->graph.slots[ref] > SLOT_UNKNOWN)
+            bits_set(refers, heap->class_ids[id]);
+    }
+    for (uint32_t id = 1; telling && id < limit; id++) {
+        const struct class_layout *layout = class_catalog_layout(heap->catalog, id);
+        if (layout)
+            search->list->unknown = NULL;
+        if (layout && layout->element_size && (layout->field_count || bits_get(refers, id)) &&
+            (layout->element_size == sizeof(uint64_t) ||
+             strncmp(heap_class_name(heap, id), collections, strlen(collections)) == 0))
+            bits_set(telling, id);
+    }
+    free(refers);
+    return telling;
 }
 
 static uint64_t count_used_elements(const struct graph *graph, uint32_t id,
@@ -107,23 +122,23 @@ static bool find_sparse_arrays(struct waste_search *search)
 {
     const struct heap *heap = search->heap;
     search->list->unknown = "the snapshot has no field layouts";
+    uint64_t *telling = mark_telling_arrays(search);
+    if (!telling)
+        return error_no_memory(search->error);
     for (uint32_t id = 1; id <= heap->object_count; id++) {
+        if (!bits_get(telling, heap->class_ids[id]) || !heap_is_alive(heap, id))
+            continue;
         const struct class_layout *layout =
             class_catalog_layout(heap->catalog, heap->class_ids[id]);
-        if (layout)
-            search->list->unknown = NULL;
-        if (!layout || layout->element_size == 0)
-            continue;
         uint64_t overhead = layout->array_start + (search->is_mono ? 0 : CORECLR_HEADER_SIZE);
         uint64_t length =
             heap->sizes[id] > overhead ? (heap->sizes[id] - overhead) / layout->element_size : 0;
-        if (length < SHORTEST_SPARSE_ARRAY || !heap_is_alive(heap, id) ||
-            !shows_empty_elements(layout, heap_class_of(heap, id)))
-            continue;
         uint64_t used = count_used_elements(&search->graph, id, layout);
-        if (used * SPARSE_BELOW_ONE_IN < length && !heap_is_statics_table(heap, id))
+        if (length >= SHORTEST_SPARSE_ARRAY && used * SPARSE_BELOW_ONE_IN < length &&
+            !heap_is_statics_table(heap, id))
             waste_charge(search, id, (length - used) * layout->element_size);
     }
+    free(telling);
     return true;
 }
 

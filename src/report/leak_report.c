@@ -8,6 +8,34 @@
 
 enum { SHOWN_FIGURES = 6 };
 
+/* The classic leaks, each known by a step of its path. */
+static const struct {
+    const char *field, *class; /* either may be NULL */
+    const char *advice;
+} signs[] = {
+    {"<loader>", NULL, "An instance keeps its AssemblyLoadContext from unloading: let go of it."},
+    {NULL, "System.Threading.TimerCallback", "A running timer keeps its target: dispose of it."},
+    {"m_continuationObject", NULL,
+     "These wait for a task that has not completed: complete or cancel it."},
+    {"_invocationList", NULL, "An event keeps its subscribers: remove their handlers."},
+    {"delegates", "System.Delegate[]", "An event keeps its subscribers: remove their handlers."},
+    {"<dependent>", NULL, "A ConditionalWeakTable's value lives as long as its key does."},
+};
+
+static const char *advice_for(const struct path *path)
+{
+    for (size_t i = path->step_count; i-- > 0;) {
+        const struct path_step *step = &path->steps[i];
+        for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
+            const char *field = signs[sign].field, *class = signs[sign].class;
+            if ((!field || (step->field && strcmp(step->field, field) == 0)) &&
+                (!class || (step->class && strcmp(step->class, class) == 0)))
+                return signs[sign].advice;
+        }
+    }
+    return NULL;
+}
+
 static void print_trend(FILE *out, const struct leak_suspect *suspect, size_t count, int indent)
 {
     size_t shown = count < SHOWN_FIGURES ? count : SHOWN_FIGURES;
@@ -33,6 +61,8 @@ void leak_suspects_print(FILE *out, const struct leak_report *report, int indent
             console_line(out, "%*sin the field %s", indent + 3, "", suspect->field);
         if (suspect->path.holder)
             path_print(out, &suspect->path, indent + 3);
+        if (advice_for(&suspect->path))
+            console_line(out, "%*s%s", indent + 3, "", advice_for(&suspect->path));
         putc('\n', out);
     }
 }
