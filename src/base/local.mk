@@ -7,4 +7,7 @@ core_sources += \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h
 
-unit_suite_sources += tests/unit/map_test.c
+unit_suite_sources += \
+	tests/unit/map_test.c \
+	tests/unit/text_test.c \
+	tests/unit/units_test.c

@@ -171,7 +171,8 @@ size_t text_shorten(char *text, size_t size, size_t width, bool has_unicode)
     size_t mark_size = strlen(mark), mark_width = text_width(mark, mark_size);
     if (width <= mark_width)
         return start_that_fits(text, size, width);
-    size_t head = start_that_fits(text, size, (width - mark_width) / 2);
+    /* The end of a name says the most. */
+    size_t head = start_that_fits(text, size, (width - mark_width) / 3);
     size_t tail_width = width - mark_width - text_width(text, head);
     size_t tail = start_that_fits(text, size, whole - tail_width);
     while (tail < size &&

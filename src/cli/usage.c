@@ -101,8 +101,7 @@ void usage_print_overview(FILE *out)
     }
     fprintf(out, "\n%s", usage_description);
     print_examples(out, usage_examples);
-    fputs("\n'heapdb COMMAND --help' explains a command; 'heapdb --version' gives the version.\n",
-          out);
+    fputs("\n'heapdb COMMAND --help' explains a command; '--version' gives the version.\n", out);
 }
 
 void usage_print_command(FILE *out, const struct command *command)

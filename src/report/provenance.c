@@ -25,6 +25,7 @@ static bool read_row(void *context, sqlite3_stmt *row, struct error *error)
         const char *key;
         char *value;
     } wanted[] = {
+        {"process.name", provenance->name},
         {"command_line", provenance->command_line},
         {"runtime.flavor", provenance->flavor},
         {"runtime.version", provenance->version},
@@ -91,8 +92,8 @@ static const char *program_name(const char *command_line, int *size)
 struct provenance_text provenance_process(const struct provenance *provenance)
 {
     struct provenance_text result;
-    int size;
-    const char *name = program_name(provenance->command_line, &size);
+    int size = (int)strlen(provenance->name);
+    const char *name = size > 0 ? provenance->name : program_name(provenance->command_line, &size);
     if (size > 0 && provenance->pid != UNMEASURED)
         snprintf(result.text, sizeof result.text, "%.*s (pid %" PRId64 ")", size, name,
                  provenance->pid);

@@ -14,6 +14,7 @@ struct provenance {
     int64_t pid; /* or UNMEASURED */
     int64_t started_unix_ns;
     char process_key[PROVENANCE_TEXT_CAPACITY], command_line[PROVENANCE_TEXT_CAPACITY];
+    char name[PROVENANCE_TEXT_CAPACITY];
     char flavor[PROVENANCE_TEXT_CAPACITY], version[PROVENANCE_TEXT_CAPACITY];
     char os[PROVENANCE_TEXT_CAPACITY], arch[PROVENANCE_TEXT_CAPACITY];
 };

@@ -36,6 +36,8 @@ static bool explain_failure(struct store *store, struct error *error)
 {
     sqlite3 *db = store_db(store);
     int code = sqlite3_errcode(db) & 0xff;
+    if (code == SQLITE_SCHEMA) /* what an unknown column gives before any table was read */
+        code = SQLITE_ERROR;
     const char *message = sqlite3_errmsg(db);
     if (code == SQLITE_INTERRUPT)
         return error_set(error, "the query was stopped");

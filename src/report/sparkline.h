@@ -5,9 +5,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Draws sizes from the lowest to the highest, and names those two. Where several share a cell, it
- * shows their highest. A negative size leaves a gap; nothing is printed if all do. */
-void sparkline_print(FILE *out, const char *title, const int64_t *bytes, size_t count,
-                     size_t width);
+/* What a cell shows of the sizes that share it. */
+enum sparkline_kind { SPARKLINE_PEAKS, SPARKLINE_MEANS };
+
+/* Draws the cells on a scale from the lowest to the highest, and names those two. A negative size
+ * leaves a gap; nothing is printed if all do. */
+void sparkline_print(FILE *out, const char *title, enum sparkline_kind kind, const int64_t *bytes,
+                     size_t count, size_t width);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/heap.h"
 #include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
@@ -88,7 +89,22 @@ static bool print_rows(FILE *out, const struct snapshot *snapshot, const struct 
     return table_end(table, error);
 }
 
-static void explain_counted(FILE *out, const struct snapshot *snapshot)
+/* Only where that is quick, as a report must not slow down with the heap's size. */
+static int64_t garbage_bytes(struct store *store, const struct snapshot *snapshot)
+{
+    enum { MOST_OBJECTS = 500000 };
+    struct heap *heap;
+    struct error ignored;
+    if (snapshot->after_full_gc || !snapshot->is_full || !snapshot->has_all_roots ||
+        snapshot->is_estimate || snapshot->stored_object_count > MOST_OBJECTS ||
+        !heap_open(store, snapshot, HEAP_OBJECTS, &heap, &ignored))
+        return UNMEASURED;
+    int64_t bytes = (int64_t)heap->unreached_bytes;
+    heap_close(heap);
+    return bytes;
+}
+
+static void explain_counted(FILE *out, const struct snapshot *snapshot, int64_t garbage)
 {
     const char *counted = snapshot->is_estimate ? "a sample of the objects, scaled up (~ marks "
                                                   "the estimates)"
@@ -98,6 +114,12 @@ static void explain_counted(FILE *out, const struct snapshot *snapshot)
     else if (snapshot->after_full_gc)
         console_paragraph(out, "Counted: %s, right after a full GC, so garbage is not included.",
                           counted);
+    else if (garbage != UNMEASURED)
+        console_paragraph(out,
+                          "Counted: %s. This is not after a full GC: %s of the heap's %s is "
+                          "garbage, which no root reaches.",
+                          counted, units_size(garbage).text,
+                          units_size(snapshot->total_bytes).text);
     else if (snapshot->is_full && snapshot->has_all_roots)
         console_paragraph(out,
                           "Counted: %s. This is not after a full GC, so garbage may be included; "
@@ -122,10 +144,10 @@ static void explain_left_out(FILE *out, const struct snapshot *snapshot)
                       working_set);
 }
 
-static void explain(FILE *out, const struct snapshot *snapshot)
+static void explain(FILE *out, struct store *store, const struct snapshot *snapshot)
 {
     fputc('\n', out);
-    explain_counted(out, snapshot);
+    explain_counted(out, snapshot, garbage_bytes(store, snapshot));
     if (snapshot->total_bytes != UNMEASURED)
         explain_left_out(out, snapshot);
     if (snapshot->has_freed && snapshot->gc_generation != UNMEASURED)
@@ -149,7 +171,7 @@ static bool print(FILE *out, struct store *store, const struct snapshot *snapsho
     fputc('\n', out);
     if (!print_rows(out, snapshot, rows, options, error))
         return false;
-    explain(out, snapshot);
+    explain(out, store, snapshot);
     return true;
 }
 

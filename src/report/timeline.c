@@ -210,7 +210,9 @@ static void print_sparkline(const struct timeline *timeline, const char *title, 
         return;
     for (size_t i = 0; i < timeline->count; i++)
         bytes[i] = figure_of(&timeline->points[i], figure);
-    sparkline_print(timeline->out, title, bytes, timeline->count, console_width(timeline->out));
+    enum sparkline_kind kind = figure == FIGURE(freed_bytes) ? SPARKLINE_MEANS : SPARKLINE_PEAKS;
+    sparkline_print(timeline->out, title, kind, bytes, timeline->count,
+                    console_width(timeline->out));
     free(bytes);
 }
 
