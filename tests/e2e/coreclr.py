@@ -7,9 +7,6 @@ from runtimes import BUILD
 WITH_HEAP_WALK = ["dotnet", "dotnet9"]
 GC_MODES = [pytest.param({}, id="workstation"), pytest.param(SERVER_GC, id="server")]
 
-# The runtime otherwise takes 300 ms for each detach, and the next attach waits for it.
-QUICK_DETACH = {"DOTNET_ProfAPI_DetachMinSleepMs": "1"}
-
 OTHER_PROFILER = {
     "CORECLR_ENABLE_PROFILING": "1",
     "CORECLR_PROFILER": "{0A0B0C0D-0000-4000-8000-000000000001}",

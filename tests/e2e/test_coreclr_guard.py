@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, OTHER_PROFILER, QUICK_DETACH, WITH_HEAP_WALK, assert_whole_snapshots, collect
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import BUILD, CORECLR
 
@@ -24,7 +24,7 @@ def wait_for_background_collection(process):
     ids=["server", "server-9", "workstation"],
 )
 def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target, runtime, mode, attaches):
-    process = target(runtime, STRESS, args=["background"], env={**mode, **QUICK_DETACH})
+    process = target(runtime, STRESS, args=["background"], env=mode)
     for attach in range(attaches):
         # Each attach turns background GC off, so let it get going again.
         wait_for_background_collection(process)
@@ -35,7 +35,7 @@ def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target
 
 @pytest.mark.parametrize("mode", GC_MODES)
 def test_beside_another_profiler_the_walk_waits_for_background_collections(heapdb, target, mode):
-    process = target("dotnet", STRESS, args=["background"], env={**mode, **QUICK_DETACH, **OTHER_PROFILER})
+    process = target("dotnet", STRESS, args=["background"], env={**mode, **OTHER_PROFILER})
     wait_for_background_collection(process)
     for _ in range(25):
         collect(heapdb, process, "--full")
@@ -78,7 +78,7 @@ def test_background_collection_is_back_after_a_collect(heapdb, target, runtime):
 def test_a_walk_that_races_the_program_waits_and_succeeds(heapdb, target, mode, work):
     captures = 25
     small_nursery = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
-    process = target("dotnet", STRESS, args=work, env={**mode, **QUICK_DETACH, **small_nursery})
+    process = target("dotnet", STRESS, args=work, env={**mode, **small_nursery})
     for _ in range(captures):
         collect(heapdb, process, "--full")
     assert_whole_snapshots(heapdb, captures)
@@ -86,7 +86,7 @@ def test_a_walk_that_races_the_program_waits_and_succeeds(heapdb, target, mode, 
 
 @pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
 def test_a_walk_that_races_another_profilers_suspension_waits_and_succeeds(heapdb, target, runtime):
-    process = target(runtime, STRESS, env={**QUICK_DETACH, **OTHER_PROFILER, "OTHER_PROFILER_SUSPENDS": "1"})
+    process = target(runtime, STRESS, env={**OTHER_PROFILER, "OTHER_PROFILER_SUSPENDS": "1"})
     for _ in range(8):
         collect(heapdb, process)
     assert_whole_snapshots(heapdb, 8)

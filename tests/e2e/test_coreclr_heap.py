@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, QUICK_DETACH, WITH_HEAP_WALK, census, collect, graph
+from coreclr import FILE, GC_MODES, WITH_HEAP_WALK, census, collect, graph
 from harness import PATIENCE
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
@@ -26,7 +26,7 @@ def references_from(heapdb, name):
 @pytest.mark.parametrize("mode", GC_MODES)
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_counts_sizes_and_references_are_those_that_the_program_made(heapdb, target, runtime, mode):
-    process = target(runtime, EXACT, env={**mode, **QUICK_DETACH})
+    process = target(runtime, EXACT, env=mode)
     collect(heapdb, process)
     collect(heapdb, process, "--full")
     node, leaf, pairs = map(int, process.ask("sizes").split())
@@ -89,7 +89,7 @@ def test_class_names_are_complete(heapdb, target, runtime):
 @pytest.mark.parametrize("mode", GC_MODES)
 @pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
 def test_no_collection_happens_unless_one_is_asked_for(heapdb, target, runtime, mode):
-    process = target(runtime, EXACT, env={**mode, **QUICK_DETACH})
+    process = target(runtime, EXACT, env=mode)
     process.ask("litter 777")
     before = int(process.ask("collections"))
     collect(heapdb, process)
@@ -111,7 +111,7 @@ def test_dotnet_8_is_walked_during_one_forced_collection_and_says_so(heapdb, tar
 
 
 def test_generations_follow_the_collections(heapdb, target):
-    process = target("dotnet", EXACT, env=QUICK_DETACH)
+    process = target("dotnet", EXACT)
     for _ in range(3):
         collect(heapdb, process, "--full")
         process.ask("collect 2")
@@ -138,7 +138,7 @@ def test_asking_the_api_gives_what_reading_directly_does(heapdb, target, runtime
 @pytest.mark.parametrize("mode", GC_MODES)
 @pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
 def test_a_forked_walk_finds_the_same_objects_and_references(heapdb, target, runtime, mode):
-    process = target(runtime, EXACT, env={**mode, **QUICK_DETACH})
+    process = target(runtime, EXACT, env=mode)
     process.ask("litter 20000")
     process.ask("collections")
     for options in (["--full"], ["--full"], ["--full", "--fork"], ["--fork"]):
@@ -151,7 +151,7 @@ def test_a_forked_walk_finds_the_same_objects_and_references(heapdb, target, run
 
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_the_walk_after_a_collection_can_be_forked_too(heapdb, target, runtime):
-    process = target(runtime, EXACT, env=QUICK_DETACH)
+    process = target(runtime, EXACT)
     collect(heapdb, process, "--full", "--gc")
     result = collect(heapdb, process, "--full", "--gc", "--fork")
     assert "whole walk" not in result.stderr
@@ -181,7 +181,7 @@ def test_pages_that_the_program_never_touched_stay_untouched(heapdb, target):
 
 
 def test_string_values_are_stored_only_on_request(heapdb, target):
-    process = target("dotnet", EXACT, env=QUICK_DETACH)
+    process = target("dotnet", EXACT)
     collect(heapdb, process, "--full")
     collect(heapdb, process, "--strings")
     rows = heapdb.sql(FILE, "select snapshot_id, length, value from strings where value glob '[xyz][xyz][xyz]*' order by length")
@@ -191,7 +191,7 @@ def test_string_values_are_stored_only_on_request(heapdb, target):
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_copies_of_a_plugin_stay_apart_and_an_unloaded_one_leaves_no_name(heapdb, target, runtime):
     plugin = compile_sample(runtime, "testing/Plugin.cs", "-target:library")
-    process = target(runtime, "testing/Plugins.cs", env=QUICK_DETACH)
+    process = target(runtime, "testing/Plugins.cs")
     for name, count, kind in (("a", 1, ""), ("b", 2, ""), ("c", 3, "\tlasting"), ("d", 4, "\tlasting")):
         process.ask(f"load\t{name}\t{plugin}\tPlugin.Widget\t{count}{kind}")
     collect(heapdb, process)
