@@ -20,3 +20,10 @@ libother_profiler_la_SOURCES = tests/agent/other_profiler.c src/agent/system.c
 libother_profiler_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c
 libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
+
+# For example: make bench BENCH_FLAGS='--millions 100 --shapes linked'
+.PHONY: bench
+bench: all
+	$(top_srcdir)/tests/provide dotnet-dump dotnet-gcdump
+	HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
+EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py

@@ -37,13 +37,11 @@ static bool open_probe(void *state, struct profiler *profiler, struct session *s
     if (suspension_enter(profiler) != SUSPENSION_HELD)
         return false;
     try_census(session, "in our suspension", first, sizeof first);
-    /* The runtime would refuse a walk outside a suspension. */
+    /* The runtime would refuse this one if the first had ended the suspension. */
     try_census(session, "still in it", second, sizeof second);
-    bool is_still_held =
-        COM_CALL(profiler->info, INFO_SUSPEND_RUNTIME) == COM_SUSPENSION_IN_PROGRESS;
     suspension_leave(profiler);
     session_notice(session, first);
-    session_notice(session, is_still_held ? second : "the walk ended our suspension");
+    session_notice(session, second);
     return profiler_set_mask(profiler, &all_followers, MONITOR_BASIC_GC);
 }
 

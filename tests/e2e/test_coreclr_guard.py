@@ -106,7 +106,7 @@ def test_a_walk_works_in_our_own_suspension_and_is_refused_in_a_gc_callback(heap
 
     first = outcome("in our suspension")
     assert int(first.split()[0]) > 1500 and outcome("still in it") == first
-    wait_until(lambda: heapdb("list", FILE, "--format", "json", status=None).stdout.count("snapshot_id"), "a snapshot")
+    wait_until(lambda: "recording" in recorder.read_line(), "the recording to start")
     assert process.ask("collect 0") == "ok"
     assert "cannot be walked from inside a collection's callback" in outcome("in a GC callback")
     recorder.popen.send_signal(signal.SIGINT)

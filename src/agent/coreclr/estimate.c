@@ -1,17 +1,61 @@
 #include "agent/coreclr/estimate.h"
 
 #include "agent/coreclr/capture.h"
+#include "agent/coreclr/heap_sample.h"
+#include "agent/coreclr/object_layout.h"
+#include "agent/coreclr/profiler.h"
+
+/* For each object, rounded from doc/performance.md. */
+enum { CENSUS_NS = 8, FULL_NS = 16, COLLECTION_NS = 40, FILE_BYTES = 3 };
+/* A refusal assumes a machine that is this many times as fast. */
+enum { BENEFIT_OF_DOUBT = 3 };
+enum { FORK_BYTES_PER_NS = 100, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZE + (6 << 20) };
+
+static uint64_t walk_ns(const struct take_request *request, uint64_t object_count)
+{
+    return object_count * (request->flags & TAKE_FULL ? FULL_NS : CENSUS_NS);
+}
+
+static bool sample_heap(struct session *session, uint64_t *object_count)
+{
+    const struct profiler *profiler = session->context;
+    return heap_sample_count((uintptr_t)profiler->info->methods, object_count);
+}
 
 bool estimate_snapshot(struct session *session, const struct take_request *request,
                        struct estimate *estimate)
 {
-    estimate->method =
-        capture_uses_gc(session->context, request) ? METHOD_FORCED_GC : METHOD_SUSPEND;
+    bool is_full = request->flags & TAKE_FULL, forks = request->flags & TAKE_FORK;
+    estimate->method = request->flags & TAKE_NEXT_GC                ? METHOD_OWN_GC
+                       : capture_uses_gc(session->context, request) ? METHOD_FORCED_GC
+                       : forks                                      ? METHOD_FORK
+                                                                    : METHOD_SUSPEND;
+    estimate->memory_bytes = is_full ? FULL_MEMORY : CENSUS_MEMORY;
+    uint64_t objects = 0;
+    if (!sample_heap(session, &objects))
+        return true;
+    uint64_t pause_ns = forks ? anonymous_memory() / FORK_BYTES_PER_NS : walk_ns(request, objects);
+    if (estimate->method == METHOD_FORCED_GC)
+        pause_ns += objects * COLLECTION_NS;
+    estimate->object_count = (int64_t)objects;
+    estimate->pause_ns = (int64_t)pause_ns;
+    if (is_full)
+        estimate->file_bytes = estimate->object_count * FILE_BYTES;
     return true;
 }
 
 bool estimate_check_pause(struct session *session, const struct take_request *request)
 {
-    (void)session, (void)request;
-    return true;
+    uint64_t limit_ns = request->max_pause_ns * BENEFIT_OF_DOUBT;
+    uint64_t objects = 0;
+    /* Most heaps would fit even if all their memory were the smallest objects. */
+    if (!limit_ns || (request->flags & TAKE_FORK) ||
+        walk_ns(request, anonymous_memory() / MIN_OBJECT_SIZE) <= limit_ns ||
+        !sample_heap(session, &objects) || walk_ns(request, objects) <= limit_ns)
+        return true;
+    return session_fail(session, FAILURE_PAUSE_LIMIT,
+                        "the target was not paused: walking its roughly %llu objects would take "
+                        "about %llu ms; use --fork, or raise --max-pause",
+                        (unsigned long long)objects,
+                        (unsigned long long)(walk_ns(request, objects) / MILLISECOND_NS));
 }

@@ -1,0 +1,105 @@
+// BigHeap SHAPE OBJECTS: a large heap, with a heartbeat that measures pauses from the inside.
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Reflection;
+using System.Reflection.Emit;
+using System.Threading;
+
+namespace BigHeap
+{
+    class Node { public Node Next; public object Other; }
+    class Item { public string Name; public Item Related; }
+    public abstract class Kind { public Kind Next; public Kind Twin() => (Kind)MemberwiseClone(); }
+
+    static class Program
+    {
+        static object Kept, Sink;
+        static long LongestGap;
+
+        static Node Linked(int objects)
+        {
+            Node head = null;
+            for (int i = 0; i < objects; i++)
+                head = new Node { Next = head };
+            return head;
+        }
+
+        // Each item refers to the key of one random item, and to another.
+        static object Shuffled(int objects)
+        {
+            var random = new Random(1);
+            var items = new Item[objects / 2];
+            var keys = new string[items.Length];
+            var table = new Dictionary<string, Item>(items.Length);
+            for (int i = 0; i < items.Length; i++)
+                table[keys[i] = "key" + i] = items[i] = new Item();
+            foreach (Item item in items) {
+                item.Name = keys[random.Next(keys.Length)];
+                item.Related = items[random.Next(items.Length)];
+            }
+            return table;
+        }
+
+        static Kind ManyClasses(int objects)
+        {
+            ModuleBuilder module = AssemblyBuilder
+                .DefineDynamicAssembly(new AssemblyName("Kinds"), AssemblyBuilderAccess.Run).DefineDynamicModule("Kinds");
+            var kinds = new Kind[2000];
+            for (int i = 0; i < kinds.Length; i++) {
+                TypeBuilder type = module.DefineType("Kinds.Kind" + i, TypeAttributes.Public, typeof(Kind));
+                for (int field = 0; field < i % 4; field++)
+                    type.DefineField("Field" + field, typeof(long), FieldAttributes.Public);
+                kinds[i] = (Kind)Activator.CreateInstance(type.CreateType());
+            }
+            var random = new Random(1);
+            Kind head = null;
+            for (int i = 0; i < objects; i++) {
+                Kind next = kinds[random.Next(kinds.Length)].Twin();
+                next.Next = head;
+                head = next;
+            }
+            return head;
+        }
+
+        static void Beat()
+        {
+            for (long last = Stopwatch.GetTimestamp();;) {
+                Thread.Sleep(1);
+                long now = Stopwatch.GetTimestamp();
+                if (now - last > Interlocked.Read(ref LongestGap))
+                    Interlocked.Exchange(ref LongestGap, now - last);
+                last = now;
+            }
+        }
+
+        // Allocates flat out, and writes to one old object in each hundred.
+        static void Work()
+        {
+            for (int step = 0;;)
+                for (var node = (Node)Kept; node != null; node = node.Next) {
+                    Sink = new Node();
+                    if (++step % 100 == 0)
+                        node.Other = node;
+                }
+        }
+
+        static void Main(string[] arguments)
+        {
+            int objects = int.Parse(arguments[1]);
+            Kept = arguments[0] == "linked" ? Linked(objects) : arguments[0] == "dictionary" ? Shuffled(objects) : ManyClasses(objects);
+            GC.Collect();
+            new Thread(Beat) { IsBackground = true }.Start();
+            Console.WriteLine("ready");
+            for (string line; (line = Console.ReadLine()) != null;) {
+                if (line == "collect")
+                    GC.Collect();
+                if (line == "work")
+                    new Thread(Work) { IsBackground = true }.Start();
+                // Every answer is the longest pause since the last one, in nanoseconds.
+                Thread.Sleep(5);
+                Console.WriteLine((long)(Interlocked.Exchange(ref LongestGap, 0) * 1e9 / Stopwatch.Frequency));
+            }
+        }
+    }
+}

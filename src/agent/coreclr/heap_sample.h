@@ -1,0 +1,16 @@
+/* Guessing how many objects the heap holds, while the program runs. Before a collection the
+ * runtime tells nothing of its heap's size, so we count what look like objects in a few hundred
+ * resident pages. Dead objects in memory that the GC has yet to reuse count too. */
+#ifndef HEAPDB_CORECLR_HEAP_SAMPLE_H
+#define HEAPDB_CORECLR_HEAP_SAMPLE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* `runtime_address` lies in the runtime's library, near which it keeps its classes. */
+bool heap_sample_count(uintptr_t runtime_address, uint64_t *object_count);
+
+/* The resident memory that no file backs, which includes the heap; 0 when unknown. */
+uint64_t anonymous_memory(void);
+
+#endif

@@ -1,0 +1,210 @@
+"""Measures heapdb beside its peers on the same heaps, and prints the tables of doc/performance.md."""
+import argparse
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Callable, Dict, List, Optional
+
+from measure import Cost, harness, median, proc_bytes, program, run, run_against, started
+
+SAMPLE = "testing/BigHeap.cs"
+SHAPES = ["linked", "dictionary", "classes"]
+MIB = 1 << 20
+# dotnet-gcdump stops at ten million objects, and the others take too long beyond that.
+MOST_OBJECTS_FOR_PEERS = 10_000_000
+
+tables: Dict[str, List[Dict[str, str]]] = {}
+
+
+def add_row(table: str, heap: str, cells: Dict[str, str]) -> None:
+    tables.setdefault(table, []).append({"heap": heap, **cells})
+
+
+def ratio(ours: float, theirs: Optional[float], target: float) -> str:
+    if theirs is None:
+        return "-"
+    return f"{ours / theirs:.3f}" + (" **miss**" if ours / theirs > target else "")
+
+
+def bounded(size: float, limit_mib: int) -> str:
+    return f"{size / MIB:.0f}" + (" **miss**" if size > limit_mib * MIB else "")
+
+
+def shown(value: Optional[float], digits: int = 1) -> str:
+    return "-" if value is None else f"{value:,.{digits}f}"
+
+
+def collector(target: harness.Process, folder: Path, runs: int) -> Callable[..., Cost]:
+    def collect(file: str, *options: str, **variables: str) -> Cost:
+        def once() -> Cost:
+            (folder / file).unlink(missing_ok=True)
+            command = [harness.HEAPDB, "collect", "-p", target.pid, "-o", file, "--max-pause", "1h", *options]
+            return run_against(target, command, folder, **variables)
+
+        return median(once, runs)
+
+    return collect
+
+
+def measure_gcdump(target: harness.Process, folder: Path) -> Cost:
+    tool = program("dotnet-gcdump")
+    cost = run_against(target, [tool, "collect", "-p", target.pid, "-o", "peer.gcdump", "-t", 1800], folder)
+    cost.seconds += run([tool, "report", "peer.gcdump"], folder).seconds
+    return cost
+
+
+def measure_dump(target: harness.Process, folder: Path) -> Cost:
+    tool = program("dotnet-dump")
+    cost = run_against(target, [tool, "collect", "-p", target.pid, "--type", "Heap", "-o", "core"], folder)
+    cost.seconds += run([tool, "analyze", "core", "-c", "dumpheap -stat", "-c", "exit"], folder).seconds
+    (folder / "core").unlink()
+    return cost
+
+
+def measure_reading(heap: str, folder: Path, objects: int, runs: int) -> None:
+    def heapdb(*arguments: str) -> Cost:
+        return run([harness.HEAPDB, *arguments], folder)
+
+    report = median(lambda: heapdb("report", "full.heapdb"), runs)
+    diff = median(lambda: heapdb("diff", "census.heapdb", "full.heapdb"), runs)
+    first, again = heapdb("retained", "full.heapdb"), heapdb("retained", "full.heapdb")
+    paths = heapdb("paths", "full.heapdb", "--class", "Kinds.Kind7" if "classes" in heap else "BigHeap.*")
+    add_row("Reading", heap, {
+        "report, ms": shown(report.seconds * 1e3),
+        "diff, ms": shown(diff.seconds * 1e3),
+        "first `retained`, s": shown(first.seconds, 2),
+        "ns an object": shown(first.seconds * 1e9 / objects, 0),
+        "bytes an object": shown(first.own_bytes / objects, 0),
+        "next `retained`, s": shown(again.seconds, 2),
+        "`paths`, s": shown(paths.seconds, 2),
+    })
+
+
+def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: argparse.Namespace) -> None:
+    with started("dotnet", SAMPLE, [shape, objects], folder) as target:
+        collect = collector(target, folder, options.runs)
+        floor = collect("floor.heapdb", HEAPDB_BENCH_FLOOR="1")
+        census = collect("census.heapdb")
+        full = collect("full.heapdb", "--full")
+        fork = collect("fork.heapdb", "--full", "--fork")
+        has_peers = options.peers and objects <= MOST_OBJECTS_FOR_PEERS
+        gcdump = measure_gcdump(target, folder) if has_peers else None
+        dump = measure_dump(target, folder) if has_peers else None
+    gcdump_pause = gcdump and gcdump.pause_ms
+    add_row("Pause on CoreCLR, ms", heap, {
+        "floor": shown(floor.pause_ms),
+        "census": shown(census.pause_ms),
+        "full": shown(full.pause_ms),
+        "`--fork`": shown(fork.pause_ms),
+        "gcdump": shown(gcdump_pause, 0),
+        "dump": shown(dump and dump.pause_ms, 0),
+        "census / floor (1.25)": ratio(census.pause_ms, floor.pause_ms, 1.25),
+        "full / floor (3)": ratio(full.pause_ms, floor.pause_ms, 3),
+        "full / gcdump (0.1)": ratio(full.pause_ms, gcdump_pause, 0.1),
+        "fork / gcdump (0.01 at 10M)": ratio(fork.pause_ms, gcdump_pause, 0.01 if objects >= 10**7 else 1),
+    })
+    add_row("From the command to a per-class report, s", heap, {
+        "census": shown(census.seconds, 3),
+        "full": shown(full.seconds, 2),
+        "gcdump": shown(gcdump and gcdump.seconds),
+        "dump": shown(dump and dump.seconds),
+        "census / the faster (0.1)": ratio(census.seconds, gcdump and dump and min(gcdump.seconds, dump.seconds), 0.1),
+    })
+    size = (folder / "full.heapdb").stat().st_size
+    peer_size = (folder / "peer.gcdump").stat().st_size if gcdump else None
+    add_row("Memory and disk for a full snapshot, MiB", heap, {
+        "in the target (32)": bounded(full.target_bytes, 32),
+        "gcdump's": shown(gcdump and gcdump.target_bytes / MIB, 0),
+        "dump's": shown(dump and dump.target_bytes / MIB, 0),
+        "recorder (256)": bounded(full.own_bytes, 256),
+        "gcdump itself": shown(gcdump and gcdump.own_bytes / MIB, 0),
+        "file": shown(size / MIB, 2),
+        ".gcdump": shown(peer_size and peer_size / MIB),
+        "file / .gcdump (0.33)": ratio(size, peer_size, 1 / 3),
+    })
+    measure_reading(heap, folder, objects, options.runs)
+
+
+def measure_mono(heap: str, shape: str, objects: int, folder: Path, options: argparse.Namespace) -> None:
+    with started("mono", SAMPLE, [shape, objects], folder, ["--profile=heapdb"]) as target:
+        collect = collector(target, folder, options.runs)
+        floor = collect("floor.heapdb", HEAPDB_BENCH_FLOOR="1")
+        census, full = collect("census.heapdb"), collect("full.heapdb", "--full")
+    heapshot = None
+    if options.peers:
+        # It takes a heapshot at each major collection.
+        with started("mono", SAMPLE, [shape, objects], folder, ["--profile=log:heapshot,output=-peer.mlpd"]) as target:
+            target.ask("reset")
+            heapshot = int(target.ask("collect")) / 1e6
+    add_row("Pause on Mono, ms", heap, {
+        "floor": shown(floor.pause_ms),
+        "census": shown(census.pause_ms),
+        "full": shown(full.pause_ms),
+        "heapshot": shown(heapshot, 0),
+        "census / floor (1.25)": ratio(census.pause_ms, floor.pause_ms, 1.25),
+        "full / floor (3)": ratio(full.pause_ms, floor.pause_ms, 3),
+        "full / heapshot (0.2)": ratio(full.pause_ms, heapshot, 0.2),
+        "MiB in the target (32)": bounded(full.target_bytes, 32),
+    })
+
+
+def copied_bytes(pid: int) -> int:
+    """The pages of which the target and its forked child no longer share one copy."""
+    try:
+        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+        return sum(proc_bytes(f"/proc/{child}/smaps_rollup", "Private_Dirty") for child in children.split())
+    except OSError:
+        return 0
+
+
+def measure_busy_fork(heap: str, objects: int, folder: Path) -> None:
+    with started("dotnet", SAMPLE, ["linked", objects], folder) as target:
+        target.ask("work")
+        time.sleep(1)
+        resident = proc_bytes(f"/proc/{target.pid}/status", "VmRSS")
+        recorder = threading.Thread(target=collector(target, folder, 1), args=["fork.heapdb", "--full", "--fork"])
+        recorder.start()
+        copied = 0
+        while recorder.is_alive():
+            copied = max(copied, copied_bytes(target.pid))
+            time.sleep(0.005)
+    add_row("`--fork` under a target that allocates flat out and writes all over its old heap, MiB", heap, {
+        "resident": shown(resident / MIB, 0),
+        "copied": shown(copied / MIB, 0),
+    })
+
+
+def print_tables() -> None:
+    for title, rows in tables.items():
+        print(f"\n### {title}\n\n| {' | '.join(rows[0])} |\n|---|{'--:|' * (len(rows[0]) - 1)}")
+        for row in rows:
+            print(f"| {' | '.join(row.values())} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--millions", type=int, nargs="+", default=[1, 10], help="heap sizes, in millions of objects")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
+    parser.add_argument("--runtimes", nargs="+", choices=["dotnet", "mono"], default=["dotnet", "mono"])
+    parser.add_argument("--runs", type=int, default=5, help="of each heapdb command")
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    options = parser.parse_args()
+    try:
+        for millions in options.millions:
+            for shape in options.shapes:
+                heap, objects = f"{shape} {millions}M", millions * 10**6
+                with tempfile.TemporaryDirectory(prefix="heapdb-bench-", dir=".") as name:
+                    folder = Path(name).resolve()
+                    if "dotnet" in options.runtimes:
+                        measure_coreclr(heap, shape, objects, folder, options)
+                        if shape == "linked":
+                            measure_busy_fork(heap, objects, folder)
+                    if "mono" in options.runtimes and objects <= MOST_OBJECTS_FOR_PEERS:
+                        measure_mono(heap, shape, objects, folder, options)
+    finally:
+        print_tables()
+
+
+if __name__ == "__main__":
+    main()
