@@ -1,8 +1,11 @@
 // Drops known numbers of objects before collections of each kind. Each line names one case.
+// The answer is the number of collections so far, and how many of the objects that the case made are
+// gone: a stale word on a stack can keep one for a collection longer.
 using System;
 using System.Collections.Generic;
 using System.Linq;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Freeing
@@ -20,6 +23,7 @@ namespace Freeing
     static class Program
     {
         static readonly List<object> kept = new List<object>();
+        static readonly List<GCHandle> watched = new List<GCHandle>();
         public static object Held;
 
         // SGen takes any word on a stack for a reference, so work is done on threads that end.
@@ -38,40 +42,56 @@ namespace Freeing
                 words[i] = 0;
         }
 
-        static object[] Make(int count, Func<object> make) => Enumerable.Range(0, count).Select(_ => make()).ToArray();
+        static void Collect(int generation) => Apart(() => { Scrub(); GC.Collect(generation); });
+
+        static object[] Make(int count, Func<object> make)
+        {
+            var made = new object[count];
+            for (int i = 0; i < count; i++)
+                watched.Add(GCHandle.Alloc(made[i] = make(), GCHandleType.WeakTrackResurrection));
+            return made;
+        }
+
+        static int CountGone()
+        {
+            int gone = 0;
+            if (watched.Count > 0)
+                Apart(() => gone = watched.Count(handle => handle.Target == null));
+            watched.ForEach(handle => handle.Free());
+            watched.Clear();
+            return gone;
+        }
 
         static void Young()
         {
-            GC.Collect(0);
+            Collect(0);
             Apart(() => { Make(700, () => new Brief()); kept.Add(Make(300, () => new Lasting())); });
-            GC.Collect(0);
+            Collect(0);
         }
 
         static void Old(int count, Func<object> make)
         {
             Apart(() => Held = Make(count, make));
-            GC.Collect(0);
+            Collect(0);
             Held = null;
-            GC.Collect(0);
-            GC.Collect();
+            Collect(0);
+            Collect(2);
         }
 
         static void Finalize(int count)
         {
-            GC.Collect(0);
+            Collect(0);
             Apart(() => Make(count, () => new Finalizable()));
-            GC.Collect(0);
+            Collect(0);
             GC.WaitForPendingFinalizers();
-            // The finalizer thread's stack may still name the last one; give it another.
-            Apart(() => new WeakReference(new object()));
-            GC.Collect();
+            Collect(2);
         }
 
         // Fills the old space until the runtime has run two major collections of its own accord.
         static void Concurrent()
         {
             Apart(() => Held = Make(5000, () => new Floating()));
-            GC.Collect(0);
+            Collect(0);
             Held = null;
             var recent = new object[100000];
             for (int before = GC.CollectionCount(1), i = 0; GC.CollectionCount(1) < before + 3; i++)
@@ -81,7 +101,7 @@ namespace Freeing
         static void Main()
         {
             Console.WriteLine("ready");
-            for (string line; (line = Console.ReadLine()) != null; Console.WriteLine(GC.CollectionCount(0) + GC.CollectionCount(1)))
+            for (string line; (line = Console.ReadLine()) != null; Console.WriteLine("{0} {1}", GC.CollectionCount(0) + GC.CollectionCount(1), CountGone()))
             {
                 switch (line)
                 {
@@ -91,7 +111,7 @@ namespace Freeing
                     case "old": Old(1200, () => new Aged()); break;
                     case "large": Old(7, () => new Page[5000]); break;
                     case "finalizable": Finalize(400); break;
-                    case "threads": Apart(() => { for (int i = 0; i < 250000; i++) Held = new Shared(); Held = null; }, 4); GC.Collect(); break;
+                    case "threads": Apart(() => { for (int i = 0; i < 250000; i++) Held = new Shared(); Held = null; }, 4); Collect(2); break;
                     case "concurrent": Concurrent(); break;
                     case "ballast": Apart(() => { Ballast chain = null; for (int i = 0; i < 300000; i++) chain = new Ballast { Next = chain }; kept.Add(chain); }); break;
                     // Objects that are born in the old space.

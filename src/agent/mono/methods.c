@@ -10,6 +10,11 @@
 
 enum { NAME_CAPACITY = 2048, MODULE_CAPACITY = 256, DOMAIN_SHIFT = 48, DOMAIN_MASK = 0x3fff };
 
+/* An instance of a generic method that runs shared code is in no domain's list of code. It may go
+ * with any of them, once the program has others than the root. */
+enum { ANY_DOMAIN = 1 };
+static atomic_bool has_had_domains;
+
 /* Mono's MonoDebugLineNumberEntry. */
 struct line_number {
     uint32_t il_offset, native_offset;
@@ -58,7 +63,8 @@ static uintptr_t owner_of(MonoDomain *domain)
     return domain == mono_get_root_domain() ? 0 : (uintptr_t)domain;
 }
 
-static uint64_t number_of(struct profile *profile, MonoMethod *method, MonoDomain *domain)
+static uint64_t number_of(struct profile *profile, MonoMethod *method, MonoDomain *domain,
+                          uintptr_t owner)
 {
     uint64_t number = profile_find_method(profile, key_of(method, domain));
     if (number)
@@ -78,7 +84,7 @@ static uint64_t number_of(struct profile *profile, MonoMethod *method, MonoDomai
     spell_signature(&signature, method);
     struct profile_method described = {
         .key = key_of(method, domain),
-        .owner = owner_of(domain),
+        .owner = owner,
         .flags = flags | (owner_of(domain) ? METHOD_IS_COLLECTIBLE : 0),
         .token = mono_method_get_token(method),
         .name = name.chars,
@@ -103,7 +109,7 @@ static int holds_address(struct dl_phdr_info *module, size_t size, void *address
 struct profile_code methods_add_for_code(struct profile *profile, const struct compiled *code)
 {
     return (struct profile_code){
-        .method_number = number_of(profile, code->method, code->domain),
+        .method_number = number_of(profile, code->method, code->domain, owner_of(code->domain)),
         .owner = owner_of(code->domain),
         .start = code->start,
         .size = code->size,
@@ -134,9 +140,19 @@ uint64_t methods_frame(struct profile *profile, MonoMethod *method, MonoDomain *
     uint64_t number = profile_find_method(profile, key_of(method, domain));
     if (!number)
         number = profile_find_method(profile, key_of(method, mono_get_root_domain()));
+    if (number)
+        return frame_of_method(number);
     /* A stack can cross domains, and a method must be forgotten with the one that it runs in. */
-    MonoDomain *home = number ? NULL : ledger_find_domain(method, domain);
-    return frame_of_method(home ? number_of(profile, method, home) : number);
+    MonoDomain *home = ledger_find_domain(method, domain);
+    if (home)
+        return frame_of_method(number_of(profile, method, home, owner_of(home)));
+    uintptr_t owner = has_had_domains ? ANY_DOMAIN : 0;
+    return frame_of_method(number_of(profile, method, mono_get_root_domain(), owner));
+}
+
+void methods_expect_unloads(void)
+{
+    has_had_domains = true;
 }
 
 void methods_unload(struct profile *profile, const struct compiled *code)
@@ -147,4 +163,5 @@ void methods_unload(struct profile *profile, const struct compiled *code)
 void methods_unload_domain(struct profile *profile, MonoDomain *domain)
 {
     profile_unload_owner(profile, (uintptr_t)domain);
+    profile_unload_owner(profile, ANY_DOMAIN);
 }

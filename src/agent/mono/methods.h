@@ -16,6 +16,8 @@ void methods_add_il_map(struct profile *profile, const struct compiled *code);
 /* For a method on the calling thread's stack, which runs in `domain` at its innermost frame. */
 uint64_t methods_frame(struct profile *profile, MonoMethod *method, MonoDomain *domain);
 
+/* Code has been compiled in a domain that can be unloaded. */
+void methods_expect_unloads(void);
 void methods_unload(struct profile *profile, const struct compiled *code);
 void methods_unload_domain(struct profile *profile, MonoDomain *domain);
 

@@ -121,6 +121,8 @@ static void on_compiled(MonoProfiler *profiler, MonoMethod *method, MonoJitInfo 
     MonoDomain *root = mono_get_root_domain();
     if (!code.domain || (code.domain != root && mono_jit_info_table_find(root, start) == info))
         code.domain = root;
+    if (code.domain != root)
+        methods_expect_unloads();
     struct profile *profile = code.method && ledger_add(&code) ? borrow_profile() : NULL;
     if (profile) {
         post_code(profile, &code, false);
