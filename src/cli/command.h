@@ -21,6 +21,7 @@ enum option_type {
     OPTION_CHOICE, /* one of the words in `value_name`, which reads "class|method|stack" */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that --help shows them
 struct option_spec {
     const char *name; /* without dashes; NULL ends a list */
     char letter;      /* or 0 */
