@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "sql/sql.h"
+#include "store/query.h"
 
 enum { PROGRESS_STEP = 1 << 16 };
 
@@ -109,12 +110,7 @@ static bool create_table(const struct exporter *exporter, const struct exported_
 static bool prepare_insert(const struct exporter *exporter, const char *table, int column_count,
                            sqlite3_stmt **insert, struct error *error)
 {
-    sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(text, "INSERT INTO %s VALUES (?", table);
-    for (int i = 1; i < column_count; i++)
-        sqlite3_str_appendall(text, ", ?");
-    sqlite3_str_appendall(text, ")");
-    char *sql = sqlite3_str_finish(text);
+    char *sql = store_insert_sql(table, column_count);
     if (!sql)
         return error_no_memory(error);
     int status = sqlite3_prepare_v2(exporter->out, sql, -1, insert, NULL);

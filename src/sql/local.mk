@@ -13,3 +13,13 @@ BUILT_SOURCES += src/sql/part_list.h
 CLEANFILES += src/sql/part_list.h
 src/sql/part_list.h: Makefile
 	$(AM_V_GEN)$(call write_item_list,$(sql_part_sources),.c)
+
+# The loadable extension takes only the objects that it needs from libcore's archive. Naming
+# libcore.la would bring in all of them, and a second SQLite.
+if BUILD_CLI
+pkglib_LTLIBRARIES += heapdb.la
+endif
+heapdb_la_SOURCES = src/sql/extension.c src/sql/extension_host.c src/sql/extension_host.h
+heapdb_la_DEPENDENCIES = libcore.la
+heapdb_la_LDFLAGS = -module -avoid-version -shared -Wl,.libs/libcore.a -Wl,--exclude-libs,ALL \
+	-Wl,-Bsymbolic -Wl,-llz4 -Wl,-lxxhash -Wl,-lm -export-symbols-regex '^sqlite3_heapdb_init$$'

@@ -7,6 +7,7 @@
 #include "store/census.h"
 #include "store/classes.h"
 #include "store/query.h"
+#include "store/verify.h"
 
 enum { KEPT_STATEMENT_CAPACITY = 64 };
 
@@ -33,9 +34,38 @@ struct store {
     struct kept_statement kept[KEPT_STATEMENT_CAPACITY];
     size_t kept_count;
     struct census_state census;
+    int64_t *begun; /* the recordings that get a checksum on close */
+    size_t begun_count, begun_capacity;
+    unsigned touched_parts, verified_parts; /* of `enum file_part` */
 };
 
+/* A table with rows of one recording, other than its snapshots. */
+struct recording_table {
+    const char *name;
+    const char *rows; /* the condition for those of recording ?1 */
+    bool is_checked;  /* by the recording's checksum; metadata is for users to change */
+};
+
+/* Those that others refer to come first. Ended by a NULL name. */
+extern const struct recording_table recording_tables[];
+
+/* All of the table's columns, for one recording. The caller finalizes the statement. */
+bool recording_table_select(struct store *store, const struct recording_table *table,
+                            int64_t recording_id, sqlite3_stmt **rows, struct error *error);
+bool recording_store_checksum(struct store *store, int64_t recording_id, struct error *error);
+bool recording_verify_all(struct store *store, struct error *error);
+
+/* Makes `store_prepare` check the parts that a statement reads. */
+void verify_on_prepare(struct store *store);
+/* `store_prepare` without those checks. */
+bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statement,
+                   struct error *error);
+
 void store_forget_statements(struct store *store);
+
+/* Whether the first columns are NULL or integers from 0 up. Damage can change a value's type, and
+ * SQLite would then convert it for us but not for a query. */
+bool row_has_figures(sqlite3_stmt *row, int column_count);
 
 /* A row of `snapshot_rows`. */
 struct snapshot_row {

@@ -8,17 +8,39 @@ core_sources += \
 	src/store/classes.c src/store/classes.h \
 	src/store/column.c src/store/column.h \
 	src/store/internal.h \
+	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \
 	src/store/query.c src/store/query.h \
 	src/store/recording.c src/store/recording.h \
+	src/store/recording_tables.c \
 	src/store/roots.c \
 	src/store/schema.c src/store/schema.h \
 	src/store/snapshot.c src/store/snapshot.h \
 	src/store/snapshot_writer.c src/store/snapshot_writer.h \
-	src/store/store.c src/store/store.h
+	src/store/store.c src/store/store.h \
+	src/store/verify.c src/store/verify.h
 
-unit_suite_sources += tests/unit/store_test.c
-unit_support_sources += tests/unit/store_fixture.c tests/unit/store_fixture.h
+command_sources += src/cli/merge.c
+
+unit_suite_sources += \
+	tests/unit/cache_test.c \
+	tests/unit/census_test.c \
+	tests/unit/chunk_test.c \
+	tests/unit/damage_test.c \
+	tests/unit/store_test.c
+unit_support_sources += tests/unit/store_fixture.c tests/unit/store_fixture.h \
+	tests/fuzz/chunk_fuzz.c tests/fuzz/chunk_fuzz.h
+
+# Needs clang and its libFuzzer. `make fuzz-chunk FUZZ_SECONDS=3600` runs it for longer.
+.PHONY: fuzz-chunk
+fuzz-chunk: unit-tests$(EXEEXT)
+	$(MKDIR_P) fuzz/chunk-corpus
+	HEAPDB_FUZZ_SEEDS=fuzz/chunk-corpus ./unit-tests$(EXEEXT) chunk
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(AM_CPPFLAGS) -o fuzz/chunk \
+		$(addprefix $(top_srcdir)/,tests/fuzz/chunk_fuzz.c src/store/chunk.c \
+			src/store/chunk_refs.c src/store/column.c) $(CORE_LIBS)
+	fuzz/chunk -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/chunk-corpus
 
 # One C string for each format version: the files of schema/N, joined in name order.
 schema_files = $(sort $(wildcard $(top_srcdir)/schema/*/*.sql))

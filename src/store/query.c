@@ -12,11 +12,21 @@ void store_format_damage(const struct store *store, const char *what, struct err
                  what);
 }
 
+static int last_errno(sqlite3 *db, int which_file)
+{
+    sqlite3_file *file = NULL;
+    int cause = 0;
+    if (sqlite3_file_control(db, "main", which_file, &file) == SQLITE_OK && file && file->pMethods)
+        file->pMethods->xFileControl(file, SQLITE_FCNTL_LAST_ERRNO, &cause);
+    return cause;
+}
+
 static bool fail_on_disk(const struct store *store, struct error *error)
 {
-    int cause = 0;
-    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
-    if (sqlite3_system_errno(store->db))
+    int cause = last_errno(store->db, SQLITE_FCNTL_JOURNAL_POINTER);
+    if (!cause)
+        cause = last_errno(store->db, SQLITE_FCNTL_FILE_POINTER);
+    if (!cause)
         cause = sqlite3_system_errno(store->db);
     return error_set(error, "cannot %s %s: %s; check its disk, quota and permissions",
                      store->mode == STORE_READ ? "read" : "write", store->path,
@@ -52,11 +62,23 @@ bool store_fail(const struct store *store, struct error *error)
     }
 }
 
-bool store_prepare(struct store *store, const char *sql, sqlite3_stmt **statement,
+bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statement,
                    struct error *error)
 {
     return sqlite3_prepare_v2(store->db, sql, -1, statement, NULL) == SQLITE_OK ||
            store_fail(store, error);
+}
+
+bool store_prepare(struct store *store, const char *sql, sqlite3_stmt **statement,
+                   struct error *error)
+{
+    store->touched_parts = 0;
+    if (store_compile(store, sql, statement, error) &&
+        store_verify(store, store->touched_parts, error))
+        return true;
+    sqlite3_finalize(*statement);
+    *statement = NULL;
+    return false;
 }
 
 bool store_execute(struct store *store, const char *sql, struct error *error)
@@ -126,7 +148,7 @@ bool store_each(struct store *store, const char *sql, struct sql_values values, 
                 void *context, struct error *error)
 {
     sqlite3_stmt *statement = take_statement(store, sql);
-    if (!statement && !store_prepare(store, sql, &statement, error))
+    if (!statement && !store_compile(store, sql, &statement, error))
         return false;
     bool ok = step_all(store, statement, values, visit, context, error);
     keep_statement(store, sql, statement);
@@ -136,6 +158,16 @@ bool store_each(struct store *store, const char *sql, struct sql_values values, 
 bool store_run(struct store *store, const char *sql, struct sql_values values, struct error *error)
 {
     return store_each(store, sql, values, NULL, NULL, error);
+}
+
+bool row_has_figures(sqlite3_stmt *row, int column_count)
+{
+    for (int i = 0; i < column_count; i++) {
+        int type = sqlite3_column_type(row, i);
+        if (type != SQLITE_NULL && (type != SQLITE_INTEGER || sqlite3_column_int64(row, i) < 0))
+            return false;
+    }
+    return true;
 }
 
 static bool read_number(void *number, sqlite3_stmt *row, struct error *error)
@@ -152,6 +184,16 @@ bool store_number(struct store *store, const char *sql, struct sql_values values
     return store_each(store, sql, values, read_number, number, error);
 }
 
+char *store_insert_sql(const char *table, int column_count)
+{
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(sql, "INSERT INTO %s VALUES (?", table);
+    for (int i = 1; i < column_count; i++)
+        sqlite3_str_appendall(sql, ", ?");
+    sqlite3_str_appendall(sql, ")");
+    return sqlite3_str_finish(sql);
+}
+
 /* SQLite rolls back the whole transaction by itself on some failures, such as a full disk. */
 static bool check_not_rolled_back(struct store *store, struct error *error)
 {
@@ -161,11 +203,17 @@ static bool check_not_rolled_back(struct store *store, struct error *error)
     return true;
 }
 
+/* A writer takes its lock at the start. A reader may be inside a borrowed transaction. */
+static bool is_savepoint(const struct store *store, unsigned level)
+{
+    return level > 1 || store->mode == STORE_READ;
+}
+
 bool store_begin(struct store *store, struct error *error)
 {
-    const char *sql = store->mode == STORE_READ ? "BEGIN" : "BEGIN IMMEDIATE";
-    if (!check_not_rolled_back(store, error) ||
-        !store_run(store, store->depth ? "SAVEPOINT nested" : sql, NO_VALUES, error))
+    const char *sql =
+        is_savepoint(store, store->depth + 1) ? "SAVEPOINT nested" : "BEGIN IMMEDIATE";
+    if (!check_not_rolled_back(store, error) || !store_run(store, sql, NO_VALUES, error))
         return false;
     store->depth++;
     return true;
@@ -173,8 +221,11 @@ bool store_begin(struct store *store, struct error *error)
 
 bool store_commit(struct store *store, struct error *error)
 {
+    if (store->depth == 0)
+        return error_set(error, "internal error: a commit without its begin");
     if (!check_not_rolled_back(store, error) ||
-        !store_run(store, store->depth > 1 ? "RELEASE nested" : "COMMIT", NO_VALUES, error)) {
+        !store_run(store, is_savepoint(store, store->depth) ? "RELEASE nested" : "COMMIT",
+                   NO_VALUES, error)) {
         store_rollback(store);
         return false;
     }
@@ -187,7 +238,8 @@ void store_rollback(struct store *store)
     if (store->depth == 0)
         return;
     census_forget(&store->census);
-    const char *sql = --store->depth ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK";
+    const char *sql =
+        is_savepoint(store, store->depth--) ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK";
     if (!sqlite3_get_autocommit(store->db) &&
         sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);

@@ -65,4 +65,7 @@ bool store_run(struct store *store, const char *sql, struct sql_values values, s
 bool store_number(struct store *store, const char *sql, struct sql_values values, int64_t *number,
                   struct error *error);
 
+/* "INSERT INTO table VALUES (?, ...)" for `sqlite3_free` to end; NULL when memory is short. */
+char *store_insert_sql(const char *table, int column_count);
+
 #endif

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "store/internal.h"
 
 bool recording_begin(struct store *store, const struct recording *recording, int64_t *recording_id,
                      struct error *error)
 {
-    if (!store_run(store,
+    if (!array_reserve(&store->begun, &store->begun_capacity, store->begun_count + 1, error) ||
+        !store_run(store,
                    "INSERT INTO recordings (pid, process_key, started_at, clock_origin_ns,"
                    " clock_frequency, started_unix_ns) VALUES (?1, ?2,"
                    " strftime('%Y-%m-%dT%H:%M:%fZ', ?4 / 1000000 / 1000.0, 'unixepoch'),"
@@ -18,7 +20,7 @@ bool recording_begin(struct store *store, const struct recording *recording, int
                           sql_integer(recording->started_unix_ns)),
                    error))
         return false;
-    *recording_id = sqlite3_last_insert_rowid(store->db);
+    *recording_id = store->begun[store->begun_count++] = sqlite3_last_insert_rowid(store->db);
     return true;
 }
 

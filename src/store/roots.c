@@ -45,10 +45,11 @@ struct root_reading {
 static bool read_root(void *context, sqlite3_stmt *row, struct error *error)
 {
     struct root_reading *reading = context;
-    int64_t object_id = sqlite3_column_int64(row, 0), kind = sqlite3_column_int64(row, 1);
+    int64_t object_id = sqlite3_column_int64(row, 0), kind = row_figure(row, 1);
     const char *name = row_text(row, 2);
-    if (object_id < 1 || object_id > reading->snapshot->stored_object_count || kind < 0 ||
-        kind >= ROOT_KIND_COUNT || !name)
+    if (!row_has_figures(row, 2) || object_id < 1 ||
+        object_id > reading->snapshot->stored_object_count || kind < 0 || kind >= ROOT_KIND_COUNT ||
+        !name || row_figure(row, 3) != reading->snapshot->snapshot_id)
         return snapshot_damaged(reading->store, reading->snapshot->snapshot_id, "roots", error);
     size_t size = strlen(name) + 1;
     if (!array_reserve(&reading->roots, &reading->capacity, reading->count + 1, error) ||
@@ -90,13 +91,14 @@ bool snapshot_roots(struct store *store, int64_t snapshot_id, struct root **root
     struct snapshot_row row;
     struct root_reading reading = {.store = store, .snapshot = &row.snapshot};
     *roots = NULL;
-    bool ok =
-        snapshot_row_get(store, snapshot_id, &row, error) &&
-        store_each(store, "SELECT object_id, kind, name FROM root_rows WHERE snapshot_id = ?1",
-                   VALUES(sql_integer(snapshot_id)), read_root, &reading, error) &&
-        (reading.checksum == row.roots_checksum ||
-         snapshot_damaged(store, snapshot_id, "roots", error)) &&
-        pack_by_kind(&reading, roots, error);
+    bool ok = snapshot_row_get(store, snapshot_id, &row, error) &&
+              store_each(
+                  store,
+                  "SELECT object_id, kind, name, snapshot_id FROM root_rows WHERE snapshot_id = ?1",
+                  VALUES(sql_integer(snapshot_id)), read_root, &reading, error) &&
+              (reading.checksum == row.roots_checksum ||
+               snapshot_damaged(store, snapshot_id, "roots", error)) &&
+              pack_by_kind(&reading, roots, error);
     *count = ok ? reading.count : 0;
     free(reading.roots);
     free(reading.names);

@@ -43,6 +43,46 @@ bool schema_read_version(struct store *store, const struct schema *schema, int64
     return true;
 }
 
+struct comparison {
+    struct store *store;
+    struct error *error;
+};
+
+static int compare_definition(void *context, int count, char **values, char **names)
+{
+    (void)count, (void)names;
+    const struct comparison *comparison = context;
+    int64_t found;
+    if (!store_number(comparison->store,
+                      "SELECT count(*) FROM main.sqlite_schema WHERE name = ?1 AND sql = ?2",
+                      VALUES(sql_text(values[0]), sql_text(values[1])), &found, comparison->error))
+        return 1;
+    if (found == 1)
+        return 0;
+    char what[128];
+    snprintf(what, sizeof what, "the definition of %s is lost or changed", values[0]);
+    store_format_damage(comparison->store, what, comparison->error);
+    return 1;
+}
+
+bool schema_check(struct store *store, const struct schema *schema, int64_t version,
+                  struct error *error)
+{
+    sqlite3 *model = NULL;
+    int status = sqlite3_open_v2(":memory:", &model, SQLITE_OPEN_READWRITE, NULL);
+    for (int64_t i = 0; status == SQLITE_OK && i < version; i++)
+        status = sqlite3_exec(model, schema->scripts[i], NULL, NULL, NULL);
+    if (status == SQLITE_OK)
+        status = sqlite3_exec(model,
+                              "SELECT name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'",
+                              compare_definition, &(struct comparison){store, error}, NULL);
+    if (status != SQLITE_OK && status != SQLITE_ABORT)
+        error_format(error, EXIT_FAILED, "cannot check the format of %s: %s", store_path(store),
+                     sqlite3_errmsg(model));
+    sqlite3_close(model);
+    return status == SQLITE_OK;
+}
+
 static bool run_missing_scripts(struct store *store, const struct schema *schema,
                                 struct error *error)
 {

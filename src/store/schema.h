@@ -17,6 +17,10 @@ extern const struct schema current_schema;
 /* 0 for a blank database. Refuses a foreign file and a version beyond the schema's. */
 bool schema_read_version(struct store *store, const struct schema *schema, int64_t *version,
                          struct error *error);
+/* Refuses a file whose tables, indexes and views are not those of its version: a view could run
+ * for ever, or give other numbers. Additions are left alone, as nothing reads them. */
+bool schema_check(struct store *store, const struct schema *schema, int64_t version,
+                  struct error *error);
 /* Runs the scripts that the file lacks, all or none. */
 bool schema_migrate(struct store *store, const struct schema *schema, struct error *error);
 

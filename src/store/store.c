@@ -122,6 +122,9 @@ static bool connect_to_file(struct store *store, int flags, struct error *error)
     if (!S_ISREG(status.st_mode))
         return error_set(error, "%s is not a heapdb file but a %s; name a file", store->path,
                          S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+    if (store->mode == STORE_APPEND && !can_write_beside(file))
+        return error_set(error, "cannot write %s: it or its folder is read-only; use another file",
+                         store->path);
     if (look_beside(file, "-journal").exists)
         settle(file, "PRAGMA schema_version");
     store->log_at_open = look_beside(file, "-wal");
@@ -177,7 +180,12 @@ static bool open_to_read(struct store *store, struct error *error)
     if (version == 0)
         return error_set(error, "%s is not a heapdb file: it is empty; record into it first",
                          store->path);
-    return version == current_schema.version || migrate_a_copy(store, error);
+    if (!schema_check(store, &current_schema, version, error))
+        return false;
+    if (version < current_schema.version && !migrate_a_copy(store, error))
+        return false;
+    verify_on_prepare(store);
+    return true;
 }
 
 /* SQLite does not wait by itself for the lock that a change of journal mode needs. */
@@ -211,6 +219,8 @@ static bool prepare_to_append(struct store *store, struct error *error)
 {
     int64_t version;
     if (!schema_read_version(store, &current_schema, &version, error))
+        return false;
+    if (version > 0 && !schema_check(store, &current_schema, version, error))
         return false;
     /* A blank file has nothing to lose, and waiting for the disk would slow every first collect. */
     if (version == 0 &&
@@ -302,7 +312,7 @@ bool store_borrow(sqlite3 *db, struct store **store, struct error *error)
                      (*store)->path);
         return discard(store);
     }
-    return true;
+    return schema_check(*store, &current_schema, version, error) || discard(store);
 }
 
 static void remove_if_unused(struct store *store)
@@ -315,6 +325,18 @@ static void remove_if_unused(struct store *store)
         unlink(store->path);
 }
 
+/* Where this fails, the recordings are as good as those of a recorder that was killed. */
+static void store_checksums(struct store *store)
+{
+    struct error ignored;
+    if (store->begun_count == 0 || !store_begin(store, &ignored))
+        return;
+    bool ok = true;
+    for (size_t i = 0; ok && i < store->begun_count; i++)
+        ok = recording_store_checksum(store, store->begun[i], &ignored);
+    store_finish(store, ok, &ignored);
+}
+
 static bool finish_appending(struct store *store, struct error *error)
 {
     struct stat status;
@@ -325,6 +347,7 @@ static bool finish_appending(struct store *store, struct error *error)
     }
     while (store->depth > 0)
         store_rollback(store);
+    store_checksums(store);
     if (set_journal_mode(store, "PRAGMA journal_mode = DELETE", CLOSING_PATIENCE_MS)) {
         if (store->is_created)
             remove_if_unused(store);
@@ -368,6 +391,7 @@ bool store_close(struct store *store, struct error *error)
             settle(file, "PRAGMA journal_mode = DELETE");
     }
     census_forget(&store->census);
+    free(store->begun);
     free(store->path);
     free(store);
     return ok;

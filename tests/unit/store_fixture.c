@@ -1,7 +1,12 @@
 #include "store_fixture.h"
 
+#include <CUnit/TestRun.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/array.h"
 
@@ -260,6 +265,71 @@ bool fixture_heap_check(struct store *store, int64_t snapshot_id, const struct f
     CU_ASSERT(!ok || snapshot.object_count == (int64_t)heap->object_count);
     object_reader_close(reader);
     return ok;
+}
+
+char *fixture_load(const char *path, size_t *size)
+{
+    struct stat status;
+    FILE *file = fopen(path, "rb");
+    REQUIRE(file && fstat(fileno(file), &status) == 0);
+    *size = (size_t)status.st_size;
+    char *bytes = malloc(*size + 1);
+    REQUIRE(bytes && fread(bytes, 1, *size, file) == *size);
+    fclose(file);
+    return bytes;
+}
+
+void fixture_save(const char *path, const void *bytes, size_t size)
+{
+    unlink(path);
+    FILE *file = fopen(path, "wb");
+    REQUIRE(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+}
+
+bool fixture_is_single_file(const char *path)
+{
+    static const char *const suffixes[] = {"", "-journal", "-wal", "-shm"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char name[PATH_MAX];
+        snprintf(name, sizeof name, "%s%s", path, suffixes[i]);
+        if ((access(name, F_OK) == 0) != (i == 0))
+            return false;
+    }
+    return true;
+}
+
+void fixture_tamper(const char *path, const char *sql)
+{
+    sqlite3 *db;
+    REQUIRE(sqlite3_open(path, &db) == SQLITE_OK);
+    REQUIRE(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK);
+    sqlite3_close(db);
+}
+
+bool fixture_refuses(const char *path, enum store_mode mode, const char *message_part)
+{
+    struct store *store;
+    if (store_open(path, mode, &store, &fixture_error)) {
+        fixture_close(store);
+        return false;
+    }
+    return fixture_succeeded(strstr(fixture_error.message, message_part) != NULL);
+}
+
+int fixture_fork(void)
+{
+    fflush(NULL);
+    pid_t pid = fork();
+    REQUIRE(pid >= 0);
+    if (pid == 0)
+        CU_get_current_test()->pJumpBuf = NULL;
+    return pid;
+}
+
+bool fixture_child_succeeded(int pid)
+{
+    int status;
+    return waitpid(pid, &status, 0) == pid && status == 0;
 }
 
 static int append_row(void *text, int count, char **values, char **names)

@@ -38,6 +38,19 @@ bool fixture_heap_write(struct store *store, int64_t recording_id, const struct 
 bool fixture_heap_check(struct store *store, int64_t snapshot_id, const struct fixture_heap *heap,
                         struct error *error);
 
+/* A whole file, which the caller frees. */
+char *fixture_load(const char *path, size_t *size);
+void fixture_save(const char *path, const void *bytes, size_t size);
+/* Whether no journal, log or log index lies beside the file. */
+bool fixture_is_single_file(const char *path);
+/* Changes a file behind the store's back. */
+void fixture_tamper(const char *path, const char *sql);
+bool fixture_refuses(const char *path, enum store_mode mode, const char *message_part);
+/* In the child, a failed REQUIRE ends the process. */
+int fixture_fork(void);
+/* Waits for the child, and tells whether it exited with 0. */
+bool fixture_child_succeeded(int pid);
+
 /* A query's rows as "a|b;c|d;", with NULL as "-". Holds until the next call. */
 const char *fixture_rows(struct store *store, const char *sql);
 #define ASSERT_ROWS(store, sql, rows) CU_ASSERT(fixture_rows_are(store, sql, rows))

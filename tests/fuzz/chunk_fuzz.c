@@ -1,0 +1,102 @@
+/* The chunk decoders, given any head and any bytes. What they accept must be in range, and must
+ * come back the same through the encoder. Run it with `make fuzz-chunk`. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "chunk_fuzz.h"
+#include "store/chunk.h"
+
+enum { MAX_CLASS = 5000, OBJECT_COUNT = 100000 };
+
+static struct chunk_scratch scratch;
+static struct object objects[2][OBJECTS_PER_CHUNK], owners[OBJECTS_PER_CHUNK];
+static struct ref refs[2][MAX_CHUNK_REFS];
+static struct string_value strings[2][MAX_CHUNK_STRINGS];
+static uint8_t again[MAX_RAW_SIZE];
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static bool try_objects(struct chunk_head head, const uint8_t *raw)
+{
+    if (!chunk_decode_objects(&scratch, &head, raw, MAX_CLASS, objects[0]))
+        return false;
+    head.raw_size = (uint32_t)chunk_encode_objects(&scratch, &head, objects[0], again);
+    require(chunk_decode_objects(&scratch, &head, again, MAX_CLASS, objects[1]));
+    for (size_t i = 0; i < head.row_count; i++) {
+        const struct object *a = &objects[0][i], *b = &objects[1][i];
+        require(a->class_id >= 1 && a->class_id <= MAX_CLASS && a->space <= SPACE_UNKNOWN &&
+                a->size <= MAX_OBJECT_SIZE && (i == 0 || a[-1].address <= a->address));
+        require(a->address == b->address && a->size == b->size && a->class_id == b->class_id &&
+                a->generation == b->generation && a->space == b->space);
+    }
+    return true;
+}
+
+const struct object *chunk_fuzz_owners(void)
+{
+    if (owners[0].class_id == 0)
+        for (uint32_t i = 0; i < OBJECTS_PER_CHUNK; i++)
+            owners[i].class_id = i * i % 7 + 1;
+    return owners;
+}
+
+static bool try_refs(struct chunk_head head, const uint8_t *raw)
+{
+    if (!chunk_decode_refs(&scratch, &head, chunk_fuzz_owners(), raw, OBJECT_COUNT, refs[0]))
+        return false;
+    head.raw_size = (uint32_t)chunk_encode_refs(&scratch, &head, owners, refs[0], again);
+    require(chunk_decode_refs(&scratch, &head, owners, again, OBJECT_COUNT, refs[1]));
+    require(memcmp(refs[0], refs[1], head.row_count * sizeof(struct ref)) == 0);
+    for (const struct ref *ref = refs[0]; ref < refs[0] + head.row_count; ref++)
+        require(ref->from_id >= head.first_id && ref->from_id <= head.last_id && ref->to_id >= 1 &&
+                ref->to_id <= OBJECT_COUNT);
+    return true;
+}
+
+static bool try_strings(struct chunk_head head, const uint8_t *raw)
+{
+    if (head.raw_size > MAX_CHUNK_TEXT || !chunk_decode_strings(&scratch, &head, raw, strings[0]))
+        return false;
+    head.raw_size = (uint32_t)chunk_encode_strings(&scratch, &head, strings[0], again);
+    require(chunk_decode_strings(&scratch, &head, again, strings[1]));
+    for (size_t i = 0; i < head.row_count; i++) {
+        const struct string_value *a = &strings[0][i], *b = &strings[1][i];
+        require(a->object_id >= head.first_id && a->object_id <= head.last_id);
+        require(a->object_id == b->object_id && a->length == b->length && a->hash == b->hash &&
+                a->text_size == b->text_size && memcmp(a->text, b->text, a->text_size) == 0);
+    }
+    return true;
+}
+
+bool chunk_fuzz_accepts(const uint8_t *data, size_t size)
+{
+    struct chunk_fuzz_prefix prefix;
+    if (size < sizeof prefix || size > MAX_RAW_SIZE)
+        return false;
+    memcpy(&prefix, data, sizeof prefix);
+    enum chunk_kind kind = (enum chunk_kind)(prefix.kind % CHUNK_KIND_COUNT);
+    struct chunk_head head = {.first_id = 1,
+                              .last_id = kind == CHUNK_OBJECTS ? prefix.row_count : prefix.last_id,
+                              .row_count = prefix.row_count,
+                              .raw_size = (uint32_t)(size - sizeof prefix),
+                              .first_address = (uint64_t)prefix.address_top << 48};
+    if (!chunk_head_is_valid(kind, &head, head.last_id))
+        return false;
+    return (kind == CHUNK_OBJECTS ? try_objects
+            : kind == CHUNK_REFS  ? try_refs
+                                  : try_strings)(head, data + sizeof prefix);
+}
+
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    chunk_fuzz_accepts(data, size);
+    return 0;
+}
+#endif

@@ -1,0 +1,89 @@
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "store/cache.h"
+#include "store_fixture.h"
+
+static const struct cache_part saved[] = {{"abc", 3}, {NULL, 0}, {"0123456789", 10}};
+
+static bool is_cached(const struct snapshot *snapshot, const char *kind)
+{
+    struct cache_part parts[3];
+    struct cache_entry *entry = cache_open(snapshot, kind, parts, 3);
+    if (!entry)
+        return false;
+    for (size_t i = 0; i < 3; i++)
+        CU_ASSERT((uintptr_t)parts[i].data % 8 == 0 && parts[i].size == saved[i].size &&
+                  (!saved[i].size || memcmp(parts[i].data, saved[i].data, saved[i].size) == 0));
+    cache_close(entry);
+    return true;
+}
+
+static void find_entry(const char *pattern, char path[PATH_MAX])
+{
+    glob_t found;
+    REQUIRE(glob(scratch_path(pattern), 0, NULL, &found) == 0 && found.gl_pathc == 1);
+    snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
+    globfree(&found);
+}
+
+static void an_entry_is_private_and_belongs_to_one_snapshot_and_kind(void)
+{
+    struct snapshot snapshot = {.uuid = {1}}, other = {.uuid = {2}};
+    char path[PATH_MAX];
+    struct stat status;
+    CU_ASSERT(!is_cached(&snapshot, "private"));
+    cache_save(&snapshot, "private", saved, 3);
+    CU_ASSERT(is_cached(&snapshot, "private"));
+    CU_ASSERT(!is_cached(&other, "private") && !is_cached(&snapshot, "another"));
+    find_entry("heapdb/*.private", path);
+    CU_ASSERT(stat(path, &status) == 0 && (status.st_mode & 077) == 0);
+    CU_ASSERT(stat(scratch_path("heapdb"), &status) == 0 && (status.st_mode & 077) == 0);
+}
+
+static void a_damaged_entry_is_never_handed_out(void)
+{
+    struct snapshot snapshot = {.uuid = {3}};
+    char path[PATH_MAX];
+    size_t size, accepted = 0;
+    cache_save(&snapshot, "damaged", saved, 3);
+    find_entry("heapdb/*.damaged", path);
+    char *bytes = fixture_load(path, &size);
+    for (size_t at = 0; at < size; at++) {
+        fixture_save(path, bytes, at);
+        CU_ASSERT(!is_cached(&snapshot, "damaged"));
+        bytes[at] ^= 0x40;
+        fixture_save(path, bytes, size);
+        accepted += is_cached(&snapshot, "damaged");
+        bytes[at] ^= 0x40;
+    }
+    CU_ASSERT_EQUAL(accepted, 5 + 6); /* the padding after two of the parts */
+    free(bytes);
+}
+
+static void the_least_recently_used_entry_makes_room(void)
+{
+    struct snapshot snapshot = {.uuid = {4}};
+    char path[PATH_MAX];
+    cache_save(&snapshot, "recent", saved, 3);
+    cache_save(&snapshot, "old", saved, 3);
+    find_entry("heapdb/*.old", path);
+    REQUIRE(truncate(path, (off_t)9 << 30) == 0); /* a hole, which takes no disk */
+    REQUIRE(utimes(path, (struct timeval[2]){{1, 0}, {1, 0}}) == 0);
+    cache_save(&snapshot, "new", saved, 3);
+    CU_ASSERT(access(path, F_OK) != 0);
+    CU_ASSERT(is_cached(&snapshot, "recent") && is_cached(&snapshot, "new"));
+}
+
+CU_TestInfo cache_tests[] = {
+    {"an entry is private and belongs to one snapshot and kind",
+     an_entry_is_private_and_belongs_to_one_snapshot_and_kind},
+    {"a damaged entry is never handed out", a_damaged_entry_is_never_handed_out},
+    {"the least recently used entry makes room", the_least_recently_used_entry_makes_room},
+    CU_TEST_INFO_NULL,
+};

@@ -1,0 +1,114 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "../fuzz/chunk_fuzz.h"
+#include "base/array.h"
+#include "store/chunk.h"
+#include "store_fixture.h"
+
+static void columns_of_any_width_with_any_outliers_read_back(void)
+{
+    enum { MAX_COUNT = 700 };
+    uint64_t seed = 1, values[MAX_COUNT], back[MAX_COUNT];
+    for (int trial = 0; trial < 3000; trial++) {
+        size_t count = seeded_random(&seed) % MAX_COUNT;
+        uint64_t base = seeded_random(&seed) >> seeded_random(&seed) % 64;
+        uint64_t width = seeded_random(&seed) % 64, shift = seeded_random(&seed) % 5;
+        uint64_t rarity = seeded_random(&seed) % 300 + 1;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t random = seeded_random(&seed);
+            values[i] = base + (random >> (random % rarity ? width : 0) << shift);
+        }
+        uint8_t *bytes = malloc(COLUMN_CAPACITY(count));
+        REQUIRE(bytes);
+        const uint8_t *at = bytes, *end = column_put(bytes, values, count);
+        CU_ASSERT(column_get(&at, end, back, count) && at == end);
+        CU_ASSERT(memcmp(values, back, count * sizeof *values) == 0);
+        at = bytes;
+        CU_ASSERT(count == 0 || !column_get(&at, end - 1, back, count));
+        free(bytes);
+    }
+}
+
+static size_t make_input(enum chunk_kind kind, uint64_t seed, uint8_t *input)
+{
+    static struct chunk_scratch scratch;
+    static const struct string_value strings[] = {{1, 2, 3, "ab", 2}, {9, 500, 77, "c\0d", 3}};
+    struct fixture_heap heap = fixture_heap_make(seed, 20 + seed * 40);
+    size_t rows[] = {heap.object_count, heap.ref_count, COUNT_OF(strings)};
+    struct chunk_fuzz_prefix prefix = {kind, (uint16_t)rows[kind], (uint16_t)heap.object_count, 0};
+    struct chunk_head head = {
+        .first_id = 1, .last_id = prefix.last_id, .row_count = prefix.row_count};
+    uint8_t *raw = mempcpy(input, &prefix, sizeof prefix);
+    size_t size = kind == CHUNK_OBJECTS ? chunk_encode_objects(&scratch, &head, heap.objects, raw)
+                  : kind == CHUNK_REFS
+                      ? chunk_encode_refs(&scratch, &head, chunk_fuzz_owners(), heap.refs, raw)
+                      : chunk_encode_strings(&scratch, &head, strings, raw);
+    fixture_heap_free(&heap);
+    return sizeof prefix + size;
+}
+
+static void save_as_fuzz_seed(const uint8_t *input, size_t size, uint64_t number)
+{
+    const char *folder = getenv("HEAPDB_FUZZ_SEEDS");
+    char path[4096];
+    if (folder && snprintf(path, sizeof path, "%s/seed-%d", folder, (int)number) > 0)
+        fixture_save(path, input, size);
+}
+
+static void mutated_chunks_are_refused_or_decode_within_range(void)
+{
+    static uint8_t input[MAX_RAW_SIZE];
+    size_t accepted = 0, refused = 0;
+    for (uint64_t trial = 0; trial < 24; trial++) {
+        uint64_t seed = trial;
+        size_t size = make_input((enum chunk_kind)(trial % CHUNK_KIND_COUNT), trial / 3, input);
+        CU_ASSERT(chunk_fuzz_accepts(input, size));
+        save_as_fuzz_seed(input, size, trial);
+        for (int round = 0; round < 300; round++) {
+            /* Its own block, so that a sanitizer sees a read past the end. */
+            size_t kept = round % 10 ? size : seeded_random(&seed) % size + 1;
+            uint8_t *mutant = malloc(kept);
+            REQUIRE(mutant);
+            memcpy(mutant, input, kept);
+            for (int change = 0; change <= round % 3; change++)
+                mutant[seeded_random(&seed) % kept] = (uint8_t)seeded_random(&seed);
+            *(chunk_fuzz_accepts(mutant, kept) ? &accepted : &refused) += 1;
+            free(mutant);
+        }
+    }
+    CU_ASSERT(accepted > 500 && refused > 500);
+}
+
+static void random_targets_cost_little_more_than_their_bits(void)
+{
+    enum { COUNT = 1 << 17, TARGET_BITS = 17 };
+    int64_t id;
+    uint64_t seed = 1;
+    struct snapshot_writer *writer;
+    struct snapshot snapshot = snapshot_blank();
+    struct store *store = fixture_record(scratch_path("size"), &id);
+    MUST(snapshot_writer_begin(store, id, &writer, &fixture_error));
+    for (uint32_t i = 0; i < COUNT; i++) {
+        struct object object = {
+            .address = 4096 + 32 * (uint64_t)i, .size = 32, .class_id = i % 3 + 1};
+        MUST(snapshot_writer_add_object(writer, &object, &fixture_error) &&
+             snapshot_writer_add_ref(writer, (i + 1) % COUNT + 1, 1, &fixture_error) &&
+             snapshot_writer_add_ref(writer, (uint32_t)(seeded_random(&seed) % COUNT) + 1, 2,
+                                     &fixture_error));
+    }
+    MUST(snapshot_writer_commit(writer, &snapshot, NULL, 0, &fixture_error));
+    long bytes = strtol(fixture_rows(store, "SELECT sum(length(data)) FROM chunks"), NULL, 10);
+    CU_ASSERT(bytes > COUNT * TARGET_BITS / 8 && bytes < COUNT * (TARGET_BITS + 2) / 8);
+    fixture_close(store);
+}
+
+CU_TestInfo chunk_tests[] = {
+    {"columns of any width with any outliers read back",
+     columns_of_any_width_with_any_outliers_read_back},
+    {"mutated chunks are refused or decode within range",
+     mutated_chunks_are_refused_or_decode_within_range},
+    {"random targets cost little more than their bits",
+     random_targets_cost_little_more_than_their_bits},
+    CU_TEST_INFO_NULL,
+};
