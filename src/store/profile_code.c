@@ -91,21 +91,20 @@ bool code_map_add_method(struct code_map *map, const struct code_method *method,
 }
 
 /* Ends the live ranges that the new one overlaps, whose unloads we were not told of. */
-static bool displace(struct code_map *map, const struct code_range *range, int64_t key,
-                     bool *is_known, struct error *error)
+static bool displace(struct code_map *map, const struct code_range *range, bool *is_known,
+                     struct error *error)
 {
     for (;;) {
         struct query_row row;
         if (!query_numbers(map->store,
-                           "SELECT start, size, range_id, number, key FROM live_code"
+                           "SELECT start, size, range_id, number FROM live_code"
                            " WHERE start < ? ORDER BY start DESC LIMIT 1",
                            NUMBERS(range->start + range->size), &row, error))
             return false;
         int64_t start = row.values[0], size = row.values[1];
         if (!row.found || start + size <= range->start)
             return true;
-        *is_known = start == range->start && (row.values[3] == range->method_number ||
-                                              (range->is_listed && row.values[4] == key));
+        *is_known = start == range->start && row.values[3] == range->method_number;
         if (*is_known)
             return true;
         map->longest_dead = later(map->longest_dead, size);
@@ -118,25 +117,30 @@ static bool displace(struct code_map *map, const struct code_range *range, int64
     }
 }
 
-/* Code that we did not see loading is older than our following, but not than what it replaced. */
-static bool find_listed_since(struct code_map *map, const struct code_range *range, bool is_mortal,
-                              int64_t *from_ns, struct error *error)
+/* A list can be out of date when it comes, so it only fills in where nothing else is known. */
+static bool overlaps_known_code(struct code_map *map, const struct code_range *range,
+                                bool *overlaps, struct error *error)
 {
-    if (is_mortal || map->followed_ns == QUERY_NULL)
-        *from_ns = map->followed_ns == QUERY_NULL ? range->time_ns : map->followed_ns;
-    else
-        *from_ns = map->followed_ns < 0 ? map->followed_ns : 0;
-    if (map->longest_dead == 0)
-        return true;
     struct query_row row;
     if (!query_numbers(map->store,
-                       "SELECT max(known_until_ns) FROM code_ranges WHERE recording_id = ?1"
-                       " AND start > ?2 - ?4 AND start < ?2 + ?3 AND start + size > ?2",
+                       "SELECT (SELECT start + size > ?2 FROM live_code WHERE start < ?2 + ?3"
+                       "  ORDER BY start DESC LIMIT 1) OR EXISTS (SELECT 1 FROM code_ranges"
+                       "  WHERE recording_id = ?1 AND start > ?2 - ?4 AND start < ?2 + ?3"
+                       "  AND start + size > ?2)",
                        NUMBERS(map->recording_id, range->start, range->size, map->longest_dead),
                        &row, error))
         return false;
-    *from_ns = later(*from_ns, row.values[0]);
+    *overlaps = row.values[0] == 1;
     return true;
+}
+
+/* Code that was not seen loading is older than our following. */
+static int64_t listed_since(const struct code_map *map, const struct code_range *range,
+                            bool is_mortal)
+{
+    if (map->followed_ns == QUERY_NULL)
+        return range->time_ns;
+    return is_mortal || map->followed_ns < 0 ? map->followed_ns : 0;
 }
 
 static bool name_waiting_frames(struct code_map *map, const struct code_range *range,
@@ -183,13 +187,12 @@ bool code_map_add_range(struct code_map *map, const struct code_range *range, st
         return false;
     int64_t method_id = method.values[0], key = method.values[1];
     bool is_mortal = method.values[3] == 1 || range->owner != 0, is_known = false;
-    if (!displace(map, range, key, &is_known, error))
+    if (!(range->is_listed ? overlaps_known_code : displace)(map, range, &is_known, error))
         return false;
     if (is_known || !method.found)
         return true;
-    int64_t from_ns = range->time_ns;
-    return (!range->is_listed || find_listed_since(map, range, is_mortal, &from_ns, error)) &&
-           insert_range(map, range, method_id, from_ns, error) &&
+    int64_t from_ns = range->is_listed ? listed_since(map, range, is_mortal) : range->time_ns;
+    return insert_range(map, range, method_id, from_ns, error) &&
            query_numbers(map->store, "INSERT INTO live_code VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                          NUMBERS(range->start, range->size, last_row_id(map), range->method_number,
                                  key, method.values[2], or_null(range->owner), is_mortal),

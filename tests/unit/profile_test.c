@@ -97,11 +97,16 @@ static void a_late_list_names_earlier_samples_and_no_later_ones(void)
     PLAY(&player, WIRE_ALLOCATIONS, 150, 1, 10, 240, 1, frame_of_address(0x1010));
     play_flush(&player);
     ASSERT_ROWS(player.store, "SELECT method, count FROM allocations", "-|10;M1|3;");
+    /* A list that was taken before the unload, and one taken before the next load. */
     play_method(&player, 2, 7, 9, METHOD_IS_COLLECTIBLE);
-    PLAY(&player, WIRE_CODE, 900, 2, 0, 0x1008, 0x40, CODE_JIT, LISTED);
+    PLAY(&player, WIRE_CODE, 200, 2, 0, 0x1008, 0x40, CODE_JIT, LISTED);
+    play_method(&player, 3, 8, 0, METHOD_IS_DYNAMIC);
+    PLAY(&player, WIRE_CODE, 300, 3, 0, 0x2000, 0x40, CODE_JIT, LOADED);
+    PLAY(&player, WIRE_CODE, 400, 2, 0, 0x2020, 0x40, CODE_JIT, LISTED);
     play_flush(&player);
-    ASSERT_ROWS(player.store, "SELECT method, count FROM allocations", "M1|3;M2|10;");
-    ASSERT_ROWS(player.store, "SELECT loaded_ns, known_from_ns FROM code_ranges", "-|10;-|101;");
+    ASSERT_ROWS(player.store, "SELECT method, count FROM allocations", "-|10;M1|3;");
+    ASSERT_ROWS(player.store, "SELECT loaded_ns, known_from_ns, known_until_ns FROM code_ranges",
+                "-|10|101;300|300|-;");
     player_end(&player);
 }
 

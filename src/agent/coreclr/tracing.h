@@ -1,0 +1,62 @@
+/* Following allocations and code on CoreCLR: what the tracing*.c files share. */
+#ifndef HEAPDB_CORECLR_TRACING_H
+#define HEAPDB_CORECLR_TRACING_H
+
+#include "agent/coreclr/events.h"
+#include "agent/coreclr/profiler.h"
+#include "agent/coreclr/tracing_stack.h"
+
+enum { RECENT_LOAD_COUNT = 256 };
+
+struct tracing {
+    struct profiler *profiler;
+    struct session *session;
+    struct profile *profile;
+
+    /* Code */
+    uint64_t code_session;
+    atomic_bool is_process_ending;
+    /* An IL map names only its method. It follows the load of its code... */
+    struct {
+        _Atomic uintptr_t version, start;
+    } recent_loads[RECENT_LOAD_COUNT];
+    /* ...but in a rundown it comes first. */
+    uintptr_t early_map_method;
+    size_t early_map_count;
+    struct il_offset early_map[PROFILE_MAX_IL_OFFSETS];
+
+    /* Allocations */
+    struct stack_walker *walker;
+    uint64_t sample_session;
+    atomic_bool is_sampling;
+    bool uses_ticks;
+    _Atomic uint64_t tick_bytes[2]; /* running means, for small and for pinned objects */
+};
+
+/* In tracing_code.c. The first two run on the session's thread. */
+bool tracing_code_start(struct tracing *tracing);
+void tracing_code_stop(struct tracing *tracing);
+void tracing_code_on_event(struct tracing *tracing, const struct event *event);
+void tracing_code_on_rundown_event(struct tracing *tracing, const struct event *event);
+
+/* In tracing_rundown.c: gives each event of a rundown to the function above, on the session's
+ * thread, some time after it was raised. False unless all of them came. */
+bool tracing_rundown(struct tracing *tracing);
+
+/* In tracing_allocations.c */
+void tracing_allocations_install(com_method methods[CALLBACK_SLOT_COUNT]);
+void tracing_allocations_prepare(struct profiler *profiler);
+bool tracing_allocations_open(struct tracing *tracing);
+bool tracing_allocations_start(struct tracing *tracing);
+void tracing_allocations_stop(struct tracing *tracing);
+void tracing_allocations_on_event(struct tracing *tracing, const struct event *event);
+
+/* In tracing_names.c */
+
+/* The offset after the UTF-16 string at `offset`, which is added to `text` unless that is NULL. */
+size_t event_string(const struct event *event, size_t offset, struct text *text);
+/* Adds a type name from an event ("List`1[System.Int32]") as SOS spells it ("List<System.Int32>").
+ */
+void type_respell(const char *name, struct text *text);
+
+#endif

@@ -1,0 +1,284 @@
+/* The code map, from the runtime's method events. */
+#include <string.h>
+
+#include "agent/coreclr/tracing.h"
+
+#define EVENT_KEYWORD_JIT UINT64_C(0x10)
+/* Of the methods of a collectible assembly, and at shutdown of all that were compiled... */
+#define EVENT_KEYWORD_UNLOADS UINT64_C(0x80)
+/* ...and with this, of the precompiled ones too. */
+#define EVENT_KEYWORD_NATIVE_IMAGES UINT64_C(0x20)
+#define EVENT_KEYWORD_IL_MAPS UINT64_C(0x20000)
+#define EVENT_KEYWORD_PRECOMPILED UINT64_C(0x2000000000)
+
+enum {
+    EVENT_METHOD_LOAD = 143,
+    EVENT_METHOD_UNLOAD = 144,
+    EVENT_PRECOMPILED_ENTRY = 159,
+    EVENT_IL_MAP = 190,
+    RUNDOWN_METHOD = 144,
+    RUNDOWN_IL_MAP = 150,
+};
+enum { IS_DYNAMIC = 0x1, IS_GENERIC = 0x2, IS_JITTED = 0x8, IS_HELPER = 0x10 };
+enum { INFO_GET_CODE_INFO4 = 92 };
+
+struct method_event {
+    const struct event *event;
+    uintptr_t method, module, start;
+    uint32_t size, token, flags;
+    size_t names_at; /* of its class's name, its own and its signature */
+    bool is_collectible;
+    char module_name[sizeof((struct module *)0)->name];
+};
+
+static struct method_event read_method_event(const struct event *event)
+{
+    return (struct method_event){.event = event,
+                                 .method = event_u64(event, 0),
+                                 .module = event_u64(event, 8),
+                                 .start = event_u64(event, 16),
+                                 .size = event_u32(event, 24),
+                                 .token = event_u32(event, 28),
+                                 .flags = event_u32(event, 32),
+                                 .names_at = 36};
+}
+
+static size_t skip_names(const struct method_event *method)
+{
+    size_t offset = method->names_at;
+    for (int i = 0; i < 3; i++)
+        offset = event_string(method->event, offset, NULL);
+    return offset;
+}
+
+static void note_module(struct method_event *method, const struct module *module)
+{
+    if (!module)
+        return;
+    method->is_collectible = module->is_collectible;
+    memcpy(method->module_name, module->name, sizeof method->module_name);
+}
+
+/* Within the runtime's callback, which keeps the module loaded. */
+static void ask_for_module(struct tracing *tracing, struct method_event *method)
+{
+    note_module(method, modules_get(&tracing->profiler->modules, method->module));
+}
+
+/* For a rundown's event: the module may be gone by now, so the runtime must not be asked. */
+static bool recall_module(struct tracing *tracing, struct method_event *method)
+{
+    struct modules *modules = &tracing->profiler->modules;
+    pthread_mutex_lock(&modules->lock);
+    size_t at = 0;
+    while (at < modules->count && modules->ids[at] != method->module)
+        at++;
+    bool is_loaded = method->module && at < modules->count;
+    note_module(method, is_loaded ? &modules->entries[at] : NULL);
+    pthread_mutex_unlock(&modules->lock);
+    return is_loaded || !method->module;
+}
+
+static uint64_t add_method(struct tracing *tracing, const struct method_event *method)
+{
+    char name_memory[2048], part_memory[2048];
+    struct text name = text_begin(name_memory, sizeof name_memory);
+    struct text part = text_begin(part_memory, sizeof part_memory);
+    size_t offset = event_string(method->event, method->names_at, &part);
+    /* A dynamic method belongs to no class: the event makes one up. */
+    if (!(method->flags & IS_DYNAMIC) && part.size) {
+        type_respell(part.chars, &name);
+        text_add(&name, ".");
+    }
+    offset = event_string(method->event, offset, &name);
+    text_cut(&part, 0);
+    event_string(method->event, offset, &part);
+    char *gap = strstr(part.chars, "  (");
+    if (gap)
+        memmove(gap, gap + 1, strlen(gap));
+
+    bool is_dynamic = method->flags & IS_DYNAMIC;
+    bool is_stub = method->flags & IS_HELPER ||
+                   (is_dynamic && strncmp(name.chars, "IL_STUB_", strlen("IL_STUB_")) == 0);
+    const struct profile_method described = {
+        .key = method->method,
+        .owner = method->module,
+        .flags = (is_stub ? METHOD_IS_WRAPPER : 0) | (is_dynamic ? METHOD_IS_DYNAMIC : 0) |
+                 (method->is_collectible ? METHOD_IS_COLLECTIBLE : 0),
+        .token = method->token,
+        .name = name.chars,
+        .signature = part.chars,
+        .module = method->module_name};
+    return profile_add_method(tracing->profile, &described);
+}
+
+static void add_code(struct tracing *tracing, const struct method_event *method, bool is_listed)
+{
+    /* A rundown's event can come after the method's unload, and so leave its key behind. Methods
+     * that can be unloaded are compiled only once. */
+    bool is_new = (method->flags & IS_DYNAMIC || method->is_collectible) && !is_listed;
+    uint64_t number = is_new ? 0 : profile_find_method(tracing->profile, method->method);
+    const struct profile_code code = {.method_number =
+                                          number ? number : add_method(tracing, method),
+                                      .start = method->start,
+                                      .size = method->size,
+                                      .kind = method->flags & IS_HELPER   ? CODE_STUB
+                                              : method->flags & IS_JITTED ? CODE_JIT
+                                                                          : CODE_PRECOMPILED,
+                                      .is_listed = is_listed};
+    profile_add_code(tracing->profile, &code);
+}
+
+/* Tells apart the tiers of one method. */
+static uintptr_t version_of(uintptr_t method, uint64_t code_version)
+{
+    return method ^ code_version << 48;
+}
+
+static size_t recent_index(uintptr_t version)
+{
+    return (version * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT_LOAD_COUNT;
+}
+
+static void on_load(struct tracing *tracing, const struct event *event)
+{
+    struct method_event method = read_method_event(event);
+    ask_for_module(tracing, &method);
+    add_code(tracing, &method, false);
+    uintptr_t version =
+        version_of(method.method, event_u64(event, skip_names(&method) + sizeof(uint16_t)));
+    __typeof__(&tracing->recent_loads[0]) recent = &tracing->recent_loads[recent_index(version)];
+    if (atomic_exchange(&recent->version, UINTPTR_MAX) == UINTPTR_MAX)
+        return;
+    atomic_store(&recent->start, method.start);
+    atomic_store(&recent->version, version);
+}
+
+static size_t read_il_map(const struct event *event, struct il_offset *offsets)
+{
+    enum { COUNT_AT = 17, OFFSETS_AT = 19 };
+    size_t count = event_u32(event, COUNT_AT) & UINT16_MAX, kept = 0;
+    for (; kept < count && kept < PROFILE_MAX_IL_OFFSETS; kept++)
+        offsets[kept] = (struct il_offset){
+            .il_offset = (int32_t)event_u32(event, OFFSETS_AT + sizeof(uint32_t) * kept),
+            .native_offset = event_u32(event, OFFSETS_AT + sizeof(uint32_t) * (count + kept))};
+    return kept;
+}
+
+static void on_il_map(struct tracing *tracing, const struct event *event)
+{
+    uintptr_t version = version_of(event_u64(event, 0), event_u64(event, 8));
+    __typeof__(&tracing->recent_loads[0]) recent = &tracing->recent_loads[recent_index(version)];
+    uintptr_t start = atomic_load(&recent->start);
+    if (atomic_load(&recent->version) != version || atomic_load(&recent->start) != start)
+        return;
+    struct il_offset offsets[PROFILE_MAX_IL_OFFSETS];
+    profile_add_il_map(tracing->profile, start, offsets, read_il_map(event, offsets));
+}
+
+/* The first use of a ReadyToRun method. The event lacks what the API can tell. */
+static void on_precompiled_entry(struct tracing *tracing, const struct event *event)
+{
+    struct com_object *info = tracing->profiler->info;
+    struct method_event method = {.event = event, .method = event_u64(event, 0), .names_at = 8};
+    method.start = event_u64(event, skip_names(&method));
+    struct {
+        uintptr_t start, size;
+    } parts[2] = {0};
+    uintptr_t class = 0;
+    uint32_t count = 0;
+    if (!method.start || COM_CALL(info, INFO_GET_CODE_INFO4, method.start, 2, &count, parts) < 0)
+        return;
+    COM_CALL(info, INFO_GET_FUNCTION_INFO, method.method, &class, &method.module, &method.token);
+    ask_for_module(tracing, &method);
+    for (uint32_t i = 0; i < count && i < 2; i++) {
+        method.start = parts[i].start;
+        method.size = (uint32_t)parts[i].size;
+        add_code(tracing, &method, false);
+    }
+}
+
+static bool lists_at_end(const struct tracing *tracing)
+{
+    return tracing->session->follow_flags & FOLLOW_RUNDOWN_END;
+}
+
+static void on_unload(struct tracing *tracing, const struct event *event)
+{
+    struct method_event method = read_method_event(event);
+    ask_for_module(tracing, &method);
+    /* At shutdown the runtime calls every method unloaded, although all of them stay. An instance
+     * of a generic method can go with its type arguments, whatever its own module does. */
+    if (!(method.flags & (IS_DYNAMIC | IS_GENERIC)) && !method.is_collectible) {
+        atomic_store(&tracing->is_process_ending, true);
+        profile_set_listing(tracing->profile, true);
+    }
+    bool is_ending = atomic_load(&tracing->is_process_ending);
+    if (is_ending ? lists_at_end(tracing) : !profile_find_method(tracing->profile, method.method))
+        add_code(tracing, &method, true);
+    if (!is_ending)
+        profile_unload_method(tracing->profile, method.method);
+}
+
+void tracing_code_on_event(struct tracing *tracing, const struct event *event)
+{
+    if (event->id == EVENT_METHOD_LOAD)
+        on_load(tracing, event);
+    else if (event->id == EVENT_IL_MAP)
+        on_il_map(tracing, event);
+    else if (event->id == EVENT_PRECOMPILED_ENTRY)
+        on_precompiled_entry(tracing, event);
+    else if (event->id == EVENT_METHOD_UNLOAD)
+        on_unload(tracing, event);
+}
+
+void tracing_code_on_rundown_event(struct tracing *tracing, const struct event *event)
+{
+    if (event->id == RUNDOWN_IL_MAP) {
+        tracing->early_map_method = event_u64(event, 0);
+        tracing->early_map_count = read_il_map(event, tracing->early_map);
+    }
+    if (event->id != RUNDOWN_METHOD)
+        return;
+    struct method_event method = read_method_event(event);
+    bool has_map = tracing->early_map_method == method.method;
+    tracing->early_map_method = 0;
+    if (!recall_module(tracing, &method))
+        return;
+    add_code(tracing, &method, true);
+    if (has_map)
+        profile_add_il_map(tracing->profile, method.start, tracing->early_map,
+                           tracing->early_map_count);
+}
+
+static void list_older_code(struct tracing *tracing)
+{
+    struct profiler *profiler = tracing->profiler;
+    pthread_mutex_lock(&profiler->unload_lock);
+    modules_visit(&profiler->modules, NULL, NULL);
+    pthread_mutex_unlock(&profiler->unload_lock);
+    if (!tracing_rundown(tracing) && !atomic_load(&tracing->is_process_ending))
+        session_notice(tracing->session,
+                       "the runtime did not list its code on its diagnostics socket, so methods "
+                       "from before the recording may show as unknown");
+}
+
+bool tracing_code_start(struct tracing *tracing)
+{
+    uint64_t keywords = EVENT_KEYWORD_JIT | EVENT_KEYWORD_UNLOADS | EVENT_KEYWORD_IL_MAPS |
+                        EVENT_KEYWORD_PRECOMPILED |
+                        (lists_at_end(tracing) ? EVENT_KEYWORD_NATIVE_IMAGES : 0);
+    tracing->code_session = events_start(tracing->profiler, keywords, EVENT_LEVEL_VERBOSE);
+    if (tracing->code_session && !lists_at_end(tracing))
+        list_older_code(tracing);
+    return tracing->code_session;
+}
+
+void tracing_code_stop(struct tracing *tracing)
+{
+    if (tracing->code_session && lists_at_end(tracing) &&
+        !atomic_load(&tracing->is_process_ending) &&
+        !atomic_load(&tracing->profiler->is_shutting_down))
+        list_older_code(tracing);
+    events_stop(tracing->profiler, tracing->code_session);
+}
