@@ -1,0 +1,65 @@
+"""What the tests of ps, collect and record share."""
+import os
+import shutil
+import sqlite3
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+from harness import wait_until
+from runtimes import compile_sample
+
+SAMPLE = "testing/Recorded.cs"
+
+
+def links(heapdb, file):
+    """How many links each snapshot has; the sample starts with 1,000."""
+    query = "SELECT live_count FROM class_stats WHERE class = 'Link' ORDER BY snapshot_id"
+    return [row["live_count"] for row in heapdb.sql(file, query)]
+
+
+def metadata(heapdb, file):
+    return {row["key"]: row["value"] for row in heapdb.sql(file, "SELECT key, value FROM metadata")}
+
+
+def column(heapdb, file, name, table="snapshots"):
+    return [row[name] for row in heapdb.sql(file, f"SELECT {name} FROM {table} ORDER BY 0 + {table[:-1]}_id")]
+
+
+def wait_for_rows(path, query, count=1):
+    """Waits until a file that is being recorded has that many rows."""
+
+    def has_them():
+        try:
+            with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+                return len(database.execute(query).fetchall()) >= count
+        except sqlite3.OperationalError:
+            return False
+
+    wait_until(has_them, query)
+
+
+def copy_sample(folder, name=None):
+    """The CoreCLR sample under a name that no other process has."""
+    assembly = compile_sample("dotnet", SAMPLE)
+    name = name or f"app{uuid.uuid4().hex[:12]}"
+    for suffix in (".dll", ".runtimeconfig.json"):
+        shutil.copy(assembly.with_suffix(suffix), folder / (name + suffix))
+    return folder / (name + ".dll")
+
+
+def mapped_agents(pid):
+    """One entry for each copy of the CoreCLR agent in the process."""
+    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    return [line.split(None, 5)[5] for line in lines if "libheapdb" in line and " r-xp " in line]
+
+
+def children(pid):
+    tasks = os.listdir(f"/proc/{pid}/task")
+    return [int(c) for t in tasks for c in Path(f"/proc/{pid}/task/{t}/children").read_text().split()]
+
+
+def has_resident_agent(pid):
+    sockets = {os.path.realpath(fd).rpartition("/")[2] for fd in Path(f"/proc/{pid}/fd").glob("*")}
+    table = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    return any("heapdb-resident-" in row[-1] and f"socket:[{row[6]}]" in sockets for row in table)
