@@ -81,15 +81,18 @@ static bool check_options(const struct arguments *arguments, const struct record
 
 static void report(const char *path, int64_t snapshot_count, const char *ended_by)
 {
-    const char *why = strcmp(ended_by, "duration") == 0 ? "the time is up"
+    const char *why = strcmp(ended_by, "duration") == 0 ? "the time ran out"
                       : strcmp(ended_by, "signal") == 0 ? "stopped"
                                                         : "the process ended";
+    if (snapshot_count == 0) {
+        console_note("%s before any snapshot was taken (see --interval and --every-gc); next: "
+                     "heapdb info %s",
+                     why, shell_word(path).text);
+        return;
+    }
     console_note("%s; wrote %s snapshot%s; next: heapdb %s %s", why,
                  units_count(snapshot_count).text, snapshot_count == 1 ? "" : "s",
-                 snapshot_count > 1 ? "timeline"
-                 : snapshot_count   ? "report"
-                                    : "info",
-                 shell_word(path).text);
+                 snapshot_count > 1 ? "timeline" : "report", shell_word(path).text);
 }
 
 static bool run(const struct arguments *arguments, struct error *error)

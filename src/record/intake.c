@@ -39,19 +39,15 @@ static bool accept_hello(struct intake *intake, struct decoder *decoder, struct 
     intake->origin_ns = output->origin_ns + (intake->has_own_clock ? agent_now - clock_now() : 0);
     intake->hello_flags = (uint32_t)decode_unsigned(decoder, UINT32_MAX);
     intake->has_hello = true;
-    while (decoder_has_more(decoder)) {
-        char key[256], value[4096], *known = NULL;
+    intake->is_second = output->has_heard_hello;
+    output->has_heard_hello = true;
+    while (!intake->is_second && decoder_has_more(decoder)) {
+        char key[256], value[4096];
         decode_text(decoder, key, sizeof key);
         decode_text(decoder, value, sizeof value);
-        /* A second connection must not undo what the user said with --meta. */
-        bool ok =
-            decoder->is_bad ||
-            (output_prepare(output, error) &&
-             recording_get_metadata(output->store, output->recording_id, key, &known, error) &&
-             (known ||
-              recording_set_metadata(output->store, output->recording_id, key, value, error)));
-        free(known);
-        if (!ok)
+        if (!decoder->is_bad &&
+            (!output_prepare(output, error) ||
+             !recording_set_metadata(output->store, output->recording_id, key, value, error)))
             return false;
     }
     return true;
@@ -108,7 +104,7 @@ static bool accept_checkpoint(struct intake *intake, struct decoder *decoder, st
     int64_t time_ns = decode_figure(decoder) - intake->origin_ns;
     decode_text(decoder, name, sizeof name);
     struct output *output = intake->output;
-    return decoder->is_bad ||
+    return decoder->is_bad || intake->is_second ||
            (output_prepare(output, error) &&
             recording_add_checkpoint(output->store, output->recording_id, name, time_ns, error));
 }

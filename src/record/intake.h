@@ -24,7 +24,8 @@ struct intake {
     struct output *output;
     struct spool *spool;
     pid_t pid;
-    bool has_own_clock;        /* the process is in another time namespace */
+    bool has_own_clock; /* the process is in another time namespace */
+    bool is_second;     /* the recording has its metadata and checkpoints from another connection */
     struct snapshot_tags tags; /* for the next WIRE_SNAPSHOT */
 
     /* What has arrived; the reader clears what it has dealt with. */

@@ -31,3 +31,7 @@ core_sources += \
 
 command_sources += src/cli/collect.c src/cli/ps.c src/cli/record.c
 dist_heapdb_SOURCES = src/cli/capture_options.c src/cli/capture_options.h
+
+unit_suite_sources += tests/unit/intake_test.c tests/unit/memory_limit_test.c
+unit_support_sources += tests/unit/replay.c tests/unit/replay.h
+EXTRA_DIST += tests/fuzz/wire.c

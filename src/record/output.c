@@ -148,6 +148,7 @@ bool output_begin_recording(struct output *output, const struct process *process
              process->start_ticks);
     free(boot);
     output->snapshot_count = 0;
+    output->has_heard_hello = false;
     output->origin_ns = clock_now();
     struct recording recording = {.pid = process->pid,
                                   .process_key = key,

@@ -1,0 +1,352 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "replay.h"
+#include "store/objects.h"
+#include "suite.h"
+#include "wire/objects.h"
+
+enum { MAX_MODEL_OBJECTS = 3000, MAX_FIELDS = 4, ROOT_COUNT = 40, LOADER_CLASS = 2 };
+
+/* A heap as plain arrays in address order: the reference that the converter is held against. */
+struct model_object {
+    struct object object; /* with its class number for an id */
+    uint64_t targets[MAX_FIELDS], dependent;
+    size_t target_count;
+};
+
+struct model {
+    struct model_object objects[MAX_MODEL_OBJECTS];
+    size_t count;
+    uint64_t roots[ROOT_COUNT], loader;
+    uint64_t seed;
+};
+
+/* Sends its numbers as frames of one type, cut at random places. */
+struct sender {
+    struct replay *replay;
+    uint32_t type;
+    uint8_t bytes[4096];
+    size_t size;
+};
+
+static uint64_t below(struct model *model, uint64_t limit)
+{
+    return seeded_random(&model->seed) % limit;
+}
+
+static const struct object *any_object(struct model *model)
+{
+    return &model->objects[below(model, model->count)].object;
+}
+
+static void make_model(struct model *model, uint64_t seed)
+{
+    model->seed = seed;
+    model->count = 1 + below(model, seed % 8 ? 200 : MAX_MODEL_OBJECTS);
+    uint64_t address = seed % 2 ? 4096 : UINT64_C(0xFFFF800000000000);
+    for (size_t i = 0; i < model->count; i++) {
+        address += below(model, 8) ? 0 : 8 * below(model, below(model, 4) ? 16 : 1 << 24);
+        uint64_t size = 16 + below(model, below(model, 50) ? 64 : 1 << 20);
+        model->objects[i] = (struct model_object){
+            .object = {address, size, 1 + (uint32_t)below(model, REPLAY_CLASSES),
+                       (uint8_t)(i / 50 % 4), (uint8_t)(i / 70 % 5)}};
+        address += (size + 7) / 8 * 8;
+    }
+    for (size_t i = 0; i < model->count; i++) {
+        struct model_object *holder = &model->objects[i];
+        holder->target_count = below(model, MAX_FIELDS + 1);
+        for (size_t field = 0; field < holder->target_count; field++)
+            holder->targets[field] = any_object(model)->address + (below(model, 20) ? 0 : 8);
+        holder->dependent = below(model, 10) ? 0 : any_object(model)->address;
+    }
+    for (size_t i = 0; i < ROOT_COUNT; i++)
+        model->roots[i] = any_object(model)->address + below(model, 3) * below(model, 100);
+    model->loader = any_object(model)->address;
+}
+
+static void flush(struct sender *sender)
+{
+    REQUIRE(replay_frame(sender->replay, sender->type, sender->bytes, sender->size));
+    sender->size = 0;
+}
+
+static void put(struct sender *sender, uint64_t number)
+{
+    sender->size = (size_t)(varint_put(sender->bytes + sender->size, number) - sender->bytes);
+    if (sender->type == WIRE_OBJECTS && (number % 61 == 7 || sender->size > 4000))
+        flush(sender);
+}
+
+static void put_object(struct sender *sender, const struct model_object *item, uint64_t *end)
+{
+    const struct object *object = &item->object;
+    put(sender, 0);
+    put(sender, object->generation);
+    put(sender, object->space);
+    put(sender, object->class_id << OBJECT_FLAG_BITS | (object->address != *end));
+    if (object->address != *end)
+        put(sender, zigzag_encode((int64_t)(object->address - *end) / 8));
+    put(sender, object->size);
+    for (size_t field = 0; field < item->target_count; field++) {
+        put(sender, zigzag_encode(1) + 1);
+        put(sender, zigzag_encode((int64_t)(item->targets[field] - object->address) / 8));
+    }
+    put(sender, 0);
+    *end = object->address + (object->size + 7) / 8 * 8;
+}
+
+/* Stretches of the heap go to random turns, so that the runs of a turn enclose those of others. */
+static void send_objects(struct model *model, struct replay *replay)
+{
+    struct sender sender = {.replay = replay, .type = WIRE_OBJECTS};
+    uint64_t turns[MAX_MODEL_OBJECTS], turn = 0, end = 0;
+    uint64_t turn_count = 1 + below(model, 30), stretch = 1 + below(model, 40);
+    for (size_t i = 0; i < model->count; i++)
+        turns[i] = turn = below(model, stretch) ? turn : below(model, turn_count);
+    for (turn = 0; turn < turn_count; turn++)
+        for (size_t i = 0; i < model->count; i++)
+            if (turns[i] == turn)
+                put_object(&sender, &model->objects[i], &end);
+    flush(&sender);
+}
+
+static void put_link(struct sender *sender, int64_t slot, uint64_t from, uint64_t target)
+{
+    put(sender, zigzag_encode(slot));
+    put(sender, from);
+    put(sender, target);
+    flush(sender);
+}
+
+static void send_roots_and_links(const struct model *model, struct replay *replay)
+{
+    struct sender sender = {.replay = replay, .type = WIRE_ROOTS};
+    for (size_t i = 0; i < ROOT_COUNT; i++) {
+        const uint64_t numbers[] = {ROOT_STATIC, model->roots[i], 1, 'A' + i};
+        for (size_t n = 0; n < COUNT_OF(numbers); n++)
+            put(&sender, numbers[n]);
+    }
+    flush(&sender);
+    sender.type = WIRE_LINKS;
+    put_link(&sender, SLOT_LOADER, LOADER_CLASS, model->loader);
+    for (size_t i = model->count; i-- > 0;)
+        if (model->objects[i].dependent)
+            put_link(&sender, SLOT_DEPENDENT, model->objects[i].object.address,
+                     model->objects[i].dependent);
+}
+
+static uint32_t search(const struct model *model, uint64_t address, bool may_be_inside)
+{
+    for (size_t i = 0; i < model->count; i++) {
+        const struct object *object = &model->objects[i].object;
+        if (address - object->address < (may_be_inside ? object->size : 1))
+            return (uint32_t)i + 1;
+    }
+    return 0;
+}
+
+struct ref_check {
+    const struct model *model;
+    struct ref_chunk stored;
+    size_t count, dangling, wrong;
+};
+
+static void expect_ref(struct ref_check *check, size_t index, uint64_t target, int64_t slot)
+{
+    uint32_t to_id = search(check->model, target, false);
+    check->dangling += to_id == 0;
+    if (to_id == 0)
+        return;
+    REQUIRE(check->count < check->stored.count);
+    const struct ref *ref = &check->stored.refs[check->count++];
+    check->wrong += ref->from_id != index + 1 || ref->to_id != to_id || ref->slot != slot;
+}
+
+static void check_objects(const struct model *model, struct replay *replay)
+{
+    const struct snapshot *snapshot = &replay->intake.snapshot;
+    struct object_reader *reader;
+    struct object_chunk chunk;
+    struct ref_check check = {.model = model};
+    REQUIRE(object_reader_open(replay->output.store, snapshot, &reader, &replay->error));
+    REQUIRE(object_reader_objects(reader, 0, &chunk, &replay->error));
+    REQUIRE(object_reader_refs(reader, 0, &check.stored, &replay->error));
+    REQUIRE(chunk.count == model->count);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < model->count; i++) {
+        const struct model_object *item = &model->objects[i];
+        const struct object *want = &item->object, *got = &chunk.objects[i];
+        check.wrong += got->address != want->address || got->size != want->size ||
+                       got->class_id != replay->intake.class_ids[want->class_id] ||
+                       got->generation != want->generation || got->space != want->space;
+        bytes += want->size;
+        for (size_t field = 0; field < item->target_count; field++)
+            expect_ref(&check, i, item->targets[field], (int64_t)field + 1);
+        if (item->dependent)
+            expect_ref(&check, i, item->dependent, SLOT_DEPENDENT);
+        if (want->class_id == LOADER_CLASS)
+            expect_ref(&check, i, model->loader, SLOT_LOADER);
+    }
+    char note[64] = "";
+    if (check.dangling)
+        snprintf(note, sizeof note, "dangling references dropped: %zu", check.dangling);
+    CU_ASSERT(check.wrong == 0 && check.count == check.stored.count);
+    CU_ASSERT_STRING_EQUAL(snapshot->note, note);
+    CU_ASSERT_EQUAL(snapshot->total_bytes, (int64_t)bytes);
+    object_reader_close(reader);
+}
+
+static void check_roots(const struct model *model, struct replay *replay)
+{
+    struct root *roots;
+    size_t count, expected = 0;
+    REQUIRE(snapshot_roots(replay->output.store, replay->intake.snapshot.snapshot_id, &roots,
+                           &count, &replay->error));
+    for (size_t i = 0; i < ROOT_COUNT; i++)
+        expected += search(model, model->roots[i], true) != 0;
+    CU_ASSERT_EQUAL(count, expected);
+    for (size_t i = 0; i < count; i++)
+        CU_ASSERT_EQUAL(roots[i].object_id,
+                        search(model, model->roots[roots[i].name[0] - 'A'], true));
+    free(roots);
+}
+
+#define FULL_SUMMARY 0, SUMMARY_FULL, METHOD_SUSPEND, 0, 0, 0, 0, 0, 0, 0
+
+static struct replay *open_replay(void)
+{
+    static struct replay replay;
+    replay = (struct replay){0};
+    REQUIRE(output_open(&replay.output, scratch_path("intake.heapdb"), &replay.error));
+    return &replay;
+}
+
+static void close_replay(struct replay *replay)
+{
+    CU_ASSERT(output_close(&replay->output, true, &replay->error));
+}
+
+static void random_heaps_convert_as_a_plain_search_would(void)
+{
+    static const uint8_t summary[] = {FULL_SUMMARY};
+    static struct model model;
+    struct replay *replay = open_replay();
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        bool is_on_disk = seed % 20 == 0;
+        make_model(&model, seed);
+        REQUIRE(replay_begin(replay, is_on_disk ? 100 : 1 << 20, is_on_disk ? 0 : 64 << 20));
+        send_objects(&model, replay);
+        send_roots_and_links(&model, replay);
+        REQUIRE(replay_frame(replay, WIRE_SNAPSHOT, summary, sizeof summary));
+        check_objects(&model, replay);
+        check_roots(&model, replay);
+        replay_end(replay);
+    }
+    close_replay(replay);
+}
+
+static void a_string_becomes_utf8_and_half_a_pair_is_replaced(void)
+{
+    static const uint8_t string[] = {1 << 2 | 3, 2,    40,   9,    77,   5,    'a',  0, 0xE9,
+                                     0,          0x3D, 0xD8, 0x00, 0xDE, 0x3D, 0xD8, 0};
+    static const uint8_t summary[] = {0, SUMMARY_FULL | SUMMARY_STRINGS, 0, 0, 0, 0, 0, 0, 0, 0};
+    static const char expected[] = "a\u00E9\U0001F600\uFFFD";
+    struct replay *replay = open_replay();
+    struct object_reader *reader;
+    struct string_chunk chunk;
+    REQUIRE(replay_begin(replay, 1024, 64 << 20) &&
+            replay_frame(replay, WIRE_OBJECTS, string, sizeof string) &&
+            replay_frame(replay, WIRE_SNAPSHOT, summary, sizeof summary));
+    REQUIRE(object_reader_open(replay->output.store, &replay->intake.snapshot, &reader,
+                               &replay->error));
+    REQUIRE(object_reader_strings(reader, 0, &chunk, &replay->error) && chunk.count == 1);
+    CU_ASSERT(chunk.strings[0].length == 9 && chunk.strings[0].text_size == strlen(expected));
+    CU_ASSERT_NSTRING_EQUAL(chunk.strings[0].text, expected, strlen(expected));
+    object_reader_close(reader);
+    replay_end(replay);
+    close_replay(replay);
+}
+
+static void a_heap_that_contradicts_itself_is_refused_and_not_stored(void)
+{
+    static const struct {
+        uint8_t objects[8], size, claimed_count;
+        const char *complaint;
+    } cases[] = {
+        {{5, 2, 24, 0}, 4, 2, "do not add up"},
+        {{5, 2, 24, 0, 5, 1, 24, 0}, 8, 2, "overlap"},
+        {{5, 2, 24, 0, 5, 5, 24, 0}, 8, 2, "overlap"},
+        {{5, 2, 24}, 3, 1, "malformed object"},
+        {{(REPLAY_CLASSES + 1) << 2 | 1, 2, 24, 0}, 4, 1, "malformed object"},
+    };
+    struct replay *replay = open_replay();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        uint8_t count = cases[i].claimed_count;
+        const uint8_t summary[] = {FULL_SUMMARY, 1, count, (uint8_t)(count * 24)};
+        struct snapshot snapshot;
+        REQUIRE(replay_begin(replay, 1024, 64 << 20) &&
+                replay_frame(replay, WIRE_OBJECTS, cases[i].objects, cases[i].size));
+        CU_ASSERT(!replay_frame(replay, WIRE_SNAPSHOT, summary, sizeof summary));
+        CU_ASSERT(strstr(replay->error.message, cases[i].complaint) != NULL);
+        CU_ASSERT(!snapshot_get(replay->output.store, 1, &snapshot, &replay->error));
+        replay_end(replay);
+    }
+    close_replay(replay);
+}
+
+static void damaged_messages_are_refused_or_stored_readably(void)
+{
+    /* clang-format off */
+    static const uint8_t whole[] = {
+        WIRE_LAYOUT, 6, 1, 0, 0, 8, 1, 'f',
+        WIRE_OBJECTS, 17, 0, 2, 1, 5, 2, 24, 3, 6, 0, 10, 24, 1, 9, 1, 'x', 0, 0,
+        WIRE_ROOTS, 4, ROOT_STATIC, 9, 1, 'r',
+        WIRE_LINKS, 6, 1, 8, 32, 3, 1, 32,
+        WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 1, 24,
+        WIRE_COLLECTION, 15, 0, SUMMARY_FREED_KNOWN, METHOD_OWN_GC, 1, 1, 1, 0, 0, 1, 0, 1, 1, 24, 2, 25,
+        WIRE_CHECKPOINT, 3, 5, 1, 'c',
+        WIRE_SNAPSHOT_WANTED, 3, 1, 1, '7',
+    };
+    /* clang-format on */
+    struct replay *replay = open_replay();
+    CU_ASSERT(replay_is_safe(replay, whole, sizeof whole) && !replay->error.message[0]);
+    size_t refused = 0;
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        uint8_t damaged[sizeof whole];
+        memcpy(damaged, whole, sizeof whole);
+        for (uint64_t hits = 0; hits <= round % 3; hits++)
+            damaged[seeded_random(&seed) % sizeof whole] ^=
+                (uint8_t)(1 << seeded_random(&seed) % 8);
+        CU_ASSERT(replay_is_safe(replay, damaged, sizeof damaged));
+        refused += replay->error.message[0] != '\0';
+    }
+    CU_ASSERT(refused > 0 && refused < 2000);
+    close_replay(replay);
+}
+
+static void text_is_cut_between_characters_and_a_bad_decoder_stays_bad(void)
+{
+    static const uint8_t payload[] = {5, 'a', 0, 0xE2, 0x82, 0xAC, 9, 'b', 1};
+    struct decoder decoder = decoder_over(payload, sizeof payload);
+    char text[5];
+    decode_text(&decoder, text, sizeof text);
+    CU_ASSERT(strcmp(text, "a?") == 0 && !decoder.is_bad);
+    decode_text(&decoder, text, sizeof text);
+    CU_ASSERT(text[0] == '\0' && decoder.is_bad);
+    CU_ASSERT(decode_figure(&decoder) == 0 && decoder.is_bad && !decoder_has_more(&decoder));
+}
+
+CU_TestInfo intake_tests[] = {
+    {"random heaps convert as a plain search would", random_heaps_convert_as_a_plain_search_would},
+    {"a string becomes UTF-8, and half a pair is replaced",
+     a_string_becomes_utf8_and_half_a_pair_is_replaced},
+    {"a heap that contradicts itself is refused and not stored",
+     a_heap_that_contradicts_itself_is_refused_and_not_stored},
+    {"damaged messages are refused or stored readably",
+     damaged_messages_are_refused_or_stored_readably},
+    {"text is cut between characters, and a bad decoder stays bad",
+     text_is_cut_between_characters_and_a_bad_decoder_stays_bad},
+    CU_TEST_INFO_NULL,
+};
