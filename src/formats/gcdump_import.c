@@ -13,7 +13,9 @@
 #include "store/classes.h"
 #include "store/recording.h"
 
-/* dotnet-gcdump stops reading the heap when it has seen this many nodes. */
+/* It reads the events of a collection that it forces, and stops at GCDUMP_NODE_LIMIT nodes. */
+#define EVENT_TOOL "dotnet-gcdump"
+
 enum { GCDUMP_NODE_LIMIT = 10000000, PROGRESS_STEP = 1 << 16 };
 
 struct placed_node {
@@ -189,7 +191,7 @@ static void describe_snapshot(const struct import *import, struct snapshot *snap
     if (dump->working_set_bytes > 0)
         snapshot->working_set_bytes = dump->working_set_bytes;
 
-    bool is_from_events = was_made_by(dump, "dotnet-gcdump");
+    bool is_from_events = was_made_by(dump, EVENT_TOOL);
     bool is_cut_off = is_from_events && dump->node_count >= GCDUMP_NODE_LIMIT;
     snapshot->after_full_gc = is_from_events;
     snapshot->has_all_roots = !is_cut_off;
@@ -219,11 +221,13 @@ static bool write_snapshot(struct import *import, int64_t recording_id, struct s
         gcdump_write_roots(&import->dump, import->object_ids, &import->groups, writer, error) &&
         finish_stats(import, snapshot, &stat_count, error);
     console_progress_end();
+    describe_snapshot(import, snapshot);
+    if (ok && snapshot->has_all_roots && was_made_by(&import->dump, EVENT_TOOL))
+        ok = gcdump_write_unlisted_roots(&import->dump, import->object_ids, writer, error);
     if (!ok) {
         snapshot_writer_abandon(writer);
         return false;
     }
-    describe_snapshot(import, snapshot);
     return snapshot_writer_commit(writer, snapshot, import->stats, stat_count, error);
 }
 

@@ -134,3 +134,22 @@ bool gcdump_write_roots(const struct gcdump *dump, const uint32_t *object_ids,
     }
     return true;
 }
+
+bool gcdump_write_unlisted_roots(const struct gcdump *dump, const uint32_t *object_ids,
+                                 struct snapshot_writer *writer, struct error *error)
+{
+    bool *is_held = calloc(dump->node_count, sizeof *is_held);
+    if (!is_held)
+        return error_no_memory(error);
+    for (uint32_t index = 0; index < dump->node_count; index++)
+        for (struct gcdump_node node = gcdump_node(dump, index); node.children_left;)
+            is_held[gcdump_next_child(dump, &node)] = true;
+    bool ok = true;
+    for (uint32_t index = 0; ok && index < dump->node_count; index++) {
+        struct root root = {object_ids[index], ROOT_OTHER, "frozen, or not listed in the dump"};
+        ok = is_held[index] || root.object_id == NODE_UNDEFINED || root.object_id == NODE_GROUP ||
+             snapshot_writer_add_root(writer, &root, error);
+    }
+    free(is_held);
+    return ok;
+}

@@ -28,4 +28,9 @@ bool gcdump_write_roots(const struct gcdump *dump, const uint32_t *object_ids,
                         const struct gcdump_groups *groups, struct snapshot_writer *writer,
                         struct error *error);
 
+/* For a dump in which every object has just survived a collection. What nothing refers to is then
+ * no garbage: it is frozen, or held by a root that the dump does not list. */
+bool gcdump_write_unlisted_roots(const struct gcdump *dump, const uint32_t *object_ids,
+                                 struct snapshot_writer *writer, struct error *error);
+
 #endif
