@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
+using System.Linq;
 using System.Reflection;
 using System.Reflection.Emit;
 using System.Threading;
@@ -87,7 +88,12 @@ namespace BigHeap
         static void Main(string[] arguments)
         {
             int objects = int.Parse(arguments[1]);
-            Kept = arguments[0] == "linked" ? Linked(objects) : arguments[0] == "dictionary" ? Shuffled(objects) : ManyClasses(objects);
+            switch (arguments[0]) {
+            case "linked": Kept = Linked(objects); break;
+            case "dictionary": Kept = Shuffled(objects); break;
+            case "classes": Kept = ManyClasses(objects); break;
+            case "array": Kept = Enumerable.Repeat(new Node(), objects).ToArray(); break;
+            }
             GC.Collect();
             new Thread(Beat) { IsBackground = true }.Start();
             Console.WriteLine("ready");

@@ -133,6 +133,8 @@ def test_asking_the_api_gives_what_reading_directly_does(heapdb, target, runtime
         for snapshot in (1, 2)
     ]
     assert shapes[0] == shapes[1] and len(shapes[0]) > 100
+    direct, through_api = (row["note"] for row in heapdb.sql(FILE, "select note from snapshots"))
+    assert direct is None and "API" in through_api
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
@@ -248,4 +250,5 @@ def test_powershell_can_be_collected_reported_compared_and_queried(heapdb, spawn
         FILE, "select sum(live_count) from class_stats where snapshot_id = 2"
     )
     assert heapdb.value(FILE, "select count(*) from refs where snapshot_id = 2 and field is null") == 0
+    assert heapdb.value(FILE, "select count(note) from snapshots") == 0
     assert process.finish() == 0

@@ -23,7 +23,7 @@ enum {
 
 struct fork_result {
     bool is_complete;
-    int64_t free_bytes;
+    struct wire_summary summary;
 };
 
 /* --- In the child, which has one thread, and so calls nothing that may take a lock --- */
@@ -74,7 +74,7 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
     struct walk *walk = heap->walk;
     walk_restart_on(walk, 0);
     bool is_walked = walk_heap(heap);
-    result->free_bytes = walk->summary.free_bytes;
+    result->summary = walk->summary;
     result->is_complete = is_walked && (!walk->stream.blocks ||
                                         stream_drain(&walk->stream, true, SESSION_PATIENCE_MS));
     _exit(0);
@@ -149,7 +149,8 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct w
     if (has_roots && !session->is_broken)
         relay(child->socket, session);
     bool is_complete = child->result->is_complete && !session->is_broken;
-    walk->summary.free_bytes = child->result->free_bytes;
+    walk->summary.free_bytes = child->result->summary.free_bytes;
+    walk->summary.note = child->result->summary.note;
 
     kill(child->pid, SIGKILL);
     while (waitpid(child->pid, NULL, (int)__WCLONE) < 0 && errno == EINTR)

@@ -118,12 +118,19 @@ static bool references_agree(uintptr_t object, const struct api_references *expe
     return !comparison.differs && comparison.count == expected->count;
 }
 
+/* The empty string is the one object that is shorter; SOS and the API give it the room that it
+ * takes. */
+static inline uint64_t reported_size(uint64_t size)
+{
+    return size < MIN_OBJECT_SIZE ? MIN_OBJECT_SIZE : size;
+}
+
 /* For a class's first object in a walk: checks the direct reading, and links it to its loader. */
 static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class, uint32_t number,
                        uint64_t size)
 {
     if ((uintptr_t)object_class(object) != class ||
-        object_size(object, object_class(object)) != size)
+        reported_size(object_size(object, object_class(object))) != reported_size(size))
         heap->uses_api = true;
     if (!heap->is_full)
         return;
@@ -132,12 +139,6 @@ static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class
     heap->uses_api = heap->uses_api || !references_agree(object, &expected);
     if (expected.loader)
         walk_add_link(heap->walk, SLOT_LOADER, number, expected.loader);
-}
-
-/* The empty string is the one object that is shorter; SOS gives it the room that it takes. */
-static inline uint64_t reported_size(uint64_t size)
-{
-    return size < MIN_OBJECT_SIZE ? MIN_OBJECT_SIZE : size;
 }
 
 static void write_string(struct heap_walk *heap, uint32_t number, uintptr_t object, uint64_t size)
@@ -242,6 +243,8 @@ static int32_t on_object_do_nothing(uintptr_t object, void *heap)
 static bool finish(struct heap_walk *heap)
 {
     heap->walk->summary.free_bytes = (int64_t)heap->free_bytes;
+    if (heap->uses_api)
+        heap->walk->summary.note = "read through the runtime's API, which makes the pause longer";
     return !heap->is_lost && heap->walk->state == WALK_OK;
 }
 

@@ -1,0 +1,225 @@
+"""A CoreCLR target survives whatever happens to its recorder, and is left as it was found."""
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from coreclr import FILE, GC_MODES, assert_whole_snapshots, census, collect
+from harness import HEAPDB, SERVER_GC, wait_until
+from runtimes import CORECLR
+
+BIG = "testing/BigHeap.cs"
+STRESS = "testing/Stress.cs"
+NO_LIMIT = ["--max-pause", "1h"]
+OBJECTS = 3_000_000
+
+
+def proc(process, name):
+    return Path(f"/proc/{process.pid}/{name}")
+
+
+def status_of(process, key):
+    return re.search(rf"^{key}:\s*(\S+)", proc(process, "status").read_text(), re.MULTILINE)[1]
+
+
+def read_if_there(path):
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def children_of(process):
+    return [int(pid) for path in proc(process, "task").glob("*/children") for pid in read_if_there(path).split()]
+
+
+def wait_for_detach(process):
+    def has_agent():
+        return any("heapdb" in read_if_there(path) for path in proc(process, "task").glob("*/comm"))
+
+    wait_until(lambda: not has_agent() and "libheapdb" not in proc(process, "maps").read_text(), "the agent to leave")
+
+
+def start_and_stop_in_mid_walk(spawn, process, *options):
+    """Stops the recorder once the walk's first megabyte is on its disk; the rest fits no buffer."""
+    command = [HEAPDB, "collect", "-p", process.pid, "-o", FILE, "--full", *NO_LIMIT, *options]
+    recorder = spawn(command, stderr=subprocess.PIPE)
+    while int(re.search(r"wchar: (\d+)", proc(recorder, "io").read_text())[1]) < 1 << 20:
+        assert recorder.is_alive()
+    recorder.popen.send_signal(signal.SIGSTOP)
+    return recorder
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP], ids=lambda fate: fate.name)
+def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate):
+    process = target("dotnet", BIG, args=["linked", 2 * OBJECTS])
+    recorder = start_and_stop_in_mid_walk(spawn, process)
+    recorder.popen.send_signal(fate)
+    if fate == signal.SIGINT:
+        recorder.popen.send_signal(signal.SIGCONT)
+    # Managed code answers, so this returns only if the runtime has resumed.
+    longest_pause_ns = int(process.ask("pause"))
+    if fate == signal.SIGSTOP:
+        assert longest_pause_ns > 2e9
+        recorder.popen.send_signal(signal.SIGCONT)
+        assert recorder.wait() == 1 and "stalled" in recorder.popen.stderr.read()
+    assert recorder.wait() != 0
+
+    collect(heapdb, process, *NO_LIMIT)
+    assert heapdb.value(FILE, "select count(*) from snapshots") == 1
+    assert heapdb.value(FILE, "select live_count from class_stats where class = 'BigHeap.Node'") == 2 * OBJECTS
+
+
+def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(target, spawn):
+    process = target("dotnet", BIG, args=["linked", 2 * OBJECTS])
+    recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
+    assert int(process.ask("pause")) > 0
+    (child,) = children_of(process)
+    assert Path(f"/proc/{child}/oom_score_adj").read_text() == "1000\n"
+    if os.geteuid() == 0:
+        (held,) = [os.readlink(path) for path in Path(f"/proc/{child}/fd").iterdir()]
+        assert held.startswith("socket:")
+        assert held not in [os.readlink(path) for path in proc(process, "fd").iterdir()]
+    recorder.kill()
+    wait_until(lambda: not children_of(process), "the child to end")
+    assert process.finish() == 0
+
+
+def test_a_forked_child_that_is_killed_costs_only_the_snapshot(heapdb, target, spawn):
+    process = target("dotnet", BIG, args=["linked", 2 * OBJECTS])
+    recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
+    os.kill(*children_of(process), signal.SIGKILL)
+    recorder.popen.send_signal(signal.SIGCONT)
+    assert recorder.wait() == 1 and "without --fork" in recorder.popen.stderr.read()
+    collect(heapdb, process, *NO_LIMIT)
+    assert children_of(process) == [] and process.finish() == 0
+
+
+def test_where_forking_is_forbidden_the_plain_walk_is_taken_and_says_so(heapdb, target):
+    process = target("dotnet", "testing/NoFork.cs")
+    assert "may not fork" in collect(heapdb, process, "--full", "--fork").stderr
+    assert heapdb.value(FILE, "select method from snapshots") == "suspend"
+
+
+def test_the_pause_limit_refuses_or_abandons_a_walk_and_names_the_ways_out(heapdb, target):
+    process = target("dotnet", BIG, args=["linked", OBJECTS])
+    (estimate,) = heapdb.rows("collect", "-p", process.pid, "--full", "--dry-run")
+    assert 0.75 * OBJECTS < estimate["object_count"] < 1.5 * OBJECTS
+    assert estimate["pause_ns"] and estimate["file_bytes"] and estimate["target_memory_bytes"] <= 32 << 20
+
+    refusal = heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "1ms")
+    assert "was not paused" in refusal and "--fork" in refusal and "--max-pause" in refusal
+    # One array is too few objects to be refused, and too many references to fit.
+    process = target("dotnet", BIG, args=["array", 10 * OBJECTS])
+    abandonment = heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "10ms")
+    assert "abandoned" in abandonment and "--fork" in abandonment and "--max-pause" in abandonment
+    assert not (heapdb.folder / FILE).exists()
+    collect(heapdb, process, "--fork", "--max-pause", "10ms")
+    assert process.finish() == 0
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_collects_that_run_at_once_all_succeed(heapdb, target, spawn, runtime):
+    process = target(runtime, STRESS)
+    command = [HEAPDB, "collect", "-p", process.pid, "-o", FILE, "--full"]
+    assert [recorder.wait() for recorder in [spawn(command) for _ in range(3)]] == [0] * 3
+    assert_whole_snapshots(heapdb, 3)
+
+
+@pytest.mark.parametrize("options", [[], ["--fork"]], ids=["plain", "fork"])
+def test_a_target_that_exits_during_a_snapshot_keeps_its_status(heapdb, target, spawn, options):
+    process = target("dotnet", BIG, args=["linked", OBJECTS], stderr=subprocess.PIPE)
+    recorder = start_and_stop_in_mid_walk(spawn, process, *options)
+    process.popen.stdin.close()
+    recorder.popen.send_signal(signal.SIGCONT)
+    assert process.wait() == 0 and process.popen.stderr.read() == ""
+    if recorder.wait() == 0:
+        assert census(heapdb, 1)["BigHeap.Node"][0] == OBJECTS
+    else:
+        assert len(recorder.popen.stderr.read().splitlines()) == 1
+
+
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target, runtime):
+    process = target(runtime, STRESS, args=["unloading", "threads"])
+    for options in (["--full"], ["--full", "--fork"], ["--next-gc"], ["--gc", "--full"]):
+        collect(heapdb, process, *options)
+    heapdb("record", "-p", process.pid, "-o", FILE, "--interval", "20ms", "--duration", "1s", "--full-every", "2")
+    assert_whole_snapshots(heapdb, heapdb.value(FILE, "select count(*) from snapshots"))
+    rows = heapdb.sql(FILE, "select class, module from classes where class like '%Passing%' or class like '%unknown%'")
+    assert rows and all(re.fullmatch(r"Passing\.Type\d+", row["class"]) and row["module"] == "Passing" for row in rows)
+    assert process.finish() == 0
+
+
+def footprint(process):
+    return {
+        "handlers": status_of(process, "SigCgt"),
+        "ignored": status_of(process, "SigIgn"),
+        "descriptors": len(list(proc(process, "fd").iterdir())),
+    }
+
+
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_the_agent_leaves_no_trace_and_prints_nothing(heapdb, target, runtime):
+    process = target(runtime, STRESS, stderr=subprocess.PIPE)
+    process.ask("ping")
+    before = footprint(process)
+    collect(heapdb, process, "--full")
+    collect(heapdb, process, "--full", "--fork", "--gc")
+    wait_for_detach(process)
+    assert footprint(process) == before
+    assert process.ask("ping") == "alive" and process.finish() == 0
+    assert process.popen.stderr.read() == ""
+
+
+SERVICE_MODES = [*GC_MODES, pytest.param({**SERVER_GC, "DOTNET_gcConcurrent": "0"}, id="server-blocking")]
+
+
+@pytest.mark.parametrize("snapshots", [30, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("mode", SERVICE_MODES)
+def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spawn, mode, snapshots):
+    # Without tiers, code that is compiled late does not pass for growth.
+    process = target("dotnet", "testing/Service.cs", env={**mode, "DOTNET_TieredCompilation": "0"})
+    ways = [[], ["--full"], ["--full", "--fork"], ["--next-gc"], ["--full", "--gc"]]
+
+    def count():
+        return heapdb.value(FILE, "select count(*) from snapshots")
+
+    def take(wanted, fresh_attaches):
+        for attach in range(fresh_attaches):
+            collect(heapdb, process, *ways[attach % len(ways)], *NO_LIMIT)
+        recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "20ms", "--full-every", "10", *NO_LIMIT])
+        for step in range(count(), wanted):
+            wait_until(lambda: count() > step, "a snapshot")
+        recorder.popen.send_signal(signal.SIGINT)
+        assert recorder.wait() == 0
+
+    def measure():
+        answered, failed, live, committed = map(int, process.ask("state").split())
+        assert failed == 0
+        return answered, live, (int(status_of(process, "RssAnon")) << 10) - committed
+
+    take(snapshots // 5, len(ways))
+    answered, live, native = measure()
+    take(snapshots, snapshots // 5)
+    answered_later, live_later, native_later = measure()
+    assert answered_later > answered
+    assert live_later - live < 2 << 20 and native_later - native < 24 << 20
+    assert heapdb.value(FILE, "select count(note) from snapshots") == 0
+    assert process.finish() == 0
+
+
+@pytest.mark.slow
+def test_twelve_million_objects_are_all_there_with_a_path_to_the_last(heapdb, target):
+    collect(heapdb, target("dotnet", BIG, args=["linked", 12_000_000]), "--full", *NO_LIMIT)
+    assert census(heapdb, 1)["BigHeap.Node"][0] == 12_000_000
+    last = heapdb.value(
+        FILE,
+        "select address from objects o where class = 'BigHeap.Node' and not exists"
+        " (select 1 from refs r where r.snapshot_id = 1 and r.from_id = o.object_id)",
+    )
+    path = heapdb("paths", FILE, "--address", last).stdout
+    assert "BigHeap.Program.Kept" in path and len(path.splitlines()) < 20
