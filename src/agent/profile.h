@@ -42,6 +42,7 @@ uint64_t profile_find_method(struct profile *profile, uintptr_t key);
 uint64_t profile_add_method(struct profile *profile, const struct profile_method *method);
 
 struct profile_code {
+    uint64_t time_ns; /* of its load; 0 for now. Only code that is never unloaded may come late. */
     uint64_t method_number;
     uintptr_t owner; /* what can take this code away while its method stays (a domain); or 0 */
     uintptr_t start;
@@ -51,6 +52,9 @@ struct profile_code {
 };
 
 void profile_add_code(struct profile *profile, const struct profile_code *code);
+
+/* Counts a load that the agent itself had no room for. */
+void profile_lose_code(struct profile *profile);
 
 struct il_offset {
     uint32_t native_offset;

@@ -48,11 +48,16 @@ static void remember_method(struct profile *profile, const struct profile_method
     }
 }
 
+void profile_lose_code(struct profile *profile)
+{
+    atomic_fetch_add(&profile->lost_code_events, 1);
+}
+
 static bool post_code_event(struct profile *profile, struct message *message, bool may_wait)
 {
     if (profile_post(profile, message, may_wait))
         return true;
-    atomic_fetch_add(&profile->lost_code_events, 1);
+    profile_lose_code(profile);
     return false;
 }
 
@@ -90,7 +95,7 @@ void profile_add_code(struct profile *profile, const struct profile_code *code)
         return;
     uint8_t memory[96];
     struct message message = message_begin(memory, sizeof memory, WIRE_CODE);
-    message_u(&message, agent_now());
+    message_u(&message, code->time_ns ? code->time_ns : agent_now());
     message_u(&message, code->method_number);
     message_u(&message, code->owner);
     message_u(&message, code->start);

@@ -23,7 +23,9 @@ static bool start(void *state)
 
 static void tick(void *state)
 {
-    profile_tick(((struct tracing *)state)->profile);
+    struct tracing *tracing = state;
+    tracing_code_tick(tracing);
+    profile_tick(tracing->profile);
 }
 
 static void stop(void *state)

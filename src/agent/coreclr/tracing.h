@@ -6,7 +6,17 @@
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/tracing_stack.h"
 
-enum { RECENT_LOAD_COUNT = 256 };
+enum { RECENT_LOAD_COUNT = 256, ENTRY_CAPACITY = 1 << 15 };
+
+struct recent_load {
+    _Atomic uintptr_t version, start;
+};
+
+/* The first use of a precompiled method. */
+struct entry {
+    uint64_t time_ns, method_number;
+    _Atomic uintptr_t start; /* written last; 0 while the place is free */
+};
 
 struct tracing {
     struct profiler *profiler;
@@ -16,10 +26,11 @@ struct tracing {
     /* Code */
     uint64_t code_session;
     atomic_bool is_process_ending;
+    /* A ring of those that wait for their size. */
+    struct entry entries[ENTRY_CAPACITY];
+    _Atomic uint64_t entries_added, entries_taken;
     /* An IL map names only its method. It follows the load of its code... */
-    struct {
-        _Atomic uintptr_t version, start;
-    } recent_loads[RECENT_LOAD_COUNT];
+    struct recent_load recent_loads[RECENT_LOAD_COUNT];
     /* ...but in a rundown it comes first. */
     uintptr_t early_map_method;
     size_t early_map_count;
@@ -33,8 +44,9 @@ struct tracing {
     _Atomic uint64_t tick_bytes[2]; /* running means, for small and for pinned objects */
 };
 
-/* In tracing_code.c. The first two run on the session's thread. */
+/* In tracing_code.c. The first three run on the session's thread. */
 bool tracing_code_start(struct tracing *tracing);
+void tracing_code_tick(struct tracing *tracing);
 void tracing_code_stop(struct tracing *tracing);
 void tracing_code_on_event(struct tracing *tracing, const struct event *event);
 void tracing_code_on_rundown_event(struct tracing *tracing, const struct event *event);

@@ -112,14 +112,19 @@ static uint64_t add_method(struct tracing *tracing, const struct method_event *m
     return profile_add_method(tracing->profile, &described);
 }
 
-static void add_code(struct tracing *tracing, const struct method_event *method, bool is_listed)
+static uint64_t number_of(struct tracing *tracing, const struct method_event *method,
+                          bool is_listed)
 {
     /* A rundown's event can come after the method's unload, and so leave its key behind. Methods
      * that can be unloaded are compiled only once. */
     bool is_new = (method->flags & IS_DYNAMIC || method->is_collectible) && !is_listed;
     uint64_t number = is_new ? 0 : profile_find_method(tracing->profile, method->method);
-    const struct profile_code code = {.method_number =
-                                          number ? number : add_method(tracing, method),
+    return number ? number : add_method(tracing, method);
+}
+
+static void add_code(struct tracing *tracing, const struct method_event *method, bool is_listed)
+{
+    const struct profile_code code = {.method_number = number_of(tracing, method, is_listed),
                                       .start = method->start,
                                       .size = method->size,
                                       .kind = method->flags & IS_HELPER   ? CODE_STUB
@@ -147,7 +152,7 @@ static void on_load(struct tracing *tracing, const struct event *event)
     add_code(tracing, &method, false);
     uintptr_t version =
         version_of(method.method, event_u64(event, skip_names(&method) + sizeof(uint16_t)));
-    __typeof__(&tracing->recent_loads[0]) recent = &tracing->recent_loads[recent_index(version)];
+    struct recent_load *recent = &tracing->recent_loads[recent_index(version)];
     if (atomic_exchange(&recent->version, UINTPTR_MAX) == UINTPTR_MAX)
         return;
     atomic_store(&recent->start, method.start);
@@ -168,7 +173,7 @@ static size_t read_il_map(const struct event *event, struct il_offset *offsets)
 static void on_il_map(struct tracing *tracing, const struct event *event)
 {
     uintptr_t version = version_of(event_u64(event, 0), event_u64(event, 8));
-    __typeof__(&tracing->recent_loads[0]) recent = &tracing->recent_loads[recent_index(version)];
+    struct recent_load *recent = &tracing->recent_loads[recent_index(version)];
     uintptr_t start = atomic_load(&recent->start);
     if (atomic_load(&recent->version) != version || atomic_load(&recent->start) != start)
         return;
@@ -176,25 +181,51 @@ static void on_il_map(struct tracing *tracing, const struct event *event)
     profile_add_il_map(tracing->profile, start, offsets, read_il_map(event, offsets));
 }
 
-/* The first use of a ReadyToRun method. The event lacks what the API can tell. */
+/* This event gives no size, and before .NET 10 the runtime does not tell it within the callback.
+ * Precompiled code is never unloaded, so the session's thread can ask later. */
 static void on_precompiled_entry(struct tracing *tracing, const struct event *event)
 {
-    struct com_object *info = tracing->profiler->info;
     struct method_event method = {.event = event, .method = event_u64(event, 0), .names_at = 8};
-    method.start = event_u64(event, skip_names(&method));
-    struct {
-        uintptr_t start, size;
-    } parts[2] = {0};
-    uintptr_t class = 0;
-    uint32_t count = 0;
-    if (!method.start || COM_CALL(info, INFO_GET_CODE_INFO4, method.start, 2, &count, parts) < 0)
+    uintptr_t start = event_u64(event, skip_names(&method)), class = 0;
+    if (!start)
         return;
-    COM_CALL(info, INFO_GET_FUNCTION_INFO, method.method, &class, &method.module, &method.token);
+    COM_CALL(tracing->profiler->info, INFO_GET_FUNCTION_INFO, method.method, &class, &method.module,
+             &method.token);
     ask_for_module(tracing, &method);
-    for (uint32_t i = 0; i < count && i < 2; i++) {
-        method.start = parts[i].start;
-        method.size = (uint32_t)parts[i].size;
-        add_code(tracing, &method, false);
+    uint64_t number = number_of(tracing, &method, false);
+    uint64_t place = atomic_load(&tracing->entries_added);
+    do {
+        if (place >= atomic_load(&tracing->entries_taken) + ENTRY_CAPACITY) {
+            profile_lose_code(tracing->profile);
+            return;
+        }
+    } while (!atomic_compare_exchange_weak(&tracing->entries_added, &place, place + 1));
+    struct entry *entry = &tracing->entries[place % ENTRY_CAPACITY];
+    entry->time_ns = agent_now();
+    entry->method_number = number;
+    atomic_store(&entry->start, start);
+}
+
+void tracing_code_tick(struct tracing *tracing)
+{
+    for (;; atomic_fetch_add(&tracing->entries_taken, 1)) {
+        struct entry *entry = &tracing->entries[tracing->entries_taken % ENTRY_CAPACITY];
+        uintptr_t start = atomic_exchange(&entry->start, 0);
+        if (!start)
+            return;
+        struct {
+            uintptr_t start, size;
+        } parts[2] = {0}; /* hot and cold */
+        uint32_t count = 0;
+        COM_CALL(tracing->profiler->info, INFO_GET_CODE_INFO4, start, 2, &count, parts);
+        for (uint32_t i = 0; i < count && i < 2; i++) {
+            const struct profile_code code = {.time_ns = entry->time_ns,
+                                              .method_number = entry->method_number,
+                                              .start = parts[i].start,
+                                              .size = parts[i].size,
+                                              .kind = CODE_PRECOMPILED};
+            profile_add_code(tracing->profile, &code);
+        }
     }
 }
 
@@ -281,4 +312,5 @@ void tracing_code_stop(struct tracing *tracing)
         !atomic_load(&tracing->profiler->is_shutting_down))
         list_older_code(tracing);
     events_stop(tracing->profiler, tracing->code_session);
+    tracing_code_tick(tracing);
 }
