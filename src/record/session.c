@@ -84,8 +84,8 @@ static bool await_hello(struct session *session, int64_t deadline_ns, struct err
                 pid);
         if (clock_now() >= deadline_ns)
             return error_set(error,
-                             "the agent in process %d is busy with another heapdb; end that one, "
-                             "or send it SIGUSR1 for a snapshot",
+                             "the agent in process %d does not answer; end other recordings of it, "
+                             "and check that it is not frozen",
                              pid);
         if (!signals_check(error) || !session_serve(session, -1, deadline_ns, error))
             return false;

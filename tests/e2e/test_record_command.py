@@ -9,7 +9,7 @@ import pytest
 
 from harness import HEAPDB, wait_until
 from recorded import SAMPLE, column, copy_sample, has_resident_agent, links, metadata, wait_for_rows
-from runtimes import BOTH, BUILD, SOURCE, program, sample_command
+from runtimes import BOTH, BUILD, CORECLR, SOURCE, program, sample_command
 
 SNAPSHOTS = "SELECT 1 FROM snapshots"
 
@@ -221,3 +221,14 @@ def test_a_program_that_waits_at_start_up_is_let_go(heapdb, spawn, runtime, comm
     heapdb(command, "-p", process.pid, "-o", "a", *(["--duration", "100ms"] if command == "record" else []))
     assert process.read_line() == "ready"
     assert heapdb.value("a", "SELECT count(*) FROM checkpoints WHERE name = 'RuntimeSuspend'") == 1
+
+
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_a_process_can_be_recorded_after_it_was_collected(heapdb, target, record, runtime):
+    process = target(runtime, SAMPLE)
+    for _ in range(2):
+        heapdb("collect", "-p", process.pid, "-o", "before")
+    recorder = record("-p", process.pid)
+    wait_for_rows(heapdb.folder / "a", SNAPSHOTS)
+    recorder.popen.terminate()
+    assert recorder.wait() == 0 and links(heapdb, "a") == [1000]
