@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/console.h"
@@ -160,9 +159,9 @@ static bool export_table(const struct exporter *exporter, const struct exported_
     return ok;
 }
 
-static bool export_tables(struct exporter *exporter, const char *draft, struct error *error)
+static bool export_tables(struct exporter *exporter, const char *file, struct error *error)
 {
-    int status = sqlite3_open_v2(draft, &exporter->out, SQLITE_OPEN_READWRITE, NULL);
+    int status = sqlite3_open_v2(file, &exporter->out, SQLITE_OPEN_READWRITE, NULL);
     bool ok = check_output(exporter, status == SQLITE_OK, error) &&
               execute(exporter,
                       sqlite3_mprintf("PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536;"
@@ -179,38 +178,16 @@ static bool export_tables(struct exporter *exporter, const char *draft, struct e
     return ok;
 }
 
-static bool check_replaceable(const struct exporter *exporter, struct error *error)
-{
-    struct stat status;
-    if (stat(exporter->path, &status) != 0)
-        return true;
-    if (!S_ISREG(status.st_mode))
-        return error_set(error, "%s is no plain file, which SQLite needs; name one",
-                         exporter->path);
-    struct store *existing;
-    if (!store_open(exporter->path, STORE_READ, &existing, error))
-        return true;
-    store_close(existing, error);
-    return error_set(error, "%s is a heapdb file; export to another name", exporter->path);
-}
-
 bool export_sqlite(struct store *store, const struct snapshot *snapshot, const char *path,
                    struct error *error)
 {
     struct exporter exporter = {.store = store, .snapshot = snapshot, .path = path};
-    if (!check_replaceable(&exporter, error) || !sql_register(store, error))
-        return false;
-    /* The "./" keeps SQLite from taking a name for a URI. */
-    char draft[PATH_MAX + 16];
-    snprintf(draft, sizeof draft, "%s%s.XXXXXX", path[0] == '/' ? "" : "./", path);
-    int descriptor = mkstemp(draft);
-    if (descriptor < 0)
+    char file[PATH_MAX]; /* absolute, so that SQLite cannot take it for a URI */
+    struct stat status;
+    if (!realpath(path, file) || stat(file, &status) != 0)
         return fail_to_write(&exporter, strerror(errno), error);
-    close(descriptor);
-    bool ok = store_begin(store, error) &&
-              store_finish(store, export_tables(&exporter, draft, error), error) &&
-              (rename(draft, path) == 0 || fail_to_write(&exporter, strerror(errno), error));
-    if (!ok)
-        unlink(draft);
-    return ok;
+    if (status.st_size > 0)
+        return error_set(error, "%s is not empty; export to another name", path);
+    return sql_register(store, error) && store_begin(store, error) &&
+           store_finish(store, export_tables(&exporter, file, error), error);
 }

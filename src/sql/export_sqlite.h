@@ -4,9 +4,8 @@
 
 #include "store/snapshot.h"
 
-/* Writes every table of the SQL contract, with the rows of this snapshot and of its recording. The
- * file gets mode 0600 and appears whole or not at all; it replaces one that is at `path`, unless
- * that is a heapdb file. Calls `sql_register` itself. */
+/* Writes every table of the SQL contract, with the rows of this snapshot and of its recording, into
+ * an empty file that the caller has made, and removes on failure. Calls `sql_register` itself. */
 bool export_sqlite(struct store *store, const struct snapshot *snapshot, const char *path,
                    struct error *error);
 
