@@ -1,5 +1,6 @@
 #include "base/console.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -93,12 +94,21 @@ static void write_styled(FILE *out, enum console_style style, const char *text, 
         fputs(console_style(STYLE_PLAIN), out);
 }
 
+/* A number stays with its unit. */
+static size_t word_size(const char *text)
+{
+    size_t size = strcspn(text, " ");
+    if (size > 0 && text[size] && isdigit((unsigned char)text[size - 1]))
+        size += 1 + strcspn(text + size + 1, " ");
+    return size;
+}
+
 /* The size of the words that fit on one line; at least one word. */
 static size_t words_that_fit(const char *text, size_t width)
 {
-    size_t fitting = strcspn(text, " ");
+    size_t fitting = word_size(text);
     while (text[fitting]) {
-        size_t next = fitting + 1 + strcspn(text + fitting + 1, " ");
+        size_t next = fitting + 1 + word_size(text + fitting + 1);
         if (text_width(text, next) > width)
             break;
         fitting = next;

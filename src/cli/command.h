@@ -41,6 +41,11 @@ struct option_spec {
         .name = "top", .type = OPTION_COUNT, .value_name = "N",                                    \
         .help = "print only the first N rows; 0 prints all"                                        \
     }
+#define OPTION_SPEC_CLASS                                                                          \
+    {                                                                                              \
+        .name = "class", .type = OPTION_TEXT, .value_name = "GLOB",                                \
+        .help = "only the classes whose whole name matches"                                        \
+    }
 
 /* A parsed command line. Values are already checked against their option's type. */
 struct arguments {

@@ -60,8 +60,7 @@ static bool compare_ends(const struct arguments *arguments, struct series *serie
     const struct selected *before = &series->items[0], *after = &series->items[series->count - 1];
     if (before->snapshot.snapshot_id != first_id || after->snapshot.snapshot_id != last_id)
         console_note("comparing @%" PRId64 " with @%" PRId64
-                     ", the first and last after a full GC; "
-                     "the snapshots run from @%" PRId64 " to @%" PRId64,
+                     ", the first and last after a full GC (of @%" PRId64 " to @%" PRId64 ")",
                      before->snapshot.snapshot_id, after->snapshot.snapshot_id, first_id, last_id);
     return compare(arguments, before, after, error);
 }
@@ -87,10 +86,7 @@ static bool run(const struct arguments *arguments, struct error *error)
 
 static const struct option_spec options[] = {
     OPTION_SPEC_TOP,
-    {.name = "class",
-     .type = OPTION_TEXT,
-     .value_name = "GLOB",
-     .help = "only the classes whose whole name matches"},
+    OPTION_SPEC_CLASS,
     {.name = "sort",
      .type = OPTION_TEXT,
      .value_name = "COLUMN",

@@ -23,10 +23,7 @@ static bool run(const struct arguments *arguments, struct error *error)
 
 static const struct option_spec options[] = {
     OPTION_SPEC_TOP,
-    {.name = "class",
-     .type = OPTION_TEXT,
-     .value_name = "GLOB",
-     .help = "only the classes whose whole name matches"},
+    OPTION_SPEC_CLASS,
     {.name = "sort",
      .type = OPTION_TEXT,
      .value_name = "COLUMN",

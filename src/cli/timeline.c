@@ -38,10 +38,7 @@ static bool run(const struct arguments *arguments, struct error *error)
 }
 
 static const struct option_spec options[] = {
-    {.name = "class",
-     .type = OPTION_TEXT,
-     .value_name = "GLOB",
-     .help = "add up only the classes whose whole name matches"},
+    OPTION_SPEC_CLASS,
     OPTION_SPEC_SINCE,
     {.name = "to",
      .type = OPTION_TEXT,

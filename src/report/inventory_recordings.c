@@ -64,7 +64,7 @@ static const char *explain_end(const char *ended_by)
     return "unknown to this version of heapdb";
 }
 
-#define FIELD "  %-18s "
+#define FIELD "  %-22s "
 
 static bool print_metadata(void *out, sqlite3_stmt *row, struct error *error)
 {
