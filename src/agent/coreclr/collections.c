@@ -1,11 +1,166 @@
-#include "agent/coreclr/profiler.h"
+/* `record --every-gc`: starts the runtime's events, and hands each to the collection it is about.
+ */
+#include <string.h>
 
-static bool open_follower(void *state, struct profiler *profiler, struct session *session)
+#include "agent/coreclr/collections_state.h"
+
+#define PUBLIC_PROVIDER u"Microsoft-Windows-DotNETRuntime"
+#define PRIVATE_PROVIDER u"Microsoft-Windows-DotNETRuntimePrivate"
+#define KEYWORD_SURVIVAL UINT64_C(0x400000)
+#define KEYWORD_PRIVATE_GC UINT64_C(0x1)
+
+enum { INFO_EVENT_PIPE_GET_PROVIDER_INFO = 105 };
+
+/* More than most programs have; those beyond cost a page fault for every few dozen. */
+enum { PREFAULTED_CLASSES = 4096 };
+
+static bool open_collections(void *state, struct profiler *profiler, struct session *session)
 {
-    (void)state, (void)profiler;
-    return session_fail(session, FAILURE_UNSUPPORTED,
-                        "this agent cannot follow that on CoreCLR; record without the option");
+    struct collections *all = state;
+    all->profiler = profiler;
+    all->session = session;
+    all->ledger.classes = session->classes;
+    all->why_no_live = "a background collection from before the recording was still running";
+    agent_prefault(all->ledger.accounts, PREFAULTED_CLASSES * sizeof *all->ledger.accounts);
+    return hold_open(all) || session_fail_for_memory(session);
+}
+
+static void *start_events(void *state)
+{
+    struct collections *all = state;
+    const struct {
+        const uint16_t *name;
+        uint64_t keywords;
+        uint32_t level;
+        const uint16_t *filter;
+    } providers[] = {
+        {PUBLIC_PROVIDER, KEYWORD_SURVIVAL, EVENT_LEVEL_INFORMATIONAL, NULL},
+        {PRIVATE_PROVIDER, KEYWORD_PRIVATE_GC, EVENT_LEVEL_INFORMATIONAL, NULL},
+    };
+    COM_CALL(all->profiler->info, INFO_EVENT_PIPE_START_SESSION,
+             sizeof providers / sizeof *providers, providers, false, &all->event_session);
+    return NULL;
+}
+
+/* Between two of the GC's pauses, so that a collection is seen whole or not at all. */
+static bool set_armed(struct collections *all, bool is_armed)
+{
+    bool is_suspended = suspension_enter(all->profiler) == SUSPENSION_HELD;
+    atomic_store(&all->is_armed, is_armed && is_suspended);
+    if (is_suspended)
+        suspension_leave(all->profiler);
+    return is_suspended;
+}
+
+static bool start(void *state)
+{
+    struct collections *all = state;
+    if (profiler_set_mask(all->profiler, &collections_follower,
+                          MONITOR_BASIC_GC | MONITOR_EVENT_PIPE))
+        run_on_spare_thread(start_events, all);
+    if (!all->event_session)
+        return session_fail(all->session, FAILURE_UNSUPPORTED,
+                            "the runtime would not report its collections; end other tracing "
+                            "tools, or record without --every-gc");
+    return set_armed(all, true) ||
+           session_fail(all->session, FAILURE_BUSY,
+                        "the runtime would not pause: it is ending, or a debugger holds it; try "
+                        "again");
+}
+
+static void tick(void *state)
+{
+    struct collections *all = state;
+    journal_post(&all->journal, all->session);
+}
+
+static void stop(void *state)
+{
+    struct collections *all = state;
+    if (atomic_load(&all->is_armed))
+        set_armed(all, false);
+    events_stop(all->profiler, all->event_session);
+    profiler_set_mask(all->profiler, &collections_follower, 0);
+}
+
+static void close_collections(void *state)
+{
+    hold_close(state);
+    tick(state);
+}
+
+static void start_collection(struct collections *all, const struct event *event)
+{
+    uint32_t number = event_u32(event, 0);
+    if (number == all->last_started)
+        return;
+    all->last_started = number;
+    enum gc_type type = event_u32(event, 12);
+    if (type == GC_TYPE_BACKGROUND)
+        background_start(all, number);
+    else
+        blocking_start(all, number, (int)event_u32(event, 4), type);
+}
+
+/* Providers use the same event numbers; EventPipe's own has one that looks like EVENT_GC_START. */
+static enum provider provider_of(struct collections *all, const struct event *event)
+{
+    static const uint16_t names[PROVIDER_OTHER][48] = {PUBLIC_PROVIDER, PRIVATE_PROVIDER};
+    for (enum provider each = 0; each < PROVIDER_OTHER; each++)
+        if (atomic_load(&all->providers[each]) == event->provider)
+            return each;
+    uint16_t name[sizeof *names / sizeof **names] = {0};
+    uint32_t length = 0;
+    COM_CALL(all->profiler->info, INFO_EVENT_PIPE_GET_PROVIDER_INFO, event->provider,
+             sizeof name / sizeof *name, &length, name);
+    for (enum provider each = 0; each < PROVIDER_OTHER; each++) {
+        if (memcmp(name, names[each], sizeof name) == 0) {
+            atomic_store(&all->providers[each], event->provider);
+            return each;
+        }
+    }
+    return PROVIDER_OTHER;
+}
+
+static void on_event(void *state, const struct event *event)
+{
+    struct collections *all = state;
+    if (!atomic_load(&all->is_armed))
+        return;
+    bool is_background_open = atomic_load(&all->background.collection.is_open);
+    enum provider provider = provider_of(all, event);
+    if (provider != PROVIDER_PUBLIC) {
+        if (provider == PROVIDER_PRIVATE && is_background_open)
+            background_on_private_event(all, event);
+    } else if (event->id == EVENT_GC_START) {
+        start_collection(all, event);
+    } else if (event->id == EVENT_GC_END) {
+        if (event_u32(event, 4) == 2)
+            background_end(all, event_u32(event, 0));
+    } else if (atomic_load(&all->blocking.collection.is_open)) {
+        blocking_on_event(all, event);
+    } else if (is_background_open) {
+        hold_on_event(all, event);
+        background_on_event(all, event);
+    }
+}
+
+static void on_gc_finished(void *state, uint64_t time_ns)
+{
+    struct collections *all = state;
+    (void)time_ns;
+    if (atomic_load(&all->is_armed) && atomic_load(&all->blocking.collection.is_open))
+        blocking_finish(all);
 }
 
 const struct follower collections_follower = {
-    .flags = FOLLOW_EVERY_GC, .state_size = 1, .open = open_follower};
+    .flags = FOLLOW_EVERY_GC,
+    .state_size = sizeof(struct collections),
+    .open = open_collections,
+    .start = start,
+    .tick = tick,
+    .stop = stop,
+    .close = close_collections,
+    .event = on_event,
+    .gc_finished = on_gc_finished,
+};

@@ -1,0 +1,157 @@
+#include "agent/coreclr/collections_counter.h"
+
+#include "agent/coreclr/object_layout.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum { SLOT_COUNT = 1 << COUNTER_SLOT_BITS, MARK_BITS = 7, PREFETCH_DISTANCE = 1024 };
+
+static const char unknown_layout[] = "this runtime's heap is not laid out as heapdb knows it";
+
+void counter_begin(struct counter *counter, struct ledger *ledger, struct booking booking,
+                   struct com_object *info)
+{
+    counter->ledger = ledger;
+    counter->booking = booking;
+    counter->info = info;
+    counter->failure = NULL;
+    counter->object_count = 0;
+}
+
+static void empty_slot(struct counter *counter, struct counter_slot *slot)
+{
+    if (slot->number) {
+        ledger_book(counter->ledger, slot->number, counter->booking, slot->tally);
+        counter->object_count += slot->tally.count;
+    }
+    *slot = (struct counter_slot){0};
+}
+
+const char *counter_end(struct counter *counter)
+{
+    for (struct counter_slot *slot = counter->slots; slot < counter->slots + SLOT_COUNT; slot++)
+        if (slot->key)
+            empty_slot(counter, slot);
+    return counter->failure;
+}
+
+/* As in a snapshot, and from the API: the empty string gets the room that it takes. */
+static inline uint64_t counted_size(uint64_t size)
+{
+    return size < MIN_OBJECT_SIZE ? MIN_OBJECT_SIZE : size;
+}
+
+/* The API answers only at some moments of a collection; a class stays unchecked until one. */
+static bool layout_agrees(struct counter *counter, uintptr_t object, uint32_t number)
+{
+    atomic_bool *is_checked = &counter->ledger->accounts[number].is_layout_checked;
+    uintptr_t class = 0;
+    uint64_t size = 0;
+    if (!counter->info || atomic_load(is_checked) ||
+        COM_CALL(counter->info, INFO_GET_CLASS_FROM_OBJECT, object, &class) < 0 ||
+        COM_CALL(counter->info, INFO_GET_OBJECT_SIZE2, object, &size) < 0)
+        return true;
+    bool agrees = class == (uintptr_t)object_class(object) &&
+                  counted_size(size) == counted_size(object_size(object, object_class(object)));
+    atomic_store(is_checked, agrees);
+    return agrees;
+}
+
+static __attribute__((noinline)) bool fill_slot(struct counter *counter, struct counter_slot *slot,
+                                                uintptr_t object)
+{
+    const struct method_table *class = object_class(object);
+    empty_slot(counter, slot);
+    if (!class) {
+        counter->failure = unknown_layout;
+    } else if (!class_is_free_space(class)) {
+        slot->number = class_table_number(counter->ledger->classes, (uintptr_t) class);
+        if (!slot->number)
+            counter->failure = "the recording has met more classes than it can hold";
+        else if (!layout_agrees(counter, object, slot->number))
+            counter->failure = unknown_layout;
+    }
+    if (counter->failure)
+        slot->number = 0;
+    else
+        slot->key = (uintptr_t) class | MARK_BITS;
+    return !counter->failure;
+}
+
+ALWAYS_INLINE uintptr_t count_object(struct counter *counter, uintptr_t object)
+{
+    uintptr_t key = word_at(object) | MARK_BITS;
+    struct counter_slot *slot =
+        &counter->slots[(key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - COUNTER_SLOT_BITS)];
+    __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
+    if (unlikely(slot->key != key) && !fill_slot(counter, slot, object))
+        return UINTPTR_MAX;
+    uint64_t size = object_size(object, pointer_to(key - MARK_BITS));
+    slot->tally.count++;
+    slot->tally.bytes += counted_size(size);
+    return object + object_stride(size);
+}
+
+uintptr_t counter_add_object(struct counter *counter, uintptr_t object)
+{
+    return count_object(counter, object);
+}
+
+void counter_check_end(struct counter *counter, struct span rest)
+{
+    if (rest.start != rest.end && !counter->failure)
+        counter->failure = unknown_layout;
+}
+
+void counter_add_span(struct counter *counter, struct span span)
+{
+    while (span.start < span.end)
+        span.start = count_object(counter, span.start);
+    counter_check_end(counter, span);
+}
+
+/* Finding an object's end takes three loads and a product, each waiting for the one before. Going
+ * through several spans in step lets the processor overlap those waits. */
+enum { LANE_COUNT = 4 };
+
+static void run_lanes(struct counter *counter, struct span lanes[LANE_COUNT])
+{
+    uintptr_t a = lanes[0].start, b = lanes[1].start, c = lanes[2].start, d = lanes[3].start;
+    while (a < lanes[0].end && b < lanes[1].end && c < lanes[2].end && d < lanes[3].end) {
+        a = count_object(counter, a);
+        b = count_object(counter, b);
+        c = count_object(counter, c);
+        d = count_object(counter, d);
+    }
+    lanes[0].start = a, lanes[1].start = b, lanes[2].start = c, lanes[3].start = d;
+}
+
+/* Gives each lane that has run out a new span. False when one stays empty. */
+static bool fill_lanes(struct counter *counter, struct span lanes[LANE_COUNT],
+                       struct span_queue *queue)
+{
+    for (struct span *lane = lanes; lane < lanes + LANE_COUNT; lane++) {
+        if (lane->start < lane->end)
+            continue;
+        counter_check_end(counter, *lane);
+        size_t at = atomic_fetch_add_explicit(&queue->taken, 1, memory_order_relaxed);
+        if (at >= queue->spans.count || counter->failure)
+            return false;
+        *lane = queue->spans.items[at];
+    }
+    return true;
+}
+
+void counter_add_queue(struct counter *counter, struct span_queue *queue)
+{
+    struct span lanes[LANE_COUNT] = {0};
+    while (fill_lanes(counter, lanes, queue))
+        run_lanes(counter, lanes);
+    for (size_t i = 0; i < LANE_COUNT && !counter->failure; i++)
+        counter_add_span(counter, lanes[i]);
+}
+
+void counter_add_spans(struct counter *counter, struct spans spans)
+{
+    counter_add_queue(counter, &(struct span_queue){.spans = spans});
+}

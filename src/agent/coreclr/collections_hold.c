@@ -1,0 +1,160 @@
+/* A background collection sweeps generation 0 just after it has let the program run on, and the
+ * program allocates in the gaps at once. Then nothing tells a survivor from a new object. So a
+ * thread of ours stops the world again before that sweep, and counts when it is over.
+ *
+ * No event says that it is over. But the sweep never sleeps, and what follows it waits for the
+ * world to run: it is over when each background thread has been seen asleep. */
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/coreclr/collections_state.h"
+#include "agent/text.h"
+
+#define PATIENCE_NS (2 * SECOND_NS)
+/* Another recorder may be holding the world for this same sweep, which we would keep waiting. */
+#define OTHER_SUSPENSION_PATIENCE_NS (20 * MILLISECOND_NS)
+#define POLL_NS (MILLISECOND_NS / 20)
+
+static void give_up(struct collections *all)
+{
+    atomic_store(&all->background.collection.why_no_freed,
+                 "the program could not be paused while generation 0 was swept");
+}
+
+static bool change_state(struct hold *hold, enum hold_state from, enum hold_state to)
+{
+    return atomic_compare_exchange_strong(&hold->state, &from, to);
+}
+
+/* --- On the GC's threads --- */
+
+void hold_request(struct hold *hold)
+{
+    atomic_store(&hold->other_suspension_ns, 0);
+    atomic_store(&hold->state, HOLD_WANTED);
+    eventfd_write(hold->doorbell, 1);
+}
+
+void hold_await(struct collections *all, struct worker *worker)
+{
+    struct hold *hold = &all->hold;
+    /* It must not sleep here, which another recorder would take for the end of the sweep. */
+    for (uint64_t start = agent_now(); atomic_load(&hold->state) == HOLD_WANTED; sched_yield()) {
+        uint64_t other = atomic_load(&hold->other_suspension_ns), now = agent_now();
+        bool is_hopeless = now - start > PATIENCE_NS || atomic_load(&hold->is_ending) ||
+                           atomic_load(&all->profiler->is_shutting_down) ||
+                           (other && now - other > OTHER_SUSPENSION_PATIENCE_NS);
+        if (is_hopeless && change_state(hold, HOLD_WANTED, HOLD_OFF))
+            give_up(all);
+    }
+    atomic_store(&worker->sweeping_thread_id, (int)syscall(SYS_gettid));
+}
+
+void hold_on_event(struct collections *all, const struct event *event)
+{
+    struct hold *hold = &all->hold;
+    if (event->id == EVENT_SUSPEND_END && pthread_self() != hold->thread)
+        atomic_store(&hold->other_suspension_ns, agent_now());
+    else if (event->id == EVENT_RESTART_BEGIN)
+        atomic_store(&hold->other_suspension_ns, 0);
+}
+
+/* --- On our own thread --- */
+
+/* The state letter of proc(5), or 0. */
+static char thread_state(int thread_id)
+{
+    char memory[48], status[128];
+    struct text path = text_begin(memory, sizeof memory);
+    text_add(&path, "/proc/self/task/");
+    text_add_number(&path, (uint64_t)thread_id);
+    text_add(&path, "/stat");
+    const char *name_end =
+        agent_read_file(path.chars, status, sizeof status) ? strrchr(status, ')') : NULL;
+    return name_end && name_end[1] ? name_end[2] : '\0';
+}
+
+static bool await_sleep(const struct worker *worker, uint64_t deadline_ns)
+{
+    for (; agent_now() < deadline_ns; agent_sleep(POLL_NS)) {
+        int thread_id = atomic_load(&worker->sweeping_thread_id);
+        char state = thread_id ? thread_state(thread_id) : 'R';
+        if (state == 'S' || !state)
+            return state == 'S';
+    }
+    return false;
+}
+
+static void count_after_sweep(struct collections *all)
+{
+    struct collection *collection = &all->background.collection;
+    uint64_t deadline_ns = agent_now() + PATIENCE_NS;
+    size_t count = atomic_load(&collection->crew.count);
+    for (size_t i = 0; i < count; i++) {
+        if (i == MAX_WORKERS || !await_sleep(&collection->crew.workers[i], deadline_ns)) {
+            give_up(all);
+            return;
+        }
+    }
+    /* The map is still that of the count before the sweep. What lies beyond it is newer. */
+    collection_fail(
+        all, collection,
+        books_count(all, all->map.areas[AREA_GEN0], (struct booking){COLUMN_SWEPT, COLUMN_NONE}));
+}
+
+static void serve_request(struct collections *all)
+{
+    struct profiler *profiler = all->profiler;
+    /* A runtime that shuts down waits for this lock. A snapshot that has it now waits for the end
+     * of this collection, which does as well. */
+    bool has_lock = pthread_mutex_trylock(&profiler->take_lock) == 0;
+    if (suspension_enter(profiler) == SUSPENSION_HELD) {
+        if (change_state(&all->hold, HOLD_WANTED, HOLD_TAKEN)) {
+            count_after_sweep(all);
+            atomic_fetch_add(&all->background.collection.added_ns,
+                             agent_now() - profiler->suspension.start_ns);
+            atomic_store(&all->hold.state, HOLD_OFF);
+        }
+        suspension_leave(profiler);
+    }
+    if (has_lock)
+        pthread_mutex_unlock(&profiler->take_lock);
+}
+
+static void *serve(void *argument)
+{
+    struct collections *all = argument;
+    while (!atomic_load(&all->hold.is_ending)) {
+        eventfd_t rings = 0;
+        if (eventfd_read(all->hold.doorbell, &rings) < 0 && errno != EINTR)
+            break;
+        if (atomic_load(&all->hold.state) == HOLD_WANTED)
+            serve_request(all);
+    }
+    atomic_store(&all->hold.is_ending, true);
+    return NULL;
+}
+
+bool hold_open(struct collections *all)
+{
+    struct hold *hold = &all->hold;
+    hold->doorbell = eventfd(0, EFD_CLOEXEC);
+    hold->has_thread = hold->doorbell >= 0 && agent_thread_start(&hold->thread, serve, all);
+    return hold->has_thread;
+}
+
+void hold_close(struct collections *all)
+{
+    struct hold *hold = &all->hold;
+    atomic_store(&hold->is_ending, true);
+    if (hold->has_thread) {
+        eventfd_write(hold->doorbell, 1);
+        agent_thread_join(hold->thread);
+    }
+    if (hold->doorbell >= 0)
+        close(hold->doorbell);
+}
