@@ -1,6 +1,13 @@
 """What the tests of the Mono agent share."""
+import signal
+
 import pytest
 
+from harness import HEAPDB
+from recorded import wait_for_rows
+from runtimes import sample_command
+
+FILE = "heap.heapdb"
 PUBLIC = {"HEAPDB_MONO_ROUTE": "public"}
 
 # Both known builds on their own route, and the route of every other build.
@@ -11,13 +18,13 @@ each_route = pytest.mark.parametrize(
 )
 
 
-def collect(heapdb, process, *options, file="heap.heapdb"):
+def collect(heapdb, process, *options, file=FILE):
     """Returns the snapshot's row."""
     heapdb("collect", "-p", process.pid, "-o", file, *options)
     return heapdb.sql(file, "SELECT * FROM snapshots ORDER BY snapshot_id DESC LIMIT 1")[0]
 
 
-def census(heapdb, snapshot, file="heap.heapdb"):
+def census(heapdb, snapshot, file=FILE):
     """The count and bytes of each class name."""
     rows = heapdb.sql(
         file,
@@ -27,5 +34,24 @@ def census(heapdb, snapshot, file="heap.heapdb"):
     return {row["class"]: (row["count"], row["bytes"]) for row in rows}
 
 
-def tuples(heapdb, query, file="heap.heapdb"):
+def tuples(heapdb, query, file=FILE):
     return [tuple(row.values()) for row in heapdb.sql(file, query)]
+
+
+def launch(heapdb, runtime, sources, options, lines, env=None):
+    """Records a sample's whole run, and returns its answer to each line."""
+    command = sample_command(runtime, *sources)
+    result = heapdb("record", "-o", FILE, *options, "--", *command, input="\n".join([*lines, ""]), env=env)
+    return result.stdout.splitlines()[1:]
+
+
+def attach(heapdb, spawn, process, *options):
+    """Returns a recorder that has taken its first snapshot, and so follows what it was asked to."""
+    recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "1h", *options])
+    wait_for_rows(heapdb.folder / FILE, "SELECT 1 FROM snapshots")
+    return recorder
+
+
+def stop(recorder):
+    recorder.popen.send_signal(signal.SIGTERM)
+    assert recorder.wait() == 0

@@ -5,10 +5,9 @@ from subprocess import TimeoutExpired
 import pytest
 
 from harness import HEAPDB
-from mono_routes import collect, each_route, tuples
+from mono_routes import FILE, collect, each_route, tuples
 
 HEAP = "testing/MonoHeap.cs"
-FILE = "heap.heapdb"
 
 EXPECTED = {
     ("Known.ByStatic", "static", "Known.Heap.Static", 1),

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from mono_routes import PUBLIC, census, collect, each_route, tuples
+from mono_routes import FILE, PUBLIC, census, collect, each_route, tuples
 from runtimes import MONO, compile_sample, program, runtime_environment
 
 HEAP = "testing/MonoHeap.cs"
 BUSY = "testing/MonoBusy.cs"
-FILE = "heap.heapdb"
 
 # A header takes 16 bytes, and an array's 32; each dimension's bounds take 16 more.
 KNOWN = {
