@@ -19,11 +19,11 @@ remove-built-files-from-dist:
 # The agents again, for Alpine and its kin. They are few files and link libc alone, so one call of
 # the other compiler does what a second build tree would.
 MUSL_CC = musl-gcc
-musl_agents = $(patsubst %.la,musl/%.so,$(filter %-coreclr.la %-heapdb.la,$(pkglib_LTLIBRARIES)))
-musl/libheapdb-coreclr.so: $(libheapdb_coreclr_la_SOURCES)
-musl/libmono-profiler-heapdb.so: $(libmono_profiler_heapdb_la_SOURCES)
-musl/libheapdb-coreclr.so musl/libmono-profiler-heapdb.so: Makefile
-	$(AM_V_CCLD)$(MKDIR_P) musl && \
+musl_agents = $(patsubst %.la,.libs/musl/%.so,$(filter %-coreclr.la %-heapdb.la,$(pkglib_LTLIBRARIES)))
+.libs/musl/libheapdb-coreclr.so: $(libheapdb_coreclr_la_SOURCES)
+.libs/musl/libmono-profiler-heapdb.so: $(libmono_profiler_heapdb_la_SOURCES)
+.libs/musl/libheapdb-coreclr.so .libs/musl/libmono-profiler-heapdb.so: Makefile
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && \
 	$(MUSL_CC) $(DEFS) $(libmono_profiler_heapdb_la_CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) -fPIC \
 		-shared $(filter -Wl%,$(agent_ldflags)) -o $@ $(filter %.c,$^)
 

@@ -41,10 +41,10 @@ static bool find_allocations(const char *operand, bool is_required, struct job *
 {
     struct store *store = job->selected.store;
     int64_t own_id = job->selected.snapshot.recording_id;
-    if (!allocation_recording(store, own_id, &job->allocations_id, error))
+    bool takes_any = is_required && strcmp(operand, store_path(store)) == 0;
+    if (!allocation_recording(store, takes_any ? INT64_MAX : own_id, &job->allocations_id, error))
         return false;
-    bool is_bare_file = strcmp(operand, store_path(store)) == 0;
-    if (job->allocations_id != own_id && !(is_bare_file && is_required))
+    if (job->allocations_id != own_id && !takes_any)
         job->allocations_id = 0;
     if (is_required && !job->allocations_id)
         return error_set(error, "%s has no allocations; record them with heapdb record --alloc",
@@ -62,6 +62,11 @@ static bool select_input(const struct arguments *arguments, struct job *job, str
     const char *operand = arguments->operands[0];
     int64_t data = option_number(arguments, "data", DATA_EITHER);
     if (job->format != TO_GCDUMP && data != DATA_RETAINED) {
+        if (job->format != TO_SQLITE &&
+            allocations_open_alone(operand, &job->selected.store, &job->selected.snapshot)) {
+            job->allocations_id = job->selected.snapshot.recording_id;
+            return true;
+        }
         if (!select_snapshot(operand, NEED_CENSUS, &job->selected, error))
             return false;
         if (job->format == TO_SQLITE)

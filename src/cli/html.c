@@ -4,7 +4,9 @@
 #include "base/console.h"
 #include "cli/command.h"
 #include "cli/selection.h"
+#include "formats/origin.h"
 #include "formats/output_file.h"
+#include "formats/stack_sources.h"
 #include "report/html.h"
 
 static bool write_page(const struct series *series, const struct output_request *request,
@@ -25,8 +27,44 @@ static bool write_page(const struct series *series, const struct output_request 
     return ok;
 }
 
+static bool show_series(const struct arguments *arguments, const struct series *series,
+                        struct error *error)
+{
+    const char *output = option_text(arguments, "output");
+    char *named = output ? NULL : output_name_after(store_path(series->stores[0]), ".html");
+    struct output_request request = {.path = output ? output : named,
+                                     .inputs = series->stores,
+                                     .input_count = series->store_count,
+                                     .may_replace = option_given(arguments, "force"),
+                                     .own_start = HTML_START};
+    bool ok = request.path ? write_page(series, &request, error) : error_no_memory(error);
+    if (ok && named)
+        console_note("wrote %s", named);
+    free(named);
+    return ok;
+}
+
+static bool show_allocations(const struct arguments *arguments, struct selected *blank,
+                             struct error *error)
+{
+    struct origin origin;
+    struct series series = {.items = blank,
+                            .count = 1,
+                            .unix_ns = &origin.started_unix_ns,
+                            .stores = &blank->store,
+                            .store_count = 1};
+    bool ok = origin_load(blank->store, blank->snapshot.recording_id, &origin, error) &&
+              show_series(arguments, &series, error);
+    selected_close(blank);
+    return ok;
+}
+
 static bool run(const struct arguments *arguments, struct error *error)
 {
+    struct selected blank;
+    if (arguments->operand_count == 1 &&
+        allocations_open_alone(arguments->operands[0], &blank.store, &blank.snapshot))
+        return show_allocations(arguments, &blank, error);
     struct series_filter filter = {.since = option_text(arguments, "since"),
                                    .from = option_text(arguments, "from"),
                                    .to = option_text(arguments, "to"),
@@ -35,17 +73,7 @@ static bool run(const struct arguments *arguments, struct error *error)
     struct series series;
     if (!select_series(arguments->operands, arguments->operand_count, &filter, &series, error))
         return false;
-    const char *output = option_text(arguments, "output");
-    char *named = output ? NULL : output_name_after(store_path(series.stores[0]), ".html");
-    struct output_request request = {.path = output ? output : named,
-                                     .inputs = series.stores,
-                                     .input_count = series.store_count,
-                                     .may_replace = option_given(arguments, "force"),
-                                     .own_start = HTML_START};
-    bool ok = request.path ? write_page(&series, &request, error) : error_no_memory(error);
-    if (ok && named)
-        console_note("wrote %s", named);
-    free(named);
+    bool ok = show_series(arguments, &series, error);
     series_close(&series);
     return ok;
 }

@@ -1,5 +1,7 @@
 #include "formats/stack_sources.h"
 
+#include <stdlib.h>
+
 static const char sums_sql[] =
     "SELECT a.stack_id, c.class, a.count, a.bytes, a.is_estimate "
     "FROM (SELECT stack_id, class_id, sum(count) AS count, sum(bytes) AS bytes, "
@@ -24,6 +26,26 @@ bool allocation_recording(struct store *store, int64_t last_id, int64_t *recordi
     *recording_id = ok ? sqlite3_column_int64(query, 0) : 0;
     sqlite3_finalize(query);
     return ok;
+}
+
+bool allocations_open_alone(const char *path, struct store **store, struct snapshot *blank)
+{
+    struct error ignored;
+    if (!store_open(path, STORE_READ, store, &ignored))
+        return false;
+    struct snapshot *snapshots = NULL;
+    size_t count;
+    *blank = snapshot_blank();
+    blank->snapshot_id = UNMEASURED;
+    if (snapshot_list(*store, &snapshots, &count, &ignored)) {
+        free(snapshots);
+        if (!count && allocation_recording(*store, INT64_MAX, &blank->recording_id, &ignored) &&
+            blank->recording_id)
+            return true;
+    }
+    store_close(*store, &ignored);
+    *store = NULL;
+    return false;
 }
 
 static bool descend_to_column(struct stack_tree *tree, uint32_t *frame, sqlite3_stmt *row,

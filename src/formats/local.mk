@@ -22,3 +22,14 @@ command_sources += src/cli/export.c src/cli/import.c
 unit_suite_sources += tests/unit/gcdump_test.c
 
 include src/report/page/local.mk
+
+# Needs clang and its libFuzzer. Dumps that you put in fuzz/gcdump-corpus join the seeds.
+.PHONY: fuzz-gcdump
+fuzz-gcdump: unit-tests$(EXEEXT)
+	$(MKDIR_P) fuzz/gcdump-corpus
+	HEAPDB_FUZZ_SEEDS=fuzz/gcdump-corpus ./unit-tests$(EXEEXT) gcdump
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(DEFS) \
+		$(AM_CPPFLAGS) -o fuzz/gcdump $(addprefix $(top_srcdir)/,tests/fuzz/gcdump.c \
+			$(filter src/base/%.c src/store/%.c src/formats/fast_reader.c src/formats/gcdump%.c, \
+				$(filter-out %_export.c,$(core_sources)))) $(CORE_LIBS) -lm
+	fuzz/gcdump -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/gcdump-corpus

@@ -9,6 +9,10 @@
 bool allocation_recording(struct store *store, int64_t last_id, int64_t *recording_id,
                           struct error *error);
 
+/* A short `record --alloc` can end before its first snapshot. If `path` is such a file, opens it
+ * and gives a blank snapshot that names only the recording. Otherwise false. */
+bool allocations_open_alone(const char *path, struct store **store, struct snapshot *blank);
+
 /* Methods from the outermost caller down, then the class that was allocated. */
 bool allocation_stacks(struct store *store, int64_t recording_id, bool keeps_wrappers,
                        struct stack_tree *tree, struct error *error);

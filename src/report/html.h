@@ -8,7 +8,8 @@
 
 #define HTML_START "<!DOCTYPE html>\n<!-- Made by heapdb html. -->\n"
 
-/* One or more snapshots of one process, oldest first. */
+/* One or more snapshots of one process, oldest first. A recording that has none is given as one
+ * blank snapshot whose id is UNMEASURED. */
 struct html_input {
     const struct leak_input *items;
     const int64_t *unix_ns;

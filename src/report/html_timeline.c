@@ -57,7 +57,8 @@ bool html_timeline(struct json *json, const struct html_input *input, struct err
     for (size_t i = 0; i < input->count; i++)
         indexes[i] = i;
     size_t count = html_thin(input, indexes, input->count, MAX_TIMELINE_POINTS), labels = 0;
-    json_put(json, "{\"total\":%zu,\"points\":[", input->count);
+    size_t total = input->items->snapshot->snapshot_id == UNMEASURED ? 0 : input->count;
+    json_put(json, "{\"total\":%zu,\"points\":[", total);
     for (size_t i = 0; i < count; i++) {
         const struct snapshot *snapshot = input->items[indexes[i]].snapshot;
         json_put(json, "%s[%" PRId64, i ? "," : "", milliseconds_of(input, indexes[i]));

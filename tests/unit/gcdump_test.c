@@ -109,8 +109,23 @@ static bool try_import(struct store *store, struct file file, struct snapshot *s
     return gcdump_import(store, &source, snapshot, &fixture_error);
 }
 
+/* For `make fuzz-gcdump`. */
+static void keep_as_seed(struct file file)
+{
+    const char *folder = getenv("HEAPDB_FUZZ_SEEDS");
+    if (!folder || file.size > 4096)
+        return;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/seed-%zu", folder, file.size);
+    FILE *out = fopen(path, "w");
+    REQUIRE(out);
+    fwrite(file.data, 1, file.size, out);
+    fclose(out);
+}
+
 static struct store *imported(struct file file, struct snapshot *snapshot)
 {
+    keep_as_seed(file);
     struct store *store = empty_store();
     MUST(try_import(store, file, snapshot));
     free(file.data);

@@ -50,7 +50,7 @@ const nameColumns = [
 const summed = (key, heading, format, more) => ({key, heading, format, hasTotal: true, ...more});
 
 function classesView(section) {
-    if (!classTables.length) return section.append(note("No snapshot has exact figures for its classes."));
+    if (!classTables.length) return section.append(note("There is no snapshot with figures for its classes."));
     const table = new Table("bytes", 15), remarks = element("div");
     const picker = snapshotPicker("Snapshot", classTables.length - 1, update), search = searchBox(update);
     function update() {

@@ -100,7 +100,7 @@ function timelineTable() {
 }
 
 function timelineView(section) {
-    if (points.length < 2) return section.append(note("There is only one snapshot. ", code("heapdb record"), " takes a series."));
+    if (points.length < 2) return section.append(note("A timeline needs two snapshots. ", code("heapdb record --interval"), " takes a series."));
     if (points.length < data.timeline.total)
         section.append(note(`Showing ${count(points.length)} of ${plural(data.timeline.total, "snapshot")}, evenly spread.`));
     if (!hasCharts) return section.append(timelineTable());
