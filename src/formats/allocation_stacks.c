@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define UNKNOWN_NAME "(unknown)"
+
 static const char sums_sql[] =
     "SELECT a.stack_id, c.class, a.count, a.bytes, a.is_estimate "
     "FROM (SELECT stack_id, class_id, sum(count) AS count, sum(bytes) AS bytes, "
@@ -52,7 +54,7 @@ static bool descend_to_column(struct stack_tree *tree, uint32_t *frame, sqlite3_
                               int column, struct error *error)
 {
     const char *name = (const char *)sqlite3_column_text(row, column);
-    return stack_tree_descend_to(tree, frame, name ? name : "(unknown)", error);
+    return stack_tree_descend_to(tree, frame, name ? name : UNKNOWN_NAME, error);
 }
 
 static bool find_caller(struct store *store, sqlite3_stmt *frames, int64_t stack_id,
@@ -65,7 +67,9 @@ static bool find_caller(struct store *store, sqlite3_stmt *frames, int64_t stack
     while ((status = sqlite3_step(frames)) == SQLITE_ROW)
         if (!descend_to_column(tree, caller, frames, 0, error))
             return false;
-    return status == SQLITE_DONE || store_fail(store, error);
+    if (status != SQLITE_DONE)
+        return store_fail(store, error);
+    return *caller != STACK_TOP || stack_tree_descend_to(tree, caller, UNKNOWN_NAME, error);
 }
 
 static bool add_sums(struct store *store, sqlite3_stmt *sums, sqlite3_stmt *frames,

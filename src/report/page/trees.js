@@ -48,10 +48,11 @@ function treeView(section, tree, look) {
     const describe = node => `${node.name}\n${size(node.bytes)}, ${percent(node.bytes / top.bytes)} of all` +
         (node.count ? `\n${plural(node.count, "object")}` : "");
 
-    function frame({node, level, left, width, isAbove}) {
+    function frame({node, level, left, width, isAbove}, room) {
         const style = `${look.edge}: ${level * FRAME_HEIGHT}px; left: ${left * 100}%; width: ${width * 100}%; ` +
             `background: ${node.depth && node.name !== "(more)" ? look.colour(node) : "#cfd6e1"}`;
-        const name = width > 0.4 ? node.name : shortName(node.name, look.isClass(node) ? 1 : 2);
+        const fits = node.name.length * 7 + 80 < width * room;
+        const name = fits ? node.name : shortName(node.name, look.isClass(node) ? 1 : 2);
         return element(isAbove ? "div.frame.above" : "div.frame",
             {style, onclick: () => zoom(node), onmousemove: event => showTip(event, describe(node))},
             width > 0.025 && `${name} \u00b7 ${size(node.bytes)}`);
@@ -62,7 +63,8 @@ function treeView(section, tree, look) {
         if (hasCharts) {
             const frames = layOut(focus, look.levels);
             chart.style.height = `${(d3.max(frames, ({level}) => level) + 1) * FRAME_HEIGHT}px`;
-            chart.replaceChildren(...frames.map(frame));
+            const room = section.clientWidth;
+            chart.replaceChildren(...frames.map(placed => frame(placed, room)));
         }
         crumbs.replaceChildren(...pathTo(focus).flatMap(node => [" \u203a ", link(node, shortName(node.name, 2))]).slice(1));
         crumbs.hidden = focus === top;
