@@ -1,6 +1,8 @@
 /* Somebody else's profiler, such as an APM agent, that takes the main slot at start-up. With
- * OTHER_PROFILER_SUSPENDS set, it keeps the runtime suspended most of the time. */
+ * OTHER_PROFILER_SUSPENDS set, it keeps the runtime suspended most of the time. With
+ * OTHER_PROFILER_IS_GUEST set, it is notification-only, and prints a line for each collection. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/coreclr/com.h"
 #include "agent/system.h"
@@ -41,7 +43,21 @@ static hresult initialize(struct com_object *self, struct com_object *unknown)
     hresult result = COM_CALL(unknown, UNKNOWN_QUERY_INTERFACE, &info12, &info);
     if (getenv("OTHER_PROFILER_SUSPENDS") && !agent_thread_start(&thread, keep_suspending, NULL))
         return COM_FAIL;
+    if (result >= 0 && getenv("OTHER_PROFILER_IS_GUEST"))
+        result = COM_CALL(info, INFO_SET_EVENT_MASK2, 0, MONITOR_BASIC_GC >> 32);
     return result;
+}
+
+static hresult load_as_notification_only(struct com_object *self, int32_t *answer)
+{
+    (void)self;
+    *answer = getenv("OTHER_PROFILER_IS_GUEST") != NULL;
+    return COM_OK;
+}
+
+static hresult gc_started(void)
+{
+    return write(STDOUT_FILENO, "heard\n", 6) == 6 ? COM_OK : COM_FAIL;
 }
 
 static hresult create_instance(void *factory, void *outer, const struct guid *id, void **object)
@@ -51,6 +67,8 @@ static hresult create_instance(void *factory, void *outer, const struct guid *id
         methods[slot] = (com_method)ignore;
     methods[UNKNOWN_QUERY_INTERFACE] = (com_method)give_self;
     methods[CALLBACK_INITIALIZE] = (com_method)initialize;
+    methods[CALLBACK_GC_STARTED] = (com_method)gc_started;
+    methods[CALLBACK_LOAD_AS_NOTIFICATION_ONLY] = (com_method)load_as_notification_only;
     return give_self(&profiler, id, object);
 }
 

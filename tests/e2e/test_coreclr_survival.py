@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, assert_whole_snapshots, census, collect
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, assert_whole_snapshots, census, collect
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import CORECLR
 
@@ -154,6 +154,17 @@ def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target,
     assert process.finish() == 0
 
 
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_another_notification_only_profiler_still_hears_after_collects(heapdb, target, runtime):
+    process = target(runtime, "testing/Exact.cs", env={**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1"})
+    for _ in range(2):
+        collect(heapdb, process)
+    wait_for_detach(process)
+    process.tell("collect 0")
+    heard = list(iter(process.read_line, "ok"))
+    assert heard == ["heard"] * (3 if runtime == "dotnet8" else 1)
+
+
 def footprint(process):
     return {
         "handlers": status_of(process, "SigCgt"),
@@ -193,7 +204,7 @@ def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spaw
             collect(heapdb, process, *ways[attach % len(ways)], *NO_LIMIT)
         recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "20ms", "--full-every", "10", *NO_LIMIT])
         for step in range(count(), wanted):
-            wait_until(lambda: count() > step, "a snapshot")
+            wait_until(lambda: count() > step or not recorder.is_alive(), "a snapshot")
         recorder.popen.send_signal(signal.SIGINT)
         assert recorder.wait() == 0
 

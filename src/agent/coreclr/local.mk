@@ -22,6 +22,8 @@ coreclr_sources += \
 	src/agent/coreclr/gc_walk.h \
 	src/agent/coreclr/generic_statics.c \
 	src/agent/coreclr/generic_statics.h \
+	src/agent/coreclr/guest_count.c \
+	src/agent/coreclr/guest_count.h \
 	src/agent/coreclr/heap_sample.c \
 	src/agent/coreclr/heap_sample.h \
 	src/agent/coreclr/heap_walk.c \

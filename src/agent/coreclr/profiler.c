@@ -1,16 +1,19 @@
 /* The life of a profiler: creation, attach or start-up, detach or shutdown. */
 #include "agent/coreclr/profiler.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "agent/channel.h"
 #include "agent/checkpoints.h"
+#include "agent/coreclr/guest_count.h"
 
 /* The recorder connects as soon as its attach request returns. */
 enum { CONNECT_TIMEOUT_MS = 10000 };
 /* How soon the runtime may check that our callbacks have ended; it waits 300 ms at least. */
 enum { DETACH_CHECK_MS = 10 };
+#define DETACH_TURN_NS (10 * SECOND_NS)
 
 static const struct guid callback_ids[] = {
     {0x00000000, 0x0000, 0x0000, {0xC0, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x46}},
@@ -45,6 +48,9 @@ static uint32_t release(struct profiler *profiler)
     int left = atomic_fetch_sub(&profiler->references, 1) - 1;
     if (left > 0)
         return (uint32_t)left;
+    guest_count_restore(profiler);
+    if (profiler->detach_token >= 0)
+        close(profiler->detach_token);
     if (profiler->listener >= 0)
         close(profiler->listener);
     modules_close(&profiler->modules);
@@ -101,6 +107,7 @@ static bool meet_runtime(struct profiler *profiler, struct com_object *unknown)
     COM_CALL(profiler->info, INFO_GET_RUNTIME_INFORMATION, NULL, NULL, &profiler->major_version,
              &profiler->minor_version, &profiler->patch_version, NULL, 0, NULL, NULL);
     profiler->modules.info = profiler->info;
+    guest_count_raise(profiler);
     return true;
 }
 
@@ -131,6 +138,22 @@ static hresult shut_down(struct profiler *profiler)
     return COM_OK;
 }
 
+/* Of two requests that wait together the runtime serves only one, so our instances take turns.
+ * The name of a socket is a lock that also works between copies of the library. */
+static void detach(struct profiler *profiler)
+{
+    char name[64];
+    snprintf(name, sizeof name, "heapdb-detach-%d", getpid());
+    for (uint64_t start = agent_now(); agent_now() - start < DETACH_TURN_NS;
+         agent_sleep(10 * MILLISECOND_NS)) {
+        profiler->detach_token = channel_listen(name);
+        if (profiler->detach_token >= 0)
+            break;
+    }
+    if (!atomic_load(&profiler->is_shutting_down))
+        COM_CALL(profiler->info, INFO_REQUEST_PROFILER_DETACH, DETACH_CHECK_MS);
+}
+
 static void *serve_and_detach(void *argument)
 {
     struct profiler *profiler = argument;
@@ -143,8 +166,7 @@ static void *serve_and_detach(void *argument)
         session_run(session);
         session_destroy(session);
     }
-    if (!atomic_load(&profiler->is_shutting_down))
-        COM_CALL(profiler->info, INFO_REQUEST_PROFILER_DETACH, DETACH_CHECK_MS);
+    detach(profiler);
     return NULL;
 }
 
@@ -202,7 +224,7 @@ struct profiler *profiler_create(enum agent_role role)
     profiler->callbacks.methods = methods;
     profiler->references = 1;
     profiler->role = role;
-    profiler->listener = -1;
+    profiler->listener = profiler->detach_token = -1;
 
     for (size_t slot = 0; slot < CALLBACK_SLOT_COUNT; slot++)
         methods[slot] = (com_method)ignore;

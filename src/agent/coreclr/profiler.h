@@ -25,13 +25,15 @@ struct profiler {
     int info_version; /* of ICorProfilerInfo: 12 on .NET 6, 14 on 8, 15 on 9 and 10 */
     uint16_t major_version, minor_version, patch_version;
 
+    atomic_int *guest_count; /* see guest_count.h */
+
     /* Loaded at start-up */
     bool is_resident;
     struct agent_options options;
     atomic_int modules_loaded;
 
     /* Attached */
-    int listener;
+    int listener, detach_token; /* sockets, or -1 */
     pthread_t thread;
     bool has_thread;
 
