@@ -30,6 +30,7 @@ install_build_packages() {
 }
 
 # Builds in $build_dir. The arguments go to configure, the first time.
+# shellcheck disable=SC2120
 build_heapdb() {
     [ -x "$source_dir/configure" ] || "$source_dir/autogen.sh" 2>&1 | { grep -iw error || true; }
     mkdir -p "$build_dir"

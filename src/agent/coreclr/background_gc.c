@@ -55,8 +55,10 @@ void background_gc_unwatch(struct profiler *profiler)
 
 enum background_state background_gc_state(struct profiler *profiler)
 {
-    return profiler->role == ROLE_GUEST ? atomic_load(&profiler->background_gc.state)
-                                        : BACKGROUND_IDLE;
+    if (profiler->role != ROLE_GUEST)
+        return BACKGROUND_IDLE;
+    return atomic_load(&profiler->is_shutting_down) ? BACKGROUND_UNKNOWN
+                                                    : atomic_load(&profiler->background_gc.state);
 }
 
 void background_gc_on_event(struct background_gc *tracker, const struct event *event)

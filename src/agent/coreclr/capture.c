@@ -48,7 +48,7 @@ static bool wait_for_background_gc(struct capture *capture, uint64_t deadline_ns
         if (state == BACKGROUND_IDLE ||
             (state == BACKGROUND_UNKNOWN && background_threads_are_quiet(&watch)))
             return true;
-        if (agent_now() > deadline_ns || atomic_load(&profiler->is_shutting_down) ||
+        if (agent_now() > deadline_ns || atomic_load(&profiler->has_shut_down) ||
             !session_pause(capture->session, state == BACKGROUND_UNKNOWN ? 10 : 0))
             return session_fail(capture->session, FAILURE_BUSY,
                                 "the target never left background collection for long enough to "

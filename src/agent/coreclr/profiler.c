@@ -7,6 +7,7 @@
 
 #include "agent/channel.h"
 #include "agent/checkpoints.h"
+#include "agent/coreclr/capture.h"
 #include "agent/coreclr/guest_count.h"
 
 /* The recorder connects as soon as its attach request returns. */
@@ -127,10 +128,11 @@ static hresult initialize(struct profiler *profiler, struct com_object *unknown)
 
 static hresult shut_down(struct profiler *profiler)
 {
-    /* By now the runtime may refuse to resume its threads for us, so take nothing more. */
+    /* EventPipe has ended, so only a forked walk is still safe. */
     atomic_store(&profiler->is_shutting_down, true);
     if (profiler->is_resident)
-        resident_exit(false);
+        resident_exit(!capture_uses_gc(profiler, &(struct take_request){0}));
+    atomic_store(&profiler->has_shut_down, true);
     /* Keep the profiler, and let a snapshot in progress end, before the runtime is torn down. */
     add_reference(profiler);
     pthread_mutex_lock(&profiler->take_lock);

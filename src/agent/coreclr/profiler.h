@@ -37,7 +37,8 @@ struct profiler {
     pthread_t thread;
     bool has_thread;
 
-    atomic_bool is_shutting_down;
+    atomic_bool is_shutting_down; /* no more events or collections */
+    atomic_bool has_shut_down;    /* no more pauses either */
 
     pthread_mutex_t mask_lock;
     struct {

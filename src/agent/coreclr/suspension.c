@@ -37,7 +37,7 @@ enum suspension_result suspension_enter(struct profiler *profiler)
     }
     uint64_t deadline = agent_now() + PATIENCE_NS;
     for (uint64_t now = agent_now(); now < deadline; now = agent_now()) {
-        if (atomic_load(&profiler->is_shutting_down))
+        if (atomic_load(&profiler->has_shut_down))
             break;
         hresult result = COM_CALL(profiler->info, INFO_SUSPEND_RUNTIME);
         if (result >= 0) {
