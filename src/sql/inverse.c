@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/memory.h"
 #include "store/chunk.h"
 
 enum {
@@ -92,8 +93,12 @@ static bool load_or_build(struct inverse *inverse, const struct snapshot *snapsh
     bool is_worth_caching = recipe->entry_count >= WORTH_CACHING;
     if (inverse->starts || (is_worth_caching && load(inverse, snapshot, recipe)))
         return true;
-    uint32_t *starts = calloc(recipe->key_limit + 2, sizeof *starts);
-    void *entries = calloc(recipe->entry_count + 1, recipe->entry_size);
+    uint64_t bytes =
+        recipe->key_limit * sizeof(uint32_t) + recipe->entry_count * recipe->entry_size;
+    if (!memory_require(bytes, (uint64_t)snapshot->stored_object_count, error))
+        return false;
+    uint32_t *starts = memory_array(recipe->key_limit + 2, sizeof *starts);
+    void *entries = memory_array(recipe->entry_count + 1, recipe->entry_size);
     if (!((starts && entries) || error_no_memory(error)) ||
         !fill(recipe, reader, starts, entries, error)) {
         free(starts);

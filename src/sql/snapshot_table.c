@@ -308,7 +308,8 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct cursor *cursor = (struct cursor *)base;
     uint64_t snapshot_id = (uint64_t)cursor->snapshot->snapshot.snapshot_id;
-    *rowid = (sqlite3_int64)((snapshot_id << ROW_NUMBER_BITS) + cursor->row_number);
+    uint64_t number = (snapshot_id << ROW_NUMBER_BITS) + cursor->row_number;
+    *rowid = (sqlite3_int64)number;
     return SQLITE_OK;
 }
 

@@ -53,6 +53,7 @@ static bool add_class(void *context, sqlite3_stmt *row, struct error *error)
     if (id < catalog->limit || id > MAX_CLASS_ID || !name.name ||
         class_name_checksum(&name) != sqlite3_column_int64(row, 5))
         return store_damaged(catalog->store, "a class's name fails its checksum", error);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     if (!array_reserve(&catalog->by_id, &catalog->capacity, (size_t)id + 1, error))
         return false;
     struct known_class *class = calloc(1, sizeof *class + room_for(name.name) +

@@ -27,6 +27,8 @@ struct store {
     sqlite3 *db;
     char *path;
     enum store_mode mode;
+    const struct schema *schema;
+    int patience_ms; /* for another process's lock */
     bool is_borrowed, is_created, is_ours;
     struct log_state log_at_open;
     bool was_logged_at_open; /* the header asked for a write-ahead log */
@@ -62,6 +64,13 @@ bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statemen
                    struct error *error);
 
 void store_forget_statements(struct store *store);
+void store_defend(sqlite3 *db);
+
+/* `file` is an absolute path. */
+struct log_state side_file_state(const char *file, const char *suffix);
+bool side_files_can_be_made(const char *file);
+void side_files_settle(const char *file, const char *sql);
+void side_files_tidy_after_reading(const struct store *store, const char *file);
 
 /* Whether the first columns are NULL or integers from 0 up. Damage can change a value's type, and
  * SQLite would then convert it for us but not for a query. */

@@ -15,6 +15,7 @@ core_sources += \
 	src/store/recording_tables.c \
 	src/store/roots.c \
 	src/store/schema.c src/store/schema.h \
+	src/store/side_files.c \
 	src/store/snapshot.c src/store/snapshot.h \
 	src/store/snapshot_writer.c src/store/snapshot_writer.h \
 	src/store/store.c src/store/store.h \
@@ -30,6 +31,8 @@ unit_suite_sources += \
 	tests/unit/store_test.c
 unit_support_sources += tests/unit/store_fixture.c tests/unit/store_fixture.h \
 	tests/fuzz/chunk_fuzz.c tests/fuzz/chunk_fuzz.h
+
+EXTRA_DIST += tests/formats
 
 # Needs clang and its libFuzzer. `make fuzz-chunk FUZZ_SECONDS=3600` runs it for longer.
 .PHONY: fuzz-chunk

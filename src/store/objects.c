@@ -8,7 +8,7 @@
 #include "store/chunk.h"
 #include "store/internal.h"
 
-enum { KEPT_CHUNKS = 512 };
+enum { KEPT_CHUNKS = 1024 };
 
 struct decoded_chunk {
     size_t number; /* its index + 1, or 0 while it holds none */

@@ -77,7 +77,7 @@ size_t object_reader_ref_chunk_of(const struct object_reader *reader, uint32_t f
 size_t object_reader_string_chunk_of(const struct object_reader *reader, uint32_t object_id);
 
 /* For look-ups in no order: as `object_reader_refs` and `object_reader_strings`, but the chunk is
- * kept for later calls, as those of `object_reader_get` are, within about 200 MB for each kind. */
+ * kept for later calls, as those of `object_reader_get` are, within about 500 MB for each kind. */
 bool object_reader_kept_refs(struct object_reader *reader, size_t index, struct ref_chunk *chunk,
                              struct error *error);
 bool object_reader_kept_strings(struct object_reader *reader, size_t index,

@@ -14,6 +14,10 @@ struct schema {
 /* The SQL of schema/. */
 extern const struct schema current_schema;
 
+/* `store_open` for a heapdb whose format is `schema`. */
+bool store_open_as(const char *path, enum store_mode mode, const struct schema *schema,
+                   struct store **store, struct error *error);
+
 /* 0 for a blank database. Refuses a foreign file and a version beyond the schema's. */
 bool schema_read_version(struct store *store, const struct schema *schema, int64_t *version,
                          struct error *error);

@@ -135,7 +135,7 @@ bool snapshot_writer_add_object(struct snapshot_writer *writer, const struct obj
     if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
         object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
         return refuse("an impossible object", error);
-    if (!writer->buffers && !(writer->buffers = malloc(sizeof *writer->buffers)))
+    if (!writer->buffers && !(writer->buffers = calloc(1, sizeof *writer->buffers)))
         return error_no_memory(error);
     if (writer->waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK && !flush_objects(writer, error))
         return false;

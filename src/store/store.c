@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/console.h"
 #include "store/internal.h"
 #include "store/schema.h"
 
@@ -18,7 +19,9 @@ enum {
     WRITER_PATIENCE_MS = 10 * 60 * 1000, /* another recorder may be storing a huge snapshot */
     READER_PATIENCE_MS = 60 * 1000,
     CLOSING_PATIENCE_MS = 300,
+    NOTICE_AFTER_MS = 3000,
     RETRY_MS = 5,
+    MAX_TRIES = 5,
     HEADER_SIZE = 20,
     HEADER_READ_VERSION = 19, /* the byte that is 2 in a file with a write-ahead log */
     SMALLEST_PAGE = 512,
@@ -34,45 +37,6 @@ sqlite3 *store_db(const struct store *store)
     return store->db;
 }
 
-static struct log_state look_beside(const char *file, const char *suffix)
-{
-    char path[PATH_MAX + 16];
-    struct stat status;
-    snprintf(path, sizeof path, "%s%s", file, suffix);
-    if (stat(path, &status) != 0)
-        return (struct log_state){0};
-    return (struct log_state){.exists = true, .size = status.st_size, .changed = status.st_mtim};
-}
-
-static bool can_write_beside(const char *file)
-{
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s/", (int)(strrchr(file, '/') - file), file);
-    return access(file, W_OK) == 0 && access(folder, W_OK) == 0;
-}
-
-/* The file is untrusted: nothing in it may run with our rights or steer SQLite's internals. */
-static void defend(sqlite3 *db)
-{
-    sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
-    sqlite3_exec(db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
-}
-
-/* Lets SQLite finish what a writer left beside the file. Does nothing while it is in use. */
-static void settle(const char *file, const char *sql)
-{
-    sqlite3 *db = NULL;
-    if (can_write_beside(file) &&
-        sqlite3_open_v2(file, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK) {
-        defend(db);
-        sqlite3_exec(db, sql, NULL, NULL, NULL);
-    }
-    sqlite3_close(db);
-}
-
 static void disconnect(struct store *store)
 {
     store_forget_statements(store);
@@ -80,14 +44,26 @@ static void disconnect(struct store *store)
     store->db = NULL;
 }
 
+/* Sleeps and is true, until the store's patience has run out. */
+static int wait_for_lock(void *context, int tries)
+{
+    const struct store *store = context;
+    if (tries >= store->patience_ms / RETRY_MS)
+        return false;
+    if (tries == NOTICE_AFTER_MS / RETRY_MS)
+        console_note("waiting for another process that is using %s", store->path);
+    sqlite3_sleep(RETRY_MS);
+    return true;
+}
+
 static bool connect_to(struct store *store, const char *name, int flags, struct error *error)
 {
     disconnect(store);
     if (sqlite3_open_v2(name, &store->db, flags, NULL) != SQLITE_OK)
         return store_fail(store, error);
-    sqlite3_busy_timeout(store->db,
-                         store->mode == STORE_READ ? READER_PATIENCE_MS : WRITER_PATIENCE_MS);
-    defend(store->db);
+    store->patience_ms = store->mode == STORE_READ ? READER_PATIENCE_MS : WRITER_PATIENCE_MS;
+    sqlite3_busy_handler(store->db, wait_for_lock, store);
+    store_defend(store->db);
     return true;
 }
 
@@ -122,12 +98,12 @@ static bool connect_to_file(struct store *store, int flags, struct error *error)
     if (!S_ISREG(status.st_mode))
         return error_set(error, "%s is not a heapdb file but a %s; name a file", store->path,
                          S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
-    if (store->mode == STORE_APPEND && !can_write_beside(file))
+    if (store->mode == STORE_APPEND && !side_files_can_be_made(file))
         return error_set(error, "cannot write %s: it or its folder is read-only; use another file",
                          store->path);
-    if (look_beside(file, "-journal").exists)
-        settle(file, "PRAGMA schema_version");
-    store->log_at_open = look_beside(file, "-wal");
+    if (side_file_state(file, "-journal").exists)
+        side_files_settle(file, "PRAGMA schema_version");
+    store->log_at_open = side_file_state(file, "-wal");
     return connect_to(store, file, flags, error) && check_header(store, error);
 }
 
@@ -163,7 +139,7 @@ static bool migrate_a_copy(struct store *store, struct error *error)
         ok = (backup && sqlite3_backup_finish(backup) == SQLITE_OK) || store_fail(store, error);
     }
     sqlite3_close(original);
-    return ok && schema_migrate(store, &current_schema, error);
+    return ok && schema_migrate(store, store->schema, error);
 }
 
 static bool open_to_read(struct store *store, struct error *error)
@@ -171,18 +147,18 @@ static bool open_to_read(struct store *store, struct error *error)
     if (!connect_to_file(store, SQLITE_OPEN_READONLY, error))
         return false;
     const char *file = sqlite3_db_filename(store->db, "main");
-    if (store->was_logged_at_open && !can_write_beside(file) && !look_beside(file, "-shm").exists &&
-        !reconnect_without_locks(store, error))
+    if (store->was_logged_at_open && !side_files_can_be_made(file) &&
+        !side_file_state(file, "-shm").exists && !reconnect_without_locks(store, error))
         return false;
     int64_t version;
-    if (!schema_read_version(store, &current_schema, &version, error))
+    if (!schema_read_version(store, store->schema, &version, error))
         return false;
     if (version == 0)
         return error_set(error, "%s is not a heapdb file: it is empty; record into it first",
                          store->path);
-    if (!schema_check(store, &current_schema, version, error))
+    if (!schema_check(store, store->schema, version, error))
         return false;
-    if (version < current_schema.version && !migrate_a_copy(store, error))
+    if (version < store->schema->version && !migrate_a_copy(store, error))
         return false;
     verify_on_prepare(store);
     return true;
@@ -191,15 +167,13 @@ static bool open_to_read(struct store *store, struct error *error)
 /* SQLite does not wait by itself for the lock that a change of journal mode needs. */
 static bool set_journal_mode(struct store *store, const char *sql, int patience_ms)
 {
-    int status;
-    sqlite3_busy_timeout(store->db, 0);
-    for (int waited = 0;; waited += RETRY_MS) {
+    int status, tries = 0;
+    store->patience_ms = patience_ms;
+    sqlite3_busy_handler(store->db, NULL, NULL);
+    do
         status = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
-        if (status != SQLITE_BUSY || waited >= patience_ms)
-            break;
-        sqlite3_sleep(RETRY_MS);
-    }
-    sqlite3_busy_timeout(store->db, patience_ms);
+    while (status == SQLITE_BUSY && wait_for_lock(store, tries++));
+    sqlite3_busy_handler(store->db, wait_for_lock, store);
     return status == SQLITE_OK;
 }
 
@@ -218,15 +192,15 @@ static bool create_if_missing(struct store *store, struct error *error)
 static bool prepare_to_append(struct store *store, struct error *error)
 {
     int64_t version;
-    if (!schema_read_version(store, &current_schema, &version, error))
+    if (!schema_read_version(store, store->schema, &version, error))
         return false;
-    if (version > 0 && !schema_check(store, &current_schema, version, error))
+    if (version > 0 && !schema_check(store, store->schema, version, error))
         return false;
     /* A blank file has nothing to lose, and waiting for the disk would slow every first collect. */
     if (version == 0 &&
         !store_execute(store, "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL", error))
         return false;
-    if (version < current_schema.version && !schema_migrate(store, &current_schema, error))
+    if (version < store->schema->version && !schema_migrate(store, store->schema, error))
         return false;
     if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
         return store_fail(store, error);
@@ -249,20 +223,21 @@ static bool has_moved(struct store *store)
 static bool open_to_append(struct store *store, struct error *error)
 {
     bool ok;
+    int tries = 0;
     /* Another process may just be removing the empty file that it had created. */
     do {
         if (!create_if_missing(store, error) ||
             !connect_to_file(store, SQLITE_OPEN_READWRITE, error))
             return false;
         ok = prepare_to_append(store, error);
-    } while (has_moved(store));
+    } while (has_moved(store) && ++tries < MAX_TRIES);
     return ok;
 }
 
 static bool open_temporary(struct store *store, struct error *error)
 {
     return connect_to(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) &&
-           schema_migrate(store, &current_schema, error);
+           schema_migrate(store, store->schema, error);
 }
 
 static bool allocate(const char *path, enum store_mode mode, struct store **store,
@@ -288,8 +263,15 @@ static bool discard(struct store **store)
 
 bool store_open(const char *path, enum store_mode mode, struct store **store, struct error *error)
 {
+    return store_open_as(path, mode, &current_schema, store, error);
+}
+
+bool store_open_as(const char *path, enum store_mode mode, const struct schema *schema,
+                   struct store **store, struct error *error)
+{
     if (!allocate(path, mode, store, error))
         return false;
+    (*store)->schema = schema;
     bool ok = mode == STORE_READ     ? open_to_read(*store, error)
               : mode == STORE_APPEND ? open_to_append(*store, error)
                                      : open_temporary(*store, error);
@@ -361,20 +343,6 @@ static bool finish_appending(struct store *store, struct error *error)
                      error->message, store->path);
 }
 
-/* A read-only connection cannot remove the log when it is the last to close. The log of a recorder
- * that was killed before we came stays as it is. */
-static void tidy_after_reading(const struct store *store, const char *file)
-{
-    struct log_state before = store->log_at_open, now = look_beside(file, "-wal");
-    if (!now.exists)
-        return;
-    if (!before.exists && store->was_logged_at_open)
-        settle(file, "PRAGMA schema_version");
-    else if (now.size == 0 || now.changed.tv_sec != before.changed.tv_sec ||
-             now.changed.tv_nsec != before.changed.tv_nsec)
-        settle(file, "PRAGMA journal_mode = DELETE");
-}
-
 bool store_close(struct store *store, struct error *error)
 {
     if (!store)
@@ -386,9 +354,9 @@ bool store_close(struct store *store, struct error *error)
         snprintf(file, sizeof file, "%s", name ? name : "");
         disconnect(store);
         if (*file && store->mode == STORE_READ)
-            tidy_after_reading(store, file);
-        else if (ok && store->is_ours && look_beside(file, "-wal").exists)
-            settle(file, "PRAGMA journal_mode = DELETE");
+            side_files_tidy_after_reading(store, file);
+        else if (ok && store->is_ours && side_file_state(file, "-wal").exists)
+            side_files_settle(file, "PRAGMA journal_mode = DELETE");
     }
     census_forget(&store->census);
     free(store->begun);

@@ -36,7 +36,8 @@ static size_t make_input(enum chunk_kind kind, uint64_t seed, uint8_t *input)
     static const struct string_value strings[] = {{1, 2, 3, "ab", 2}, {9, 500, 77, "c\0d", 3}};
     struct fixture_heap heap = fixture_heap_make(seed, 20 + seed * 40);
     size_t rows[] = {heap.object_count, heap.ref_count, COUNT_OF(strings)};
-    struct chunk_fuzz_prefix prefix = {kind, (uint16_t)rows[kind], (uint16_t)heap.object_count, 0};
+    struct chunk_fuzz_prefix prefix = {(uint16_t)kind, (uint16_t)rows[kind],
+                                       (uint16_t)heap.object_count, 0};
     struct chunk_head head = {
         .first_id = 1, .last_id = prefix.last_id, .row_count = prefix.row_count};
     uint8_t *raw = mempcpy(input, &prefix, sizeof prefix);

@@ -42,7 +42,7 @@ static void an_address_finds_the_object_around_it(void)
     for (uint32_t id = 1; id <= heap.object_count; id++) {
         const struct object *object = &heap.objects[id - 1];
         uint64_t end = object->address + object->size;
-        uint32_t first, last, after;
+        uint32_t first = 0, last = 0, after = 0;
         MUST(object_reader_find(reader, object->address, &first, &fixture_error) &&
              object_reader_find(reader, end - 1, &last, &fixture_error) &&
              object_reader_find(reader, end, &after, &fixture_error));
@@ -135,20 +135,24 @@ static void a_new_file_is_private_and_goes_when_it_stays_empty(void)
     CU_ASSERT(access(scratch_path(name), F_OK) != 0);
 }
 
-static void migration_runs_the_missing_scripts_all_or_none(void)
+static void an_older_file_is_migrated_in_a_copy_to_read_and_in_place_to_append(void)
 {
     int64_t recording_id;
-    struct store *store = fixture_record(scratch_path("old"), &recording_id);
+    struct store *store;
+    const char *path = scratch_path("old");
     const char *scripts[] = {current_schema.scripts[0], "ALTER TABLE recordings ADD host DEFAULT 7",
                              "no such statement"};
-    CU_ASSERT(!schema_migrate(store, &(struct schema){scripts, 3}, &fixture_error));
-    ASSERT_ROWS(store, "PRAGMA user_version", "1;");
-    for (int round = 0; round < 2; round++)
-        MUST(schema_migrate(store, &(struct schema){scripts, 2}, &fixture_error));
-    ASSERT_ROWS(store, "PRAGMA user_version; SELECT pid, host FROM recordings", "2;42|7;");
-    MUST(schema_check(store, &(struct schema){scripts, 2}, 2, &fixture_error));
-    fixture_close(store);
-    CU_ASSERT(fixture_refuses(scratch_path("old"), STORE_READ, "newer format (2)"));
+    fixture_close(fixture_record(path, &recording_id));
+    CU_ASSERT(
+        !store_open_as(path, STORE_APPEND, &(struct schema){scripts, 3}, &store, &fixture_error));
+    static const enum store_mode modes[] = {STORE_READ, STORE_APPEND, STORE_APPEND, STORE_READ};
+    struct schema next = {scripts, 2};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        CU_ASSERT_EQUAL(fixture_refuses(path, STORE_READ, "newer format (2)"), i > 1);
+        MUST(store_open_as(path, modes[i], &next, &store, &fixture_error));
+        ASSERT_ROWS(store, "PRAGMA user_version; SELECT pid, host FROM recordings", "2;42|7;");
+        fixture_close(store);
+    }
 }
 
 static void append_censuses(const char *path, int64_t mark)
@@ -258,8 +262,8 @@ CU_TestInfo store_tests[] = {
      foreign_and_newer_files_are_refused_untouched},
     {"a new file is private and goes when it stays empty",
      a_new_file_is_private_and_goes_when_it_stays_empty},
-    {"migration runs the missing scripts all or none",
-     migration_runs_the_missing_scripts_all_or_none},
+    {"an older file is migrated in a copy to read and in place to append",
+     an_older_file_is_migrated_in_a_copy_to_read_and_in_place_to_append},
     {"processes create and append to one file at once",
      processes_create_and_append_to_one_file_at_once},
     {"a reader that outlasts the recorder leaves one file",
