@@ -65,7 +65,7 @@ static const struct stream_piece *find_piece(const struct object_stream *stream,
     return &stream->pieces[low];
 }
 
-static void refill(struct object_stream *stream)
+__attribute__((noinline)) static void refill(struct object_stream *stream)
 {
     size_t filled = (size_t)(stream->end - stream->at), goal = filled + stream->read_size;
     memmove(stream->window, stream->at, filled);
@@ -90,7 +90,7 @@ static void refill(struct object_stream *stream)
 }
 
 /* Has that many bytes ready, unless the stream ends first; returns how many are. */
-static size_t make_ready(struct object_stream *stream, size_t size)
+static inline size_t make_ready(struct object_stream *stream, size_t size)
 {
     if ((size_t)(stream->end - stream->at) < size && stream->end_position < stream->size &&
         !stream->has_failed)

@@ -33,7 +33,7 @@ struct sender {
 
 static uint64_t below(struct model *model, uint64_t limit)
 {
-    return seeded_random(&model->seed) % limit;
+    return limit ? seeded_random(&model->seed) % limit : 0;
 }
 
 static const struct object *any_object(struct model *model)
