@@ -2,12 +2,13 @@
 import os
 import shutil
 import sqlite3
+import subprocess
 import uuid
 from contextlib import closing
 from pathlib import Path
 
 from harness import wait_until
-from runtimes import compile_sample
+from runtimes import SOURCE, compile_sample, program
 
 SAMPLE = "testing/Recorded.cs"
 
@@ -23,7 +24,7 @@ def metadata(heapdb, file):
 
 
 def column(heapdb, file, name, table="snapshots"):
-    return [row[name] for row in heapdb.sql(file, f"SELECT {name} FROM {table} ORDER BY 0 + {table[:-1]}_id")]
+    return [row[name] for row in heapdb.sql(file, f"SELECT {name} FROM {table} ORDER BY {table[:-1]}_id")]
 
 
 def wait_for_rows(path, query, count=1):
@@ -63,3 +64,13 @@ def has_resident_agent(pid):
     sockets = {os.path.realpath(fd).rpartition("/")[2] for fd in Path(f"/proc/{pid}/fd").glob("*")}
     table = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
     return any("heapdb-resident-" in row[-1] and f"socket:[{row[6]}]" in sockets for row in table)
+
+
+def write_project(folder, settings="", sample=True):
+    """Shop.csproj, for the SDK's own version of .NET."""
+    major = subprocess.check_output([program("dotnet"), "--version"], text=True).split(".")[0]
+    (folder / "Shop.csproj").write_text(f"""<Project Sdk="Microsoft.NET.Sdk">
+      <PropertyGroup><OutputType>Exe</OutputType><TargetFramework>net{major}.0</TargetFramework>
+        <EnableNETAnalyzers>false</EnableNETAnalyzers></PropertyGroup>{settings}</Project>""")
+    if sample:
+        shutil.copy(SOURCE / "samples" / SAMPLE, folder)

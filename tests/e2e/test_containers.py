@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import HEAPDB, wait_until
-from recorded import SAMPLE, children, column, copy_sample, links, mapped_agents, wait_for_rows
-from runtimes import BUILD, SOURCE, program, sample_command
+from recorded import SAMPLE, children, column, copy_sample, links, mapped_agents, wait_for_rows, write_project
+from runtimes import BUILD, program, sample_command
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 CONTAINER = ["unshare", "--pid", "--mount", "--net", "--ipc", "--fork", "--kill-child", "--mount-proc"]
@@ -206,12 +206,8 @@ def test_a_native_aot_executable_is_told_apart(heapdb, spawn):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["SelfContained", "PublishSingleFile", "PublishAot"])
 def test_a_published_program_is_collected_unless_it_is_native(heapdb, spawn, kind):
-    major = subprocess.check_output([program("dotnet"), "--version"], text=True).split(".")[0]
-    (heapdb.folder / "Shop.csproj").write_text(f"""<Project Sdk="Microsoft.NET.Sdk">
-      <PropertyGroup><OutputType>Exe</OutputType><TargetFramework>net{major}.0</TargetFramework>
-        <SelfContained>true</SelfContained><{kind}>true</{kind}>
-        <InvariantGlobalization>true</InvariantGlobalization></PropertyGroup>
-      <ItemGroup><Compile Include="{SOURCE / "samples" / SAMPLE}" /></ItemGroup></Project>""")
+    write_project(heapdb.folder, f"""<PropertyGroup><SelfContained>true</SelfContained>
+      <{kind}>true</{kind}><InvariantGlobalization>true</InvariantGlobalization></PropertyGroup>""")
     publish = ["dotnet", "publish", "--disable-build-servers", "--use-current-runtime", "-o", "out"]
     subprocess.run(publish, cwd=heapdb.folder, check=True)
     process = spawn([heapdb.folder / "out/Shop"])

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from harness import HEAPDB, wait_until
-from recorded import SAMPLE, column, copy_sample, has_resident_agent, links, metadata, wait_for_rows
+from recorded import SAMPLE, column, copy_sample, has_resident_agent, links, metadata, wait_for_rows, write_project
 from runtimes import BOTH, BUILD, CORECLR, SOURCE, program, sample_command
 
 SNAPSHOTS = "SELECT 1 FROM snapshots"
@@ -196,11 +196,7 @@ def test_a_script_has_its_compiler_skipped_and_its_programs_recorded_in_turn(hea
 
 
 def test_dotnet_run_records_the_program_and_not_the_sdk(heapdb):
-    major = subprocess.check_output([program("dotnet"), "--version"], text=True).split(".")[0]
-    (heapdb.folder / "Shop.csproj").write_text(f"""<Project Sdk="Microsoft.NET.Sdk">
-      <PropertyGroup><OutputType>Exe</OutputType><TargetFramework>net{major}.0</TargetFramework>
-        <EnableNETAnalyzers>false</EnableNETAnalyzers></PropertyGroup>
-      <ItemGroup><Compile Include="{SOURCE / "samples" / SAMPLE}" /></ItemGroup></Project>""")
+    write_project(heapdb.folder)
     heapdb("record", "-o", "a", "--", "dotnet", "run", "--disable-build-servers")
     assert ended_by(heapdb) == ["target-exit"]
     assert metadata(heapdb, "a")["process.name"] == "Shop"
@@ -232,3 +228,16 @@ def test_a_process_can_be_recorded_after_it_was_collected(heapdb, target, record
     wait_for_rows(heapdb.folder / "a", SNAPSHOTS)
     recorder.popen.terminate()
     assert recorder.wait() == 0 and links(heapdb, "a") == [1000]
+
+
+@pytest.mark.slow
+def test_dotnet_test_records_the_test_host(heapdb):
+    write_project(heapdb.folder, """<ItemGroup>
+      <PackageReference Include="Microsoft.NET.Test.Sdk" Version="17.12.0" />
+      <PackageReference Include="xunit" Version="2.9.2" />
+      <PackageReference Include="xunit.runner.visualstudio" Version="2.8.2" /></ItemGroup>""", sample=False)
+    (heapdb.folder / "Tests.cs").write_text(
+        "public class Tests { [Xunit.Fact] public void Collects() { System.GC.Collect(); } }")
+    heapdb("record", "--every-gc", "-o", "a", "--", "dotnet", "test", "--disable-build-servers", timeout=600)
+    assert ended_by(heapdb) == ["target-exit"] and metadata(heapdb, "a")["process.name"] == "testhost"
+    assert heapdb.value("a", "SELECT max(live_count) FROM class_stats WHERE class = 'Tests'") == 1
