@@ -44,28 +44,49 @@ namespace Collecting
 
         static object[] Make(int count, Func<object> make) => Enumerable.Range(0, count).Select(_ => make()).ToArray();
 
-        static void Collect(int generation, bool compacts = false) => GC.Collect(generation, GCCollectionMode.Forced, true, compacts);
+        // The GC may collect more than it is asked to, so note what it did: the generation of each
+        // collection, and the one in which each watched group went.
+        static readonly int[] generations = new int[4096];
+        static readonly List<WeakReference> watched = new List<WeakReference>();
+        static readonly List<int> deaths = new List<int>();
+
+        static object[] Watch(object[] group, int member = 0)
+        {
+            watched.Add(new WeakReference(group[member], trackResurrection: true));
+            return group;
+        }
+
+        static void Collect(int generation, bool compacts = false)
+        {
+            int ones = GC.CollectionCount(1), twos = GC.CollectionCount(2);
+            GC.Collect(generation, GCCollectionMode.Forced, true, compacts);
+            int number = GC.CollectionCount(0);
+            generations[number % generations.Length] = GC.CollectionCount(2) > twos ? 2 : GC.CollectionCount(1) > ones ? 1 : 0;
+            while (deaths.Count < watched.Count && !watched[deaths.Count].IsAlive)
+                deaths.Add(number);
+        }
 
         static void Young()
         {
-            Apart(() => { Make(700, () => new Brief()); kept.Add(Make(300, () => new Lasting())); });
+            Apart(() => { Watch(Make(700, () => new Brief())); kept.Add(Make(300, () => new Lasting())); });
             Collect(0);
         }
 
         // They live until they are in `generation`, outlast the younger collections, and then go.
         static void Drop(int generation, int count, Func<object> make, bool compacts = false)
         {
-            Apart(() => Held = Make(count, make));
+            Apart(() => Held = Watch(Make(count, make)));
             for (int i = 0; i < generation; i++)
                 Collect(i, compacts);
             Held = null;
             Collect(0);
             Collect(generation, compacts);
+            Collect(2);
         }
 
         static void Finalize(int count)
         {
-            Apart(() => Make(count, () => new Finalizable()));
+            Apart(() => Watch(Make(count, () => new Finalizable())));
             Collect(0);
             GC.WaitForPendingFinalizers();
             Collect(2);
@@ -75,7 +96,8 @@ namespace Collecting
         static void Pin(int count)
         {
             var handles = new List<GCHandle>();
-            Apart(() => handles.AddRange(Make(count, () => new Nail[3]).Where((_, i) => i % 10 == 0).Select(nail => GCHandle.Alloc(nail, GCHandleType.Pinned))));
+            Apart(() => handles.AddRange(Watch(Watch(Make(count, () => new Nail[3]), 1), 0)
+                .Where((_, i) => i % 10 == 0).Select(nail => GCHandle.Alloc(nail, GCHandleType.Pinned))));
             Collect(0, true);
             Collect(1, true);
             Apart(() => handles.ForEach(handle => handle.Free()));
@@ -220,6 +242,8 @@ namespace Collecting
                 case "finalizable": Finalize(400); break;
                 case "pinned": Pin(1000); break;
                 case "threads": Apart(() => { for (int i = 0; i < 250000; i++) Held = new Shared(); }, 4); Held = null; Collect(2); break;
+                case "deaths": return string.Join(" ", deaths);
+                case "generations": return string.Join(" ", generations.Skip(1).Take(GC.CollectionCount(0)));
                 case "unload": Unload(number); break;
                 case "ballast": Weigh(number); break;
                 case "churn": StartChurn(); break;
