@@ -1,4 +1,5 @@
 """record --every-gc on CoreCLR: what each collection freed, and what it left."""
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -7,6 +8,7 @@ import pytest
 
 from coreclr import GC_MODES, OTHER_PROFILER
 from harness import HEAPDB, SERVER_GC
+from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
 
 SAMPLE = "testing/Collecting.cs"
@@ -104,9 +106,8 @@ def assert_cases(path, seen):
     assert rows[: len(generations)] == [(i + 1, gen, gen == 2) for i, gen in enumerate(generations)]
 
 
-def churn(process, background_count):
+def end_churn(process, background_count):
     """Returns the count and bytes of each marker that the churn made."""
-    process.ask("churn")
     process.ask(f"await {background_count}")
     words = process.ask("stop").split()
     return {"Collecting." + words[i]: (int(words[i + 1]), int(words[i + 2])) for i in range(0, len(words), 3)}
@@ -159,7 +160,8 @@ def test_the_counts_hold_without_regions_and_beside_another_profiler(heapdb, spa
 
 def check_churn(heapdb, spawn, process, background_count):
     recording = Recording(spawn, heapdb, process)
-    made = churn(process, background_count)
+    process.ask("churn")
+    made = end_churn(process, background_count)
     process.ask("collect 1")
     path = recording.end()
     assert_balance(path, made)
@@ -196,7 +198,8 @@ def test_the_balance_holds_through_hundreds_of_background_collections(heapdb, sp
 def test_live_counts_after_many_collections_equal_a_fresh_snapshot(heapdb, spawn, target, mode):
     process = start_with_old_heap(target, "dotnet", mode)
     recording = Recording(spawn, heapdb, process)
-    churn(process, 8)
+    process.ask("churn")
+    end_churn(process, 8)
     for case in ["background", "young", "middle", "collect 0"]:
         process.ask(case)
     path = recording.end()
@@ -241,12 +244,15 @@ def test_two_recorders_get_each_others_events_and_count_them_once(heapdb, spawn,
 @pytest.mark.parametrize("options", [[], ["--gc", "--full"]], ids=["census", "heap-dump"])
 def test_snapshots_taken_meanwhile_leave_the_balance_alone(heapdb, spawn, target, options):
     process = start_with_old_heap(target, "dotnet", SERVER_GC)
-    recording = Recording(spawn, heapdb, process, "--interval", "300ms", *options)
-    made = churn(process, 8)
+    recording = Recording(spawn, heapdb, process, *options)
+    process.ask("churn")
+    for count in [1, 2]:
+        process.ask("await 2")
+        recording.recorder.popen.send_signal(signal.SIGUSR1)
+        wait_for_rows(recording.path, "SELECT 1 FROM snapshots WHERE trigger = 'signal'", count)
+    made = end_churn(process, 2)
     process.ask("collect 1")
-    path = recording.end()
-    assert_balance(path, made)
-    assert query(path, "SELECT 1 FROM snapshots WHERE trigger = 'interval'")
+    assert_balance(recording.end(), made)
 
 
 @pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])

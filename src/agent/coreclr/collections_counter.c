@@ -20,8 +20,9 @@ void counter_begin(struct counter *counter, struct ledger *ledger, struct bookin
 
 static void empty_slot(struct counter *counter, struct counter_slot *slot)
 {
-    if (slot->number) {
-        ledger_book(counter->ledger, slot->number, counter->booking, slot->tally);
+    uint32_t number = counter->numbers[slot - counter->slots];
+    if (slot->key && number) {
+        ledger_book(counter->ledger, number, counter->booking, slot->tally);
         counter->object_count += slot->tally.count;
     }
     *slot = (struct counter_slot){0};
@@ -57,25 +58,28 @@ static bool layout_agrees(struct counter *counter, uintptr_t object, uint32_t nu
     return agrees;
 }
 
-static __attribute__((noinline)) bool fill_slot(struct counter *counter, struct counter_slot *slot,
-                                                uintptr_t object)
+static __attribute__((noinline, cold)) bool fill_slot(struct counter *counter,
+                                                      struct counter_slot *slot, uintptr_t object)
 {
     const struct method_table *class = object_class(object);
+    uint32_t number = 0;
     empty_slot(counter, slot);
     if (!class) {
         counter->failure = unknown_layout;
     } else if (!class_is_free_space(class)) {
-        slot->number = class_table_number(counter->ledger->classes, (uintptr_t) class);
-        if (!slot->number)
+        number = class_table_number(counter->ledger->classes, (uintptr_t) class);
+        if (!number)
             counter->failure = "the recording has met more classes than it can hold";
-        else if (!layout_agrees(counter, object, slot->number))
+        else if (!layout_agrees(counter, object, number))
             counter->failure = unknown_layout;
     }
-    if (counter->failure)
-        slot->number = 0;
-    else
-        slot->key = (uintptr_t) class | MARK_BITS;
-    return !counter->failure;
+    if (!class || counter->failure)
+        return false;
+    counter->numbers[slot - counter->slots] = number;
+    *slot = (struct counter_slot){.key = (uintptr_t) class | MARK_BITS,
+                                  .base_size = class->base_size,
+                                  .element_size = class_element_size(class)};
+    return true;
 }
 
 ALWAYS_INLINE uintptr_t count_object(struct counter *counter, uintptr_t object)
@@ -86,9 +90,10 @@ ALWAYS_INLINE uintptr_t count_object(struct counter *counter, uintptr_t object)
     __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
     if (unlikely(slot->key != key) && !fill_slot(counter, slot, object))
         return UINTPTR_MAX;
-    uint64_t size = object_size(object, pointer_to(key - MARK_BITS));
+    uint64_t size =
+        counted_size(slot->base_size + (uint64_t)slot->element_size * object_element_count(object));
     slot->tally.count++;
-    slot->tally.bytes += counted_size(size);
+    slot->tally.bytes += size;
     return object + object_stride(size);
 }
 

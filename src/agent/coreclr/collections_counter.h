@@ -10,8 +10,8 @@ enum { COUNTER_SLOT_BITS = 9 };
 
 struct counter_slot {
     uintptr_t key; /* the MethodTable with its low bits set; 0 in an empty slot */
+    uint32_t base_size, element_size;
     struct tally tally;
-    uint32_t number; /* 0 for free space */
 };
 
 struct counter {
@@ -21,6 +21,7 @@ struct counter {
     const char *failure; /* why the count is wrong */
     uint64_t object_count;
     _Alignas(64) struct counter_slot slots[1 << COUNTER_SLOT_BITS];
+    uint32_t numbers[1 << COUNTER_SLOT_BITS]; /* of the slots' classes; 0 for free space */
 };
 
 /* Spans that several threads share out. */
