@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import HEAPDB, wait_until
-from mono_routes import FILE, attach, census, collect, each_route, stop, tuples
+from mono_routes import FILE, PUBLIC, attach, census, collect, each_route, stop, tuples
 from recorded import wait_for_rows
 from runtimes import MONO
 
@@ -95,7 +95,17 @@ def test_the_program_can_end_while_its_next_collection_is_awaited(spawn, target)
     assert recorder.wait() == 1
 
 
-@each_route
+@pytest.mark.parametrize(
+    "runtime, env",
+    [
+        ("mono", {}),
+        ("mono612", {}),
+        ("mono", PUBLIC),
+        ("mono", {"MONO_THREADS_SUSPEND": "preemptive"}),
+        ("mono612", {"MONO_THREADS_SUSPEND": "coop"}),
+    ],
+    ids=["mono", "mono612", "public", "preemptive", "coop"],
+)
 @pytest.mark.parametrize("snapshots", [40, pytest.param(1000, marks=pytest.mark.slow)])
 def test_a_busy_program_with_domains_coming_and_going_is_counted_and_named_rightly(heapdb, spawn, target, runtime, env, snapshots):
     process = target(runtime, BUSY, args=[1000, "allocate", "threads", "domains"], env={**env, "HEAPDB_AGENT": "alloc"})

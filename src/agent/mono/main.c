@@ -1,6 +1,5 @@
 /* The agent for Mono: `mono --profile=heapdb`. Its entry point, and the runtime's life and end. */
 #include <mono/jit/jit.h>
-#include <mono/metadata/mono-gc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,15 +57,10 @@ static void add_metadata(struct session *session, struct message *hello)
         message_text(hello, pairs[i]);
 }
 
-static bool take(struct session *session, struct walk *walk)
-{
-    return state_of(session) ? snapshot_take(session, walk) : fail_for_memory(session);
-}
-
 static bool follow(struct session *session, uint32_t flags)
 {
-    if (!state_of(session))
-        return fail_for_memory(session);
+    if (!check_session(session))
+        return false;
     if ((flags & FOLLOW_PROFILE) && !profiling_follow(session, flags))
         return false;
     if (!(flags & FOLLOW_EVERY_GC) || collections_follow(session))
@@ -109,7 +103,7 @@ static const struct runtime mono_runtime = {
     .open = open_session,
     .close = close_session,
     .add_metadata = add_metadata,
-    .take = take,
+    .take = snapshot_take,
     .estimate = snapshot_estimate,
     .follow = follow,
     .tick = profiling_tick,

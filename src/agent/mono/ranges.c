@@ -8,7 +8,7 @@
 #include "agent/mono/exports.h"
 #include "agent/system.h"
 
-enum { PAGE_ENTRIES = 512, MAX_PAGES = 2048, BUCKET_BITS = 12 };
+enum { PAGE_ENTRIES = 512, MAX_PAGES = 2048, BUCKET_BITS = 12, PSEUDO_ADDRESSES = 16 };
 
 /* Entries never move and are never freed, and a writer may be paused between any two stores. */
 struct entry {
@@ -24,6 +24,9 @@ static atomic_size_t entry_count;
 static _Atomic(struct entry *) buckets[1 << BUCKET_BITS];
 static struct entry *free_entries;
 static atomic_bool has_lost_one;
+/* The finalizer queues and the like, by their made-up addresses. Mono registers these inside its
+ * first collection, when a stopped thread may have the lock. */
+static struct entry pseudo_ranges[PSEUDO_ADDRESSES];
 
 /* The link that points to the entry for `start`, or else the end of its bucket. */
 static _Atomic(struct entry *) *find_link(const void *start)
@@ -55,6 +58,11 @@ static void on_register(MonoProfiler *profiler, const mono_byte *start, uintptr_
 {
     (void)profiler;
     struct range range = {(const void *)start, size, source, key, name, 0};
+    if ((uintptr_t)start < PSEUDO_ADDRESSES) {
+        pseudo_ranges[(uintptr_t)start].range = range;
+        pseudo_ranges[(uintptr_t)start].is_live = true;
+        return;
+    }
     if (source == MONO_ROOT_SOURCE_STACK || source == MONO_ROOT_SOURCE_HANDLE) {
         /* Each thread registers its own. */
         range.key = mono_thread_info_current_unchecked();
@@ -118,6 +126,8 @@ bool ranges_next(size_t *cursor, struct range *range)
 
 bool ranges_find(const void *start, struct range *range)
 {
+    if ((uintptr_t)start < PSEUDO_ADDRESSES)
+        return read_entry(&pseudo_ranges[(uintptr_t)start], range);
     return read_entry(*find_link(start), range) && range->start == start;
 }
 

@@ -259,16 +259,13 @@ static bool run_job(struct session *session, struct job *job)
 
 static bool check_runtime(struct session *session)
 {
-    if (!gate_await_start())
-        return fail_for_runtime(session);
-    if (mono_gc_max_generation() > 0)
-        return true;
-    return session_fail(session, FAILURE_UNSUPPORTED,
-                        "the target uses the Boehm collector; start it with mono-sgen");
+    return check_session(session) && (gate_await_start() || fail_for_runtime(session));
 }
 
 bool snapshot_take(struct session *session, struct walk *walk)
 {
+    if (!check_runtime(session))
+        return false;
     struct job job = {.session = session,
                       .walk = walk,
                       .classes = classes_of(session),
@@ -277,7 +274,7 @@ bool snapshot_take(struct session *session, struct walk *walk)
         session_notice(session, "Mono cannot be forked, so the heap is walked in a pause");
     if ((walk->request.flags & TAKE_FULL) && !statics_open(&job.statics, walk))
         return fail_for_memory(session);
-    bool taken = check_runtime(session) && run_job(session, &job);
+    bool taken = run_job(session, &job);
     statics_close(&job.statics);
     return taken;
 }

@@ -2,6 +2,8 @@
 #ifndef HEAPDB_AGENT_MONO_STATE_H
 #define HEAPDB_AGENT_MONO_STATE_H
 
+#include <mono/metadata/mono-gc.h>
+
 #include "agent/mono/heap.h"
 #include "agent/session.h"
 
@@ -25,6 +27,15 @@ static inline bool fail_for_memory(struct session *session)
 {
     return session_fail(session, FAILURE_OTHER,
                         "the target has no memory to spare for the agent; raise its limit");
+}
+
+/* Fails a session that can do nothing. */
+static inline bool check_session(struct session *session)
+{
+    if (mono_gc_max_generation() == 0)
+        return session_fail(session, FAILURE_UNSUPPORTED,
+                            "the target uses the Boehm collector; start it with mono-sgen");
+    return state_of(session) || fail_for_memory(session);
 }
 
 #endif
