@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "formats/gcdump_export.h"
@@ -115,6 +116,11 @@ static bool write_stacks(const struct job *job, FILE *out, struct error *error)
                                         : folded_write(&tree, out, error));
     if (ok && tree.is_estimate)
         console_note("the figures are estimates from sampled allocations");
+    if (ok && tree.lost_bytes > 0)
+        console_warn("%s of allocations are missing, as the recording dropped them",
+                     units_size(tree.lost_bytes).text);
+    if (ok && !job->allocations_id && job->selected.snapshot.is_estimate)
+        console_note("the sizes cover only the sampled objects");
     stack_tree_free(&tree);
     return ok;
 }

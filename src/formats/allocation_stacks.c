@@ -15,19 +15,25 @@ static const char frames_sql[] =
     "SELECT m.name FROM frames f LEFT JOIN methods m USING (method_id) "
     "WHERE f.stack_id = ?1 AND (?2 OR m.is_wrapper IS NOT 1) ORDER BY f.depth DESC";
 
+static bool query_number(struct store *store, const char *sql, int64_t parameter, int64_t *number,
+                         struct error *error)
+{
+    sqlite3_stmt *query;
+    if (!store_prepare(store, sql, &query, error))
+        return false;
+    sqlite3_bind_int64(query, 1, parameter);
+    bool ok = sqlite3_step(query) == SQLITE_ROW || store_fail(store, error);
+    *number = ok ? sqlite3_column_int64(query, 0) : 0;
+    sqlite3_finalize(query);
+    return ok;
+}
+
 bool allocation_recording(struct store *store, int64_t last_id, int64_t *recording_id,
                           struct error *error)
 {
-    sqlite3_stmt *query;
-    if (!store_prepare(store,
-                       "SELECT max(recording_id) FROM allocation_samples WHERE recording_id <= ?1",
-                       &query, error))
-        return false;
-    sqlite3_bind_int64(query, 1, last_id);
-    bool ok = sqlite3_step(query) == SQLITE_ROW || store_fail(store, error);
-    *recording_id = ok ? sqlite3_column_int64(query, 0) : 0;
-    sqlite3_finalize(query);
-    return ok;
+    return query_number(store,
+                        "SELECT max(recording_id) FROM allocation_samples WHERE recording_id <= ?1",
+                        last_id, recording_id, error);
 }
 
 bool allocations_open_alone(const char *path, struct store **store, struct snapshot *blank)
@@ -108,7 +114,9 @@ bool allocation_stacks(struct store *store, int64_t recording_id, bool keeps_wra
     if (ok) {
         sqlite3_bind_int64(sums, 1, recording_id);
         sqlite3_bind_int(frames, 2, keeps_wrappers);
-        ok = add_sums(store, sums, frames, tree, error);
+        ok = add_sums(store, sums, frames, tree, error) &&
+             query_number(store, "SELECT sum(bytes) FROM profile_losses WHERE recording_id = ?1",
+                          recording_id, &tree->lost_bytes, error);
     }
     sqlite3_finalize(sums);
     sqlite3_finalize(frames);

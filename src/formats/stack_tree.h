@@ -18,6 +18,7 @@ struct stack_tree {
     size_t frame_count, frame_capacity;
     struct map names;    /* a name's number is its position */
     struct map children; /* (parent, name) to frame */
+    int64_t lost_bytes;  /* allocations that the recording dropped, and so are in no frame */
     bool is_estimate;
     bool lacks_counts; /* some frames have bytes of objects that were not counted */
 };

@@ -97,7 +97,7 @@ static bool write_allocations(struct json *json, struct store *store, int64_t re
 {
     struct stack_tree tree = {0};
     bool ok = allocation_stacks(store, recording_id, false, &tree, error);
-    json_put(json, "{\"isEstimate\":%d,", tree.is_estimate);
+    json_put(json, "{\"isEstimate\":%d,\"lost\":%" PRId64 ",", tree.is_estimate, tree.lost_bytes);
     ok = ok && write_tree(json, &tree, error);
     json_put(json, "}");
     stack_tree_free(&tree);

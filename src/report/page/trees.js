@@ -86,7 +86,8 @@ function retainedView(section) {
     const {snapshot} = data.retained;
     const hues = [214, 158, 38, 268, 188, 340, 88, 16];
     const rankOf = holder => holder.parent.children.filter(other => other.bytes > holder.bytes).length;
-    section.append(note(`What each holder keeps alive in ${snapshotName(snapshot)}: a frame would be freed with the one above it. Click to zoom.`));
+    section.append(note(`What each holder keeps alive in ${snapshotName(snapshot)}. ` +
+        "What several roots share stands under one of them. Click to zoom."));
     if (snapshot.note) section.append(warning(`Note: ${snapshot.note}.`));
     treeView(section, data.retained, {
         topName: "Whole heap", levels: 9, edge: "top", heading: "Held", sizeHeading: "Retained",
@@ -99,6 +100,8 @@ function allocationsView(section) {
     if (!data.allocations) return section.append(note("Allocations were not recorded. ", code("heapdb record --alloc"), " does that."));
     section.append(note(`Bytes allocated by each call stack, ${data.allocations.isEstimate ? "estimated from samples" : "counted exactly"}. ` +
         "Callers are below, and classes are blue. Click to zoom."));
+    if (data.allocations.lost > 0)
+        section.append(warning(`${size(data.allocations.lost)} of allocations are missing, as the recording dropped them.`));
     const isClass = node => node.count > 0;
     treeView(section, data.allocations, {
         topName: "All allocations", levels: 64, edge: "bottom", heading: "Method or class", sizeHeading: "Allocated",
