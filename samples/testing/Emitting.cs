@@ -1,15 +1,18 @@
 // Creates, runs and unloads dynamic methods and collectible assemblies on CoreCLR.
 //
-// Input: "methods COUNT", "assemblies COUNT" (each batch is unloaded before the next), "keep COUNT"
-// (of each kind, until "drop"), or "nested". The answer lists "NAME:ADDRESS:NANOSECONDS" for each
-// method that ran. Method number N allocates one long[N % 500 + 1]; that of an assembly also
-// allocates one instance of the assembly's own class.
+// Input: "methods COUNT" or "assemblies COUNT" (each batch is unloaded before the next); "keep COUNT"
+// (of each kind) or "keep-methods COUNT", until "drop"; "nested"; "marshal". The answer lists
+// "NAME:ADDRESS:NANOSECONDS" for each method that ran.
+//
+// Method number N allocates one long[N % 500 + 1]; that of an assembly also allocates one instance
+// of the assembly's own class.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 
 public static unsafe class Emitting
 {
@@ -117,6 +120,24 @@ public static unsafe class Emitting
         middle.CreateDelegate<Action>()();
     }
 
+    class Token : SafeHandle
+    {
+        public Token() : base(IntPtr.Zero, ownsHandle: false) { }
+        public override bool IsInvalid => false;
+        protected override bool ReleaseHandle() => true;
+    }
+
+    // The runtime's stub for this call allocates the result.
+    [DllImport("libc")]
+    static extern Token getpid();
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void CallNative()
+    {
+        for (int i = 0; i < 100; i++)
+            Latest = getpid();
+    }
+
     static void Main()
     {
         // While one dynamic method lives, its code heap stays, and gives out freed blocks again.
@@ -133,8 +154,10 @@ public static unsafe class Emitting
                 case "methods": Churn(RunMethod, count); break;
                 case "assemblies": Churn(RunAssembly, count); break;
                 case "keep": RunBatch(RunMethod, count); RunBatch(RunAssembly, count); break;
+                case "keep-methods": RunBatch(RunMethod, count); break;
                 case "drop": Drop(); break;
                 case "nested": Outer(); break;
+                case "marshal": CallNative(); break;
             }
             Console.WriteLine(string.Join(" ", report));
         }

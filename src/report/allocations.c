@@ -79,6 +79,25 @@ static bool choose_recording(struct store *store, int64_t wanted, int64_t *recor
     return true;
 }
 
+/* These runtimes sample at fixed distances, with which a regular pattern can keep step. */
+static bool warn_of_fixed_steps(struct store *store, int64_t recording_id, struct error *error)
+{
+    struct query_row row;
+    if (!query_numbers(store,
+                       "SELECT total(bytes * (bytes / max(count, 1) BETWEEN 8192 AND 84999))"
+                       "  > total(bytes) / 20 FROM allocation_samples"
+                       " WHERE recording_id = ?1 AND is_estimate AND 2 = (SELECT count(*)"
+                       "  FROM metadata WHERE recording_id = ?1"
+                       "  AND (key = 'runtime.flavor' AND value = 'coreclr'"
+                       "   OR key = 'runtime.version' AND CAST(value AS INTEGER) < 10))",
+                       NUMBERS(recording_id), &row, error))
+        return false;
+    if (row.values[0] == 1)
+        console_warn("before .NET 10, objects of 8 to 85 KB that come in a regular pattern can "
+                     "skew the estimates; check with --alloc=exact");
+    return true;
+}
+
 static bool report_losses(struct store *store, int64_t recording_id, struct error *error)
 {
     static const char sql[] = "SELECT count, bytes, code_events, time_ns FROM profile_losses"
@@ -216,7 +235,8 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
     int64_t recording_id = 0;
     bool is_exact = false;
     bool ok = choose_recording(store, options->recording_id, &recording_id, &is_exact, error) &&
-              report_losses(store, recording_id, error);
+              report_losses(store, recording_id, error) &&
+              warn_of_fixed_steps(store, recording_id, error);
     sqlite3_stmt *rows;
     if (!ok || !query_add_patterns(store, error) ||
         !store_prepare(store, groupings[options->by].sql, &rows, error))

@@ -22,6 +22,7 @@ struct tracing {
     struct profiler *profiler;
     struct session *session;
     struct profile *profile;
+    _Atomic uintptr_t runtime_provider;
 
     /* Code */
     uint64_t code_session;

@@ -1,0 +1,152 @@
+"""The code map on CoreCLR, against a program that reports where and when its own code ran."""
+import json
+import re
+import resource
+import signal
+
+import pytest
+
+from harness import wait_until
+from profiling import FILE, attach, launch, stop
+from runtimes import CORECLR
+
+SAMPLE = ["testing/Emitting.cs"]
+
+
+def limit_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 40, 1 << 40))
+
+
+# The runtime hands out its first gigabyte of code addresses only once. Under a limit on address
+# space it can be told to reserve none, and then reuses an unloaded assembly's at once.
+REUSING = {"env": {"DOTNET_InitialExecMemoryPercent": "0"}, "preexec_fn": limit_address_space}
+
+
+def parse(*answers):
+    words = (word.split(":") for answer in answers for word in answer.split())
+    return [(name, int(address), int(time)) for name, address, time in words]
+
+
+def names_at(heapdb, runs):
+    """What the recording says was running at each address and time."""
+    names = []
+    for start in range(0, len(runs), 2000):
+        places = json.dumps([run[1:] for run in runs[start : start + 2000]])
+        rows = heapdb.sql(
+            FILE,
+            "SELECT method_at(recording_id, value ->> 0, (value ->> 1) - clock_origin_ns) AS name"
+            f" FROM recordings, json_each('{places}') ORDER BY key",
+        )
+        names += [row["name"] for row in rows]
+    return names
+
+
+def assert_addresses_were_reused(runs):
+    for kind in ("Dynamic", "Plugins."):
+        addresses = [address for name, address, _ in runs if name.startswith(kind)]
+        assert len(set(addresses)) < len(addresses) / 2, kind
+
+
+def expected_allocations(runs):
+    expected = set()
+    for name, _, _ in runs:
+        number = int(re.search(r"\d+", name)[0])
+        expected.add((name, "System.Int64[]", 1, 24 + 8 * (number % 500 + 1)))
+        if name.startswith("Plugins."):
+            expected.add((name, f"Plugins.Plugin{number}", 1, 24))
+    return expected
+
+
+def emitted_allocations(heapdb):
+    rows = heapdb.sql(
+        FILE,
+        "SELECT method, class, count, bytes FROM allocations"
+        " WHERE (method GLOB 'Dynamic[1-9]*' OR method GLOB 'Plugins.*')"
+        " AND (class = 'System.Int64[]' OR class GLOB 'Plugins.*')",
+    )
+    return {tuple(row.values()) for row in rows}
+
+
+@pytest.mark.parametrize("rundown", ["start", "end"])
+def test_thousands_of_unloaded_methods_and_assemblies_keep_their_names(heapdb, rundown):
+    options = ["--alloc=exact", "--rundown", rundown]
+    runs = parse(*launch(heapdb, "dotnet", SAMPLE, options, ["methods 2000", "assemblies 1000"], **REUSING))
+    assert len(runs) == 3000
+    assert_addresses_were_reused(runs)
+    assert names_at(heapdb, runs) == [name for name, _, _ in runs]
+    assert emitted_allocations(heapdb) == expected_allocations(runs)
+    assert heapdb.sql(
+        FILE,
+        "SELECT is_dynamic, is_collectible, is_wrapper, count(*) > 900 AS many"
+        " FROM methods m JOIN code_ranges r USING (method_id)"
+        " WHERE (name GLOB 'Dynamic[0-9]*' OR name GLOB 'Plugins.*.Run') AND r.unloaded_ns > loaded_ns"
+        " GROUP BY 1, 2, 3",
+    ) == [
+        {"is_dynamic": 0, "is_collectible": 1, "is_wrapper": 0, "many": 1},
+        {"is_dynamic": 1, "is_collectible": 0, "is_wrapper": 0, "many": 1},
+    ]
+
+
+@pytest.mark.parametrize("rundown", ["start", "end"])
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_code_from_before_an_attach_is_named_until_its_unload(heapdb, spawn, target, runtime, rundown):
+    process = target(runtime, *SAMPLE, **REUSING)
+    older = parse(process.ask("keep 20"))
+    recorder = attach(heapdb, spawn, process, "--rundown", rundown)
+    (first,) = parse(process.ask("keep 1"))[:1]
+    process.ask("drop")
+    newer = parse(process.ask("methods 200"), process.ask("assemblies 100"))
+    stop(recorder)
+
+    assert {address for _, address, _ in older} & {address for _, address, _ in newer}
+    runs = [(name, address, first[2]) for name, address, _ in older] + newer
+    assert names_at(heapdb, runs) == [name for name, _, _ in runs]
+    assert names_at(heapdb, older) == [None] * 40, "nothing is known of the time before the attach"
+    kinds = "SELECT DISTINCT kind FROM code_ranges WHERE loaded_ns IS NULL"
+    assert {"jit", "precompiled"} <= {row["kind"] for row in heapdb.sql(FILE, kinds)}
+    il_map = "SELECT il_map, size FROM code_ranges JOIN methods USING (method_id) WHERE name = 'Emitting.{}'"
+    for method in ("Main", "Churn"):  # one listed, one seen loading
+        code = heapdb.sql(FILE, il_map.format(method))[0]
+        offsets = json.loads(code["il_map"])
+        assert len({il for _, il in offsets if il >= 0}) > 3
+        assert code["size"] / 2 < max(native for native, _ in offsets) < code["size"]
+
+
+@pytest.mark.parametrize("rundown", ["start", "end"])
+def test_names_are_right_or_unknown_after_the_ring_has_wrapped(heapdb, rundown):
+    options = ["--alloc=exact", "--rundown", rundown, "--ring", "2MiB"]
+    runs = parse(*launch(heapdb, "dotnet", SAMPLE, options, ["methods 400", "assemblies 100"] * 8, **REUSING))
+    assert_addresses_were_reused(runs)
+    assert (heapdb.folder / FILE).stat().st_size <= 2 << 20
+    found = names_at(heapdb, runs)
+    assert all(name in (None, run[0]) for name, run in zip(found, runs))
+    assert found[0] is None and None not in found[-100:]
+    kept = emitted_allocations(heapdb)
+    assert kept and kept < expected_allocations(runs)
+    assert heapdb.value(FILE, "SELECT count(*) FROM frames WHERE method_id NOT IN (SELECT method_id FROM methods)") == 0
+    assert "--ring dropped" in heapdb("allocs", FILE).stderr
+
+
+@pytest.mark.parametrize("runtime", CORECLR)
+def test_a_dynamic_method_shows_on_the_stack(heapdb, runtime):
+    launch(heapdb, runtime, SAMPLE, ["--alloc"], ["nested"])
+    stacks = {row["class"]: row["stack"].split("\n") for row in heapdb.rows("allocs", FILE, "--by", "stack")}
+    assert stacks["System.Guid[]"] == ["Middle", "Emitting.Outer", "Emitting.Main"]
+    assert stacks["System.Decimal[]"] == ["Emitting.Inner", "Middle", "Emitting.Outer", "Emitting.Main"]
+
+
+@pytest.mark.slow
+def test_what_a_stopped_recorder_misses_is_counted_and_never_misnamed(heapdb, spawn, target):
+    process = target("dotnet", *SAMPLE)
+    recorder = attach(heapdb, spawn, process, "--alloc")
+    recorder.popen.send_signal(signal.SIGSTOP)
+    missed = parse(process.ask("keep-methods 100000"), process.ask("drop"), process.ask("methods 500"))
+    recorder.popen.send_signal(signal.SIGCONT)
+    wait_until(lambda: heapdb.value(FILE, "SELECT count(*) FROM profile_losses"), "the report of the loss")
+    later = parse(process.ask("methods 500"))
+    stop(recorder)
+
+    found = names_at(heapdb, missed)
+    assert None in found and all(name in (None, run[0]) for name, run in zip(found, missed))
+    assert names_at(heapdb, later) == [name for name, _, _ in later]
+    assert "code events were dropped" in heapdb("allocs", FILE).stderr
