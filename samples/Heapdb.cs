@@ -4,6 +4,9 @@
 //     Heapdb.Snapshot("after-work", full: true, gc: true);
 //
 // Both do nothing unless the program started with heapdb's agent; see doc/checkpoints.md.
+#if NET
+#pragma warning disable CS8600, CS8603 // for projects with nullable references
+#endif
 using System;
 using System.IO;
 using System.Runtime.InteropServices;
