@@ -18,6 +18,7 @@ SMALL_NURSERY = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "40000
 OWN_COLLECTIONS = {"DOTNET_GCgen0size": "4000000", "DOTNET_gcConcurrent": "0"}
 SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
 ADAPTIVE_SERVER_GC = {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "1"}
+PROVISIONAL_MODE = {"DOTNET_GCProvModeStress": "1", "DOTNET_gcConcurrent": "0"}
 SWEEPING_LARGE = "a background collection was sweeping the large objects"
 BEGAN_EARLIER = {
     "a background collection from before the recording was still running",
@@ -185,6 +186,35 @@ def test_all_that_is_made_is_live_or_freed_through_background_collections(heapdb
 @pytest.mark.parametrize("env", [SEGMENTS, ADAPTIVE_SERVER_GC], ids=["segments", "adaptive"])
 def test_the_balance_holds_without_regions_and_as_server_gc_changes_its_heaps(heapdb, spawn, target, env):
     check_churn(heapdb, spawn, start_with_old_heap(target, "dotnet", env), 12)
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+def test_two_collections_in_one_pause_are_counted_apart(heapdb, spawn, target, mode):
+    """Short of memory, the GC follows a collection of generation 1 with a full one at once."""
+    process = target("dotnet", SAMPLE, env={**mode, **SMALL_NURSERY, **PROVISIONAL_MODE})
+    recording = Recording(spawn, heapdb, process)
+    process.ask("churn")
+    # Nothing was allocated between the two.
+    pairs = (
+        "SELECT 1 FROM snapshots a JOIN snapshots b ON b.gc_number = a.gc_number + 1"
+        " WHERE a.gc_generation = 1 AND b.after_full_gc AND a.object_count = b.object_count + b.freed_count"
+    )
+    wait_for_rows(recording.path, pairs, 3)
+    made = end_churn(process, 0)
+    process.ask("collect 2")
+    assert_balance(recording.end(), made)
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_a_young_collection_does_not_look_at_the_old_heap(heapdb, spawn, target, runtime):
+    """The sample makes its old objects unreadable, so one look at them would kill it."""
+    process = start_with_old_heap(target, runtime, OWN_COLLECTIONS)
+    recording = Recording(spawn, heapdb, process)
+    assert int(process.ask("hidden")) > 1000
+    path = recording.end()
+    assert notes(path) == set()
+    assert [row[1:] for row in freed(path, "Collecting.Brief")] == [(700, 700 * 24)]
+    assert live(path, last_collection(path))["Collecting.Ballast"] == (400000, 400000 * 24)
 
 
 @pytest.mark.slow

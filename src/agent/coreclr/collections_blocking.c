@@ -33,6 +33,8 @@ void blocking_start(struct collections *all, uint32_t number, int generation, en
 {
     struct blocking *gc = &all->blocking;
     uint64_t start = agent_now();
+    if (atomic_load(&gc->collection.is_open))
+        fail(all, "the runtime did not report the end of a collection");
     reset(gc, number, generation);
     const char *why = books_read_map(all, false);
     fail(all, why);

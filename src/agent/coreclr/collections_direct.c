@@ -15,9 +15,10 @@ struct large_walk {
 
 static void add_run(struct large_walk *walk, struct span region, struct span run)
 {
-    struct span *last = walk->found.count ? &walk->found.items[walk->found.count - 1] : NULL;
-    if (last && last->start >= region.start && run.start - last->end < SMALLEST_USABLE_GAP)
-        last->end = run.end;
+    struct span *after = walk->found.items + walk->found.count;
+    if (walk->found.count && after[-1].start >= region.start &&
+        run.start - after[-1].end < SMALLEST_USABLE_GAP)
+        after[-1].end = run.end;
     else if (walk->found.count < MAX_LARGE_RUNS)
         walk->found.items[walk->found.count++] = run;
     else
@@ -30,8 +31,10 @@ static const struct span *known_run_at(struct large_walk *walk, uintptr_t addres
     while (walk->next_known < walk->known.count &&
            walk->known.items[walk->next_known].end <= address)
         walk->next_known++;
+    if (walk->next_known == walk->known.count)
+        return NULL;
     const struct span *run = &walk->known.items[walk->next_known];
-    return walk->next_known < walk->known.count && run->start <= address ? run : NULL;
+    return run->start <= address ? run : NULL;
 }
 
 static void walk_region(struct large_walk *walk, struct span region)
@@ -53,11 +56,8 @@ void large_add_swept(struct large_runs *runs, struct spans regions, struct count
                      struct counter *added)
 {
     struct span *spare = runs->arrays[runs->known.items == runs->arrays[0]];
-    struct large_walk walk = {.known = runs->known.items ? runs->known
-                                                         : (struct spans){runs->arrays[1], 0},
-                              .found = {.items = spare},
-                              .survivors = survivors,
-                              .added = added};
+    struct large_walk walk = {
+        .known = runs->known, .found = {.items = spare}, .survivors = survivors, .added = added};
     for (size_t i = 0; i < regions.count && !added->failure; i++)
         walk_region(&walk, regions.items[i]);
     runs->known = walk.found;

@@ -6,7 +6,7 @@
 
 #include "agent/coreclr/collections_counter.h"
 
-enum { MAX_LARGE_RUNS = 1 << 18, MAX_FROZEN_SEGMENTS = 64 };
+enum { MAX_LARGE_RUNS = 1 << 17, MAX_FROZEN_SEGMENTS = 64 };
 
 /* The stretches of the large and pinned heaps whose objects have been counted. */
 struct large_runs {

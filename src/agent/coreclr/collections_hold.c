@@ -66,7 +66,7 @@ void hold_on_event(struct collections *all, const struct event *event)
 /* --- On our own thread --- */
 
 /* The state letter of proc(5), or 0. */
-static char thread_state(int thread_id)
+static int thread_state(int thread_id)
 {
     char memory[48], status[128];
     struct text path = text_begin(memory, sizeof memory);
@@ -75,14 +75,14 @@ static char thread_state(int thread_id)
     text_add(&path, "/stat");
     const char *name_end =
         agent_read_file(path.chars, status, sizeof status) ? strrchr(status, ')') : NULL;
-    return name_end && name_end[1] ? name_end[2] : '\0';
+    return name_end && name_end[1] ? name_end[2] : 0;
 }
 
 static bool await_sleep(const struct worker *worker, uint64_t deadline_ns)
 {
     for (; agent_now() < deadline_ns; agent_sleep(POLL_NS)) {
         int thread_id = atomic_load(&worker->sweeping_thread_id);
-        char state = thread_id ? thread_state(thread_id) : 'R';
+        int state = thread_id ? thread_state(thread_id) : 'R';
         if (state == 'S' || !state)
             return state == 'S';
     }
@@ -96,6 +96,7 @@ static void count_after_sweep(struct collections *all)
     size_t count = atomic_load(&collection->crew.count);
     for (size_t i = 0; i < count; i++) {
         if (i == MAX_WORKERS || !await_sleep(&collection->crew.workers[i], deadline_ns)) {
+            atomic_store(&all->hold.is_ending, true);
             give_up(all);
             return;
         }
@@ -114,7 +115,9 @@ static void serve_request(struct collections *all)
     bool has_lock = pthread_mutex_trylock(&profiler->take_lock) == 0;
     if (suspension_enter(profiler) == SUSPENSION_HELD) {
         if (change_state(&all->hold, HOLD_WANTED, HOLD_TAKEN)) {
-            count_after_sweep(all);
+            /* Otherwise the background threads will not say that they go on. */
+            if (atomic_load(&all->is_armed))
+                count_after_sweep(all);
             atomic_fetch_add(&all->background.collection.added_ns,
                              agent_now() - profiler->suspension.start_ns);
             atomic_store(&all->hold.state, HOLD_OFF);

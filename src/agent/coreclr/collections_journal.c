@@ -22,6 +22,9 @@ void journal_write(struct journal *journal, struct session *session, struct ledg
     uint64_t at = atomic_load(&journal->entries_written);
     bool is_whole = false;
     if (at - atomic_load(&journal->entries_read) < JOURNAL_ENTRIES) {
+        /* An idle reader is not looking, and starting over keeps most of the ring untouched. */
+        if (at == atomic_load(&journal->entries_read))
+            journal->changes_read = journal->changes_written = 0;
         write_changes(journal, ledger, freed, with_swept);
         is_whole = !atomic_load(&ledger->changed_count);
         journal->entries[at % JOURNAL_ENTRIES] = (struct journal_entry){

@@ -6,7 +6,7 @@
 #include "agent/coreclr/collections_ledger.h"
 #include "agent/session.h"
 
-enum { JOURNAL_ENTRIES = 1 << 10, JOURNAL_CHANGES = 1 << 16 };
+enum { JOURNAL_ENTRIES = 1 << 12, JOURNAL_CHANGES = 1 << 17 };
 
 struct journal_change {
     uint32_t number;
@@ -19,7 +19,7 @@ struct journal_entry {
     bool is_whole;
 };
 
-/* Two rings, with one writer and one reader. Positions count from the start of the recording. */
+/* Two rings, with one writer and one reader. Positions are taken modulo their capacity. */
 struct journal {
     _Atomic uint64_t entries_written, entries_read, changes_read;
     uint64_t changes_written;

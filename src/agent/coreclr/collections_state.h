@@ -11,7 +11,7 @@
 #include "agent/coreclr/events.h"
 #include "agent/coreclr/profiler.h"
 
-enum { MAX_WORKERS = 1024, MAX_SURVIVOR_SPANS = 1 << 19 };
+enum { MAX_WORKERS = 1024, MAX_SURVIVOR_SPANS = 1 << 18 };
 
 enum {
     EVENT_RESTART_BEGIN = 7,
@@ -87,7 +87,7 @@ enum hold_state { HOLD_OFF, HOLD_WANTED, HOLD_TAKEN };
 struct hold {
     _Atomic(enum hold_state) state;
     _Atomic uint64_t other_suspension_ns; /* when one began that is still on; else 0 */
-    atomic_bool is_ending;
+    atomic_bool is_ending;                /* or has failed, and will not be tried again */
     bool has_thread;
     pthread_t thread;
     int doorbell;
