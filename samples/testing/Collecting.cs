@@ -129,6 +129,18 @@ namespace Collecting
             }
         }
 
+        // Each batch lives through several collections of generation 1.
+        static void Age(int rounds)
+        {
+            var batches = new object[8];
+            for (int round = 0; round < rounds; round++)
+            {
+                batches[round % batches.Length] = Make(500, () => new Ember());
+                Collect(round % 7 == 0 ? 2 : 1, true);
+            }
+            kept.Add(batches);
+        }
+
         static long BackgroundIndex() => GC.GetGCMemoryInfo(GCKind.Background).Index;
 
         static long sparks, embers, stakes, stakeBytes, logs, logBytes, posts;
@@ -272,6 +284,7 @@ namespace Collecting
                 case "deaths": return string.Join(" ", deaths);
                 case "generations": return string.Join(" ", generations.Skip(1).Take(GC.CollectionCount(0)));
                 case "hidden": return CollectBesideHiddenBallast().ToString();
+                case "age": Age(number); break;
                 case "unload": Unload(number); break;
                 case "ballast": Weigh(number); break;
                 case "churn": StartChurn(); break;

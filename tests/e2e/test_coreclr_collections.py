@@ -193,16 +193,15 @@ def test_two_collections_in_one_pause_are_counted_apart(heapdb, spawn, target, m
     """Short of memory, the GC follows a collection of generation 1 with a full one at once."""
     process = target("dotnet", SAMPLE, env={**mode, **SMALL_NURSERY, **PROVISIONAL_MODE})
     recording = Recording(spawn, heapdb, process)
-    process.ask("churn")
-    # Nothing was allocated between the two.
-    pairs = (
+    process.ask("age 150")
+    path = recording.end()
+    assert_balance(path, {"Collecting.Ember": (150 * 500, 150 * 500 * 32)})
+    # The sample allocates before each collection that it asks for.
+    assert query(
+        path,
         "SELECT 1 FROM snapshots a JOIN snapshots b ON b.gc_number = a.gc_number + 1"
-        " WHERE a.gc_generation = 1 AND b.after_full_gc AND a.object_count = b.object_count + b.freed_count"
+        " WHERE a.gc_generation = 1 AND b.after_full_gc AND a.object_count = b.object_count + b.freed_count",
     )
-    wait_for_rows(recording.path, pairs, 3)
-    made = end_churn(process, 0)
-    process.ask("collect 2")
-    assert_balance(recording.end(), made)
 
 
 @pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
