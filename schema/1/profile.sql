@@ -61,11 +61,13 @@ CREATE TABLE allocation_samples (
 -- What is missing from the tables above, summed up by cause.
 CREATE TABLE profile_losses (
     recording_id INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
-    cause TEXT NOT NULL, -- 'overflow': the agent had no room; 'ring': dropped for --ring
+    -- 'overflow': the agent had no room; 'ring': dropped for --ring; 'cut-off': the agent could
+    -- not send its last second, whose amounts are NULL
+    cause TEXT NOT NULL,
     time_ns INTEGER NOT NULL, -- the latest that it touches
-    count INTEGER NOT NULL,   -- allocations
-    bytes INTEGER NOT NULL,
-    code_events INTEGER NOT NULL,
+    count INTEGER,            -- allocations
+    bytes INTEGER,
+    code_events INTEGER,
     PRIMARY KEY (recording_id, cause)
 ) WITHOUT ROWID;
 

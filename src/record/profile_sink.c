@@ -30,7 +30,8 @@ struct profile_sink {
     int64_t clock_origin_ns;
     int64_t latest_ns; /* the latest time in any message */
     bool is_estimate, has_warned;
-    uint8_t *waiting; /* frames as they were on the wire */
+    bool is_following; /* the agent has begun, and has not said that it sent all */
+    uint8_t *waiting;  /* frames as they were on the wire */
     size_t waiting_size, waiting_capacity;
     uint32_t *class_ids;
     size_t class_limit, class_capacity;
@@ -152,6 +153,7 @@ static bool store_unload(struct profile_sink *sink, struct message *message, str
 static bool store_leaving(struct profile_sink *sink, struct message *message, struct error *error)
 {
     int64_t time_ns = take_time(sink, message);
+    sink->is_following = false;
     return is_whole(message, error) && code_map_lose_track(&sink->map, time_ns, error);
 }
 
@@ -229,6 +231,7 @@ static bool store_message(struct profile_sink *sink, uint32_t type, struct messa
 {
     switch (type) {
     case WIRE_CODE_FOLLOWED:
+        sink->is_following = true;
         sink->map.followed_ns = take_time(sink, message);
         return is_whole(message, error);
     case WIRE_CODE_LEFT:
@@ -346,11 +349,21 @@ bool profile_sink_open(struct store *store, int64_t recording_id, int64_t clock_
     return true;
 }
 
+/* The target was killed, or we hung up: what the agent still held is gone. */
+static bool store_cut_off(struct profile_sink *sink, struct error *error)
+{
+    const struct profile_loss loss = {"cut-off", sink->latest_ns, QUERY_NULL, QUERY_NULL,
+                                      QUERY_NULL};
+    return samples_add_loss(sink->store, sink->map.recording_id, &loss, error) &&
+           code_map_lose_track(&sink->map, sink->latest_ns + 1, error);
+}
+
 bool profile_sink_close(struct profile_sink *sink, struct error *error)
 {
     if (!sink)
         return true;
-    bool ok = profile_sink_flush(sink, error);
+    bool ok =
+        profile_sink_flush(sink, error) && (!sink->is_following || store_cut_off(sink, error));
     free_sink(sink);
     return ok;
 }

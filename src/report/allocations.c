@@ -98,14 +98,25 @@ static bool warn_of_fixed_steps(struct store *store, int64_t recording_id, struc
     return true;
 }
 
+static bool read_loss(struct store *store, int64_t recording_id, const char *cause,
+                      struct query_row *loss, struct error *error)
+{
+    return query_values(store,
+                        "SELECT count, bytes, code_events, time_ns FROM profile_losses"
+                        " WHERE recording_id = ? AND cause = ?",
+                        VALUES(sql_integer(recording_id), sql_text(cause)), loss, error);
+}
+
 static bool report_losses(struct store *store, int64_t recording_id, struct error *error)
 {
-    static const char sql[] = "SELECT count, bytes, code_events, time_ns FROM profile_losses"
-                              " WHERE recording_id = ?1 AND (cause = 'ring') = ?2";
-    struct query_row overflow, ring;
-    if (!query_numbers(store, sql, NUMBERS(recording_id, false), &overflow, error) ||
-        !query_numbers(store, sql, NUMBERS(recording_id, true), &ring, error))
+    struct query_row overflow, ring, cut_off;
+    if (!read_loss(store, recording_id, "overflow", &overflow, error) ||
+        !read_loss(store, recording_id, "ring", &ring, error) ||
+        !read_loss(store, recording_id, "cut-off", &cut_off, error))
         return false;
+    if (cut_off.found)
+        console_warn(
+            "the recording was cut off, so up to its last second of allocations is missing");
     if (overflow.values[1] > 0)
         console_warn("%s allocations (%s) are missing, as the recorder fell behind",
                      units_count(overflow.values[0]).text, units_size(overflow.values[1]).text);

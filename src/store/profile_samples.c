@@ -60,9 +60,9 @@ bool samples_add(struct store *store, int64_t recording_id, const struct allocat
 bool samples_add_loss(struct store *store, int64_t recording_id, const struct profile_loss *loss,
                       struct error *error)
 {
-    struct sql_values values =
-        VALUES(sql_integer(recording_id), sql_text(loss->cause), sql_integer(loss->time_ns),
-               sql_integer(loss->count), sql_integer(loss->bytes), sql_integer(loss->code_events));
+    struct sql_values values = VALUES(sql_integer(recording_id), sql_text(loss->cause),
+                                      sql_integer(loss->time_ns), sql_nullable(loss->count),
+                                      sql_nullable(loss->bytes), sql_nullable(loss->code_events));
     return query_values(store,
                         "INSERT INTO profile_losses"
                         " (recording_id, cause, time_ns, count, bytes, code_events)"

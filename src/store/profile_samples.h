@@ -22,8 +22,9 @@ bool samples_add(struct store *store, int64_t recording_id, const struct allocat
                  struct error *error);
 
 struct profile_loss {
-    const char *cause; /* "overflow" or "ring" */
-    int64_t time_ns, count, bytes, code_events;
+    const char *cause; /* see schema/1/profile.sql */
+    int64_t time_ns;
+    int64_t count, bytes, code_events; /* or QUERY_NULL */
 };
 
 bool samples_add_loss(struct store *store, int64_t recording_id, const struct profile_loss *loss,

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from harness import wait_until
 from profiling import FILE, attach, launch, resident_environment, stop
 from runtimes import CORECLR
 
@@ -88,7 +89,8 @@ def test_allocs_groups_filters_and_names_methods_fully(heapdb):
         {"method": SITE + "NewLine", "count": 40_000, "bytes": 960_000, "is_estimate": 0}
     ]
     assert f"    at {SITE}Refund\n" in heapdb("allocs", FILE, "--by", "stack").stdout
-    assert "Every allocation was counted" in heapdb("allocs", FILE).stdout
+    result = heapdb("allocs", FILE)
+    assert "Every allocation was counted" in result.stdout and not result.stderr
 
     (buy,) = heapdb.sql(FILE, f"SELECT * FROM methods WHERE name = '{SITE}Buy'")
     assert (buy["module"], buy["token"] >> 24) == ("Allocations.dll", 6)
@@ -128,6 +130,17 @@ def test_a_stopped_recorder_costs_no_exact_counts_and_does_not_hold_the_program(
     recorder.popen.send_signal(signal.SIGCONT)
     stop(recorder)
     assert by_site(heapdb)[SITE + "NewLine", "Shop.Line"]["count"] == 40_000
+
+
+def test_a_killed_target_keeps_what_was_sent_and_says_what_may_be_missing(heapdb, spawn, target):
+    process = target("dotnet", *SAMPLE)
+    recorder = attach(heapdb, spawn, process, "--alloc")
+    process.ask("few")
+    wait_until(lambda: heapdb.rows("allocs", FILE), "the first samples")
+    process.kill()
+    recorder.wait()
+    result = heapdb("allocs", FILE)
+    assert SITE in result.stdout and "cut off" in result.stderr
 
 
 def test_allocations_are_off_unless_asked_for(heapdb, spawn, target):
