@@ -1,13 +1,10 @@
 """What the tests of the Mono agent share."""
-import signal
-
 import pytest
 
 from harness import HEAPDB
+from profiling import FILE
 from recorded import wait_for_rows
-from runtimes import sample_command
 
-FILE = "heap.heapdb"
 PUBLIC = {"HEAPDB_MONO_ROUTE": "public"}
 
 # Both known builds on their own route, and the route of every other build.
@@ -38,20 +35,8 @@ def tuples(heapdb, query, file=FILE):
     return [tuple(row.values()) for row in heapdb.sql(file, query)]
 
 
-def launch(heapdb, runtime, sources, options, lines, env=None):
-    """Records a sample's whole run, and returns its answer to each line."""
-    command = sample_command(runtime, *sources)
-    result = heapdb("record", "-o", FILE, *options, "--", *command, input="\n".join([*lines, ""]), env=env)
-    return result.stdout.splitlines()[1:]
-
-
 def attach(heapdb, spawn, process, *options):
     """Returns a recorder that has taken its first snapshot, and so follows what it was asked to."""
     recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "1h", *options])
     wait_for_rows(heapdb.folder / FILE, "SELECT 1 FROM snapshots")
     return recorder
-
-
-def stop(recorder):
-    recorder.popen.send_signal(signal.SIGTERM)
-    assert recorder.wait() == 0

@@ -1,7 +1,8 @@
 """Live and freed counts for each of Mono's collections, against a program that knows what it drops."""
 import pytest
 
-from mono_routes import FILE, PUBLIC, attach, each_route, launch, stop, tuples
+from mono_routes import PUBLIC, attach, each_route, tuples
+from profiling import FILE, launch, stop
 
 SAMPLE = ["testing/MonoFreeing.cs"]
 

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from mono_routes import FILE, attach, launch, stop, tuples
+from mono_routes import attach, tuples
+from profiling import FILE, launch, stop
 from runtimes import MONO
 
 ALLOCATIONS = ["Allocations.cs"]

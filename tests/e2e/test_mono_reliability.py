@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import HEAPDB, wait_until
-from mono_routes import FILE, PUBLIC, attach, census, collect, each_route, stop, tuples
+from mono_routes import PUBLIC, attach, census, collect, each_route, tuples
+from profiling import FILE, stop
 from recorded import wait_for_rows
 from runtimes import MONO
 

@@ -5,7 +5,8 @@ from subprocess import TimeoutExpired
 import pytest
 
 from harness import HEAPDB
-from mono_routes import FILE, collect, each_route, tuples
+from mono_routes import collect, each_route, tuples
+from profiling import FILE
 
 HEAP = "testing/MonoHeap.cs"
 

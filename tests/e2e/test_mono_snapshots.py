@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mono_routes import FILE, PUBLIC, census, collect, each_route, tuples
+from mono_routes import PUBLIC, census, collect, each_route, tuples
+from profiling import FILE
 from runtimes import MONO, compile_sample, program, runtime_environment
 
 HEAP = "testing/MonoHeap.cs"
