@@ -133,7 +133,7 @@ static bool explain(struct budget *budget, const struct leak_input *first,
 {
     if (budget->kind == BUDGET_GROWTH && !budget->glob) {
         const struct leak_input ends[] = {*first, *last};
-        if (!leaks_find(ends, 2, budget->measured / 100, EXPLANATIONS, &budget->leaks, error))
+        if (!leaks_find(ends, 2, budget->measured / 10, EXPLANATIONS, &budget->leaks, error))
             return false;
     }
     if (!last->snapshot->is_full ||

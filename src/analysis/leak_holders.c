@@ -35,13 +35,25 @@ static const char *class_of(const struct hunt *hunt, uint32_t shape)
     return shapes_text(&hunt->growth.shapes, hunt->growth.shapes.items[shape].name);
 }
 
-static bool is_the_programs(const char *class)
+/* How much a class's name tells the reader about where to look. */
+enum interest { OF_PLUMBING, OF_THE_FRAMEWORK, OF_THE_PROGRAM };
+
+static bool starts_with(const char *text, const char *start)
 {
-    static const char *const others[] = {"System.", "Microsoft.", "Mono.", "Interop+", "..."};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strncmp(class, others[i], strlen(others[i])) == 0)
-            return false;
-    return !class_is_array(class);
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static enum interest interest_of(const struct hunt *hunt, uint32_t shape)
+{
+    static const char *const framework[] = {"System.", "Microsoft.", "Mono.", "Interop+"};
+    const char *class = class_of(hunt, shape);
+    if (class_is_array(class) || starts_with(class, "System.Collections.") ||
+        hunt->growth.shapes.items[shape].is_remainder)
+        return OF_PLUMBING;
+    for (size_t i = 0; i < COUNT_OF(framework); i++)
+        if (starts_with(class, framework[i]))
+            return OF_THE_FRAMEWORK;
+    return OF_THE_PROGRAM;
 }
 
 /* One that is made on first use, and stays as it is, does not multiply. */
@@ -98,18 +110,17 @@ static bool add_up_holders(struct hunt *hunt, int64_t min_growth, struct error *
     return true;
 }
 
-/* Follows the growth down from a holder. `*item` is what to name: the first class of the program's
- * own that piles up, else the first that does, else an array that got longer. */
+/* Follows the growth down from a holder. `*item` is what to name: the first of the most telling
+ * classes that pile up, or else an array that got longer. */
 static uint32_t follow_growth(const struct hunt *hunt, uint32_t holder, uint32_t *item)
 {
     const struct node *nodes = hunt->nodes;
     uint32_t end = holder;
     *item = holder;
     for (uint32_t next; (next = nodes[end].heaviest); end = next) {
-        bool is_named = nodes[*item].piles_up && is_the_programs(class_of(hunt, *item));
         if (nodes[end].piles_up && nodes[next].growth < nodes[holder].growth / MINOR_SHARE)
             break;
-        if (!nodes[*item].piles_up || (!is_named && is_the_programs(class_of(hunt, next))))
+        if (!nodes[*item].piles_up || interest_of(hunt, next) > interest_of(hunt, *item))
             *item = next;
     }
     return end;
@@ -120,22 +131,23 @@ static bool is_declared(const char *field)
     return *field && strcmp(field, "<dependent>") != 0 && strcmp(field, "<loader>") != 0;
 }
 
-/* The last field, on the way to what piles up, that belongs to a class of the program's own. */
+/* The last of the most telling fields on the way to what piles up. */
 static bool name_field(const struct hunt *hunt, uint32_t item, char **field, struct error *error)
 {
     const struct shapes *shapes = &hunt->growth.shapes;
+    const struct shape *best = NULL;
     for (const struct shape *shape = &shapes->items[item]; shape->depth > 2;
-         shape = &shapes->items[shape->parent]) {
-        const char *name = shapes_text(shapes, shape->field),
-                   *owner = class_of(hunt, shape->parent);
-        if (hunt->nodes[shape->parent].piles_up || !is_declared(name) || !is_the_programs(owner))
-            continue;
-        if (asprintf(field, "%s.%s", owner, name) >= 0)
-            return true;
-        *field = NULL;
-        return error_no_memory(error);
-    }
-    return true;
+         shape = &shapes->items[shape->parent])
+        if (!hunt->nodes[shape->parent].piles_up &&
+            is_declared(shapes_text(shapes, shape->field)) &&
+            interest_of(hunt, shape->parent) >
+                (best ? interest_of(hunt, best->parent) : OF_PLUMBING))
+            best = shape;
+    if (!best || asprintf(field, "%s.%s", class_of(hunt, best->parent),
+                          shapes_text(shapes, best->field)) >= 0)
+        return true;
+    *field = NULL;
+    return error_no_memory(error);
 }
 
 static bool describe(const struct hunt *hunt, uint32_t holder, struct leak_suspect *suspect,

@@ -24,7 +24,7 @@ enum leak_evidence {
 struct leak_suspect {
     char *class;      /* what piles up */
     struct path path; /* through the holder to what grew; zeroed with EVIDENCE_CLASSES */
-    char *field;      /* "Class.field" of the program's own that is nearest above it, or NULL */
+    char *field;      /* "Class.field" on that path which tells most, or NULL */
     int64_t bytes[LEAKS_MAX_SNAPSHOTS];  /* with all that it holds, in each compared snapshot */
     int64_t counts[LEAKS_MAX_SNAPSHOTS]; /* instances of `class` there */
     int64_t growth_bytes, growth_count;  /* from the first to the last */

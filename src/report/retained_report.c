@@ -151,6 +151,34 @@ static void print_headline(FILE *out, const struct printer *printer, const struc
     putc('\n', out);
 }
 
+/* A million objects that two collections share are each too small for a row. */
+static bool print_remainder(FILE *out, const struct printer *printer, const struct ranking *shown)
+{
+    const struct heap *heap = printer->heap;
+    uint64_t *bytes = memory_array(printer->holders.count, sizeof *bytes), total = 0;
+    if (!bytes)
+        return error_no_memory(printer->error);
+    for (uint32_t at = 0; at < heap->tree.first_child[1]; at++) {
+        uint32_t id = heap->tree.children[at];
+        bytes[printer->holder_ids[id]] += heap_is_reached(heap, id) ? heap->tree.retained[id] : 0;
+    }
+    for (size_t i = 0; i < shown->count; i++)
+        bytes[printer->holder_ids[shown->items[i].id]] -= shown->items[i].weight;
+    size_t largest = 0;
+    for (size_t holder = 0; holder < printer->holders.count; holder++) {
+        total += bytes[holder];
+        largest = bytes[holder] > bytes[largest] ? holder : largest;
+    }
+    putc('\n', out);
+    console_line(out, "Not shown: %s in %s; %s of that is under %s.",
+                 units_size((int64_t)total).text,
+                 counted(shown->offered - shown->count, "smaller row").text,
+                 units_size((int64_t)bytes[largest]).text,
+                 (const char *)map_key(&printer->holders, largest));
+    free(bytes);
+    return console_flush(out, printer->error);
+}
+
 static bool print_object_rows(FILE *out, struct printer *printer, struct ranking *rankings)
 {
     static const struct column columns[] = {
@@ -204,6 +232,9 @@ bool retained_print_objects(FILE *out, const struct heap *heap,
     if (ok && options->class_glob && rankings[0].count + rankings[1].count == 0)
         ok = no_instance(heap, options->class_glob, error);
     ok = ok && print_object_rows(out, &printer, rankings);
+    if (ok && options->format == FORMAT_TABLE && !options->class_glob &&
+        rankings[0].offered > rankings[0].count)
+        ok = print_remainder(out, &printer, &rankings[0]);
     free(rankings[0].items);
     free(rankings[1].items);
     free(printer.holder_ids);

@@ -1,5 +1,4 @@
 """`heapdb check`: budgets, and the guards that keep it from a wrong verdict."""
-import os
 import shutil
 import subprocess
 
@@ -73,3 +72,22 @@ def test_a_mistake_never_passes(heapdb, shop):
     assert "no snapshot 'done'" in heapdb.error("check", FILE, "--to", "done", "--max-bytes", "1GB")
     shop("churn")("--gc")
     assert "several processes" in heapdb.error("check", FILE, "--max-bytes", "1GB")
+
+
+def test_the_sample_gates_dotnet_test(heapdb):
+    program("dotnet")
+    shutil.copytree(SOURCE / "samples/gate", heapdb.folder / "gate", ignore=shutil.ignore_patterns("bin", "obj"))
+    shutil.copy(SOURCE / "samples/Heapdb.cs", heapdb.folder)
+    (heapdb.folder / "gate").chmod(0o755)  # a tarball's sources may be read-only
+
+    def run(leaks):
+        environment = {**heapdb.environment, "HEAPDB": str(HEAPDB), "SHOP_LEAK": leaks}
+        return subprocess.run(
+            ["gate/run"], cwd=heapdb.folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+
+    sound, leaking = run("0"), run("1")
+    assert sound.returncode == 0, sound.stdout + sound.stderr
+    assert leaking.returncode == 3, leaking.stdout + leaking.stderr
+    assert "Shop.Order has 20,010 live objects" in leaking.stdout
+    assert "static Shop.Checkout.Open" in leaking.stdout
