@@ -16,10 +16,7 @@ bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph
         .targets = memory_array(ref_count, sizeof *graph->targets),
         .slots = memory_array(ref_count, sizeof *graph->slots),
     };
-    if (graph->first_ref && graph->targets && graph->slots)
-        return true;
-    graph_free(graph);
-    return error_no_memory(error);
+    return (graph->first_ref && graph->targets && graph->slots) || error_no_memory(error);
 }
 
 void graph_free(struct graph *graph)

@@ -12,7 +12,7 @@ struct graph {
     int32_t *slots; /* see wire/heap.h; unknown beyond the first 16 GiB of an array */
 };
 
-/* Room for that many, all zero. */
+/* Room for that many, all zero. Free the graph also after a failure. */
 bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph,
                   struct error *error);
 bool graph_load(struct store *store, const struct snapshot *snapshot, struct graph *graph,

@@ -100,7 +100,7 @@ bool keeps_growing(const int64_t *values, size_t count, int64_t min_growth)
     size_t last = count - 1, third = last < 3 ? 1 : (last + 1) / 3;
     if (values[last] <= values[0] || values[last] - values[0] < min_growth)
         return false;
-    if (count == 2)
+    if (last < 2)
         return true;
     size_t middle = last - third, rises = 0;
     for (size_t i = middle; i < last; i++)

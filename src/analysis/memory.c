@@ -103,20 +103,22 @@ static uint64_t cgroups_room(const char *prefix)
     return room;
 }
 
-static uint64_t rlimit_room(const char *prefix, int resource, const char *status_key)
+static uint64_t rlimit_room(const char *prefix, struct rlimit limit, const char *status_key)
 {
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    if (limit.rlim_cur == RLIM_INFINITY)
         return UINT64_MAX;
     return room_under(limit.rlim_cur, read_number(prefix, "proc/self/status", status_key, 0) * KIB);
 }
 
 uint64_t memory_available(const char *prefix)
 {
+    struct rlimit space = {.rlim_cur = RLIM_INFINITY}, data = space;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
     uint64_t room = read_number(prefix, "proc/meminfo", "MemAvailable:", INT64_MAX / KIB) * KIB;
     room = least(room, cgroups_room(prefix));
-    room = least(room, rlimit_room(prefix, RLIMIT_AS, "VmSize:"));
-    return least(room, rlimit_room(prefix, RLIMIT_DATA, "VmData:"));
+    room = least(room, rlimit_room(prefix, space, "VmSize:"));
+    return least(room, rlimit_room(prefix, data, "VmData:"));
 }
 
 bool memory_require(uint64_t bytes, uint64_t object_count, struct error *error)

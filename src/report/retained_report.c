@@ -101,21 +101,16 @@ static bool rank_children(struct printer *printer, uint32_t id, struct level *le
 static bool add_subtree(struct printer *printer, uint32_t id)
 {
     struct level levels[RETAINED_MAX_DEPTH];
-    uint32_t depth = 0;
-    bool ok = true;
-    do {
-        if (id) {
-            ok = add_object_row(printer, id, depth);
-            if (ok && depth + 1 < printer->options->depth)
-                ok = rank_children(printer, id, &levels[depth++]);
-            id = 0;
-        } else if (ok && levels[depth - 1].next < levels[depth - 1].ranking.count) {
-            id = levels[depth - 1].ranking.items[levels[depth - 1].next++].id;
-        } else {
+    for (uint32_t depth = 0;;) {
+        bool ok = add_object_row(printer, id, depth);
+        if (ok && depth + 1 < printer->options->depth)
+            ok = rank_children(printer, id, &levels[depth++]);
+        while (depth > 0 && (!ok || levels[depth - 1].next >= levels[depth - 1].ranking.count))
             free(levels[--depth].ranking.items);
-        }
-    } while (depth > 0);
-    return ok;
+        if (depth == 0)
+            return ok;
+        id = levels[depth - 1].ranking.items[levels[depth - 1].next++].id;
+    }
 }
 
 /* `rankings` are for the reached and for the unreached. */

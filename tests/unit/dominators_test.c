@@ -51,6 +51,7 @@ static void solve(uint64_t seed, struct sample *sample)
                             &sample->tree, &error));
     REQUIRE(
         dominators_measure(sample->count, sample->sizes, &sample->paths, &sample->tree, &error));
+    REQUIRE(sample->paths.parents);
 }
 
 static void discard(struct sample *sample)
