@@ -27,6 +27,10 @@ struct rung {
     uint32_t jump, depth;
 };
 
+struct edge {
+    uint32_t index, from, to;
+};
+
 struct solver {
     struct graph *graph;
     uint32_t count;    /* of vertices so far, the top left out */
@@ -37,6 +41,9 @@ struct solver {
     struct vertex *vertices;
     /* An edge that has been followed is rewritten in place, into a list of its target's. */
     uint32_t *edge_sources, *earlier_edges;
+    /* Edges wait here while their target is fetched. A zeroed one changes nothing. */
+    struct edge waiting[LOOKAHEAD];
+    size_t turn;
 };
 
 static uint32_t enter(struct solver *solver, uint32_t id, uint32_t parent)
@@ -49,15 +56,18 @@ static uint32_t enter(struct solver *solver, uint32_t id, uint32_t parent)
     return vertex;
 }
 
-static void note_edge(struct solver *solver, uint32_t edge, uint32_t from, uint32_t to)
+static void note_edge(struct solver *solver, struct edge newest)
 {
-    struct vertex *target = &solver->vertices[to];
-    if (from < target->semi) {
-        target->semi = from;
-    } else if (from > to && target->semi != 0) {
-        solver->edge_sources[edge] = from;
-        solver->earlier_edges[edge] = target->last_edge;
-        target->last_edge = edge + 1;
+    struct edge *place = &solver->waiting[solver->turn++ % LOOKAHEAD], edge = *place;
+    *place = newest;
+    __builtin_prefetch(&solver->vertices[newest.to]);
+    struct vertex *target = &solver->vertices[edge.to];
+    if (edge.from < target->semi) {
+        target->semi = edge.from;
+    } else if (edge.from > edge.to && target->semi != 0) {
+        solver->edge_sources[edge.index] = edge.from;
+        solver->earlier_edges[edge.index] = target->last_edge;
+        target->last_edge = edge.index + 1;
     }
 }
 
@@ -81,11 +91,13 @@ static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
     for (;;) {
         while (edge < end) {
             uint32_t id = targets[edge], known = solver->numbers[id];
-            if (end - edge > LOOKAHEAD)
-                expect_edge(solver, edge + LOOKAHEAD);
+            if (end - edge > 2 * LOOKAHEAD) {
+                expect_edge(solver, edge + 2 * LOOKAHEAD);
+                __builtin_prefetch(&targets[first_ref[targets[edge + LOOKAHEAD]]]);
+            }
             if (known) {
                 if (known > ignored)
-                    note_edge(solver, edge, vertex, known);
+                    note_edge(solver, (struct edge){.index = edge, .from = vertex, .to = known});
                 edge++;
                 continue;
             }
@@ -93,7 +105,7 @@ static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
             vertex = enter(solver, id, vertex);
             edge = first_ref[id];
             end = first_ref[id + 1];
-            for (uint32_t i = 0; i < end - edge && i < LOOKAHEAD; i++)
+            for (uint32_t i = 0; i < end - edge && i < 2 * LOOKAHEAD; i++)
                 expect_edge(solver, edge + i);
         }
         if (depth > LOOKAHEAD)
@@ -118,6 +130,8 @@ static void number_vertices(struct solver *solver, const struct root *roots, siz
     for (uint32_t i = reached_count; i < solver->graph->object_count; i++)
         if (paths->parents[paths->order[i]] == 0)
             search_from(solver, paths->order[i], reached_count);
+    for (size_t i = 0; i < LOOKAHEAD; i++)
+        note_edge(solver, (struct edge){0});
 }
 
 /* The least semidominator among `vertex` and its ancestors above `limit`; compresses the path. */

@@ -1,6 +1,7 @@
 """`leaks` and `diff --retained` on the classic leaks of samples/Leaks.cs."""
 import pytest
 
+from harness import HEAPDB, wait_until
 from runtimes import BOTH
 
 ORDERS_EACH_ROUND = 500
@@ -80,3 +81,14 @@ def test_censuses_after_collections_name_classes(heapdb, target):
     assert suspects["Shop.Order"]["count_delta"] == 2 * ORDERS_EACH_ROUND
     assert suspects["Shop.Order"]["holder"] is None
     assert "System.String" not in suspects
+
+
+def test_the_programs_own_collections_are_enough(heapdb, target, spawn):
+    process = target("dotnet", "Leaks.cs", args=["weak-table"], env={"DOTNET_GCgen0size": "100000"})
+    for _ in range(3):
+        process.ask("work")
+        collect = spawn([HEAPDB, "collect", "-p", process.pid, "-o", "shop.heapdb", "--next-gc"])
+        wait_until(lambda: process.ask("work") and not collect.is_alive(), "a collection")
+        assert collect.wait() == 0
+    (suspect,) = heapdb.rows("leaks", "shop.heapdb")
+    assert suspect["holder"] == "static Shop.Customers.Regulars"
