@@ -61,7 +61,13 @@ static inline bool walk_count_numbered(struct walk *walk, uint32_t number, uint6
     return likely(--walk->countdown != 0) || walk_may_go_on(walk);
 }
 
-/* The same, finding the class first. Returns its number, or 0. */
+/* For objects that the caller has added to the tallies itself: brings the clock's turn nearer. */
+static inline void walk_skip_ahead(struct walk *walk, uint32_t objects)
+{
+    walk->countdown = walk->countdown > objects ? walk->countdown - objects : 1;
+}
+
+/* The same as `walk_count_numbered`, finding the class first. Returns its number, or 0. */
 static inline uint32_t walk_count(struct walk *walk, uintptr_t class_key, uint64_t size)
 {
     uint32_t number = class_table_number(walk->classes, class_key);
@@ -132,6 +138,36 @@ static inline void walk_end_object(struct walk *walk, struct object_cursor *curs
 {
     *cursor->at = 0;
     walk->stream.at = cursor->at + 1;
+}
+
+/* The short way for most objects: no gap before it, a low class number, and references only in the
+ * first slots. The caller moves `walk->next_address` on. */
+enum { WALK_SMALL_NUMBERS = VARINT_SHORT_LIMIT >> OBJECT_FLAG_BITS, WALK_SMALL_SLOTS = 32 };
+
+static inline bool walk_takes_small_object(const struct walk *walk, uint64_t size)
+{
+    return size < VARINT_SHORT_LIMIT &&
+           walk->object_limit - walk->stream.at >=
+               WALK_ITEM_SIZE + WALK_SMALL_SLOTS * (1 + VARINT_MAX_SIZE);
+}
+
+/* `slots` has a bit for each slot that holds a reference. */
+static inline void walk_put_small_object(struct walk *walk, uint32_t number, const uint64_t *object,
+                                         uint64_t size, uint32_t slots)
+{
+    uint8_t *at = varint_put_short(walk->stream.at, number << OBJECT_FLAG_BITS);
+    at = varint_put_short(at, (uint32_t)size);
+    for (int previous = 0; slots; slots &= slots - 1) {
+        int slot = __builtin_ctz(slots);
+        uint64_t target = object[slot];
+        if (!target)
+            continue;
+        *at = (uint8_t)(2 * (slot - previous) + 1);
+        at = varint_put(at + 1, zigzag_encode((int64_t)(target - (uintptr_t)object) >> 3));
+        previous = slot;
+    }
+    *at = 0;
+    walk->stream.at = at + 1;
 }
 
 /* A whole string object with its value, under TAKE_STRINGS. */

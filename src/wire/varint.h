@@ -18,6 +18,17 @@ static inline uint8_t *varint_put(uint8_t *at, uint64_t value)
     return at;
 }
 
+enum { VARINT_SHORT_LIMIT = 1 << 14 };
+
+/* The same without a branch, for a value below VARINT_SHORT_LIMIT. */
+static inline uint8_t *varint_put_short(uint8_t *at, uint32_t value)
+{
+    uint32_t is_long = value >= 0x80;
+    at[0] = (uint8_t)(value | is_long << 7);
+    at[1] = (uint8_t)(value >> 7);
+    return at + 1 + is_long;
+}
+
 /* Advances `*at`. False when the number is cut off or too long. */
 static inline bool varint_get(const uint8_t **at, const uint8_t *end, uint64_t *value)
 {

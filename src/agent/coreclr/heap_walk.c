@@ -2,31 +2,47 @@
 
 #include <stdlib.h>
 
+#include "agent/coreclr/api_visit.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 
-/* How many of an object's references are compared with the API's. */
-enum { CHECKED_REFERENCES = 32, MAX_PLAUSIBLE_SERIES = 1 << 16 };
 /* Objects are read in address order, but too slowly for the processor to fetch ahead by itself. */
 enum { PREFETCH_DISTANCE = 1024 };
+
+/* All that the usual object needs, in half a cache line. */
+struct known_class {
+    uintptr_t class;
+    uint32_t number;
+    uint32_t count; /* with `bytes`: not yet in the tallies */
+    uint64_t bytes;
+    uint16_t base_size, element_size;
+    uint32_t slots; /* a bit for each slot that holds a reference, or IRREGULAR */
+};
+
+enum { KNOWN_CLASSES = 1 << 15, KNOWN_SIZE = KNOWN_CLASSES * sizeof(struct known_class) };
+enum { IRREGULAR = 1, OBJECTS_BETWEEN_SETTLING = 1024 };
 
 bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk)
 {
     *heap = (struct heap_walk){.walk = walk,
+                               .known = agent_map(KNOWN_SIZE),
                                .info = profiler->info,
                                .is_full = walk->request.flags & TAKE_FULL,
                                .wants_strings = walk->request.flags & TAKE_STRINGS,
                                .uses_api = getenv(USE_API_VARIABLE) != NULL,
                                .info_version = profiler->info_version,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
-    return heap->ranges != NULL;
+    if (heap->known)
+        agent_prefault(heap->known, KNOWN_SIZE);
+    return heap->known && heap->ranges;
 }
 
 void heap_walk_close(struct heap_walk *heap)
 {
+    agent_unmap(heap->known, KNOWN_SIZE);
     agent_unmap(heap->ranges, MAX_HEAP_RANGES * sizeof *heap->ranges);
 }
 
@@ -44,136 +60,70 @@ static void set_place(struct heap_walk *heap, int generation, bool is_frozen)
         walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
 }
 
-/* Once for each region; frozen objects have none, so once for each of them. */
-OUT_OF_LINE void enter_range_of(struct heap_walk *heap, uintptr_t object)
+/* Every region and generation starts after a gap. Frozen objects lie in none. */
+static void cross_gap(struct heap_walk *heap, uintptr_t object)
 {
+    if (object - heap->range_start < heap->range_size) {
+        heap->free_bytes += object - heap->walk->next_address;
+        return;
+    }
     struct generation_range range = {.generation = -1};
     COM_CALL(heap->info, INFO_GET_OBJECT_GENERATION, object, &range);
     bool is_inside = object - range.start < range.reserved_size;
     heap->range_start = range.start;
     heap->range_size = is_inside ? range.reserved_size : 0;
-    heap->previous_end = is_inside ? range.start : object;
+    heap->free_bytes += is_inside ? object - range.start : 0;
     set_place(heap, is_inside ? range.generation : -1, range.generation == INT32_MAX);
 }
 
-/* --- Asking the API --- */
+/* --- The cache of classes --- */
 
-struct api_references {
-    struct heap_walk *heap;
-    uint64_t size;
-    uintptr_t loader; /* reported for a collectible class, from a place outside the object */
-    struct object_cursor cursor;
-    uint64_t offsets[CHECKED_REFERENCES];
-    size_t count;
-};
-
-static int32_t gather_reference(uintptr_t object, const uintptr_t *field, void *context)
+/* Classes are allocated one after another and are larger than 64 bytes, so they rarely collide. */
+ALWAYS_INLINE struct known_class *place_of_class(const struct heap_walk *heap, uintptr_t class)
 {
-    struct api_references *found = context;
-    uint64_t offset = (uintptr_t)field - object;
-    if (offset >= found->size)
-        found->loader = *field;
-    else if (found->count < CHECKED_REFERENCES)
-        found->offsets[found->count++] = offset;
-    return found->count < CHECKED_REFERENCES;
+    return &heap->known[class / 64 % KNOWN_CLASSES];
 }
 
-static int32_t write_api_reference(uintptr_t object, const uintptr_t *field, void *context)
+static void settle(struct heap_walk *heap, struct known_class *known)
 {
-    struct api_references *found = context;
-    uint64_t offset = (uintptr_t)field - object;
-    return offset >= found->size ||
-           walk_add_ref(found->heap->walk, &found->cursor, (int64_t)(offset / 8), *field);
+    heap->walk->tallies[known->number].count += known->count;
+    heap->walk->tallies[known->number].bytes += known->bytes;
+    known->count = 0;
+    known->bytes = 0;
 }
 
-struct comparison {
-    uintptr_t object;
-    const struct api_references *expected;
-    size_t count;
-    bool differs;
-};
-
-static bool compare_reference(void *context, uint64_t offset)
+static bool mark_slot(void *slots, uint64_t offset)
 {
-    struct comparison *comparison = context;
-    const struct api_references *expected = comparison->expected;
-    if (offset + sizeof(uintptr_t) > expected->size - OBJECT_HEADER_SIZE)
-        comparison->differs = true;
-    else if (word_at(comparison->object + offset))
-        comparison->differs = comparison->count == expected->count ||
-                              expected->offsets[comparison->count++] != offset;
-    return !comparison->differs && comparison->count < CHECKED_REFERENCES;
+    bool fits = offset / 8 < WALK_SMALL_SLOTS;
+    *(uint32_t *)slots |= fits ? 1U << offset / 8 : IRREGULAR;
+    return fits;
 }
 
-static bool references_agree(uintptr_t object, const struct api_references *expected)
+static void learn_class(struct heap_walk *heap, const struct method_table *class, uint32_t number)
 {
-    const struct method_table *class = object_class(object);
-    if (class->flags & HAS_REFERENCES) {
-        int64_t series = ((const int64_t *)class)[-1];
-        if (series < -MAX_PLAUSIBLE_SERIES || series > MAX_PLAUSIBLE_SERIES)
-            return false;
-    }
-    struct comparison comparison = {.object = object, .expected = expected};
-    class_visit_references(class, expected->size, compare_reference, &comparison);
-    return !comparison.differs && comparison.count == expected->count;
-}
-
-/* The empty string is the one object that is shorter; SOS and the API give it the room that it
- * takes. */
-static inline uint64_t reported_size(uint64_t size)
-{
-    return size < MIN_OBJECT_SIZE ? MIN_OBJECT_SIZE : size;
-}
-
-/* For a class's first object in a walk: checks the direct reading, and links it to its loader. */
-static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class, uint32_t number,
-                       uint64_t size)
-{
-    if ((uintptr_t)object_class(object) != class ||
-        reported_size(object_size(object, object_class(object))) != reported_size(size))
-        heap->uses_api = true;
-    if (!heap->is_full)
+    struct known_class *known = place_of_class(heap, (uintptr_t) class);
+    if (class->base_size > UINT16_MAX)
         return;
-    struct api_references expected = {.size = size};
-    COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, gather_reference, &expected);
-    heap->uses_api = heap->uses_api || !references_agree(object, &expected);
-    if (expected.loader)
-        walk_add_link(heap->walk, SLOT_LOADER, number, expected.loader);
+    settle(heap, known);
+    *known = (struct known_class){.class = (uintptr_t) class,
+                                  .number = number,
+                                  .base_size = (uint16_t) class->base_size,
+                                  .element_size = (uint16_t)class_element_size(class)};
+    if (number >= WALK_SMALL_NUMBERS || (heap->wants_strings && class_is_string(class)) ||
+        (known->element_size && (class->flags & HAS_REFERENCES)))
+        known->slots = IRREGULAR;
+    else if (heap->is_full)
+        class_visit_references(class, class->base_size, mark_slot, &known->slots);
 }
 
-static void write_string(struct heap_walk *heap, uint32_t number, uintptr_t object, uint64_t size)
+/* --- One object. Each of these returns false to end the walk --- */
+
+void heap_walk_write_string(struct heap_walk *heap, uint32_t number, uintptr_t object,
+                            uint64_t size)
 {
     walk_add_string(heap->walk, number, object, reported_size(size),
                     pointer_to(object + STRING_CHARS_OFFSET), object_element_count(object));
 }
-
-/* Like `visit_object`. */
-OUT_OF_LINE uint64_t visit_through_api(struct heap_walk *heap, uintptr_t object)
-{
-    uintptr_t class = 0;
-    uint64_t size = 0;
-    if (COM_CALL(heap->info, INFO_GET_CLASS_FROM_OBJECT, object, &class) < 0 || !class ||
-        COM_CALL(heap->info, INFO_GET_OBJECT_SIZE2, object, &size) < 0) {
-        heap->is_lost = true;
-        return 0;
-    }
-    uint32_t number = walk_count(heap->walk, class, reported_size(size));
-    if (!number)
-        return 0;
-    if (heap->walk->tallies[number].count == 1)
-        meet_class(heap, object, class, number, size);
-    if (heap->wants_strings && class_is_string(pointer_to(class))) {
-        write_string(heap, number, object, size);
-    } else if (heap->is_full) {
-        struct api_references found = {.heap = heap, .size = size};
-        found.cursor = walk_begin_object(heap->walk, number, object, reported_size(size));
-        COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, write_api_reference, &found);
-        walk_end_object(heap->walk, &found.cursor);
-    }
-    return size;
-}
-
-/* --- Reading directly --- */
 
 struct direct_references {
     struct walk *walk;
@@ -187,51 +137,84 @@ ALWAYS_INLINE bool write_reference(void *context, uint64_t offset)
                         word_at(writer->cursor.address + offset));
 }
 
-/* Returns the object's size, or 0 to end the walk. */
-ALWAYS_INLINE uint64_t visit_object(struct heap_walk *heap, uintptr_t object, bool is_full)
+OUT_OF_LINE int32_t write_any_object(struct heap_walk *heap, uintptr_t object, uint32_t number)
 {
     struct walk *walk = heap->walk;
     const struct method_table *class = object_class(object);
-    __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
-    uint32_t number = class_table_number(walk->classes, (uintptr_t) class);
-    if (unlikely(!walk->tallies[number].count || heap->uses_api))
-        return visit_through_api(heap, object);
     uint64_t size = object_size(object, class);
-    if (unlikely(!walk_count_numbered(walk, number, reported_size(size))))
-        return 0;
-    if (!is_full)
-        return size;
-    if (unlikely(heap->wants_strings) && class_is_string(class)) {
-        write_string(heap, number, object, size);
-        return size;
+    if (heap->wants_strings && class_is_string(class)) {
+        heap_walk_write_string(heap, number, object, size);
+    } else {
+        struct direct_references writer = {
+            .walk = walk, .cursor = walk_begin_object(walk, number, object, reported_size(size))};
+        class_visit_references(class, size, write_reference, &writer);
+        walk_end_object(walk, &writer.cursor);
     }
-    struct direct_references writer = {
-        .walk = walk, .cursor = walk_begin_object(walk, number, object, reported_size(size))};
-    class_visit_references(class, size, write_reference, &writer);
-    walk_end_object(walk, &writer.cursor);
-    return size;
+    return walk->state == WALK_OK;
+}
+
+/* For an object after a gap, one whose class is not in the cache, and one in every so many. */
+OUT_OF_LINE int32_t visit_unusual_object(struct heap_walk *heap, uintptr_t object)
+{
+    struct walk *walk = heap->walk;
+    if (walk->state != WALK_OK)
+        return false;
+    if (object != walk->next_address && !heap->knows_ranges)
+        cross_gap(heap, object);
+
+    const struct method_table *class = object_class(object);
+    struct known_class *known = place_of_class(heap, (uintptr_t) class);
+    uint32_t number = known->number;
+    if (known->class != (uintptr_t) class) {
+        number = heap->uses_api ? 0 : class_table_number(walk->classes, (uintptr_t) class);
+        if (!number || !walk->tallies[number].count)
+            return api_visit_object(heap, object);
+        learn_class(heap, class, number);
+    } else if (known->count == OBJECTS_BETWEEN_SETTLING) {
+        settle(heap, known);
+        walk_skip_ahead(walk, OBJECTS_BETWEEN_SETTLING);
+    }
+    uint64_t size = object_size(object, class);
+    if (!walk_count_numbered(walk, number, reported_size(size)))
+        return false;
+    if (heap->is_full)
+        return write_any_object(heap, object, number);
+    walk->next_address = object + object_stride(size);
+    return true;
+}
+
+/* The pause is this function's time. It calls nothing that returns to it, so it needs no frame. */
+ALWAYS_INLINE int32_t visit_object(struct heap_walk *heap, uintptr_t object, bool is_full)
+{
+    struct walk *walk = heap->walk;
+    uintptr_t class = word_at(object);
+    struct known_class *known = place_of_class(heap, class);
+    __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
+    if (unlikely(known->class != class || object != walk->next_address ||
+                 known->count == OBJECTS_BETWEEN_SETTLING))
+        return visit_unusual_object(heap, object);
+    uint64_t size = reported_size(known->base_size +
+                                  (uint64_t)known->element_size * object_element_count(object));
+    known->count++;
+    known->bytes += size;
+    if (is_full && unlikely((known->slots & IRREGULAR) || !walk_takes_small_object(walk, size)))
+        return write_any_object(heap, object, known->number);
+    walk->next_address = object + object_stride(size);
+    if (is_full)
+        walk_put_small_object(walk, known->number, pointer_to(object), size, known->slots);
+    return true;
 }
 
 /* --- The runtime's walk --- */
 
-ALWAYS_INLINE int32_t on_object(struct heap_walk *heap, uintptr_t object, bool is_full)
-{
-    if (unlikely(object - heap->range_start >= heap->range_size))
-        enter_range_of(heap, object);
-    uint64_t size = visit_object(heap, object, is_full);
-    heap->free_bytes += object - heap->previous_end;
-    heap->previous_end = object + object_stride(size);
-    return size != 0;
-}
-
 static int32_t on_census_object(uintptr_t object, void *heap)
 {
-    return on_object(heap, object, false);
+    return visit_object(heap, object, false);
 }
 
 static int32_t on_full_object(uintptr_t object, void *heap)
 {
-    return on_object(heap, object, true);
+    return visit_object(heap, object, true);
 }
 
 static int32_t on_object_do_nothing(uintptr_t object, void *heap)
@@ -242,6 +225,9 @@ static int32_t on_object_do_nothing(uintptr_t object, void *heap)
 
 static bool finish(struct heap_walk *heap)
 {
+    for (size_t i = 0; i < KNOWN_CLASSES; i++)
+        if (heap->known[i].count)
+            settle(heap, &heap->known[i]);
     heap->walk->summary.free_bytes = (int64_t)heap->free_bytes;
     if (heap->uses_api)
         heap->walk->summary.note = "read through the runtime's API, which makes the pause longer";
@@ -266,16 +252,15 @@ ALWAYS_INLINE bool walk_range(struct heap_walk *heap, uintptr_t object, uintptr_
         const struct method_table *class = object_class(object);
         if (unlikely(!class))
             break;
-        uint64_t size = 0;
         if (unlikely(class_is_free_space(class))) {
-            size = object_size(object, class);
-            heap->free_bytes += object_stride(size);
+            uint64_t gap = object_stride(object_size(object, class));
+            heap->free_bytes += gap;
+            object += gap;
+        } else if (likely(visit_object(heap, object, is_full))) {
+            object = heap->walk->next_address;
         } else {
-            size = visit_object(heap, object, is_full);
-        }
-        if (unlikely(!size))
             return false;
-        object += object_stride(size);
+        }
     }
     heap->is_lost = object != end;
     return !heap->is_lost;
@@ -310,6 +295,7 @@ static bool walk_frozen_ranges(struct heap_walk *heap)
 
 bool heap_walk_after_gc(struct heap_walk *heap)
 {
+    heap->knows_ranges = true;
     uint32_t count = 0;
     heap->is_lost = COM_CALL(heap->info, INFO_GET_GENERATION_BOUNDS, MAX_HEAP_RANGES, &count,
                              heap->ranges) < 0 ||

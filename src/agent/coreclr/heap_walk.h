@@ -16,14 +16,15 @@ enum { MAX_HEAP_RANGES = 1 << 16 };
 /* Prepared before the pause. */
 struct heap_walk {
     struct walk *walk;
+    struct known_class *known; /* a cache in front of the class table and the tallies */
     struct com_object *info;
     bool is_full, wants_strings;
     bool uses_api; /* the direct reading is off, or has proved wrong */
     bool is_lost;  /* the walk could not find its way through the heap */
 
+    bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;
-    uintptr_t previous_end;
     uint64_t free_bytes;
 
     int info_version;
@@ -40,5 +41,9 @@ bool heap_walk_suspended(struct heap_walk *heap);
 /* Inside GarbageCollectionFinished of a blocking collection, where the runtime refuses its own
  * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */
 bool heap_walk_after_gc(struct heap_walk *heap);
+
+/* Under TAKE_STRINGS, in place of the object. */
+void heap_walk_write_string(struct heap_walk *heap, uint32_t number, uintptr_t object,
+                            uint64_t size);
 
 #endif

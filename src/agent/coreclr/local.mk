@@ -1,4 +1,6 @@
 coreclr_sources += \
+	src/agent/coreclr/api_visit.c \
+	src/agent/coreclr/api_visit.h \
 	src/agent/coreclr/background_gc.c \
 	src/agent/coreclr/background_gc.h \
 	src/agent/coreclr/callbacks.c \

@@ -1,5 +1,5 @@
 /* Reading CoreCLR's objects directly, which is three to four times as fast as asking the API.
- * The layout is private, so heap_walk.c checks it against the API for every class that it meets. */
+ * The layout is private, so api_visit.c checks it against the API for every class that it meets. */
 #ifndef HEAPDB_CORECLR_OBJECT_LAYOUT_H
 #define HEAPDB_CORECLR_OBJECT_LAYOUT_H
 
@@ -53,6 +53,13 @@ static inline uint32_t object_element_count(uintptr_t object)
 static inline uint64_t object_size(uintptr_t object, const struct method_table *class)
 {
     return class->base_size + (uint64_t)class_element_size(class) * object_element_count(object);
+}
+
+/* The empty string is the one object that is shorter; SOS and the API give it the room that it
+ * takes. */
+static inline uint64_t reported_size(uint64_t size)
+{
+    return size < MIN_OBJECT_SIZE ? MIN_OBJECT_SIZE : size;
 }
 
 static inline uint64_t object_stride(uint64_t size)
