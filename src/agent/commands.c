@@ -6,7 +6,7 @@
 #include "agent/channel.h"
 #include "agent/session.h"
 
-enum { TICK_MS = 10, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 3 };
+enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 3 };
 
 struct command {
     uint32_t type;
@@ -100,8 +100,7 @@ static bool take_snapshot(struct session *session, const struct take_request *re
     taken = check_walk(session, &walk) && taken;
     if (walk.summary.working_set_bytes < 0)
         walk.summary.working_set_bytes = working_set;
-    if (walk.stream.blocks && !stream_drain(&walk.stream, taken, SESSION_PATIENCE_MS))
-        session->is_broken = true;
+    session_drain_walk(session, &walk, taken);
     taken = taken && send_snapshot(session, &walk);
     walk_close(&walk);
     return taken;
@@ -202,7 +201,9 @@ static bool wait_for_work(struct session *session)
 {
     struct pollfd sources[] = {{.fd = session->socket, .events = POLLIN},
                                {.fd = session->doorbell, .events = POLLIN}};
-    if (poll(sources, 2, session->follow_flags ? TICK_MS : -1) < 0 && errno != EINTR)
+    int timeout_ms = session->is_brief ? BRIEF_IDLE_MS : session->follow_flags ? TICK_MS : -1;
+    int ready = poll(sources, 2, timeout_ms);
+    if ((ready < 0 && errno != EINTR) || (ready == 0 && session->is_brief))
         session->is_broken = true;
     eventfd_t rings = 0;
     if (sources[1].revents)
@@ -215,7 +216,7 @@ void session_run(struct session *session)
     say_hello(session);
     send_news(session);
     struct command command = {0};
-    while (!session->is_broken && command.type != WIRE_FINISH) {
+    while (!session->is_broken && command.type != (session->is_brief ? WIRE_TAKE : WIRE_FINISH)) {
         bool has_command = wait_for_work(session);
         send_news(session);
         if (has_command && !receive_command(session, &command))

@@ -66,6 +66,13 @@ bool session_send_frames(struct session *session, const uint8_t *frames, size_t 
     return !session->is_broken;
 }
 
+bool session_drain_walk(struct session *session, struct walk *walk, bool keep)
+{
+    if (walk->stream.blocks && !session->is_broken)
+        session->is_broken = !stream_drain(&walk->stream, keep, SESSION_PATIENCE_MS);
+    return !session->is_broken;
+}
+
 struct message session_message(struct session *session, uint32_t type)
 {
     return message_begin(session->scratch, SESSION_SCRATCH_SIZE, type);

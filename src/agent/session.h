@@ -46,6 +46,7 @@ struct session {
     struct class_table *classes;
     struct naming naming;
     uint32_t follow_flags;
+    bool is_brief;  /* it ends after one snapshot, or a few seconds without a command */
     bool is_fenced; /* WIRE_FENCED has come */
 
     /* For a session of a resident agent; see agent/resident.c. */
@@ -92,6 +93,8 @@ bool session_fail_for_memory(struct session *session);
 struct message session_message(struct session *session, uint32_t type); /* in `scratch` */
 bool session_send(struct session *session, struct message *message);
 bool session_send_frames(struct session *session, const uint8_t *frames, size_t size);
+/* Sends the rest of a walk's frames, or drops them, so that other messages can follow. */
+bool session_drain_walk(struct session *session, struct walk *walk, bool keep);
 /* Describes the classes that are new. It leaves `scratch` alone. */
 bool session_send_names(struct session *session);
 void session_notice(struct session *session, const char *text);

@@ -13,7 +13,7 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
     *walk = (struct walk){.classes = classes,
                           .tallies = tallies_create(),
                           .countdown = OBJECTS_BETWEEN_CLOCK_READS,
-                          .stream = {.deadline_ns = UINT64_MAX},
+                          .stream = {.socket = socket, .deadline_ns = UINT64_MAX},
                           .request = *request,
                           .summary = summary_blank(METHOD_SUSPEND),
                           .generation = -1,
@@ -34,7 +34,6 @@ void walk_close(struct walk *walk)
 
 void walk_restart_on(struct walk *walk, int socket)
 {
-    walk->is_forked = true;
     stream_restart(&walk->stream, socket);
     if (walk->stream.blocks)
         walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
@@ -62,7 +61,7 @@ bool walk_may_go_on(struct walk *walk)
 {
     if (walk->stream.state == STREAM_OK && agent_now() > walk->stream.deadline_ns)
         walk->stream.state = STREAM_PAST_DEADLINE;
-    if (walk->is_forked && channel_is_closed(walk->stream.socket))
+    if (channel_is_closed(walk->stream.socket))
         walk->stream.state = STREAM_STALLED;
     note_failure(walk);
     return walk->state == WALK_OK;

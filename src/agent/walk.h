@@ -36,7 +36,6 @@ struct walk {
     struct take_request request;
     /* The runtime's agent fills it in; SUMMARY_FULL and SUMMARY_STRINGS follow the request. */
     struct wire_summary summary;
-    bool is_forked;
     int generation, space; /* of the last place record; -1 before the first */
 };
 
@@ -45,12 +44,13 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
 void walk_close(struct walk *walk);
 
 /* In a forked child: forgets what the parent has yet to send, and the pause limit, and goes on
- * on another socket. The walk ends when that is closed. */
+ * on another socket. */
 void walk_restart_on(struct walk *walk, int socket);
 
 /* Sets the snapshot's time, and starts the pause limit from then. */
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns);
-/* False once the walk must be abandoned; `walk->state` says why. Looks at the clock. */
+/* False once the walk must be abandoned; `walk->state` says why. Looks at the clock and the socket.
+ */
 bool walk_may_go_on(struct walk *walk);
 
 /* Counts an object. Returns false when the walk must be abandoned. */

@@ -30,7 +30,7 @@ enum { RENDEZVOUS_RANDOM_DIGITS = 32 };
 /* On CoreCLR the class id picks the agent's role; each attach makes a separate instance.
  *
  * Main: holds the main profiler slot, which turns background GC off, waits for a running one, and
- *   gives all roots. For one snapshot only.
+ *   gives all roots. It hangs up after one snapshot.
  * Guest: notification-only; leaves the GC alone and follows its events. For timelines, for
  *   start-up (CORECLR_NOTIFICATION_PROFILERS), and when another profiler holds the main slot. It
  *   cannot see a background collection that began before it came, and then sets HELLO_WANTS_FENCE.

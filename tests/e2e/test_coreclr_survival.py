@@ -73,6 +73,14 @@ def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, 
     assert heapdb.value(FILE, "select live_count from class_stats where class = 'BigHeap.Node'") == 2 * OBJECTS
 
 
+def test_a_recorder_that_is_stopped_while_it_waits_does_not_keep_background_gc_off(target, spawn):
+    process = target("dotnet", STRESS, args=["300000"])
+    recorder = spawn([HEAPDB, "collect", "-p", process.pid, "--next-gc"], stderr=subprocess.STDOUT)
+    assert "waiting" in recorder.read_line()
+    recorder.popen.send_signal(signal.SIGSTOP)
+    wait_until(lambda: process.ask("try-background") == "True", "a background collection")
+
+
 def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(target, spawn):
     process = target("dotnet", BIG, args=["linked", 2 * OBJECTS])
     recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")

@@ -4,9 +4,6 @@
 #include "agent/coreclr/gc_threads.h"
 #include "agent/coreclr/profiler.h"
 
-/* The versions on which tests show that background collections run on threads of that name. */
-enum { FIRST_NAMING_VERSION = 8, LAST_NAMING_VERSION = 10 };
-
 void background_gc_rule_out_unknown(struct background_gc *tracker)
 {
     enum background_state unknown = BACKGROUND_UNKNOWN;
@@ -18,16 +15,16 @@ static void start_watching(struct profiler *profiler)
 {
     struct background_gc *tracker = &profiler->background_gc;
     tracker->event_session = events_start(profiler, EVENT_KEYWORD_GC, EVENT_LEVEL_INFORMATIONAL);
-    /* A collection whose first events we missed has left its pause once we have had our own. */
-    if (!tracker->event_session || suspension_enter(profiler) != SUSPENSION_HELD)
+    /* A collection whose first events we missed must have left its pause. Listing the threads waits
+     * for that, as it takes the lock that a pause holds. */
+    struct com_object *list = NULL;
+    if (!tracker->event_session || COM_CALL(profiler->info, INFO_ENUM_THREADS, &list) < 0 || !list)
         return;
+    COM_CALL(list, UNKNOWN_RELEASE);
     atomic_store(&tracker->has_whole_events, true);
-    suspension_leave(profiler);
 
     struct gc_threads threads;
-    if (profiler->major_version >= FIRST_NAMING_VERSION &&
-        profiler->major_version <= LAST_NAMING_VERSION && gc_threads_read(&threads) &&
-        threads.background_count == 0)
+    if (gc_threads_read(profiler->major_version, &threads) && threads.background_count == 0)
         background_gc_rule_out_unknown(tracker);
 }
 

@@ -1,5 +1,6 @@
 /* Hands the runtime's notifications to the parts that need them. */
 #include "agent/coreclr/events.h"
+#include "agent/coreclr/fork_walk.h"
 #include "agent/coreclr/profiler.h"
 
 static hresult module_load_finished(struct profiler *profiler, uintptr_t module, hresult status)
@@ -15,8 +16,8 @@ static hresult module_load_finished(struct profiler *profiler, uintptr_t module,
 
 static hresult module_unload_started(struct profiler *profiler, uintptr_t module)
 {
-    while (atomic_load(&profiler->has_child))
-        agent_sleep(MILLISECOND_NS);
+    /* This is the finalizer thread, which must not wait for long. */
+    fork_walk_cut_short(&profiler->forked_child, 5 * SECOND_NS);
     FOLLOWERS_CALL(profiler, module_unloading, module);
     pthread_mutex_lock(&profiler->unload_lock);
     for (size_t i = 0; i < RESIDENT_MAX_SESSIONS; i++)

@@ -14,11 +14,8 @@ void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *h
     if (capture->statics)
         statics_add_roots(capture->statics, capture->profiler, capture->walk);
     bool forks = capture->wants_fork || capture->needs_fork;
-    /* The classes that a child meets must last until we have seen them in the table. */
-    atomic_store(&capture->profiler->has_child, forks);
     if (forks && fork_walk_start(&capture->child, &capture->heap, walk_heap))
         return;
-    atomic_store(&capture->profiler->has_child, false);
     if (!capture->needs_fork)
         capture->is_walked = walk_heap(&capture->heap);
 }
@@ -27,13 +24,12 @@ struct quiet_watch {
     uint64_t since_ns, switches;
 };
 
-static bool background_threads_are_quiet(struct quiet_watch *watch)
+static bool background_threads_are_quiet(const struct profiler *profiler, struct quiet_watch *watch)
 {
     struct gc_threads threads;
     uint64_t now = agent_now();
-    gc_threads_read(&threads);
-    if (!watch->since_ns || threads.is_background_awake ||
-        threads.background_switches != watch->switches)
+    if (!gc_threads_read(profiler->major_version, &threads) || !watch->since_ns ||
+        threads.is_background_awake || threads.background_switches != watch->switches)
         *watch = (struct quiet_watch){.since_ns = now, .switches = threads.background_switches};
     return now - watch->since_ns >= QUIET_NS;
 }
@@ -46,7 +42,7 @@ static bool wait_for_background_gc(struct capture *capture, uint64_t deadline_ns
     for (;;) {
         enum background_state state = background_gc_state(profiler);
         if (state == BACKGROUND_IDLE ||
-            (state == BACKGROUND_UNKNOWN && background_threads_are_quiet(&watch)))
+            (state == BACKGROUND_UNKNOWN && background_threads_are_quiet(profiler, &watch)))
             return true;
         if (agent_now() > deadline_ns || atomic_load(&profiler->has_shut_down) ||
             !session_pause(capture->session, state == BACKGROUND_UNKNOWN ? 10 : 0))
@@ -111,7 +107,6 @@ static bool finish_walk(struct capture *capture)
     struct session *session = capture->session;
     if (capture->child.pid)
         capture->is_walked = fork_walk_finish(&capture->child, session, capture->walk);
-    atomic_store(&capture->profiler->has_child, false);
     if (capture->needs_fork &&
         (!capture->is_walked || atomic_load(&capture->profiler->background_gc.met_unknown_one)))
         return fail_for_unknown_state(capture);
@@ -128,7 +123,7 @@ static void explain_method(struct capture *capture)
     struct walk *walk = capture->walk;
     if (!capture->wants_fork || capture->child.pid)
         return;
-    if (!walk->stream.blocks || stream_drain(&walk->stream, true, SESSION_PATIENCE_MS))
+    if (session_drain_walk(capture->session, walk, walk->stream.state == STREAM_OK))
         session_notice(capture->session,
                        "the target may not fork, so it was paused for the whole walk");
 }
@@ -146,6 +141,7 @@ bool capture_take(struct session *session, struct walk *walk)
     struct capture capture = {.profiler = profiler,
                               .session = session,
                               .walk = walk,
+                              .child = {.running = &profiler->forked_child},
                               .wants_fork = walk->request.flags & TAKE_FORK};
     if (session->is_fenced)
         background_gc_rule_out_unknown(&profiler->background_gc);
@@ -165,6 +161,8 @@ bool capture_take(struct session *session, struct walk *walk)
     taken = taken && finish_walk(&capture);
     if (taken)
         explain_method(&capture);
+    if (taken && capture.statics && !statics_are_complete(capture.statics))
+        walk->summary.note = "some statics were not found, so what they hold may have no root";
     if (capture.heap.is_full)
         threads_untrack(profiler);
     statics_free(capture.statics);

@@ -21,7 +21,6 @@ struct guid {
 #define COM_OK 0
 #define COM_FAIL ((hresult)0x80004005)
 #define COM_NO_INTERFACE ((hresult)0x80004002)
-#define COM_NOT_GC_OBJECT ((hresult)0x80131391)
 #define COM_SUSPENSION_IN_PROGRESS ((hresult)0x80131388)
 
 /* Calls a slot whose parameters are integers or pointers, at most 12 of them. Each travels in a
@@ -116,7 +115,7 @@ enum import_slot {
 #define MONITOR_BASIC_GC (UINT64_C(0x10) << 32)
 #define MONITOR_EVENT_PIPE (UINT64_C(0x80) << 32)
 
-enum { GENERATION_LARGE = 3, GENERATION_PINNED = 4 };
+enum { GENERATION_LARGE = 3, GENERATION_PINNED = 4, GENERATION_FROZEN = INT32_MAX };
 
 struct generation_range {
     int32_t generation;

@@ -6,14 +6,24 @@
 #include "agent/coreclr/profiler.h"
 
 /* For each object, rounded from doc/performance.md. */
-enum { CENSUS_NS = 8, FULL_NS = 16, COLLECTION_NS = 40, FILE_BYTES = 3 };
+enum { CENSUS_NS = 8, FULL_NS = 16, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
 /* A refusal assumes a machine that is this many times as fast. */
 enum { BENEFIT_OF_DOUBT = 3 };
 enum { FORK_BYTES_PER_NS = 100, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZE + (6 << 20) };
 
-static uint64_t walk_ns(const struct take_request *request, uint64_t object_count)
+/* A guest learns the roots from the runtime's own walk of every object, which nothing can end. */
+static bool needs_heap_dump(const struct profiler *profiler, const struct take_request *request)
 {
-    return object_count * (request->flags & TAKE_FULL ? FULL_NS : CENSUS_NS);
+    return profiler->role == ROLE_GUEST && (request->flags & TAKE_FULL) &&
+           capture_uses_gc(profiler, request);
+}
+
+/* What the walks add to the pause for each object. */
+static uint64_t object_ns(const struct profiler *profiler, const struct take_request *request)
+{
+    uint64_t own_ns = request->flags & TAKE_FULL ? FULL_NS : CENSUS_NS;
+    return (request->flags & TAKE_FORK ? 0 : own_ns) +
+           (needs_heap_dump(profiler, request) ? HEAP_DUMP_NS : 0);
 }
 
 static bool sample_heap(struct session *session, uint64_t *object_count)
@@ -34,7 +44,8 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
     uint64_t objects = 0;
     if (!sample_heap(session, &objects))
         return true;
-    uint64_t pause_ns = forks ? anonymous_memory() / FORK_BYTES_PER_NS : walk_ns(request, objects);
+    uint64_t pause_ns = objects * object_ns(session->context, request) +
+                        (forks ? anonymous_memory() / FORK_BYTES_PER_NS : 0);
     if (estimate->method == METHOD_FORCED_GC)
         pause_ns += objects * COLLECTION_NS;
     estimate->object_count = (int64_t)objects;
@@ -47,15 +58,15 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
 bool estimate_check_pause(struct session *session, const struct take_request *request)
 {
     uint64_t limit_ns = request->max_pause_ns * BENEFIT_OF_DOUBT;
-    uint64_t objects = 0;
+    uint64_t each_ns = object_ns(session->context, request), objects = 0;
     /* Most heaps would fit even if all their memory were the smallest objects. */
-    if (!limit_ns || (request->flags & TAKE_FORK) ||
-        walk_ns(request, anonymous_memory() / MIN_OBJECT_SIZE) <= limit_ns ||
-        !sample_heap(session, &objects) || walk_ns(request, objects) <= limit_ns)
+    if (!limit_ns || anonymous_memory() / MIN_OBJECT_SIZE * each_ns <= limit_ns ||
+        !sample_heap(session, &objects) || objects * each_ns <= limit_ns)
         return true;
     return session_fail(session, FAILURE_PAUSE_LIMIT,
                         "the target was not paused: walking its roughly %llu objects would take "
-                        "about %llu ms; use --fork, or raise --max-pause",
+                        "about %llu ms; use --fork%s, or raise --max-pause",
                         (unsigned long long)objects,
-                        (unsigned long long)(walk_ns(request, objects) / MILLISECOND_NS));
+                        (unsigned long long)(objects * each_ns / MILLISECOND_NS),
+                        needs_heap_dump(session->context, request) ? " with no forced GC" : "");
 }

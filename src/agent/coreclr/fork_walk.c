@@ -21,6 +21,9 @@ enum {
     CHILD_LIFETIME_SECONDS = 600,
 };
 
+/* In place of a pid, while a child is being started or ended. */
+enum { CHANGING = -1 };
+
 struct fork_result {
     bool is_complete;
     struct wire_summary summary;
@@ -101,16 +104,19 @@ bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     struct fork_result *result = agent_map_shared(sizeof *result);
+    atomic_store(child->running, CHANGING);
     pid_t pid = result ? clone_quietly() : -1;
     if (pid == 0)
         run_child(ends[1], result, heap, walk_heap);
+    atomic_store(child->running, pid > 0 ? pid : 0);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
         agent_unmap(result, sizeof *result);
         return false;
     }
-    *child = (struct fork_walk){.pid = pid, .socket = ends[0], .result = result};
+    *child = (struct fork_walk){
+        .pid = pid, .running = child->running, .socket = ends[0], .result = result};
     return true;
 }
 
@@ -140,25 +146,37 @@ static void relay(int socket, struct session *session)
     }
 }
 
+void fork_walk_cut_short(_Atomic pid_t *running, uint64_t patience_ns)
+{
+    uint64_t start = agent_now();
+    for (pid_t pid = 0; (pid = atomic_load(running)); agent_sleep(MILLISECOND_NS)) {
+        if (pid == CHANGING || agent_now() - start < patience_ns ||
+            !atomic_compare_exchange_strong(running, &pid, CHANGING))
+            continue;
+        kill(pid, SIGKILL);
+        while (waitpid(pid, NULL, (int)__WCLONE) < 0 && errno == EINTR)
+            continue;
+        atomic_store(running, 0);
+        return;
+    }
+}
+
 bool fork_walk_finish(struct fork_walk *child, struct session *session, struct walk *walk)
 {
     /* The roots were taken before the fork. */
     bool has_roots = walk->stream.state == STREAM_OK;
-    if (walk->stream.blocks && !stream_drain(&walk->stream, has_roots, SESSION_PATIENCE_MS))
-        session->is_broken = true;
-    if (has_roots && !session->is_broken)
+    if (session_drain_walk(session, walk, has_roots) && has_roots)
         relay(child->socket, session);
-    bool is_complete = child->result->is_complete && !session->is_broken;
+    bool is_complete = child->result->is_complete && has_roots && !session->is_broken;
     walk->summary.free_bytes = child->result->summary.free_bytes;
     walk->summary.note = child->result->summary.note;
 
-    kill(child->pid, SIGKILL);
-    while (waitpid(child->pid, NULL, (int)__WCLONE) < 0 && errno == EINTR)
-        continue;
+    fork_walk_cut_short(child->running, 0);
     close(child->socket);
     agent_unmap(child->result, sizeof *child->result);
     return is_complete ||
-           session_fail(session, FAILURE_OTHER,
-                        "the forked walk ended early, perhaps for lack of memory, and the target "
-                        "runs on; try without --fork");
+           session_fail(
+               session, FAILURE_OTHER,
+               "the forked walk ended early, for lack of memory or because the target unloaded "
+               "an assembly or ended; try without --fork");
 }

@@ -9,7 +9,8 @@
 #include "agent/session.h"
 
 struct fork_walk {
-    pid_t pid; /* 0 when there is no child */
+    pid_t pid;              /* 0 when there is no child */
+    _Atomic pid_t *running; /* set by the caller: where other threads learn of the child */
     int socket;
     struct fork_result *result;
 };
@@ -20,5 +21,9 @@ bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
 
 /* On the session's thread, after the pause. The child is gone when it returns. */
 bool fork_walk_finish(struct fork_walk *child, struct session *session, struct walk *walk);
+
+/* Waits until no child is running, and kills one that outlasts the patience. A child reads classes
+ * from memory that it shares with the target, so none may be unloaded under it. */
+void fork_walk_cut_short(_Atomic pid_t *running, uint64_t patience_ns);
 
 #endif

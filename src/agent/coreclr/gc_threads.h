@@ -11,6 +11,7 @@ struct gc_threads {
     uint64_t background_switches; /* grows whenever one of them has run */
 };
 
-bool gc_threads_read(struct gc_threads *threads);
+/* False when the names cannot be read, or may mean something else on this version. */
+bool gc_threads_read(unsigned major_version, struct gc_threads *threads);
 
 #endif

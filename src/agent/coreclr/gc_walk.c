@@ -126,6 +126,7 @@ void gc_walk_on_gc_finished(struct profiler *profiler)
     if (!gc->first_root_ns)
         walk_start_clock(capture->walk, agent_now());
     gc->unload_count = atomic_load(&profiler->unload_count);
+    heap_walk_find_ranges(&capture->heap);
     capture_heap(capture, heap_walk_after_gc);
 
     struct wire_summary *summary = &capture->walk->summary;

@@ -1,8 +1,8 @@
 #include "agent/coreclr/heap_sample.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/coreclr/object_layout.h"
@@ -10,14 +10,15 @@
 #include "agent/system.h"
 
 enum { SAMPLED_PAGES = 400, SAMPLE_WORDS = 512, MAX_CLASS_CHECKS = 20000, CACHE_SIZE = 1024 };
-enum { CLASS_DETAILS_OFFSET = 40, DETAILS_CLASS_OFFSET = 16, PAGES_AT_ONCE = 4096 };
+enum { CLASS_DETAILS_OFFSET = 40, DETAILS_CLASS_OFFSET = 16, PAGES_AT_ONCE = 512 };
+#define PAGE_IS_RESIDENT (UINT64_C(1) << 63)
 #define CLASS_DISTANCE (UINT64_C(4) << 30)
 
 struct sampler {
     struct peeker peeker;
     uintptr_t runtime_address;
     uint64_t page_size, stride, resident_pages, objects;
-    int class_checks;
+    int pagemap, class_checks;
     struct checked_word {
         uintptr_t word;
         struct method_table class; /* zeroed if the word is none */
@@ -74,19 +75,20 @@ static void sample_page(struct sampler *sampler, uintptr_t page)
     }
 }
 
-/* Only resident pages, so that none is brought in. */
+/* Only resident pages, so that none is brought in. mincore would tell them too, but sandboxes such
+ * as systemd's kill a process that calls it. */
 static void sample_mapping(struct sampler *sampler, uintptr_t start, uintptr_t end)
 {
-    unsigned char is_resident[PAGES_AT_ONCE];
-    for (uint64_t size = 0; start < end; start += size) {
-        size = end - start;
-        if (size > PAGES_AT_ONCE * sampler->page_size)
-            size = PAGES_AT_ONCE * sampler->page_size;
-        if (mincore((void *)start, size, is_resident) != 0)
+    uint64_t entries[PAGES_AT_ONCE];
+    for (uint64_t page = start / sampler->page_size; page < end / sampler->page_size;) {
+        ssize_t size =
+            pread(sampler->pagemap, entries, sizeof entries, (off_t)(page * sizeof *entries));
+        if (size < (ssize_t)sizeof *entries)
             return;
-        for (uint64_t page = 0; page < size / sampler->page_size; page++)
-            if ((is_resident[page] & 1) && ++sampler->resident_pages % sampler->stride == 0)
-                sample_page(sampler, start + page * sampler->page_size);
+        for (size_t i = 0; i < (size_t)size / sizeof *entries && page < end / sampler->page_size;
+             i++, page++)
+            if ((entries[i] & PAGE_IS_RESIDENT) && ++sampler->resident_pages % sampler->stride == 0)
+                sample_page(sampler, page * sampler->page_size);
     }
 }
 
@@ -120,11 +122,14 @@ bool heap_sample_count(uintptr_t runtime_address, uint64_t *object_count)
     /* Odd, so as not to fall in step with the GC's regions. */
     sampler.stride = (anonymous_memory() / sampler.page_size / SAMPLED_PAGES) | 1;
     FILE *maps = fopen("/proc/self/maps", "re");
-    bool can_sample = maps && peeker_open(&sampler.peeker);
+    sampler.pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    bool can_sample = maps && sampler.pagemap >= 0 && peeker_open(&sampler.peeker);
     if (can_sample) {
         sample_mappings(&sampler, maps);
         peeker_close(&sampler.peeker);
     }
+    if (sampler.pagemap >= 0)
+        close(sampler.pagemap);
     if (maps)
         fclose(maps);
     uint64_t scale = sampler.stride * sampler.page_size / (SAMPLE_WORDS * sizeof(uintptr_t));

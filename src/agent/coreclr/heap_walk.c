@@ -46,11 +46,11 @@ void heap_walk_close(struct heap_walk *heap)
     agent_unmap(heap->ranges, MAX_HEAP_RANGES * sizeof *heap->ranges);
 }
 
-static void set_place(struct heap_walk *heap, int generation, bool is_frozen)
+static void set_place(struct heap_walk *heap, int generation)
 {
     if (!heap->is_full)
         return;
-    if (is_frozen)
+    if (generation == GENERATION_FROZEN)
         walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_FROZEN);
     else if (generation == GENERATION_LARGE || generation == GENERATION_PINNED)
         walk_set_place(heap->walk, 2, generation == GENERATION_LARGE ? SPACE_LARGE : SPACE_PINNED);
@@ -73,7 +73,7 @@ static void cross_gap(struct heap_walk *heap, uintptr_t object)
     heap->range_start = range.start;
     heap->range_size = is_inside ? range.reserved_size : 0;
     heap->free_bytes += is_inside ? object - range.start : 0;
-    set_place(heap, is_inside ? range.generation : -1, range.generation == INT32_MAX);
+    set_place(heap, is_inside || range.generation == GENERATION_FROZEN ? range.generation : -1);
 }
 
 /* --- The cache of classes --- */
@@ -266,42 +266,42 @@ ALWAYS_INLINE bool walk_range(struct heap_walk *heap, uintptr_t object, uintptr_
     return !heap->is_lost;
 }
 
-static bool walk_place(struct heap_walk *heap, const struct generation_range *range, bool is_frozen)
+static bool add_frozen_ranges(struct heap_walk *heap)
 {
-    set_place(heap, range->generation, is_frozen);
-    uintptr_t end = range->start + range->size;
-    return heap->is_full ? walk_range(heap, range->start, end, true)
-                         : walk_range(heap, range->start, end, false);
-}
-
-static bool walk_frozen_ranges(struct heap_walk *heap)
-{
-    enum { FIRST_VERSION_WITH_FROZEN_HEAP = 14 };
-    const struct {
+    enum { FIRST_VERSION_WITH_FROZEN_HEAP = 14, MAX_FROZEN_RANGES = 64 };
+    struct {
         uintptr_t start;
         uint64_t size, reserved_size;
-    } *frozen = (const void *)heap->ranges;
+    } frozen[MAX_FROZEN_RANGES];
     uint32_t count = 0;
-    if (heap->info_version >= FIRST_VERSION_WITH_FROZEN_HEAP)
-        heap->is_lost =
-            COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_HEAP_RANGES, &count, frozen) < 0;
-    for (uint32_t i = 0; i < count && i < MAX_HEAP_RANGES && !heap->is_lost; i++) {
-        struct generation_range range = {.start = frozen[i].start, .size = frozen[i].size};
-        if (!walk_place(heap, &range, true))
-            return false;
-    }
-    return !heap->is_lost;
+    if (heap->info_version < FIRST_VERSION_WITH_FROZEN_HEAP)
+        return true;
+    if (COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_RANGES, &count, frozen) < 0 ||
+        count > MAX_FROZEN_RANGES || heap->range_count + count > MAX_HEAP_RANGES)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        heap->ranges[heap->range_count++] = (struct generation_range){
+            .generation = GENERATION_FROZEN, .start = frozen[i].start, .size = frozen[i].size};
+    return true;
+}
+
+void heap_walk_find_ranges(struct heap_walk *heap)
+{
+    heap->knows_ranges = true;
+    heap->is_lost = COM_CALL(heap->info, INFO_GET_GENERATION_BOUNDS, MAX_HEAP_RANGES,
+                             &heap->range_count, heap->ranges) < 0 ||
+                    heap->range_count > MAX_HEAP_RANGES || !add_frozen_ranges(heap);
 }
 
 bool heap_walk_after_gc(struct heap_walk *heap)
 {
-    heap->knows_ranges = true;
-    uint32_t count = 0;
-    heap->is_lost = COM_CALL(heap->info, INFO_GET_GENERATION_BOUNDS, MAX_HEAP_RANGES, &count,
-                             heap->ranges) < 0 ||
-                    count > MAX_HEAP_RANGES;
-    for (uint32_t i = 0; i < count && !heap->is_lost; i++)
-        if (!walk_place(heap, &heap->ranges[i], false))
+    for (uint32_t i = 0; i < heap->range_count && !heap->is_lost; i++) {
+        const struct generation_range *range = &heap->ranges[i];
+        uintptr_t end = range->start + range->size;
+        set_place(heap, range->generation);
+        if (!(heap->is_full ? walk_range(heap, range->start, end, true)
+                            : walk_range(heap, range->start, end, false)))
             return false;
-    return !heap->is_lost && walk_frozen_ranges(heap) && finish(heap);
+    }
+    return finish(heap);
 }

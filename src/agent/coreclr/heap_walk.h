@@ -28,11 +28,15 @@ struct heap_walk {
     uint64_t free_bytes;
 
     int info_version;
+    uint32_t range_count;
     struct generation_range *ranges; /* MAX_HEAP_RANGES */
 };
 
 bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk);
 void heap_walk_close(struct heap_walk *heap);
+
+/* Before `heap_walk_after_gc`. It takes the runtime's locks, so not in a forked child. */
+void heap_walk_find_ranges(struct heap_walk *heap);
 
 /* Both return false when the walk was abandoned or got lost. */
 

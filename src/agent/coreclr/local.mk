@@ -51,6 +51,8 @@ coreclr_sources += \
 	src/agent/coreclr/threads.c \
 	src/agent/coreclr/threads.h \
 	src/agent/coreclr/tracing.c \
+	src/agent/coreclr/turns.c \
+	src/agent/coreclr/turns.h \
 	src/agent/coreclr/type_names.c \
 	src/agent/coreclr/type_names.h
 

@@ -1,7 +1,6 @@
 /* The life of a profiler: creation, attach or start-up, detach or shutdown. */
 #include "agent/coreclr/profiler.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,12 +8,15 @@
 #include "agent/checkpoints.h"
 #include "agent/coreclr/capture.h"
 #include "agent/coreclr/guest_count.h"
+#include "agent/coreclr/turns.h"
+
+USE_FIRST_VERSION(pthread_mutex_trylock);
 
 /* The recorder connects as soon as its attach request returns. */
 enum { CONNECT_TIMEOUT_MS = 10000 };
 /* How soon the runtime may check that our callbacks have ended; it waits 300 ms at least. */
 enum { DETACH_CHECK_MS = 10 };
-#define DETACH_TURN_NS (10 * SECOND_NS)
+#define SHUTDOWN_PATIENCE_NS (4 * SECOND_NS)
 
 static const struct guid callback_ids[] = {
     {0x00000000, 0x0000, 0x0000, {0xC0, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x46}},
@@ -50,8 +52,7 @@ static uint32_t release(struct profiler *profiler)
     if (left > 0)
         return (uint32_t)left;
     guest_count_restore(profiler);
-    if (profiler->detach_token >= 0)
-        close(profiler->detach_token);
+    turn_end(profiler->detach_turn);
     if (profiler->listener >= 0)
         close(profiler->listener);
     modules_close(&profiler->modules);
@@ -135,23 +136,20 @@ static hresult shut_down(struct profiler *profiler)
     atomic_store(&profiler->has_shut_down, true);
     /* Keep the profiler, and let a snapshot in progress end, before the runtime is torn down. */
     add_reference(profiler);
-    pthread_mutex_lock(&profiler->take_lock);
-    pthread_mutex_unlock(&profiler->take_lock);
+    fork_walk_cut_short(&profiler->forked_child, 0);
+    for (uint64_t start = agent_now(); agent_now() - start < SHUTDOWN_PATIENCE_NS;
+         agent_sleep(MILLISECOND_NS)) {
+        if (pthread_mutex_trylock(&profiler->take_lock) == 0) {
+            pthread_mutex_unlock(&profiler->take_lock);
+            break;
+        }
+    }
     return COM_OK;
 }
 
-/* Of two requests that wait together the runtime serves only one, so our instances take turns.
- * The name of a socket is a lock that also works between copies of the library. */
 static void detach(struct profiler *profiler)
 {
-    char name[64];
-    snprintf(name, sizeof name, "heapdb-detach-%d", getpid());
-    for (uint64_t start = agent_now(); agent_now() - start < DETACH_TURN_NS;
-         agent_sleep(10 * MILLISECOND_NS)) {
-        profiler->detach_token = channel_listen(name);
-        if (profiler->detach_token >= 0)
-            break;
-    }
+    profiler->detach_turn = turn_await(TURN_TO_DETACH);
     if (!atomic_load(&profiler->is_shutting_down))
         COM_CALL(profiler->info, INFO_REQUEST_PROFILER_DETACH, DETACH_CHECK_MS);
 }
@@ -165,6 +163,8 @@ static void *serve_and_detach(void *argument)
     struct session *session =
         socket >= 0 ? session_create(socket, &coreclr_runtime, profiler, NULL) : NULL;
     if (session) {
+        /* Background GC is off for as long as we hold the main slot. */
+        session->is_brief = profiler->role == ROLE_MAIN;
         session_run(session);
         session_destroy(session);
     }
@@ -226,7 +226,7 @@ struct profiler *profiler_create(enum agent_role role)
     profiler->callbacks.methods = methods;
     profiler->references = 1;
     profiler->role = role;
-    profiler->listener = profiler->detach_token = -1;
+    profiler->listener = profiler->detach_turn = -1;
 
     for (size_t slot = 0; slot < CALLBACK_SLOT_COUNT; slot++)
         methods[slot] = (com_method)ignore;

@@ -33,7 +33,7 @@ struct profiler {
     atomic_int modules_loaded;
 
     /* Attached */
-    int listener, detach_token; /* sockets, or -1 */
+    int listener, detach_turn; /* or -1 */
     pthread_t thread;
     bool has_thread;
 
@@ -50,7 +50,7 @@ struct profiler {
      * before a session's naming lock. It also guards `sessions`. */
     pthread_mutex_t unload_lock;
     _Atomic uint64_t unload_count;
-    atomic_bool has_child; /* a forked walk is on, which holds unloading off too */
+    _Atomic pid_t forked_child; /* see fork_walk.h */
     struct session *sessions[RESIDENT_MAX_SESSIONS];
 
     pthread_mutex_t take_lock; /* one snapshot at a time */

@@ -54,7 +54,7 @@ static void add_metadata(struct session *session, struct message *hello)
     message_text(hello, "runtime.version");
     message_text(hello, version);
     struct gc_threads threads;
-    if (gc_threads_read(&threads)) {
+    if (gc_threads_read(profiler->major_version, &threads) || threads.server_count) {
         message_text(hello, "gc.mode");
         message_text(hello, threads.server_count ? "server" : "workstation");
     }

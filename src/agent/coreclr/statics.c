@@ -5,7 +5,6 @@
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/struct_index.h"
 
-/* Statics beyond these go unnamed. */
 enum { MAX_STATICS = 1 << 16, NAMES_CAPACITY = 4 << 20, FIELDS_AT_ONCE = 64 };
 enum { STATIC_IN_DOMAIN = 0x1, STATIC_IN_THREAD = 0x2 };
 
@@ -18,6 +17,7 @@ struct static_field {
 
 struct statics {
     uintptr_t domain;
+    bool is_incomplete;
     size_t count, names_size;
     struct static_field fields[MAX_STATICS];
     char names[NAMES_CAPACITY];
@@ -33,8 +33,10 @@ struct search {
 static void add_field(struct search *search, struct com_object *import, struct static_field field)
 {
     struct statics *statics = search->statics;
-    if (statics->count == MAX_STATICS || NAMES_CAPACITY - statics->names_size < MAX_NAME_UNITS)
+    if (statics->count == MAX_STATICS || NAMES_CAPACITY - statics->names_size < MAX_NAME_UNITS) {
+        statics->is_incomplete = true;
         return;
+    }
     struct text name = text_begin(statics->names + statics->names_size, MAX_NAME_UNITS);
     struct field_definition definition;
     type_add_name(search->profiler, field.class, &name);
@@ -122,10 +124,16 @@ struct statics *statics_find(struct session *session)
     }
     pthread_mutex_lock(&profiler->unload_lock);
     struct_index_clear(search.structs, profiler);
-    loaded_types_visit(&search.structs->types, profiler, look_at_class, &search);
+    if (!loaded_types_visit(&search.structs->types, profiler, look_at_class, &search))
+        search.statics->is_incomplete = true;
     pthread_mutex_unlock(&profiler->unload_lock);
     peeker_close(&search.peeker);
     return search.statics;
+}
+
+bool statics_are_complete(const struct statics *statics)
+{
+    return !statics->is_incomplete;
 }
 
 void statics_free(struct statics *statics)

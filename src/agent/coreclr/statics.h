@@ -10,6 +10,7 @@ struct statics;
 /* Before the pause. It loads no class and runs no constructor. On its way it fills the session's
  * `struct struct_index`, which is `session->local`. Returns NULL without memory. */
 struct statics *statics_find(struct session *session);
+bool statics_are_complete(const struct statics *statics);
 /* Takes NULL. */
 void statics_free(struct statics *statics);
 

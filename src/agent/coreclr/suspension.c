@@ -1,6 +1,7 @@
 #include "agent/coreclr/suspension.h"
 
 #include "agent/coreclr/profiler.h"
+#include "agent/coreclr/turns.h"
 
 #define RETRY_NS (MILLISECOND_NS / 10)
 #define PATIENCE_NS (60 * SECOND_NS)
@@ -35,6 +36,10 @@ enum suspension_result suspension_enter(struct profiler *profiler)
         suspension->depth++;
         return SUSPENSION_HELD;
     }
+    bool needs_turn = profiler->major_version < 9;
+    int turn = needs_turn ? turn_await(TURN_TO_SUSPEND) : -1;
+    if (needs_turn && turn < 0)
+        return SUSPENSION_REFUSED;
     uint64_t deadline = agent_now() + PATIENCE_NS;
     for (uint64_t now = agent_now(); now < deadline; now = agent_now()) {
         if (atomic_load(&profiler->has_shut_down))
@@ -43,6 +48,7 @@ enum suspension_result suspension_enter(struct profiler *profiler)
         if (result >= 0) {
             atomic_store(&suspension->holder, self);
             suspension->depth = 1;
+            suspension->turn = turn;
             suspension->start_ns = now;
             return SUSPENSION_HELD;
         }
@@ -50,6 +56,7 @@ enum suspension_result suspension_enter(struct profiler *profiler)
             break;
         agent_sleep(RETRY_NS);
     }
+    turn_end(turn);
     return SUSPENSION_REFUSED;
 }
 
@@ -58,6 +65,8 @@ void suspension_leave(struct profiler *profiler)
     struct suspension *suspension = &profiler->suspension;
     if (--suspension->depth > 0)
         return;
+    int turn = suspension->turn;
     atomic_store(&suspension->holder, 0);
     COM_CALL(profiler->info, INFO_RESUME_RUNTIME);
+    turn_end(turn);
 }

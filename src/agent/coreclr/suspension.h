@@ -10,7 +10,7 @@ struct profiler;
 
 struct suspension {
     _Atomic(pthread_t) holder;
-    int depth;
+    int depth, turn;
     uint64_t start_ns; /* when the holder asked for it */
     /* A background collection's last callback can overlap a young collection's. */
     _Atomic(pthread_t) in_gc_callback[2];
