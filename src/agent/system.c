@@ -12,6 +12,7 @@
 USE_FIRST_VERSION(pthread_create);
 USE_FIRST_VERSION(pthread_detach);
 USE_FIRST_VERSION(pthread_join);
+USE_FIRST_VERSION(pthread_mutex_trylock);
 USE_FIRST_VERSION(pthread_sigmask);
 
 static uint64_t read_clock(clockid_t clock)
@@ -111,6 +112,11 @@ uint64_t agent_process_start(void)
     uint64_t age = read_clock(CLOCK_BOOTTIME) - number_after_spaces(after_name, 20) * tick_ns;
     uint64_t now = agent_now();
     return age < now ? now - age : 0;
+}
+
+bool agent_try_lock(pthread_mutex_t *lock)
+{
+    return pthread_mutex_trylock(lock) == 0;
 }
 
 bool agent_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)

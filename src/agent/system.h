@@ -49,6 +49,8 @@ int64_t agent_working_set(void);
 /* When the process started, on the clock of `agent_now`, to about 10 ms; 0 when unknown. */
 uint64_t agent_process_start(void);
 
+bool agent_try_lock(pthread_mutex_t *lock);
+
 /* The thread takes none of the signals that are meant for the program. */
 bool agent_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 void agent_thread_join(pthread_t thread);

@@ -1,5 +1,7 @@
 import pytest
 
+pytest.register_assert_rewrite("coreclr", "harness")
+
 from harness import Heapdb, Process
 from runtimes import runtime_environment, sample_command
 

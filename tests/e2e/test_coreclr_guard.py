@@ -43,6 +43,16 @@ def test_beside_another_profiler_the_walk_waits_for_background_collections(heapd
     assert process.finish() == 0
 
 
+def test_another_tools_trace_that_ends_is_not_taken_for_a_collection(heapdb, target, spawn):
+    process = target("dotnet", STRESS)
+    recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "0"], stderr=subprocess.STDOUT)
+    assert "recording" in recorder.read_line()
+    heapdb("record", "-p", process.pid, "-o", "other.heapdb", "--duration", "100ms")
+    recorder.popen.send_signal(signal.SIGUSR1)
+    wait_until(lambda: heapdb.value(FILE, "select count(*) from snapshots") or not recorder.is_alive(), "the snapshot")
+    assert_whole_snapshots(heapdb, 1)
+
+
 def thread_names(process):
     return [path.read_text().strip() for path in Path(f"/proc/{process.pid}/task").glob("*/comm")]
 

@@ -89,10 +89,16 @@ static hresult event_delivered(struct profiler *profiler, uintptr_t provider, ui
                                uint32_t size, const uint8_t *data)
 {
     (void)metadata_size, (void)metadata;
-    const struct event event = {
-        .provider = provider, .id = id, .version = version, .data = data, .size = size};
-    background_gc_on_event(&profiler->background_gc, &event);
-    gc_walk_on_event(profiler, &event);
+    const struct event event = {.provider = provider,
+                                .source = event_source_of(profiler, provider),
+                                .id = id,
+                                .version = version,
+                                .data = data,
+                                .size = size};
+    if (event.source == SOURCE_RUNTIME) {
+        background_gc_on_event(&profiler->background_gc, &event);
+        gc_walk_on_event(profiler, &event);
+    }
     FOLLOWERS_CALL(profiler, event, &event);
     return COM_OK;
 }

@@ -17,6 +17,25 @@ struct session_call {
     uint64_t session;
 };
 
+enum event_source event_source_of(struct profiler *profiler, uintptr_t provider)
+{
+    static const uint16_t names[SOURCE_OTHER][48] = {RUNTIME_PROVIDER, RUNTIME_PRIVATE_PROVIDER};
+    for (enum event_source each = 0; each < SOURCE_OTHER; each++)
+        if (atomic_load(&profiler->providers[each]) == provider)
+            return each;
+    uint16_t name[sizeof *names / sizeof **names] = {0};
+    uint32_t length = 0;
+    COM_CALL(profiler->info, INFO_EVENT_PIPE_GET_PROVIDER_NAME, provider,
+             sizeof name / sizeof *name, &length, name);
+    for (enum event_source each = 0; each < SOURCE_OTHER; each++) {
+        if (memcmp(name, names[each], sizeof name) == 0) {
+            atomic_store(&profiler->providers[each], provider);
+            return each;
+        }
+    }
+    return SOURCE_OTHER;
+}
+
 uint32_t event_u32(const struct event *event, size_t offset)
 {
     uint32_t value = 0;
@@ -56,10 +75,9 @@ static void *stop_session(void *argument)
 uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level)
 {
     static const char mask_user;
-    struct session_call call = {.info = profiler->info,
-                                .config = {.name = u"Microsoft-Windows-DotNETRuntime",
-                                           .keywords = keywords,
-                                           .level = level}};
+    struct session_call call = {
+        .info = profiler->info,
+        .config = {.name = RUNTIME_PROVIDER, .keywords = keywords, .level = level}};
     if (profiler_set_mask(profiler, &mask_user, MONITOR_EVENT_PIPE))
         run_on_spare_thread(start_session, &call);
     return call.session;

@@ -22,8 +22,16 @@ enum event_id {
 
 enum gc_type { GC_TYPE_BLOCKING, GC_TYPE_BACKGROUND, GC_TYPE_DURING_BACKGROUND };
 
+/* Providers use the same event numbers; EventPipe's own has one that looks like EVENT_GC_START. */
+enum event_source { SOURCE_RUNTIME, SOURCE_RUNTIME_PRIVATE, SOURCE_OTHER };
+#define RUNTIME_PROVIDER u"Microsoft-Windows-DotNETRuntime"
+#define RUNTIME_PRIVATE_PROVIDER u"Microsoft-Windows-DotNETRuntimePrivate"
+
+enum event_source event_source_of(struct profiler *profiler, uintptr_t provider);
+
 struct event {
     uintptr_t provider;
+    enum event_source source;
     uint32_t id, version;
     const uint8_t *data;
     size_t size;

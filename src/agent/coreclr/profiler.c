@@ -10,8 +10,6 @@
 #include "agent/coreclr/guest_count.h"
 #include "agent/coreclr/turns.h"
 
-USE_FIRST_VERSION(pthread_mutex_trylock);
-
 /* The recorder connects as soon as its attach request returns. */
 enum { CONNECT_TIMEOUT_MS = 10000 };
 /* How soon the runtime may check that our callbacks have ended; it waits 300 ms at least. */
@@ -139,7 +137,7 @@ static hresult shut_down(struct profiler *profiler)
     fork_walk_cut_short(&profiler->forked_child, 0);
     for (uint64_t start = agent_now(); agent_now() - start < SHUTDOWN_PATIENCE_NS;
          agent_sleep(MILLISECOND_NS)) {
-        if (pthread_mutex_trylock(&profiler->take_lock) == 0) {
+        if (agent_try_lock(&profiler->take_lock)) {
             pthread_mutex_unlock(&profiler->take_lock);
             break;
         }

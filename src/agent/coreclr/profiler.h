@@ -5,6 +5,7 @@
 
 #include "agent/coreclr/background_gc.h"
 #include "agent/coreclr/com.h"
+#include "agent/coreclr/events.h"
 #include "agent/coreclr/follower.h"
 #include "agent/coreclr/gc_walk.h"
 #include "agent/coreclr/modules.h"
@@ -55,6 +56,7 @@ struct profiler {
 
     pthread_mutex_t take_lock; /* one snapshot at a time */
 
+    _Atomic uintptr_t providers[SOURCE_OTHER]; /* 0 until their first event */
     struct background_gc background_gc;
     struct suspension suspension;
     struct gc_walk gc_walk;

@@ -43,25 +43,9 @@ static void close_follower(void *state)
     stack_walker_destroy(tracing->walker);
 }
 
-/* Other providers use the same event numbers. */
-static bool is_runtime_provider(struct tracing *tracing, uintptr_t provider)
-{
-    enum { INFO_EVENT_PIPE_GET_PROVIDER_INFO = 105 };
-    static const uint16_t runtime[] = u"Microsoft-Windows-DotNETRuntime";
-    if (!atomic_load(&tracing->runtime_provider)) {
-        uint16_t name[64] = {0};
-        uint32_t length = 0;
-        COM_CALL(tracing->profiler->info, INFO_EVENT_PIPE_GET_PROVIDER_INFO, provider,
-                 sizeof name / sizeof *name, &length, name);
-        if (memcmp(name, runtime, sizeof runtime) == 0)
-            atomic_store(&tracing->runtime_provider, provider);
-    }
-    return provider == atomic_load(&tracing->runtime_provider);
-}
-
 static void on_event(void *state, const struct event *event)
 {
-    if (!is_runtime_provider(state, event->provider))
+    if (event->source != SOURCE_RUNTIME)
         return;
     tracing_allocations_on_event(state, event);
     tracing_code_on_event(state, event);

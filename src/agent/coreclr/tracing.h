@@ -22,7 +22,6 @@ struct tracing {
     struct profiler *profiler;
     struct session *session;
     struct profile *profile;
-    _Atomic uintptr_t runtime_provider;
 
     /* Code */
     uint64_t code_session;

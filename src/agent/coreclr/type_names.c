@@ -126,15 +126,16 @@ static void spell_definition(struct speller *speller, const struct class_info *c
 }
 
 /* The API gives an id for a pointer type, but nothing about it. Its id is a TypeDesc's address
- * plus 2, with the element type in its first byte and the target in its third word. */
+ * plus 2, with the element type in its first byte and the target in its third word
+ * (on .NET 8, its second). */
 static void spell_composite(struct speller *speller, uintptr_t class)
 {
-    enum { TYPE_DESC_TAG = 2, TARGET_OFFSET = 16, FIRST_KNOWN = 8, LAST_KNOWN = 10 };
+    enum { TYPE_DESC_TAG = 2, FIRST_KNOWN = 8, LAST_KNOWN = 10 };
     unsigned version = speller->profiler->major_version;
     bool is_known = (class & 3) == TYPE_DESC_TAG && version >= FIRST_KNOWN && version <= LAST_KNOWN;
     uint8_t element = is_known ? (uint8_t)word_at(class - TYPE_DESC_TAG) : 0;
     if (element == ELEMENT_POINTER) {
-        spell_class(speller, word_at(class - TYPE_DESC_TAG + TARGET_OFFSET));
+        spell_class(speller, word_at(class - TYPE_DESC_TAG + (version == 8 ? 8 : 16)));
         text_add(speller->name, "*");
     } else {
         text_add(speller->name, element == ELEMENT_FUNCTION_POINTER ? "FNPTR" : "<unknown>");
