@@ -8,7 +8,7 @@
 
 enum {
     SEARCHED_MODULE_BYTES = 2048,
-    SEARCHED_BUCKETS = 500,
+    SEARCHED_ENTRIES = 4000,
     MAX_CHAIN = 4096,
     /* Set in a type's id when it is a pointer or the like, which has no MethodTable. */
     TYPE_DESC_TAG = 2,
@@ -74,11 +74,11 @@ static bool block_holds(struct peeker *peeker, uintptr_t address, uint32_t token
            (peek_word(peeker, word_index(block.classes, row)) & ~block.flag_mask) == class;
 }
 
-static bool is_reference_array(struct peeker *peeker, uintptr_t class, uintptr_t object_class)
+static bool is_array(struct peeker *peeker, uintptr_t class, uintptr_t object_class)
 {
     struct method_table array, parent;
-    return peek(peeker, class, &array, sizeof array) && (array.flags & HAS_REFERENCES) &&
-           class_element_size(&array) == sizeof(uintptr_t) && array.base_size == MIN_OBJECT_SIZE &&
+    return peek(peeker, class, &array, sizeof array) && class_element_size(&array) &&
+           array.base_size == MIN_OBJECT_SIZE &&
            peek(peeker, (uintptr_t)array.parent, &parent, sizeof parent) &&
            (uintptr_t)parent.parent == object_class;
 }
@@ -91,11 +91,12 @@ static bool table_holds_arrays(struct calibration *calibration, uintptr_t addres
     if (!peek(peeker, address, &table, sizeof table) || table.module != calibration->core_library)
         return false;
     uintptr_t length = peek_word(peeker, word_index(table.buckets, BUCKETS_LENGTH));
-    for (uintptr_t i = 0; i < length && i < SEARCHED_BUCKETS; i++) {
+    int budget = SEARCHED_ENTRIES;
+    for (uintptr_t i = 0; i < length && budget-- > 0; i++) {
         uintptr_t entry = peek_word(peeker, word_index(table.buckets, BUCKETS_FIRST + i));
-        if (is_entry(entry) &&
-            is_reference_array(peeker, peek_word(peeker, entry) & ~(uintptr_t)1, object_class))
-            return true;
+        for (; is_entry(entry) && budget-- > 0; entry = peek_word(peeker, word_index(entry, 1)))
+            if (is_array(peeker, peek_word(peeker, entry) & ~(uintptr_t)1, object_class))
+                return true;
     }
     return false;
 }
