@@ -92,7 +92,7 @@ namespace Exact
                 new Garbage();
         }
 
-        static string Answer(string[] words)
+        static unsafe string Answer(string[] words)
         {
             switch (words[0])
             {
@@ -101,6 +101,8 @@ namespace Exact
             case "litter": Litter(int.Parse(words[1])); break;
             case "threads": BlockThreads(int.Parse(words[1])); break;
             case "collect": GC.Collect(int.Parse(words[1])); break;
+            case "committed": return GC.GetGCMemoryInfo().TotalCommittedBytes.ToString();
+            case "native": new Span<byte>((void*)Marshal.AllocHGlobal(100 << 20), 100 << 20).Fill(1); break;
             case "untouched":
                 Untouched = new byte[8][];
                 for (int i = 0; i < Untouched.Length; i++)

@@ -86,8 +86,6 @@ static bool send_snapshot(struct session *session, struct walk *walk)
 
 static bool take_snapshot(struct session *session, const struct take_request *request)
 {
-    /* Read before our buffers add to it. */
-    int64_t working_set = agent_working_set();
     struct walk walk;
     bool taken = walk_open(&walk, session->classes, session->socket, request);
     if (!taken) {
@@ -98,9 +96,11 @@ static bool take_snapshot(struct session *session, const struct take_request *re
     if (request->flags & TAKE_FULL)
         naming_want_layouts(&session->naming);
     taken = check_walk(session, &walk) && taken;
-    if (walk.summary.working_set_bytes < 0)
-        walk.summary.working_set_bytes = working_set;
     session_drain_walk(session, &walk, taken);
+    /* Our largest buffer is no part of the program's memory. */
+    stream_close(&walk.stream);
+    if (walk.summary.working_set_bytes < 0)
+        walk.summary.working_set_bytes = agent_working_set();
     taken = taken && send_snapshot(session, &walk);
     walk_close(&walk);
     return taken;

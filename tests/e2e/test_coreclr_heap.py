@@ -182,6 +182,17 @@ def test_pages_that_the_program_never_touched_stay_untouched(heapdb, target):
     assert before < 200 << 20 and resident_bytes(process) - before < 32 << 20
 
 
+@pytest.mark.parametrize("options", [[], ["--fork"], ["--gc"]], ids=str)
+def test_the_gcs_resident_memory_has_its_empty_regions_and_no_native_memory(heapdb, target, options):
+    process = target("dotnet", EXACT, env={"DOTNET_GCgen0size": "8000000", "DOTNET_GCgen0MaxBudget": "8000000"})
+    for command in ("native", "litter 3000000", "collect 0"):
+        process.ask(command)
+    collect(heapdb, process, *options)
+    (snapshot,) = heapdb.sql(FILE, "select * from snapshots")
+    assert snapshot["total_bytes"] < 2 << 20 and snapshot["working_set_bytes"] > 150 << 20
+    assert snapshot["gc_resident_bytes"] == pytest.approx(int(process.ask("committed")), rel=0.15)
+
+
 def test_string_values_are_stored_only_on_request(heapdb, target):
     process = target("dotnet", EXACT)
     collect(heapdb, process, "--full")

@@ -3,6 +3,7 @@
 #include "agent/coreclr/estimate.h"
 #include "agent/coreclr/gc_threads.h"
 #include "agent/coreclr/profiler.h"
+#include "agent/coreclr/residency.h"
 #include "agent/coreclr/statics.h"
 
 #define BACKGROUND_GC_PATIENCE_NS (60 * SECOND_NS)
@@ -106,7 +107,7 @@ static bool finish_walk(struct capture *capture)
 {
     struct session *session = capture->session;
     if (capture->child.pid)
-        capture->is_walked = fork_walk_finish(&capture->child, session, capture->walk);
+        capture->is_walked = fork_walk_finish(&capture->child, session, &capture->heap);
     if (capture->needs_fork &&
         (!capture->is_walked || atomic_load(&capture->profiler->background_gc.met_unknown_one)))
         return fail_for_unknown_state(capture);
@@ -159,8 +160,11 @@ bool capture_take(struct session *session, struct walk *walk)
         taken = capture_uses_gc(profiler, &walk->request) ? gc_walk_take(&capture)
                                                           : capture_while_suspended(&capture);
     taken = taken && finish_walk(&capture);
-    if (taken)
+    if (taken) {
         explain_method(&capture);
+        walk->summary.gc_resident_bytes =
+            residency_of_gc_heap(capture.heap.lowest, capture.heap.highest);
+    }
     if (taken && capture.statics && !statics_are_complete(capture.statics))
         walk->summary.note = "some statics were not found, so what they hold may have no root";
     if (capture.heap.is_full)

@@ -4,6 +4,7 @@
 #include "agent/coreclr/heap_sample.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
+#include "agent/coreclr/residency.h"
 
 /* For each object, rounded from doc/performance.md. */
 enum { CENSUS_NS = 8, FULL_NS = 16, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };

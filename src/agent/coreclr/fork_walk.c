@@ -27,6 +27,7 @@ enum { CHANGING = -1 };
 struct fork_result {
     bool is_complete;
     struct wire_summary summary;
+    uintptr_t lowest, highest;
 };
 
 /* --- In the child, which has one thread, and so calls nothing that may take a lock --- */
@@ -78,6 +79,8 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
     walk_restart_on(walk, 0);
     bool is_walked = walk_heap(heap);
     result->summary = walk->summary;
+    result->lowest = heap->lowest;
+    result->highest = heap->highest;
     result->is_complete = is_walked && (!walk->stream.blocks ||
                                         stream_drain(&walk->stream, true, SESSION_PATIENCE_MS));
     _exit(0);
@@ -161,8 +164,9 @@ void fork_walk_cut_short(_Atomic pid_t *running, uint64_t patience_ns)
     }
 }
 
-bool fork_walk_finish(struct fork_walk *child, struct session *session, struct walk *walk)
+bool fork_walk_finish(struct fork_walk *child, struct session *session, struct heap_walk *heap)
 {
+    struct walk *walk = heap->walk;
     /* The roots were taken before the fork. */
     bool has_roots = walk->stream.state == STREAM_OK;
     if (session_drain_walk(session, walk, has_roots) && has_roots)
@@ -170,6 +174,8 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct w
     bool is_complete = child->result->is_complete && has_roots && !session->is_broken;
     walk->summary.free_bytes = child->result->summary.free_bytes;
     walk->summary.note = child->result->summary.note;
+    heap->lowest = child->result->lowest;
+    heap->highest = child->result->highest;
 
     fork_walk_cut_short(child->running, 0);
     close(child->socket);

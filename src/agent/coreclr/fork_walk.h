@@ -20,7 +20,7 @@ bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
                      bool (*walk_heap)(struct heap_walk *heap));
 
 /* On the session's thread, after the pause. The child is gone when it returns. */
-bool fork_walk_finish(struct fork_walk *child, struct session *session, struct walk *walk);
+bool fork_walk_finish(struct fork_walk *child, struct session *session, struct heap_walk *heap);
 
 /* Waits until no child is running, and kills one that outlasts the patience. A child reads classes
  * from memory that it shares with the target, so none may be unloaded under it. */

@@ -10,7 +10,4 @@
 /* `runtime_address` lies in the runtime's library, near which it keeps its classes. */
 bool heap_sample_count(uintptr_t runtime_address, uint64_t *object_count);
 
-/* The resident memory that no file backs, which includes the heap; 0 when unknown. */
-uint64_t anonymous_memory(void);
-
 #endif

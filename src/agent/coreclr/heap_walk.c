@@ -60,6 +60,16 @@ static void set_place(struct heap_walk *heap, int generation)
         walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
 }
 
+static void note_region(struct heap_walk *heap, const struct generation_range *range)
+{
+    if (range->generation == GENERATION_FROZEN || !range->start)
+        return;
+    if (!heap->lowest || range->start < heap->lowest)
+        heap->lowest = range->start;
+    if (range->start > heap->highest)
+        heap->highest = range->start;
+}
+
 /* Every region and generation starts after a gap. Frozen objects lie in none. */
 static void cross_gap(struct heap_walk *heap, uintptr_t object)
 {
@@ -70,6 +80,7 @@ static void cross_gap(struct heap_walk *heap, uintptr_t object)
     struct generation_range range = {.generation = -1};
     COM_CALL(heap->info, INFO_GET_OBJECT_GENERATION, object, &range);
     bool is_inside = object - range.start < range.reserved_size;
+    note_region(heap, &range);
     heap->range_start = range.start;
     heap->range_size = is_inside ? range.reserved_size : 0;
     heap->free_bytes += is_inside ? object - range.start : 0;
@@ -298,6 +309,7 @@ bool heap_walk_after_gc(struct heap_walk *heap)
     for (uint32_t i = 0; i < heap->range_count && !heap->is_lost; i++) {
         const struct generation_range *range = &heap->ranges[i];
         uintptr_t end = range->start + range->size;
+        note_region(heap, range);
         set_place(heap, range->generation);
         if (!(heap->is_full ? walk_range(heap, range->start, end, true)
                             : walk_range(heap, range->start, end, false)))

@@ -26,6 +26,7 @@ struct heap_walk {
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;
     uint64_t free_bytes;
+    uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
 
     int info_version;
     uint32_t range_count;

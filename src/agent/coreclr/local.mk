@@ -39,6 +39,8 @@ coreclr_sources += \
 	src/agent/coreclr/object_layout.h \
 	src/agent/coreclr/profiler.c \
 	src/agent/coreclr/profiler.h \
+	src/agent/coreclr/residency.c \
+	src/agent/coreclr/residency.h \
 	src/agent/coreclr/runtime.c \
 	src/agent/coreclr/signature.c \
 	src/agent/coreclr/signature.h \

@@ -1,0 +1,19 @@
+/* Which of the process's anonymous pages are resident, from /proc. Not while the world is stopped.
+ * mincore would tell too, but sandboxes such as systemd's kill a process that calls it. */
+#ifndef HEAPDB_CORECLR_RESIDENCY_H
+#define HEAPDB_CORECLR_RESIDENCY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Their size in all, which includes the heap; 0 when unknown. */
+uint64_t anonymous_memory(void);
+
+/* Calls `visit` for each, in address order. */
+bool residency_visit(void (*visit)(void *context, uintptr_t page), void *context);
+
+/* The resident bytes of the GC's reservation, empty regions included, given its lowest and highest
+ * regions in use. Returns -1 when those do not lie in one reservation. */
+int64_t residency_of_gc_heap(uintptr_t lowest, uintptr_t highest);
+
+#endif
