@@ -29,11 +29,20 @@ install_build_packages() {
         libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libedit-dev "$@"
 }
 
-# Builds in $build_dir. The arguments go to configure, the first time.
-# shellcheck disable=SC2120
-build_heapdb() {
+install_test_packages() {
+    install_build_packages libcunit1-dev python3-pytest python3-pytest-xdist sqlite3 \
+        mono-devel mono-utils libmono-profiler libmono-2.0-dev node-d3 chromium \
+        protobuf-compiler tmux zsh man-db groff-base locales util-linux mount "$@"
+}
+
+# Prepares $build_dir, unless that is done. The arguments go to configure.
+configure_heapdb() {
     [ -x "$source_dir/configure" ] || "$source_dir/autogen.sh" 2>&1 | { grep -iw error || true; }
     mkdir -p "$build_dir"
     [ -f "$build_dir/Makefile" ] || (cd "$build_dir" && "$source_dir/configure" --quiet "$@")
+}
+
+build_heapdb() {
+    configure_heapdb "$@"
     make -C "$build_dir" -j"$(nproc)" --silent --no-print-directory >/dev/null
 }

@@ -1,8 +1,16 @@
 if BUILD_CLI
 check_PROGRAMS = unit-tests
 check-local: unit-tests$(EXEEXT)
-	HEAPDB_SOURCE_DIR=$(abs_top_srcdir) ./unit-tests$(EXEEXT)
+	$(run_unit_tests)
 endif
+run_unit_tests = HEAPDB_SOURCE_DIR=$(abs_top_srcdir) ./unit-tests$(EXEEXT)
+
+# Builds no more than the unit tests need.
+.PHONY: check-unit
+check-unit: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) unit-tests$(EXEEXT)
+	$(run_unit_tests)
+
 unit_tests_SOURCES = $(unit_suite_sources) $(unit_support_sources) \
 	tests/unit/main.c tests/unit/suite.h
 unit_tests_LDADD = libcore.la $(CUNIT_LIBS)

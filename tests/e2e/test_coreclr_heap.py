@@ -193,6 +193,14 @@ def test_the_gcs_resident_memory_has_its_empty_regions_and_no_native_memory(heap
     assert snapshot["gc_resident_bytes"] == pytest.approx(int(process.ask("committed")), rel=0.15)
 
 
+def test_a_loaded_class_with_no_instance_left_is_known_to_check(heapdb, target):
+    process = target("dotnet", EXACT)
+    process.ask("litter 5")
+    collect(heapdb, process, "--full", "--gc")
+    heapdb("check", FILE, "--max-count", "Exact.Garbage=0")
+    heapdb("check", FILE, "--max-count", "Exact.Garbaeg=0", status=1)
+
+
 def test_string_values_are_stored_only_on_request(heapdb, target):
     process = target("dotnet", EXACT)
     collect(heapdb, process, "--full")

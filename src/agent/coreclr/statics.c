@@ -1,5 +1,7 @@
 #include "agent/coreclr/statics.h"
 
+#include <string.h>
+
 #include "agent/coreclr/generic_statics.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
@@ -25,6 +27,7 @@ struct statics {
 
 struct search {
     struct profiler *profiler;
+    struct class_table *classes;
     struct struct_index *structs;
     struct statics *statics;
     struct peeker peeker;
@@ -98,16 +101,27 @@ static void add_statics_of(struct search *search, uintptr_t class, const struct 
         COM_CALL(import, IMPORT_CLOSE_ENUM, cursor);
 }
 
+static bool is_framework(const struct module *module)
+{
+    return strncmp(module->name, "System.", strlen("System.")) == 0 ||
+           strncmp(module->name, "Microsoft.", strlen("Microsoft.")) == 0;
+}
+
 static void look_at_class(void *context, const struct module *module, uintptr_t class)
 {
     struct search *search = context;
+    const struct method_table *table = pointer_to(class);
     struct class_info info;
     struct_index_add(search->structs, search->profiler, class, module->is_collectible);
     search->statics->domain = module->domain;
     /* A collectible class's statics are no roots: its loader holds them. */
-    if (!module->is_collectible && !class_element_size(pointer_to(class)) &&
-        class_info_read(search->profiler, class, &info))
-        add_statics_of(search, class, &info);
+    if (module->is_collectible || class_element_size(table) ||
+        !class_info_read(search->profiler, class, &info))
+        return;
+    add_statics_of(search, class, &info);
+    /* So that `check` can tell a class with no instance left from a mistyped name. */
+    if (table->parent && !info.argument_count && !is_framework(module))
+        class_table_number(search->classes, class);
 }
 
 struct statics *statics_find(struct session *session)
@@ -116,6 +130,7 @@ struct statics *statics_find(struct session *session)
     if (!session->local)
         session->local = agent_map(sizeof(struct struct_index));
     struct search search = {.profiler = profiler,
+                            .classes = session->classes,
                             .structs = session->local,
                             .statics = agent_map(sizeof *search.statics)};
     if (!search.structs || !search.statics || !peeker_open(&search.peeker)) {

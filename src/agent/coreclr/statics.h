@@ -8,7 +8,8 @@ struct profiler;
 struct statics;
 
 /* Before the pause. It loads no class and runs no constructor. On its way it fills the session's
- * `struct struct_index`, which is `session->local`. Returns NULL without memory. */
+ * `struct struct_index`, which is `session->local`, and numbers the program's own classes. Returns
+ * NULL without memory. */
 struct statics *statics_find(struct session *session);
 bool statics_are_complete(const struct statics *statics);
 /* Takes NULL. */
