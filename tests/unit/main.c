@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "suite.h"
 
@@ -19,7 +20,8 @@ const char *scratch_path(const char *name)
     static char paths[8][PATH_MAX];
     static unsigned calls;
     char *path = paths[calls++ % 8];
-    snprintf(path, PATH_MAX, "%s/%s", scratch_folder, name);
+    const char *suite = CU_get_current_suite()->pName;
+    snprintf(path, PATH_MAX, "%s/%s/%s", scratch_folder, suite, name);
     return path;
 }
 
@@ -29,6 +31,12 @@ uint64_t seeded_random(uint64_t *state)
     mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
     mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
     return mixed ^ (mixed >> 31);
+}
+
+static int enter_suite_folder(void)
+{
+    const char *folder = scratch_path("");
+    return mkdir(folder, 0700) || setenv("XDG_CACHE_HOME", folder, 1);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -44,7 +52,7 @@ static void add_suite(const char *name, const CU_TestInfo *tests, char **wanted)
         is_wanted |= strcmp(*wanted, name) == 0;
     if (!is_wanted)
         return;
-    CU_pSuite suite = CU_add_suite(name, NULL, NULL);
+    CU_pSuite suite = CU_add_suite(name, enter_suite_folder, NULL);
     for (; tests->pName; tests++)
         CU_add_test(suite, tests->pName, tests->pTestFunc);
 }
@@ -59,7 +67,6 @@ int main(int argc, char **argv)
         perror(scratch_folder);
         return 1;
     }
-    setenv("XDG_CACHE_HOME", scratch_folder, 1);
     CU_set_error_action(CUEA_ABORT);
 #define ITEM(name) add_suite(#name, name##_tests, argv + 1);
 #include "suite_list.h"

@@ -17,7 +17,7 @@
         }                                                                                          \
     } while (0)
 
-/* A path in this run's private folder, which is removed at the end and is also XDG_CACHE_HOME.
+/* A path in this suite's private folder, which is removed at the end and is also XDG_CACHE_HOME.
  * Holds for the next few calls. */
 const char *scratch_path(const char *name);
 
