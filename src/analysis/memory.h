@@ -6,10 +6,11 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/memory_limit.h"
 
-/* What this process can still get: the least that the machine, each of its cgroups and its own
- * limits allow. /proc and /sys are read under `prefix`, which is "" outside tests. */
-uint64_t memory_available(const char *prefix);
+/* What this process can still get: the least that the machine, its group and its own limits allow.
+ */
+uint64_t memory_available(const struct memory_group *group);
 
 /* Refuses, naming both amounts, when `bytes` more are not to be had. */
 bool memory_require(uint64_t bytes, uint64_t object_count, struct error *error);

@@ -3,9 +3,9 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "base/memory_limit.h"
 #include "cli/command.h"
 #include "record/attach.h"
-#include "record/memory.h"
 
 static const struct option_spec options[] = {
     {"all", 'a', OPTION_FLAG, NULL, false,

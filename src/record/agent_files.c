@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "record/proc_files.h"
+#include "base/proc_files.h"
 #include "record/sockets.h"
 
 static bool join(char path[PATH_MAX], const char *first, const char *second, const char *third)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/memory_limit.h"
 #include "record/convert.h"
 #include "record/intake.h"
-#include "record/memory.h"
 
 struct stat_list {
     struct class_stat *items;

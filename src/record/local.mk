@@ -12,11 +12,9 @@ core_sources += \
 	src/record/intake_snapshot.c \
 	src/record/launch.c src/record/launch.h \
 	src/record/link.c src/record/link.h \
-	src/record/memory.c src/record/memory.h \
 	src/record/object_stream.c src/record/object_stream.h \
 	src/record/options.h \
 	src/record/output.c src/record/output.h \
-	src/record/proc_files.c src/record/proc_files.h \
 	src/record/process.c src/record/process.h \
 	src/record/record.c src/record/record.h \
 	src/record/runtime_kind.c src/record/runtime_kind.h \

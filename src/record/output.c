@@ -9,9 +9,9 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "base/proc_files.h"
 #include "base/units.h"
 #include "record/clock.h"
-#include "record/proc_files.h"
 #include "record/scratch.h"
 #include "store/recording.h"
 #include "store/ring.h"

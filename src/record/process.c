@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "record/proc_files.h"
+#include "base/proc_files.h"
 #include "record/runtime_kind.h"
 
 enum { STAT_START_TIME = 22, STAT_EXIT_SIGNAL = 38 };

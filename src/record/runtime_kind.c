@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/proc_files.h"
+#include "base/proc_files.h"
 
 enum { MAX_SECTIONS = 128, MAX_TABLE_SIZE = 128 << 10 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/proc_files.h"
 #include "record/clock.h"
-#include "record/proc_files.h"
 #include "record/signals.h"
 
 /* With two spools and the store's own needs, the recorder stays under 256 MiB. */

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
-#include "record/proc_files.h"
+#include "base/proc_files.h"
 #include "wire/rendezvous.h"
 
 enum { ACCEPTS_CONNECTIONS = 0x10000, CONNECT_SECONDS = 10, BACKLOG = 64 };

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/memory_limit.h"
 #include "base/units.h"
 #include "record/attach.h"
 #include "record/clock.h"
 #include "record/diagnostics.h"
-#include "record/memory.h"
 
 #define HELLO_PATIENCE (15 * SECOND)
 #define SLOT_PATIENCE (10 * SECOND)

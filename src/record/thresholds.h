@@ -3,7 +3,7 @@
 #define HEAPDB_RECORD_THRESHOLDS_H
 
 #include "base/error.h"
-#include "record/memory.h"
+#include "base/memory_limit.h"
 
 enum { MAX_THRESHOLDS = 16 };
 

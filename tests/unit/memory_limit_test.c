@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "record/memory.h"
+#include "base/memory_limit.h"
 #include "suite.h"
 
 static void put_file(const char *name, const char *text)

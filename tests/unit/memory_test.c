@@ -21,22 +21,26 @@ static void put_file(const char *name, const char *text)
 
 static void the_tightest_cgroup_sets_the_limit(void)
 {
-    put_file("v2/proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:   8000 kB\n");
-    CU_ASSERT_EQUAL(memory_available(scratch_path("v2")), 8192000);
-    put_file("v2/proc/self/cgroup", "0::/pod/app\n");
+    struct memory_group group = {.mount_size = strlen(scratch_path("v2/sys/fs/cgroup")),
+                                 .is_v2 = true};
+    snprintf(group.folder, sizeof group.folder, "%s", scratch_path("v2/sys/fs/cgroup/pod/app"));
+    CU_ASSERT(memory_available(&group) > 1 << 20 &&
+              memory_available(&group) <= (uint64_t)memory_of_machine());
     put_file("v2/sys/fs/cgroup/pod/app/memory.max", "max\n");
     put_file("v2/sys/fs/cgroup/pod/memory.max", "5000\n");
     put_file("v2/sys/fs/cgroup/pod/memory.current", "3000\n");
     put_file("v2/sys/fs/cgroup/pod/memory.stat", "anon 2300\ninactive_file 500\nactive_file 200\n");
-    CU_ASSERT_EQUAL(memory_available(scratch_path("v2")), 2700);
+    CU_ASSERT_EQUAL(memory_available(&group), 2700);
 }
 
 static void a_container_on_cgroup_v1_finds_its_limit_at_the_top(void)
 {
-    put_file("v1/proc/self/cgroup", "5:cpu:/docker/1\n4:memory:/docker/1\n");
+    struct memory_group group = {.mount_size = strlen(scratch_path("v1/sys/fs/cgroup/memory"))};
+    snprintf(group.folder, sizeof group.folder, "%s",
+             scratch_path("v1/sys/fs/cgroup/memory/docker/1"));
     put_file("v1/sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
     put_file("v1/sys/fs/cgroup/memory/memory.usage_in_bytes", "1000\n");
-    CU_ASSERT_EQUAL(memory_available(scratch_path("v1")), 4000);
+    CU_ASSERT_EQUAL(memory_available(&group), 4000);
 }
 
 static void a_refusal_names_the_amount(void)

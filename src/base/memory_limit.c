@@ -1,10 +1,10 @@
-#include "record/memory.h"
+#include "base/memory_limit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/proc_files.h"
+#include "base/proc_files.h"
 
 /* Version 1 spells "no limit" as a huge number. */
 #define NO_LIMIT_FROM (INT64_C(1) << 60)
@@ -17,9 +17,14 @@ static int64_t kilobytes_in(const char *path, const char *key)
     return kilobytes < 0 ? -1 : kilobytes * 1024;
 }
 
+int64_t memory_status(pid_t pid, const char *key)
+{
+    return kilobytes_in(proc_path(pid, "status").text, key);
+}
+
 int64_t memory_resident(pid_t pid)
 {
-    return kilobytes_in(proc_path(pid, "status").text, "VmRSS:");
+    return memory_status(pid, "VmRSS:");
 }
 
 int64_t memory_of_machine(void)
@@ -147,20 +152,21 @@ bool memory_group_limit(const struct memory_group *group, struct memory_limit *l
     return has_limit;
 }
 
+int64_t memory_room(const struct memory_group *group)
+{
+    int64_t machine = kilobytes_in("/proc/meminfo", "MemAvailable:");
+    struct memory_limit limit;
+    if (!memory_group_limit(group, &limit))
+        return machine;
+    int64_t room = limit.limit_bytes > limit.used_bytes ? limit.limit_bytes - limit.used_bytes : 0;
+    return machine < 0 || room < machine ? room : machine;
+}
+
 bool memory_allows_fork(pid_t pid, int64_t *needed_bytes, int64_t *free_bytes)
 {
-    struct proc_path status = proc_path(pid, "status");
-    *needed_bytes =
-        kilobytes_in(status.text, "RssAnon:") + kilobytes_in(status.text, "VmPTE:") + FORK_MARGIN;
-    *free_bytes = kilobytes_in("/proc/meminfo", "MemAvailable:");
     struct memory_group group;
-    struct memory_limit limit;
     memory_group_of(pid, &group);
-    if (memory_group_limit(&group, &limit)) {
-        int64_t room =
-            limit.limit_bytes > limit.used_bytes ? limit.limit_bytes - limit.used_bytes : 0;
-        if (*free_bytes < 0 || room < *free_bytes)
-            *free_bytes = room;
-    }
+    *needed_bytes = memory_status(pid, "RssAnon:") + memory_status(pid, "VmPTE:") + FORK_MARGIN;
+    *free_bytes = memory_room(&group);
     return *free_bytes < 0 || *needed_bytes <= *free_bytes;
 }

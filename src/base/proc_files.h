@@ -1,6 +1,6 @@
 /* Reading the small text files of /proc and of control groups. */
-#ifndef HEAPDB_RECORD_PROC_FILES_H
-#define HEAPDB_RECORD_PROC_FILES_H
+#ifndef HEAPDB_BASE_PROC_FILES_H
+#define HEAPDB_BASE_PROC_FILES_H
 
 #include <stdbool.h>
 #include <stddef.h>

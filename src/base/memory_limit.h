@@ -1,7 +1,7 @@
 /* How much memory a process uses, and how much it may: control groups (v1 and v2) and the machine.
  * Figures that cannot be read are -1. */
-#ifndef HEAPDB_RECORD_MEMORY_H
-#define HEAPDB_RECORD_MEMORY_H
+#ifndef HEAPDB_BASE_MEMORY_LIMIT_H
+#define HEAPDB_BASE_MEMORY_LIMIT_H
 
 #include <limits.h>
 #include <stdbool.h>
@@ -25,6 +25,11 @@ void memory_group_parse(char *groups, char *mounts, struct memory_group *group);
 /* Of the group and its parents, the one with the least room. False when none has a limit. */
 bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit);
 
+/* What the group and the machine both still have to give. */
+int64_t memory_room(const struct memory_group *group);
+
+/* A size in /proc/PID/status, such as "VmData:". */
+int64_t memory_status(pid_t pid, const char *key);
 int64_t memory_resident(pid_t pid);
 int64_t memory_of_machine(void);
 

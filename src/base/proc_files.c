@@ -1,4 +1,4 @@
-#include "record/proc_files.h"
+#include "base/proc_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
