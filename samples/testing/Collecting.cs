@@ -104,11 +104,14 @@ namespace Collecting
             Collect(2, true);
         }
 
+        static readonly HashSet<IntPtr> classIds = new HashSet<IntPtr>();
+
         [MethodImpl(MethodImplOptions.NoInlining)]
         static WeakReference UsePlugin(int round)
         {
             var assembly = AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Plugin" + round), AssemblyBuilderAccess.RunAndCollect);
             Type type = assembly.DefineDynamicModule("Plugin").DefineType("Plugin.Part" + round, TypeAttributes.Public).CreateType();
+            classIds.Add(type.TypeHandle.Value);
             Held = Make(100 + round, () => RuntimeHelpers.GetUninitializedObject(type));
             Collect(round % 3);
             Held = null;
@@ -285,7 +288,7 @@ namespace Collecting
                 case "generations": return string.Join(" ", generations.Skip(1).Take(GC.CollectionCount(0)));
                 case "hidden": return CollectBesideHiddenBallast().ToString();
                 case "age": Age(number); break;
-                case "unload": Unload(number); break;
+                case "unload": Unload(number); return classIds.Count.ToString();
                 case "ballast": Weigh(number); break;
                 case "churn": StartChurn(); break;
                 case "await": AwaitBackground(number); break;

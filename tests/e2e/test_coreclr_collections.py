@@ -10,6 +10,7 @@ from coreclr import GC_MODES, OTHER_PROFILER
 from harness import HEAPDB, SERVER_GC
 from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
+from test_code_map import REUSING
 
 SAMPLE = "testing/Collecting.cs"
 # Small enough that the churn has young collections during its background ones.
@@ -234,12 +235,11 @@ def test_live_counts_after_many_collections_equal_a_fresh_snapshot(heapdb, spawn
     path = recording.end()
     heapdb("collect", "-p", process.pid, "-o", "fresh")
     followed, fresh = live(path, last_collection(path)), live(heapdb.folder / "fresh", 1)
-    assert len(own(fresh)) > 5 and len(fresh) > 100
-    # Since that collection the program has printed its answer, and its event sources have met us.
-    for name in {*fresh, *followed}:
-        is_busy = name == "System.String" or "Tracing." in name or name.endswith("<System.String, System.String>")
-        assert 0 <= fresh[name][0] - followed.get(name, (0, 0))[0] <= (10 if is_busy else 0), name
-        assert is_busy or fresh[name] == followed[name]
+    assert own(followed) == own(fresh) and len(own(fresh)) > 5 and len(fresh) > 100
+    # Since that collection the program has printed its answer, run finalizers, and seen events end.
+    added = {name: fresh[name][0] - followed.get(name, (0, 0))[0] for name in {*fresh, *followed}}
+    assert min(added.values()) == 0 and sum(added.values()) <= 20
+    assert all(followed[name] == fresh[name] for name, count in added.items() if count == 0)
 
 
 @pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
@@ -284,12 +284,11 @@ def test_snapshots_taken_meanwhile_leave_the_balance_alone(heapdb, spawn, target
     assert_balance(recording.end(), made)
 
 
-@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
-def test_unloaded_classes_keep_their_own_names_and_counts(heapdb, spawn, target, runtime):
-    process = target(runtime, SAMPLE)
+def test_unloaded_classes_keep_their_own_names_and_counts_when_ids_are_reused(heapdb, spawn, target):
+    process = target("dotnet", SAMPLE, **REUSING)
     recording = Recording(spawn, heapdb, process)
-    process.ask("unload 12")
+    assert int(process.ask("unload 12")) < 12, "no class id was used twice"
     path = recording.end()
     assert notes(path) == set()
     for round in range(12):
-        assert freed(path, f"Plugin.Part{round}") == [(2, 100 + round, (100 + round) * 24)]
+        assert [row[1:] for row in freed(path, f"Plugin.Part{round}")] == [(100 + round, (100 + round) * 24)]
