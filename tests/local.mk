@@ -29,9 +29,18 @@ libother_profiler_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c
 libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 
-# For example: make bench BENCH_FLAGS='--millions 100 --shapes linked'
-.PHONY: bench
-bench: all
+# For example: make bench-heaps BENCH_FLAGS='--millions 100 --shapes linked'
+.PHONY: bench bench-heaps bench-overhead bench-analysis
+run_bench = HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench
+bench:
+	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-overhead bench-analysis
+bench-heaps: all
 	$(top_srcdir)/tests/provide dotnet-dump dotnet-gcdump
-	HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
-EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py
+	$(run_bench)/bench.py $(BENCH_FLAGS)
+bench-overhead: all
+	$(top_srcdir)/tests/provide dotnet9 dotnet8
+	$(run_bench)/overhead.py
+bench-analysis: all analysis-bench$(EXEEXT)
+	folder=$$(mktemp -d heapdb-bench-XXXXXX) && trap 'rm -rf "$$folder"' EXIT && \
+		./analysis-bench$(EXEEXT) "$$PWD/$$folder"
+EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.py

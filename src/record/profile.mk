@@ -18,4 +18,3 @@ sql_part_sources += src/sql/method_at.c
 command_sources += src/cli/allocs.c src/cli/checkpoints.c
 unit_suite_sources += tests/unit/profile_test.c tests/unit/ring_test.c
 unit_support_sources += tests/unit/profile_fixture.c tests/unit/profile_fixture.h
-EXTRA_DIST += tests/bench/allocations.py

@@ -4,21 +4,15 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import Callable, Dict, List, Optional
+from typing import Callable, Optional
 
-from measure import Cost, harness, median, proc_bytes, program, run, run_against, started
+from measure import Cost, add_row, harness, median, print_tables, proc_bytes, program, run, run_against, started
 
 SAMPLE = "testing/BigHeap.cs"
 SHAPES = ["linked", "dictionary", "classes"]
 MIB = 1 << 20
 # dotnet-gcdump stops at ten million objects, and the others take too long beyond that.
 MOST_OBJECTS_FOR_PEERS = 10_000_000
-
-tables: Dict[str, List[Dict[str, str]]] = {}
-
-
-def add_row(table: str, heap: str, cells: Dict[str, str]) -> None:
-    tables.setdefault(table, []).append({"heap": heap, **cells})
 
 
 def ratio(ours: float, theirs: Optional[float], target: float) -> str:
@@ -70,7 +64,8 @@ def measure_reading(heap: str, folder: Path, objects: int, runs: int) -> None:
     diff = median(lambda: heapdb("diff", "census.heapdb", "full.heapdb"), runs)
     first, again = heapdb("retained", "full.heapdb"), heapdb("retained", "full.heapdb")
     paths = heapdb("paths", "full.heapdb", "--class", "Kinds.Kind7" if "classes" in heap else "BigHeap.*")
-    add_row("Reading", heap, {
+    add_row("Reading", {
+        "heap": heap,
         "report, ms": shown(report.seconds * 1e3),
         "diff, ms": shown(diff.seconds * 1e3),
         "first `retained`, s": shown(first.seconds, 2),
@@ -92,7 +87,8 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
         gcdump = measure_gcdump(target, folder) if has_peers else None
         dump = measure_dump(target, folder) if has_peers else None
     gcdump_pause = gcdump and gcdump.pause_ms
-    add_row("Pause on CoreCLR, ms", heap, {
+    add_row("Pause on CoreCLR, ms", {
+        "heap": heap,
         "floor": shown(floor.pause_ms),
         "census": shown(census.pause_ms),
         "full": shown(full.pause_ms),
@@ -104,7 +100,8 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
         "full / gcdump (0.1)": ratio(full.pause_ms, gcdump_pause, 0.1),
         "fork / gcdump (0.01 at 10M)": ratio(fork.pause_ms, gcdump_pause, 0.01 if objects >= 10**7 else 1),
     })
-    add_row("From the command to a per-class report, s", heap, {
+    add_row("From the command to a per-class report, s", {
+        "heap": heap,
         "census": shown(census.seconds, 3),
         "full": shown(full.seconds, 2),
         "gcdump": shown(gcdump and gcdump.seconds),
@@ -113,7 +110,8 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
     })
     size = (folder / "full.heapdb").stat().st_size
     peer_size = (folder / "peer.gcdump").stat().st_size if gcdump else None
-    add_row("Memory and disk for a full snapshot, MiB", heap, {
+    add_row("Memory and disk for a full snapshot, MiB", {
+        "heap": heap,
         "in the target (32)": bounded(full.target_bytes, 32),
         "gcdump's": shown(gcdump and gcdump.target_bytes / MIB, 0),
         "dump's": shown(dump and dump.target_bytes / MIB, 0),
@@ -137,7 +135,8 @@ def measure_mono(heap: str, shape: str, objects: int, folder: Path, options: arg
         with started("mono", SAMPLE, [shape, objects], folder, ["--profile=log:heapshot,output=-peer.mlpd"]) as target:
             target.ask("reset")
             heapshot = int(target.ask("collect")) / 1e6
-    add_row("Pause on Mono, ms", heap, {
+    add_row("Pause on Mono, ms", {
+        "heap": heap,
         "floor": shown(floor.pause_ms),
         "census": shown(census.pause_ms),
         "full": shown(full.pause_ms),
@@ -169,17 +168,11 @@ def measure_busy_fork(heap: str, objects: int, folder: Path) -> None:
         while recorder.is_alive():
             copied = max(copied, copied_bytes(target.pid))
             time.sleep(0.005)
-    add_row("`--fork` under a target that allocates flat out and writes all over its old heap, MiB", heap, {
+    add_row("`--fork` under a target that allocates flat out and writes all over its old heap, MiB", {
+        "heap": heap,
         "resident": shown(resident / MIB, 0),
         "copied": shown(copied / MIB, 0),
     })
-
-
-def print_tables() -> None:
-    for title, rows in tables.items():
-        print(f"\n### {title}\n\n| {' | '.join(rows[0])} |\n|---|{'--:|' * (len(rows[0]) - 1)}")
-        for row in rows:
-            print(f"| {' | '.join(row.values())} |")
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Dict, Iterator, List, Sequence
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
@@ -76,3 +76,17 @@ def started(
         yield target
     finally:
         target.kill()
+
+
+tables: Dict[str, List[Dict[str, str]]] = {}
+
+
+def add_row(table: str, cells: Dict[str, str]) -> None:
+    tables.setdefault(table, []).append(cells)
+
+
+def print_tables() -> None:
+    for title, rows in tables.items():
+        print(f"\n### {title}\n\n| {' | '.join(rows[0])} |\n|---|{'--:|' * (len(rows[0]) - 1)}")
+        for row in rows:
+            print(f"| {' | '.join(row.values())} |")
