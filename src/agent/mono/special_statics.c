@@ -2,11 +2,10 @@
 
 #include <mono/metadata/appdomain.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "agent/mono/exports.h"
 #include "agent/mono/ranges.h"
+#include "agent/peek.h"
 
 /* The hash table of Mono's own glib. */
 struct table {
@@ -27,15 +26,9 @@ enum { MAX_NODES = 1 << 20 };
 
 static size_t table_index; /* the word of a domain that points to its table; 0 until it is known */
 
-static bool peek(const void *address, void *copy, size_t size)
+static bool peek_table(struct peeker *peeker, uintptr_t address, struct table *table)
 {
-    struct iovec to = {copy, size}, from = {(void *)address, size};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size;
-}
-
-static bool peek_table(uintptr_t address, struct table *table)
-{
-    return address && peek((const void *)address, table, sizeof *table) &&
+    return address && peek(peeker, address, table, sizeof *table) &&
            table->hash == monoeg_g_direct_hash && table->bucket_count &&
            table->bucket_count < MAX_NODES && table->node_count < MAX_NODES;
 }
@@ -45,13 +38,15 @@ static uint32_t bucket_of(const struct table *table, const MonoClassField *field
     return table->hash(field) % table->bucket_count;
 }
 
-static bool table_holds(const struct table *table, const MonoClassField *field)
+static bool table_holds(struct peeker *peeker, const struct table *table,
+                        const MonoClassField *field)
 {
     struct node node;
-    if (!peek(&table->buckets[bucket_of(table, field)], &node.next, sizeof(void *)))
+    if (!peek(peeker, (uintptr_t)&table->buckets[bucket_of(table, field)], &node.next,
+              sizeof(void *)))
         return false;
     for (uint32_t seen = 0; seen < table->node_count && node.next; seen++) {
-        if (!peek(node.next, &node, sizeof node))
+        if (!peek(peeker, (uintptr_t)node.next, &node, sizeof node))
             return false;
         if (node.field == field)
             return node.slot <= UINT32_MAX;
@@ -59,7 +54,7 @@ static bool table_holds(const struct table *table, const MonoClassField *field)
     return false;
 }
 
-static bool find_table_index(void)
+static bool find_table_index(struct peeker *peeker)
 {
     MonoClassField *field =
         mono_class_get_field_from_name(mono_get_thread_class(), "current_thread");
@@ -68,7 +63,7 @@ static bool find_table_index(void)
         return false;
     for (size_t i = 1; !table_index && i < domain.size / sizeof *domain.start; i++) {
         struct table table;
-        if (peek_table(domain.start[i], &table) && table_holds(&table, field))
+        if (peek_table(peeker, domain.start[i], &table) && table_holds(peeker, &table, field))
             table_index = i;
     }
     return table_index != 0;
@@ -76,16 +71,17 @@ static bool find_table_index(void)
 
 /* The table may be growing meanwhile. Its nodes stay, and what else a stale bucket may point to is
  * told from them by its hash. */
-static bool visit_table(const struct table *table, special_visitor visit, void *context)
+static bool visit_table(struct peeker *peeker, const struct table *table, special_visitor visit,
+                        void *context)
 {
     uint32_t seen = 0;
     for (uint32_t bucket = 0; bucket < table->bucket_count; bucket++) {
         struct node node;
-        if (!peek(&table->buckets[bucket], &node.next, sizeof(void *)))
+        if (!peek(peeker, (uintptr_t)&table->buckets[bucket], &node.next, sizeof(void *)))
             return false;
         while (node.next) {
-            if (++seen > MAX_NODES || !peek(node.next, &node, sizeof node) || !node.field ||
-                node.slot > UINT32_MAX || bucket_of(table, node.field) != bucket)
+            if (++seen > MAX_NODES || !peek(peeker, (uintptr_t)node.next, &node, sizeof node) ||
+                !node.field || node.slot > UINT32_MAX || bucket_of(table, node.field) != bucket)
                 return false;
             struct special_static found = {
                 .field = node.field,
@@ -99,9 +95,9 @@ static bool visit_table(const struct table *table, special_visitor visit, void *
     return seen >= table->node_count;
 }
 
-bool special_statics_each(special_visitor visit, void *context)
+static bool visit_domains(struct peeker *peeker, special_visitor visit, void *context)
 {
-    if (!table_index && !find_table_index())
+    if (!table_index && !find_table_index(peeker))
         return false;
     bool is_complete = true;
     struct range range;
@@ -109,8 +105,19 @@ bool special_statics_each(special_visitor visit, void *context)
         if (!range.name || strcmp(range.name, "Domain Structure") != 0 || !range.start[table_index])
             continue;
         struct table table;
-        if (!peek_table(range.start[table_index], &table) || !visit_table(&table, visit, context))
+        if (!peek_table(peeker, range.start[table_index], &table) ||
+            !visit_table(peeker, &table, visit, context))
             is_complete = false;
     }
+    return is_complete;
+}
+
+bool special_statics_each(special_visitor visit, void *context)
+{
+    struct peeker peeker;
+    if (!peeker_open(&peeker))
+        return false;
+    bool is_complete = visit_domains(&peeker, visit, context);
+    peeker_close(&peeker);
     return is_complete;
 }
