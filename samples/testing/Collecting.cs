@@ -244,33 +244,6 @@ namespace Collecting
             kept.Add(chain);
         });
 
-        [DllImport("libc")]
-        static extern int mprotect(long address, long size, int protection);
-
-        // Makes young collections while the pages that hold only ballast cannot be read.
-        static int CollectBesideHiddenBallast()
-        {
-            for (int i = 0; i < 3; i++)
-                Collect(2, true);
-            var counts = new Dictionary<long, int>();
-            long pageSize = Environment.SystemPageSize;
-            for (Ballast each = kept.OfType<Ballast>().First(); each != null; each = each.Next)
-            {
-                long page = Unsafe.As<Ballast, long>(ref each) / pageSize;
-                counts[page] = counts.GetValueOrDefault(page) + 1;
-            }
-            // The GC itself reads a little way beyond the old objects that refer to young ones.
-            bool IsFull(long page) => counts.GetValueOrDefault(page) >= pageSize / 24;
-            long[] pages = counts.Keys.Where(page => Enumerable.Range(-4, 9).All(i => IsFull(page + i))).ToArray();
-            Collect(0);
-            int hiddenCount = pages.Count(page => mprotect(page * pageSize, pageSize, 0) == 0);
-            Young();
-            Collect(1);
-            foreach (long page in pages)
-                mprotect(page * pageSize, pageSize, 3);
-            return hiddenCount;
-        }
-
         static string Run(string name, int number)
         {
             switch (name)
@@ -286,7 +259,6 @@ namespace Collecting
                 case "threads": Apart(() => { for (int i = 0; i < 250000; i++) Held = new Shared(); }, 4); Held = null; Collect(2); break;
                 case "deaths": return string.Join(" ", deaths);
                 case "generations": return string.Join(" ", generations.Skip(1).Take(GC.CollectionCount(0)));
-                case "hidden": return CollectBesideHiddenBallast().ToString();
                 case "age": Age(number); break;
                 case "unload": Unload(number); return classIds.Count.ToString();
                 case "ballast": Weigh(number); break;

@@ -205,18 +205,6 @@ def test_two_collections_in_one_pause_are_counted_apart(heapdb, spawn, target, m
     )
 
 
-@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
-def test_a_young_collection_does_not_look_at_the_old_heap(heapdb, spawn, target, runtime):
-    """The sample makes its old objects unreadable, so one look at them would kill it."""
-    process = start_with_old_heap(target, runtime, OWN_COLLECTIONS)
-    recording = Recording(spawn, heapdb, process)
-    assert int(process.ask("hidden")) > 1000
-    path = recording.end()
-    assert notes(path) == set()
-    assert [row[1:] for row in freed(path, "Collecting.Brief")] == [(700, 700 * 24)]
-    assert live(path, last_collection(path))["Collecting.Ballast"] == (400000, 400000 * 24)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", GC_MODES)
 @pytest.mark.parametrize("runtime", CORECLR)

@@ -1,15 +1,9 @@
 /* `record --every-gc`: starts the runtime's events, and hands each to the collection it is about.
  */
-#include <string.h>
-
 #include "agent/coreclr/collections_state.h"
 
-#define PUBLIC_PROVIDER u"Microsoft-Windows-DotNETRuntime"
-#define PRIVATE_PROVIDER u"Microsoft-Windows-DotNETRuntimePrivate"
 #define KEYWORD_SURVIVAL UINT64_C(0x400000)
 #define KEYWORD_PRIVATE_GC UINT64_C(0x1)
-
-enum { INFO_EVENT_PIPE_GET_PROVIDER_INFO = 105 };
 
 /* More than most programs have; those beyond cost a page fault for every few dozen. */
 enum { PREFAULTED_CLASSES = 4096 };
@@ -34,8 +28,8 @@ static void *start_events(void *state)
         uint32_t level;
         const uint16_t *filter;
     } providers[] = {
-        {PUBLIC_PROVIDER, KEYWORD_SURVIVAL, EVENT_LEVEL_INFORMATIONAL, NULL},
-        {PRIVATE_PROVIDER, KEYWORD_PRIVATE_GC, EVENT_LEVEL_INFORMATIONAL, NULL},
+        {RUNTIME_PROVIDER, KEYWORD_SURVIVAL, EVENT_LEVEL_INFORMATIONAL, NULL},
+        {RUNTIME_PRIVATE_PROVIDER, KEYWORD_PRIVATE_GC, EVENT_LEVEL_INFORMATIONAL, NULL},
     };
     COM_CALL(all->profiler->info, INFO_EVENT_PIPE_START_SESSION,
              sizeof providers / sizeof *providers, providers, false, &all->event_session);
@@ -102,40 +96,23 @@ static void start_collection(struct collections *all, const struct event *event)
         blocking_start(all, number, (int)event_u32(event, 4), type);
 }
 
-/* Providers use the same event numbers; EventPipe's own has one that looks like EVENT_GC_START. */
-static enum provider provider_of(struct collections *all, const struct event *event)
-{
-    static const uint16_t names[PROVIDER_OTHER][48] = {PUBLIC_PROVIDER, PRIVATE_PROVIDER};
-    for (enum provider each = 0; each < PROVIDER_OTHER; each++)
-        if (atomic_load(&all->providers[each]) == event->provider)
-            return each;
-    uint16_t name[sizeof *names / sizeof **names] = {0};
-    uint32_t length = 0;
-    COM_CALL(all->profiler->info, INFO_EVENT_PIPE_GET_PROVIDER_INFO, event->provider,
-             sizeof name / sizeof *name, &length, name);
-    for (enum provider each = 0; each < PROVIDER_OTHER; each++) {
-        if (memcmp(name, names[each], sizeof name) == 0) {
-            atomic_store(&all->providers[each], event->provider);
-            return each;
-        }
-    }
-    return PROVIDER_OTHER;
-}
-
 static void on_event(void *state, const struct event *event)
 {
     struct collections *all = state;
     if (!atomic_load(&all->is_armed))
         return;
     bool is_background_open = atomic_load(&all->background.collection.is_open);
-    enum provider provider = provider_of(all, event);
-    if (provider != PROVIDER_PUBLIC) {
-        if (provider == PROVIDER_PRIVATE && is_background_open)
+    if (event->source == SOURCE_RUNTIME_PRIVATE) {
+        if (is_background_open)
             background_on_private_event(all, event);
+    } else if (event->source == SOURCE_OTHER) {
+        background_on_session_end(all);
     } else if (event->id == EVENT_GC_START) {
         start_collection(all, event);
     } else if (event->id == EVENT_GC_END) {
-        if (event_u32(event, 4) == 2)
+        if (atomic_load(&all->blocking.collection.is_open))
+            blocking_post(all);
+        else if (event_u32(event, 4) == 2)
             background_end(all, event_u32(event, 0));
     } else if (atomic_load(&all->blocking.collection.is_open)) {
         blocking_on_event(all, event);

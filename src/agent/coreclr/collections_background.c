@@ -241,6 +241,13 @@ void background_on_event(struct collections *all, const struct event *event)
     }
 }
 
+void background_on_session_end(struct collections *all)
+{
+    if (atomic_load(&all->background.collection.is_open) &&
+        atomic_load(&all->background.phase) == PHASE_RECOUNTING)
+        fail(all, "the runtime may have stopped reporting survivors");
+}
+
 /* The program runs, but no other collection can start. */
 void background_end(struct collections *all, uint32_t number)
 {

@@ -13,6 +13,7 @@ static void reset(struct blocking *gc, uint32_t number, int generation)
 {
     collection_reset(&gc->collection, number, generation);
     gc->why_no_live = NULL;
+    gc->is_counted = gc->is_heard_out = false;
     gc->survivor_count = gc->count_start_ns = gc->count_end_ns = 0;
 }
 
@@ -127,6 +128,8 @@ static void list_swept(struct collections *all, const struct event *event)
 void blocking_on_event(struct collections *all, const struct event *event)
 {
     struct blocking *gc = &all->blocking;
+    if (event->id == EVENT_GENERATION_RANGE && gc->is_counted)
+        gc->is_heard_out = true;
     bool is_counting = event->id == EVENT_MARKED_ROOTS &&
                        (has_work(&gc->condemned[0]) || has_work(&gc->condemned[1]));
     bool is_listing = (event->id == EVENT_SURVIVING_RANGES || event->id == EVENT_MOVED_RANGES) &&
@@ -192,6 +195,15 @@ void blocking_finish(struct collections *all)
         count_what_is_left(all);
     atomic_fetch_add(&gc->collection.added_ns,
                      agent_now() - start + gc->count_end_ns - gc->count_start_ns);
+    gc->is_counted = true;
+}
+
+void blocking_post(struct collections *all)
+{
+    struct blocking *gc = &all->blocking;
+    /* A runtime that shuts down ends our events, and the survivors would then pass for freed. */
+    if (!gc->is_heard_out)
+        fail(all, "the runtime stopped reporting survivors");
     collection_post(all, &gc->collection, COLUMN_FREED, gc->why_no_live);
     atomic_store(&gc->collection.is_open, false);
 }

@@ -20,6 +20,7 @@ enum {
     /* u32 index, u32 count, u16 runtime, then the ranges */
     EVENT_SURVIVING_RANGES = 21, /* u64 start, size */
     EVENT_MOVED_RANGES = 22,     /* u64 old start, new start, size */
+    EVENT_GENERATION_RANGE = 23, /* has the same keyword; comes as a collection starts and ends */
     EVENT_MARKED_ROOTS = 202,
     RANGES_OFFSET = 10,
 };
@@ -61,6 +62,7 @@ struct blocking {
     _Atomic uint64_t count_start_ns, count_end_ns;
     const char *why_no_live;       /* for this collection alone */
     _Atomic size_t survivor_count; /* may pass the capacity */
+    bool is_counted, is_heard_out;
     struct span survivors[MAX_SURVIVOR_SPANS];
 };
 
@@ -93,14 +95,11 @@ struct hold {
     int doorbell;
 };
 
-enum provider { PROVIDER_PUBLIC, PROVIDER_PRIVATE, PROVIDER_OTHER };
-
 struct collections {
     struct profiler *profiler;
     struct session *session;
     uint64_t event_session;
     atomic_bool is_armed;
-    _Atomic uintptr_t providers[PROVIDER_OTHER];
     uint32_t last_started, last_full_posted; /* collection numbers */
 
     _Atomic(const char *) why_no_live; /* NULL while the ledger has a baseline */
@@ -148,13 +147,17 @@ void blocking_start(struct collections *all, uint32_t number, int generation, en
 /* For one that was announced as a background collection, and is already marking. */
 void blocking_take_over(struct collections *all, const struct collection *announced);
 void blocking_on_event(struct collections *all, const struct event *event);
+/* At its last callback, and then at its last event. */
 void blocking_finish(struct collections *all);
+void blocking_post(struct collections *all);
 
 /* --- collections_background.c --- */
 
 void background_start(struct collections *all, uint32_t number);
 void background_on_event(struct collections *all, const struct event *event);
 void background_on_private_event(struct collections *all, const struct event *event);
+/* For EventPipe's own events, which it raises as it ends a session. */
+void background_on_session_end(struct collections *all);
 /* For the end of any collection of generation 2. */
 void background_end(struct collections *all, uint32_t number);
 bool background_is_sweeping_large(const struct collections *all);
