@@ -72,7 +72,8 @@ static bool record_running(struct recorder *recorder, struct error *error)
            record_process(recorder, &process, -1, &has_connected, error);
 }
 
-/* A process that has only just started may not be ready for an agent yet. */
+/* A process that has only just started may not be ready for an agent yet. Once one start has been
+ * recorded nobody may be watching, so one that cannot be attached to does not end the recording. */
 static bool record_when_ready(struct recorder *recorder, const struct process *process,
                               struct error *error)
 {
@@ -81,11 +82,16 @@ static bool record_when_ready(struct recorder *recorder, const struct process *p
         if (process_check_recordable(process, error) &&
             record_process(recorder, process, -1, &has_connected, error))
             return true;
-        if (has_connected || (clock_now() >= deadline && process_is_alive(process)))
+        bool is_hopeless = clock_now() >= deadline && process_is_alive(process);
+        if (has_connected || (is_hopeless && !recorder->ended_by))
             return false;
         signals_wait(NULL, 0, clock_after(SEARCH_PAUSE));
-        if (!process_is_alive(process) || should_stop(recorder))
+        if (should_stop(recorder))
             return true;
+        if (is_hopeless || !process_is_alive(process)) {
+            console_warn("a start of %s was not recorded: %s", process->name, error->message);
+            return true;
+        }
     }
 }
 

@@ -129,8 +129,14 @@ static bool take_at_exit(struct timeline *timeline, struct error *error)
     uint32_t flags =
         flags_while_waiting(timeline, timeline->options->full_every == 1) & ~(uint32_t)TAKE_FORK;
     timeline->ended_by = "target-exit";
-    return !intake_of(timeline)->can_take_at_exit ||
-           take(timeline, flags, (struct snapshot_tags){.trigger = "exit"}, error);
+    if (!intake_of(timeline)->can_take_at_exit)
+        return true;
+    if (flags & TAKE_GC && timeline->target->process.runtime == RUNTIME_CORECLR) {
+        console_note("a runtime that is ending cannot collect, so the last snapshot may include "
+                     "garbage");
+        flags &= ~(uint32_t)TAKE_GC;
+    }
+    return take(timeline, flags, (struct snapshot_tags){.trigger = "exit"}, error);
 }
 
 static bool explain_hang_up(struct timeline *timeline, struct error *error)

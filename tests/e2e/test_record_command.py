@@ -241,3 +241,27 @@ def test_dotnet_test_records_the_test_host(heapdb):
     heapdb("record", "--every-gc", "-o", "a", "--", "dotnet", "test", "--disable-build-servers", timeout=600)
     assert ended_by(heapdb) == ["target-exit"] and metadata(heapdb, "a")["process.name"] == "testhost"
     assert heapdb.value("a", "SELECT max(live_count) FROM class_stats WHERE class = 'Tests'") == 1
+
+
+def test_a_short_program_gets_its_last_snapshot_although_it_can_no_longer_collect(heapdb):
+    result = heapdb("record", "--gc", "-o", "a", "--", *sample_command("dotnet", SAMPLE))
+    assert "may include garbage" in result.stderr
+    assert heapdb.sql("a", "SELECT trigger, after_full_gc FROM snapshots") == [{"trigger": "exit", "after_full_gc": 0}]
+
+
+def test_follow_goes_on_after_a_start_that_cannot_be_attached_to(heapdb, spawn):
+    assembly = copy_sample(heapdb.folder)
+    command = [program("dotnet"), assembly]
+    first = spawn(command)
+    recorder = spawn([HEAPDB, "record", "-n", assembly.stem, "--follow", "-o", "a"], stderr=subprocess.STDOUT)
+    wait_for_rows(heapdb.folder / "a", SNAPSHOTS)
+    first.kill()
+    closed = spawn(command, {"DOTNET_EnableDiagnostics": "0"})
+    while "was not recorded" not in (line := recorder.read_line()):
+        pass
+    assert "diagnostics are disabled" in line
+    closed.kill()
+    last = spawn(command)
+    wait_for_rows(heapdb.folder / "a", SNAPSHOTS, 2)
+    recorder.popen.terminate()
+    assert recorder.wait() == 0 and column(heapdb, "a", "pid", "recordings") == [first.pid, last.pid]
