@@ -66,6 +66,18 @@ static bool parse_value(struct given_option *option, struct error *error)
     }
 }
 
+/* In `--alloc exact`, GNU's rule makes `exact` an operand, which nobody means. */
+static bool check_stray_value(const struct parser *parser, const struct option_spec *spec)
+{
+    struct given_option guess = {.spec = spec, .text = *parser->words};
+    struct error ignored;
+    if (!guess.text || spec->type == OPTION_TEXT || !parse_value(&guess, &ignored))
+        return true;
+    return error_usage(parser->error,
+                       "the value of --%s is optional, so it needs '='; write --%s=%s", spec->name,
+                       spec->name, guess.text);
+}
+
 /* `attached` is the value that came in the option's own word, or NULL. */
 static bool add_option(struct parser *parser, const struct option_spec *spec, const char *attached)
 {
@@ -73,6 +85,8 @@ static bool add_option(struct parser *parser, const struct option_spec *spec, co
     struct given_option option = {.spec = spec, .text = attached};
     if (spec->type == OPTION_FLAG && attached)
         return error_usage(error, "--%s takes no value; leave out '=%s'", spec->name, attached);
+    if (spec->value_is_optional && !attached && !check_stray_value(parser, spec))
+        return false;
     if (spec->type != OPTION_FLAG && !attached && !spec->value_is_optional) {
         if (!*parser->words)
             return error_usage(error, "--%s needs a value; write --%s %s", spec->name, spec->name,
@@ -94,6 +108,10 @@ static bool refuse_option(const struct parser *parser, const char *dashes, const
 {
     char typed[128];
     snprintf(typed, sizeof typed, "%.*s", (int)size, name);
+    if (parser->arguments->operand_count > 0 && strstr(parser->command->usage, "-- COMMAND"))
+        return error_usage(parser->error,
+                           "unknown option '%s%s'; if it is for %s, put -- before the command",
+                           dashes, typed, parser->arguments->operands[0]);
     struct suggestion suggestion = {.typed = typed};
     const struct option_spec *spec;
     for (size_t i = 0; size > 1 && (spec = command_option(parser->command, i)); i++)
@@ -110,6 +128,11 @@ static bool parse_long_option(struct parser *parser, const char *name)
     size_t size = strcspn(name, "=");
     const char *attached = name[size] ? name + size + 1 : NULL;
     const struct option_spec *spec, *first = NULL, *second = NULL;
+    static const char as_in_dotnet_tools[] = "process-id";
+    if (size == strlen(as_in_dotnet_tools) && strncmp(name, as_in_dotnet_tools, size) == 0) {
+        name = "pid";
+        size = strlen(name);
+    }
     for (size_t i = 0; size > 0 && (spec = command_option(parser->command, i)); i++) {
         if (strncmp(spec->name, name, size) != 0)
             continue;

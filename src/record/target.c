@@ -5,6 +5,7 @@
 
 #include "base/console.h"
 #include "base/memory_limit.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "record/attach.h"
 #include "record/clock.h"
@@ -27,13 +28,32 @@ static bool is_first(struct target *target, enum notice notice)
     return is_new;
 }
 
+/* Improves on `error` if some process has nearly that name. */
+static bool suggest_name(const char *name, struct error *error)
+{
+    struct process *processes;
+    size_t count;
+    struct error ignored;
+    if (!process_list(&processes, &count, &ignored))
+        return false;
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < count; i++)
+        suggestion_offer(&suggestion, processes[i].name);
+    if (suggestion.best)
+        error_format(error, EXIT_FAILED, "no .NET process is named %s; did you mean %s?", name,
+                     suggestion.best);
+    free(processes);
+    return false;
+}
+
 bool target_find(const struct capture_options *options, struct process *process,
                  struct error *error)
 {
     bool is_found = true;
     return (options->name ? process_find(options->name, process, &is_found, error)
                           : process_inspect(options->pid, process, error)) &&
-           is_found && process_check_recordable(process, error);
+           (is_found || suggest_name(options->name, error)) &&
+           process_check_recordable(process, error);
 }
 
 /* `*session` stays NULL for a fence, and when the main slot is taken. */

@@ -6,12 +6,24 @@
 #include "base/console.h"
 #include "base/units.h"
 
+static bool parse_size(struct threshold *threshold, struct error *error)
+{
+    const char *text = threshold->text;
+    if (!units_parse_size(text, &threshold->bytes, error))
+        return false;
+    if (threshold->bytes == 0)
+        return error_usage(error, "a memory threshold must be above 0");
+    /* As bytes, the 60 of "60,80%" would be spent at once, and not when it matters. */
+    return threshold->bytes > 100 || text[strspn(text, "0123456789.")] != '\0' ||
+           error_usage(error, "the memory threshold %s has no unit; write %s%% or %sMB", text, text,
+                       text);
+}
+
 static bool parse_one(struct threshold *threshold, struct error *error)
 {
     const char *text = threshold->text;
     if (!strchr(text, '%'))
-        return units_parse_size(text, &threshold->bytes, error) &&
-               (threshold->bytes > 0 || error_usage(error, "a memory threshold must be above 0"));
+        return parse_size(threshold, error);
     char *end;
     threshold->percent = strtod(text, &end);
     return (strcmp(end, "%") == 0 && threshold->percent > 0 && threshold->percent < 100) ||

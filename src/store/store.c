@@ -224,6 +224,8 @@ static bool open_to_append(struct store *store, struct error *error)
 {
     bool ok;
     int tries = 0;
+    if (strcmp(store->path, "-") == 0)
+        return error_usage(error, "a recording is a database and cannot go to stdout; name a file");
     /* Another process may just be removing the empty file that it had created. */
     do {
         if (!create_if_missing(store, error) ||

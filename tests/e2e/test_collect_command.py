@@ -65,6 +65,7 @@ def test_a_name_finds_one_process_and_refuses_several(heapdb, spawn):
     heapdb("collect", "-n", assembly.stem, "-o", "a")
     heapdb("collect", "-n", assembly.name, "-o", "a")
     assert column(heapdb, "a", "pid", "recordings") == [first.pid, first.pid]
+    assert f"did you mean {assembly.stem}?" in heapdb.error("collect", "-n", assembly.stem.upper())
     second = started(spawn([program("dotnet"), assembly]))
     line = heapdb.error("collect", "-n", assembly.stem)
     assert str(first.pid) in line and str(second.pid) in line and "-p" in line
@@ -124,6 +125,12 @@ def test_a_bad_output_is_refused_before_the_agent_is_attached(heapdb, target):
         ("record -n a -- true", "one of them"),
         ("record --follow -- true", "-n NAME"),
         ("record -n a --full-every 0", "cannot be 0"),
+        ("collect --process-id=0", "no process id"),
+        ("collect -n a --next-gc 90s", "write --next-gc=90s"),
+        ("record --alloc exact -- true", "write --alloc=exact"),
+        ("record dotnet run --no-build", "put -- before the command"),
+        ("record -o - -- true", "cannot go to stdout"),
+        ("record -n a --when-memory-exceeds 60,80%", "write 60% or 60MB"),
         ("record -n a --when-memory-exceeds 120%", "between"),
         ("record -n a --when-memory-exceeds 60%,,80%", "60%,80%"),
     ],
