@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/selection.h"
 #include "report/allocations.h"
 
 static bool run(const struct arguments *arguments, struct error *error)
@@ -15,10 +16,10 @@ static bool run(const struct arguments *arguments, struct error *error)
         .recording_id = option_number(arguments, "recording", 0),
     };
     struct store *store;
-    if (!store_open(arguments->operands[0], STORE_READ, &store, error))
+    if (!select_whole_file(arguments->operands[0], &store, error))
         return false;
     bool ok = allocations_print(stdout, store, &options, error);
-    store_close(store, &(struct error){0});
+    select_close_file(store);
     return ok;
 }
 

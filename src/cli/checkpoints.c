@@ -1,5 +1,6 @@
 #include "report/checkpoints.h"
 #include "cli/command.h"
+#include "cli/selection.h"
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
@@ -11,10 +12,10 @@ static bool run(const struct arguments *arguments, struct error *error)
         .method_glob = method_glob,
     };
     struct store *store;
-    if (!store_open(arguments->operands[0], STORE_READ, &store, error))
+    if (!select_whole_file(arguments->operands[0], &store, error))
         return false;
     bool ok = checkpoints_print(stdout, store, &options, error);
-    store_close(store, &(struct error){0});
+    select_close_file(store);
     return ok;
 }
 

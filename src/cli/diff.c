@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/console.h"
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/comparison.h"
@@ -45,6 +46,14 @@ static bool compare_two(const struct arguments *arguments, struct error *error)
     return done;
 }
 
+static int64_t span_of(const struct series *series)
+{
+    int64_t span_ns;
+    return __builtin_sub_overflow(series->unix_ns[series->count - 1], series->unix_ns[0], &span_ns)
+               ? INT64_MAX
+               : span_ns;
+}
+
 static bool compare_ends(const struct arguments *arguments, struct series *series,
                          struct error *error)
 {
@@ -56,12 +65,19 @@ static bool compare_ends(const struct arguments *arguments, struct series *serie
                          need_of(arguments) == NEED_FULL ? " --full" : "");
     int64_t first_id = series->items[0].snapshot.snapshot_id;
     int64_t last_id = series->items[series->count - 1].snapshot.snapshot_id;
+    int64_t whole_span_ns = span_of(series);
     series_prefer_full_gc(series);
     const struct selected *before = &series->items[0], *after = &series->items[series->count - 1];
     if (before->snapshot.snapshot_id != first_id || after->snapshot.snapshot_id != last_id)
         console_note("comparing @%" PRId64 " with @%" PRId64
                      ", the first and last after a full GC (of @%" PRId64 " to @%" PRId64 ")",
                      before->snapshot.snapshot_id, after->snapshot.snapshot_id, first_id, last_id);
+    /* Two full GCs at start-up would otherwise hide the hours of growth after them. */
+    if (span_of(series) < whole_span_ns / 2)
+        console_warn("those cover only %s of %s; to compare the ends, garbage included, name "
+                     "%s@%" PRId64 " and %s@%" PRId64,
+                     units_duration(span_of(series)).text, units_duration(whole_span_ns).text,
+                     store_path(before->store), first_id, store_path(before->store), last_id);
     return compare(arguments, before, after, error);
 }
 

@@ -24,19 +24,29 @@ enum {
     FULL_COUNT,
     FIRST_ID,
     LAST_ID,
+    FIRST_TIME,
     LAST_TIME,
     FIXED_COUNT
 };
 
-static const char *const fixed_keys[FIXED_COUNT] = {
-    "recording_id",     "pid",         "process_key",    "started_at",          "clock_origin_ns",
-    "clock_frequency",  "ended_by",    "snapshot_count", "full_snapshot_count", "first_snapshot_id",
-    "last_snapshot_id", "last_time_ns"};
+static const char *const fixed_keys[FIXED_COUNT] = {"recording_id",
+                                                    "pid",
+                                                    "process_key",
+                                                    "started_at",
+                                                    "clock_origin_ns",
+                                                    "clock_frequency",
+                                                    "ended_by",
+                                                    "snapshot_count",
+                                                    "full_snapshot_count",
+                                                    "first_snapshot_id",
+                                                    "last_snapshot_id",
+                                                    "first_time_ns",
+                                                    "last_time_ns"};
 
 static const char recordings_sql[] =
     "SELECT recording_id, pid, process_key, started_at, clock_origin_ns, clock_frequency, ended_by,"
     " count(snapshot_id), coalesce(sum(is_full), 0), min(snapshot_id), max(snapshot_id),"
-    " max(time_ns) FROM recordings LEFT JOIN snapshots USING (recording_id)"
+    " min(time_ns), max(time_ns) FROM recordings LEFT JOIN snapshots USING (recording_id)"
     " GROUP BY recording_id ORDER BY recording_id";
 
 struct listing {
@@ -77,6 +87,10 @@ static bool print_metadata(void *out, sqlite3_stmt *row, struct error *error)
 static void print_snapshot_span(FILE *out, sqlite3_stmt *row)
 {
     int64_t count = row_figure(row, SNAPSHOT_COUNT), full_count = row_figure(row, FULL_COUNT);
+    int64_t span_ns;
+    if (__builtin_sub_overflow(sqlite3_column_int64(row, LAST_TIME),
+                               sqlite3_column_int64(row, FIRST_TIME), &span_ns))
+        span_ns = INT64_MAX;
     if (count == 0)
         console_line(out, FIELD "none", "snapshots");
     else if (count == 1)
@@ -86,7 +100,7 @@ static void print_snapshot_span(FILE *out, sqlite3_stmt *row)
         console_line(out, FIELD "%s, %s of them full (@%" PRId64 " to @%" PRId64 "), over %s",
                      "snapshots", units_count(count).text, units_count(full_count).text,
                      row_figure(row, FIRST_ID), row_figure(row, LAST_ID),
-                     units_duration(sqlite3_column_int64(row, LAST_TIME)).text);
+                     units_duration(span_ns).text);
 }
 
 static bool print_recording(void *context, sqlite3_stmt *row, struct error *error)

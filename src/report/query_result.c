@@ -54,6 +54,8 @@ static bool explain_failure(struct store *store, struct error *error)
     bool lacks_table = pattern_matches("no such table: *", message);
     if (lacks_table || pattern_matches("no such column: *", message))
         suggest_name(store, lacks_table, error);
+    else if (pattern_matches("ambiguous column name: *", message))
+        error_format(error, EXIT_FAILED, "%s; put its table's name and a dot before it", message);
     else if (!strstr(message, "; "))
         error_format(error, EXIT_FAILED, "bad SQL: %s; 'heapdb sql --help' has examples", message);
     return false;
@@ -62,7 +64,8 @@ static bool explain_failure(struct store *store, struct error *error)
 static bool holds_addresses(const char *name)
 {
     return sqlite3_stricmp(name, "address") == 0 || sqlite3_stricmp(name, "start") == 0 ||
-           sqlite3_strlike("%\\_address", name, '\\') == 0;
+           sqlite3_strlike("%\\_address", name, '\\') == 0 ||
+           sqlite3_stricmp(name, "min(address)") == 0 || sqlite3_stricmp(name, "max(address)") == 0;
 }
 
 /* A repeated name gets a number, as in SQLite's own views, or JSON would lose a column. */

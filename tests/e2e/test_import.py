@@ -103,3 +103,8 @@ def test_what_is_no_dump_is_refused_in_one_line(heapdb, dumps, tmp_path):
     heapdb.error("import", dumps[0], "-o", "notes")
     assert (tmp_path / "notes").read_text() == "not a dump"
     assert not list(tmp_path.glob("*.heapdb"))
+
+
+def test_a_dump_has_no_allocations_or_checkpoints_but_is_no_bad_file(heapdb, dumps):
+    assert "holds no allocations" in heapdb.error("allocs", dumps[0])
+    assert heapdb.rows("checkpoints", dumps[0]) == []

@@ -269,3 +269,17 @@ def test_a_long_timeline_fits_a_screen_and_has_sparklines(heapdb, terminal, coun
     piped = heapdb("timeline", FILE, "--top", 0, env={"LANG": "C.UTF-8"}).stdout
     assert piped.count("gen 0 GC") == count and "▁" not in piped
     assert pick(heapdb.rows("timeline", FILE), "total_bytes") == list(range(1, count + 1))
+
+
+def test_diff_warns_when_the_full_gcs_cover_little_of_the_recording(heapdb):
+    with Recording(heapdb.folder / FILE) as recording:
+        for count, generation in enumerate([2, 2, 0, 0, 0, 0], 1):
+            recording.snapshot({"A": (count, 8 * count)}, generation=generation)
+    warning = heapdb("diff", FILE).stderr
+    assert "only 1.0 s of 5.0 s" in warning and f"{FILE}@1 and {FILE}@6" in warning
+    assert heapdb("diff", f"{FILE}@1", f"{FILE}@6").stderr == ""
+
+
+def test_info_gives_the_time_from_the_first_snapshot_to_the_last(heapdb, shop):
+    assert "(@1 to @3), over 2.0 s" in heapdb("info", FILE).stdout
+    assert pick(heapdb.rows("info", FILE), "first_time_ns", "last_time_ns") == [(SECOND, 3 * SECOND)]

@@ -43,6 +43,7 @@ def test_addresses_are_unsigned_hex_and_sizes_are_plain(heapdb):
     query = "SELECT 0xffff800000000010 AS address, 4096 AS start, live_bytes FROM class_stats"
     assert heapdb.sql(FILE, query) == [{"address": "0xffff800000000010", "start": "0x1000", "live_bytes": 4_800_000}]
     assert heapdb("sql", FILE, query).stdout.split()[3:] == ["0xffff800000000010", "0x1000", "4800000"]
+    assert heapdb.value(FILE, f"SELECT max(address) FROM ({query})") == "0xffff800000000010"
 
 
 def test_a_query_may_start_with_a_comment(heapdb):
@@ -54,6 +55,7 @@ def test_a_query_may_start_with_a_comment(heapdb):
     ("SELECT * FROM snapshot", "did you mean 'snapshots'?"),
     ("SELECT s.live_byte FROM class_stats s", "did you mean 'live_bytes'?"),
     ("SELECT zzz FROM classes", "'.schema' lists them"),
+    ("SELECT class FROM classes, class_stats", "class; put its table's name"),
     ("SELECT 'open", "unrecognized token"),
     (".nonsense", "'.help' lists them"),
     (".schema nothing", "no table matches"),
