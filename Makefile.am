@@ -29,12 +29,9 @@ coreclr_sources =
 include src/base/local.mk
 include src/wire/local.mk
 include src/agent/local.mk
-include src/agent/profile.mk
-include src/agent/coreclr/collections.mk
 include src/agent/coreclr/local.mk
 include src/agent/mono/local.mk
 include src/record/local.mk
-include src/record/profile.mk
 include src/store/local.mk
 include src/analysis/local.mk
 include src/sql/local.mk

@@ -1,3 +1,30 @@
+unit_suite_sources += \
+	tests/unit/cache_test.c \
+	tests/unit/census_test.c \
+	tests/unit/chunk_test.c \
+	tests/unit/damage_test.c \
+	tests/unit/dominators_test.c \
+	tests/unit/gcdump_test.c \
+	tests/unit/heap_questions_test.c \
+	tests/unit/intake_test.c \
+	tests/unit/leaks_test.c \
+	tests/unit/map_test.c \
+	tests/unit/memory_limit_test.c \
+	tests/unit/memory_test.c \
+	tests/unit/profile_test.c \
+	tests/unit/ring_test.c \
+	tests/unit/sql_tables_test.c \
+	tests/unit/store_test.c \
+	tests/unit/text_test.c \
+	tests/unit/units_test.c
+
+unit_support_sources += \
+	tests/fuzz/chunk_fuzz.c tests/fuzz/chunk_fuzz.h \
+	tests/unit/profile_fixture.c tests/unit/profile_fixture.h \
+	tests/unit/replay.c tests/unit/replay.h \
+	tests/unit/store_fixture.c tests/unit/store_fixture.h \
+	tests/unit/toy_heap.c tests/unit/toy_heap.h
+
 if BUILD_CLI
 check_PROGRAMS = unit-tests
 check-local: unit-tests$(EXEEXT)

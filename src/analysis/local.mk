@@ -20,34 +20,9 @@ core_sources += \
 	src/analysis/waste.c src/analysis/waste.h \
 	src/analysis/waste_handlers.c \
 	src/analysis/waste_search.h \
-	src/analysis/waste_strings.c \
-	src/report/budget_report.c src/report/budget_report.h \
-	src/report/leak_report.c src/report/leak_report.h \
-	src/report/object_report.c src/report/object_report.h \
-	src/report/path_report.c src/report/path_report.h \
-	src/report/retained_diff.c src/report/retained_diff.h \
-	src/report/retained_report.c src/report/retained_report.h \
-	src/report/waste_report.c src/report/waste_report.h
+	src/analysis/waste_strings.c
 
-command_sources += \
-	src/cli/check.c \
-	src/cli/inspect.c \
-	src/cli/leaks.c \
-	src/cli/paths.c \
-	src/cli/retained.c \
-	src/cli/show.c
 EXTRA_DIST += src/cli/leak_inputs.h
-
-sql_part_sources += \
-	src/sql/retention.c
-
-unit_suite_sources += \
-	tests/unit/dominators_test.c \
-	tests/unit/heap_questions_test.c \
-	tests/unit/leaks_test.c \
-	tests/unit/memory_test.c
-unit_support_sources += \
-	tests/unit/toy_heap.c tests/unit/toy_heap.h
 
 EXTRA_PROGRAMS += analysis-bench
 CLEANFILES += analysis-bench$(EXEEXT)

@@ -8,8 +8,3 @@ core_sources += \
 	src/base/proc_files.c src/base/proc_files.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h
-
-unit_suite_sources += \
-	tests/unit/map_test.c \
-	tests/unit/text_test.c \
-	tests/unit/units_test.c

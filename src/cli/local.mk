@@ -1,10 +1,24 @@
 command_sources += \
+	src/cli/allocs.c \
+	src/cli/check.c \
+	src/cli/checkpoints.c \
+	src/cli/collect.c \
 	src/cli/completion.c \
 	src/cli/diff.c \
+	src/cli/export.c \
 	src/cli/help.c \
+	src/cli/import.c \
 	src/cli/info.c \
+	src/cli/inspect.c \
+	src/cli/leaks.c \
 	src/cli/list.c \
+	src/cli/merge.c \
+	src/cli/paths.c \
+	src/cli/ps.c \
+	src/cli/record.c \
 	src/cli/report.c \
+	src/cli/retained.c \
+	src/cli/show.c \
 	src/cli/sql.c \
 	src/cli/timeline.c
 
@@ -12,6 +26,7 @@ if BUILD_CLI
 bin_PROGRAMS = heapdb
 endif
 heapdb_SOURCES = $(command_sources) \
+	src/cli/capture_options.c src/cli/capture_options.h \
 	src/cli/arguments.c src/cli/arguments.h \
 	src/cli/command.h \
 	src/cli/commands.c src/cli/commands.h \

@@ -18,9 +18,6 @@ core_sources += \
 	src/formats/stack_sources.h \
 	src/formats/stack_tree.c src/formats/stack_tree.h
 
-command_sources += src/cli/export.c src/cli/import.c
-unit_suite_sources += tests/unit/gcdump_test.c
-
 include src/report/page/local.mk
 
 # Needs clang and its libFuzzer. Dumps that you put in fuzz/gcdump-corpus join the seeds.

@@ -16,6 +16,7 @@ core_sources += \
 	src/record/options.h \
 	src/record/output.c src/record/output.h \
 	src/record/process.c src/record/process.h \
+	src/record/profile_sink.c src/record/profile_sink.h \
 	src/record/record.c src/record/record.h \
 	src/record/runtime_kind.c src/record/runtime_kind.h \
 	src/record/scratch.c src/record/scratch.h \
@@ -27,9 +28,13 @@ core_sources += \
 	src/record/thresholds.c src/record/thresholds.h \
 	src/record/timeline.c src/record/timeline.h
 
-command_sources += src/cli/collect.c src/cli/ps.c src/cli/record.c
-dist_heapdb_SOURCES = src/cli/capture_options.c src/cli/capture_options.h
 
-unit_suite_sources += tests/unit/intake_test.c tests/unit/memory_limit_test.c
-unit_support_sources += tests/unit/replay.c tests/unit/replay.h
-EXTRA_DIST += tests/fuzz/wire.c
+# Needs clang and its libFuzzer.
+.PHONY: fuzz-wire
+fuzz-wire: $(BUILT_SOURCES)
+	$(MKDIR_P) fuzz/wire-corpus
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(DEFS) \
+		$(AM_CPPFLAGS) -o fuzz/wire $(addprefix $(top_srcdir)/,tests/fuzz/wire.c tests/unit/replay.c \
+			$(filter src/base/%.c src/wire/%.c src/store/%.c src/record/%.c,$(core_sources))) \
+		$(CORE_LIBS) -lm
+	fuzz/wire -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/wire-corpus

@@ -3,11 +3,15 @@ core_sources += \
 	src/sql/inverse.c src/sql/inverse.h \
 	src/sql/open_snapshot.c src/sql/open_snapshot.h \
 	src/sql/snapshot_table.c src/sql/snapshot_table.h \
-	src/sql/sql.c src/sql/sql.h
+	src/sql/sql.c src/sql/sql.h \
+	src/sql/vocabulary.c src/sql/vocabulary.h
 
-sql_part_sources += src/sql/objects.c src/sql/refs.c src/sql/strings.c
-
-unit_suite_sources += tests/unit/sql_tables_test.c
+sql_part_sources += \
+	src/sql/method_at.c \
+	src/sql/objects.c \
+	src/sql/refs.c \
+	src/sql/retention.c \
+	src/sql/strings.c
 
 BUILT_SOURCES += src/sql/part_list.h
 CLEANFILES += src/sql/part_list.h

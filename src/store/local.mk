@@ -1,6 +1,7 @@
 core_sources += \
 	src/store/cache.c src/store/cache.h \
 	src/store/census.c src/store/census.h \
+	src/store/census_sweep.c src/store/census_sweep.h \
 	src/store/checksum.h \
 	src/store/chunk.c src/store/chunk.h \
 	src/store/chunk_refs.c \
@@ -10,9 +11,13 @@ core_sources += \
 	src/store/internal.h \
 	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \
+	src/store/profile_code.c src/store/profile_code.h \
+	src/store/profile_query.c src/store/profile_query.h \
+	src/store/profile_samples.c src/store/profile_samples.h \
 	src/store/query.c src/store/query.h \
 	src/store/recording.c src/store/recording.h \
 	src/store/recording_tables.c \
+	src/store/ring.c src/store/ring.h \
 	src/store/roots.c \
 	src/store/schema.c src/store/schema.h \
 	src/store/side_files.c \
@@ -20,17 +25,6 @@ core_sources += \
 	src/store/snapshot_writer.c src/store/snapshot_writer.h \
 	src/store/store.c src/store/store.h \
 	src/store/verify.c src/store/verify.h
-
-command_sources += src/cli/merge.c
-
-unit_suite_sources += \
-	tests/unit/cache_test.c \
-	tests/unit/census_test.c \
-	tests/unit/chunk_test.c \
-	tests/unit/damage_test.c \
-	tests/unit/store_test.c
-unit_support_sources += tests/unit/store_fixture.c tests/unit/store_fixture.h \
-	tests/fuzz/chunk_fuzz.c tests/fuzz/chunk_fuzz.h
 
 EXTRA_DIST += tests/formats
 

@@ -2,6 +2,7 @@ core_sources += \
 	src/wire/decoder.c src/wire/decoder.h \
 	src/wire/heap.h \
 	src/wire/objects.h \
+	src/wire/profile.h \
 	src/wire/rendezvous.h \
 	src/wire/varint.h \
 	src/wire/wire.h

@@ -1,4 +1,6 @@
 """What the tests of the CoreCLR agent share."""
+import resource
+
 import pytest
 
 from harness import SERVER_GC
@@ -14,6 +16,15 @@ OTHER_PROFILER = {
 }
 
 FILE = "heap.heapdb"
+
+
+def limit_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 40, 1 << 40))
+
+
+# The runtime hands out its first gigabyte of code addresses only once. Under a limit on address
+# space it can be told to reserve none, and then reuses an unloaded assembly's at once.
+REUSING = {"env": {"DOTNET_InitialExecMemoryPercent": "0"}, "preexec_fn": limit_address_space}
 
 
 def collect(heapdb, process, *options, **more):

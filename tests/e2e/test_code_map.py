@@ -1,25 +1,16 @@
 """The code map on CoreCLR, against a program that reports where and when its own code ran."""
 import json
 import re
-import resource
 import signal
 
 import pytest
 
+from coreclr import REUSING
 from harness import wait_until
 from profiling import FILE, attach, launch, stop
 from runtimes import CORECLR
 
 SAMPLE = ["testing/Emitting.cs"]
-
-
-def limit_address_space():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 40, 1 << 40))
-
-
-# The runtime hands out its first gigabyte of code addresses only once. Under a limit on address
-# space it can be told to reserve none, and then reuses an unloaded assembly's at once.
-REUSING = {"env": {"DOTNET_InitialExecMemoryPercent": "0"}, "preexec_fn": limit_address_space}
 
 
 def parse(*answers):

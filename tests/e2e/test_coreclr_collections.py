@@ -6,11 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from coreclr import GC_MODES, OTHER_PROFILER
+from coreclr import REUSING, GC_MODES, OTHER_PROFILER
 from harness import HEAPDB, SERVER_GC
 from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
-from test_code_map import REUSING
 
 SAMPLE = "testing/Collecting.cs"
 # Small enough that the churn has young collections during its background ones.

@@ -112,7 +112,7 @@ static void serve_request(struct collections *all)
     struct profiler *profiler = all->profiler;
     /* A runtime that shuts down waits for this lock. A snapshot that has it now waits for the end
      * of this collection, which does as well. */
-    bool has_lock = pthread_mutex_trylock(&profiler->take_lock) == 0;
+    bool has_lock = agent_try_lock(&profiler->take_lock);
     if (suspension_enter(profiler) == SUSPENSION_HELD) {
         if (change_state(&all->hold, HOLD_WANTED, HOLD_TAKEN)) {
             /* Otherwise the background threads will not say that they go on. */

@@ -50,8 +50,9 @@ extern const struct follower collections_follower, tracing_follower;
 struct followers {
     _Atomic(struct session *) session;
     struct {
-        _Alignas(64) atomic_int users;
         _Atomic(void *) state;
+        atomic_int users;
+        char padding[64]; /* so that the seats' counters share no cache line */
     } seats[FOLLOWER_COUNT];
 };
 
