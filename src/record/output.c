@@ -17,6 +17,7 @@
 #include "store/ring.h"
 
 #define COMMIT_DELAY (250 * MILLISECOND)
+#define FOLD_DELAY SECOND
 
 bool output_check_folder(const char *folder, struct error *error)
 {
@@ -88,7 +89,19 @@ bool output_commit(struct output *output, struct error *error)
     if (!output->commit_due_ns)
         return true;
     output->commit_due_ns = 0;
+    if (!output->fold_due_ns)
+        output->fold_due_ns = clock_after(FOLD_DELAY);
     return store_commit(output->store, error) && (!output->ring_bytes || trim(output, error));
+}
+
+bool output_fold(struct output *output, struct error *error)
+{
+    if (!output_commit(output, error))
+        return false;
+    if (output->fold_due_ns)
+        store_fold_log(output->store);
+    output->fold_due_ns = 0;
+    return true;
 }
 
 static const char *architecture(const char *machine)

@@ -19,6 +19,7 @@ struct output {
     bool has_heard_hello;
     int64_t snapshot_count; /* of this recording */
     int64_t commit_due_ns;  /* 0 while no transaction is open */
+    int64_t fold_due_ns;    /* 0 while the file has every commit without its log */
 };
 
 bool output_check_folder(const char *folder, struct error *error);
@@ -42,5 +43,8 @@ bool output_add_user_metadata(struct output *output, const struct capture_option
 /* Call before a write. */
 bool output_prepare(struct output *output, struct error *error);
 bool output_commit(struct output *output, struct error *error);
+/* Commits, and brings the file itself up to date: whoever copies it after a kill may well leave
+ * its log behind. This waits for the disk, so it comes after what is urgent. */
+bool output_fold(struct output *output, struct error *error);
 
 #endif

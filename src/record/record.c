@@ -61,7 +61,7 @@ static bool record_process(struct recorder *recorder, const struct process *proc
     }
     if (timeline.last_failure.message[0])
         recorder->last_failure = timeline.last_failure;
-    return output_end_recording(output, ended_by, ok, error);
+    return output_end_recording(output, ended_by, ok, error) && output_fold(output, error);
 }
 
 static bool record_running(struct recorder *recorder, struct error *error)

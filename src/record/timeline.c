@@ -177,11 +177,16 @@ static bool step(struct timeline *timeline, struct error *error)
         return false;
     if (signals_take_snapshot_request())
         return take_counted(timeline, "signal", error);
+    struct output *output = timeline->target->output;
+    int64_t fold_due_ns = output->fold_due_ns ? output->fold_due_ns : NEVER;
+    if (now >= fold_due_ns)
+        return output_fold(output, error);
     if (now >= timeline->interval_due_ns)
         return take_on_interval(timeline, error);
     if (is_full_one_due(timeline))
         return take_after_collections(timeline, error);
-    int64_t due = clock_earlier(timeline->interval_due_ns, timeline->memory_due_ns);
+    int64_t due = clock_earlier(clock_earlier(timeline->interval_due_ns, timeline->memory_due_ns),
+                                fold_due_ns);
     /* A snapshot just now may have brought news that nothing will wake us for. */
     bool has_news = session->is_closed || session->intake.wanted_count ||
                     session->intake.is_exiting || signals_want_stop();

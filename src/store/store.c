@@ -366,3 +366,8 @@ bool store_close(struct store *store, struct error *error)
     free(store);
     return ok;
 }
+
+void store_fold_log(struct store *store)
+{
+    sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+}

@@ -48,4 +48,8 @@ void store_rollback(struct store *store);
 /* Commits if `ok`, else rolls back and leaves `error` alone. */
 bool store_finish(struct store *store, bool ok, struct error *error);
 
+/* Copies what is committed from the write-ahead log into the file, as far as readers allow. A
+ * failure loses nothing, as the log keeps it all. */
+void store_fold_log(struct store *store);
+
 #endif

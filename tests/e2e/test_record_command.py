@@ -1,5 +1,6 @@
 """record: when it takes snapshots, how it ends, and what a launched program keeps."""
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -265,3 +266,15 @@ def test_follow_goes_on_after_a_start_that_cannot_be_attached_to(heapdb, spawn):
     wait_for_rows(heapdb.folder / "a", SNAPSHOTS, 2)
     recorder.popen.terminate()
     assert recorder.wait() == 0 and column(heapdb, "a", "pid", "recordings") == [first.pid, last.pid]
+
+
+@pytest.mark.parametrize("options", [[], ["--ring", "100MB"]])
+def test_an_idle_recorders_file_has_its_snapshots_without_the_log(heapdb, target, record, options):
+    record("-p", target("dotnet", SAMPLE).pid, "--interval", "1h", *options)
+
+    def is_in_a_copy():
+        shutil.copy(heapdb.folder / "a", heapdb.folder / "copy")
+        return heapdb("report", "copy", status=None).returncode == 0
+
+    wait_until(is_in_a_copy, "the snapshot to reach the file itself")
+    assert (heapdb.folder / "a-wal").exists() and links(heapdb, "copy") == [1000]
