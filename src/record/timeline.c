@@ -17,6 +17,18 @@ static struct intake *intake_of(const struct timeline *timeline)
     return &timeline->target->session->intake;
 }
 
+/* A refusal quotes estimates, which differ each time. */
+static bool is_same_but_for_figures(const char *a, const char *b)
+{
+    static const char figure[] = "0123456789,.";
+    for (;; a++, b++) {
+        a += strspn(a, figure);
+        b += strspn(b, figure);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
 /* A snapshot that fails is a warning, unless it shows that none ever can be taken. */
 static bool take(struct timeline *timeline, uint32_t flags, struct snapshot_tags tags,
                  struct error *error)
@@ -34,7 +46,7 @@ static bool take(struct timeline *timeline, uint32_t flags, struct snapshot_tags
         *error = take.why_not;
         return false;
     }
-    if (strcmp(take.why_not.message, timeline->last_failure.message) != 0)
+    if (!is_same_but_for_figures(take.why_not.message, timeline->last_failure.message))
         console_warn("a snapshot was skipped: %s", take.why_not.message);
     timeline->last_failure = take.why_not;
     return true;

@@ -1,6 +1,7 @@
 #include "report/comparison.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/class_diff.h"
 #include "base/array.h"
@@ -16,6 +17,11 @@ static const char *const figure_keys[] = {"bytes_delta", "count_delta",  "bytes_
 
 enum { FALLS_SHOWN = 5, WIDTH_FOR_ALL_COLUMNS = 120 };
 
+static bool is_imported(const struct snapshot *snapshot)
+{
+    return strcmp(snapshot->trigger, "import") == 0;
+}
+
 bool comparison_introduce(FILE *out, const struct comparison *comparison, enum table_format format,
                           struct error *error)
 {
@@ -25,6 +31,9 @@ bool comparison_introduce(FILE *out, const struct comparison *comparison, enum t
         !provenance_load(comparison->after_store, comparison->after->recording_id, &after, error))
         return false;
     provenance_warn_of_platforms(&before, &after);
+    if (is_imported(comparison->before) != is_imported(comparison->after))
+        console_warn("only one side is from a .gcdump; dotnet-gcdump leaves out outer classes, so "
+                     "a nested class may show as both a rise and a fall");
     if (format != FORMAT_TABLE)
         return true;
     provenance_print_title(out, "before: ", comparison->before_store, comparison->before, &before);

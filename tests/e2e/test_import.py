@@ -81,6 +81,8 @@ def test_a_dump_compares_with_a_recording_class_by_class(heapdb, dumps, target):
     heapdb("collect", "-p", target("dotnet", SAMPLE).pid, "-o", "own.heapdb")
     (row,) = heapdb.rows("diff", "own.heapdb", dumps[1], "--class", "Shop.Order")
     assert (row["count_before"], row["count_after"]) == (1000, 2000)
+    assert "nested class" in heapdb("diff", "own.heapdb", dumps[1]).stderr
+    assert "nested class" not in heapdb("diff", dumps[0], dumps[1]).stderr
 
 
 def test_one_bad_file_leaves_the_recording_as_it_was(heapdb, dumps, tmp_path):

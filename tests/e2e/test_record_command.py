@@ -278,3 +278,14 @@ def test_an_idle_recorders_file_has_its_snapshots_without_the_log(heapdb, target
 
     wait_until(is_in_a_copy, "the snapshot to reach the file itself")
     assert (heapdb.folder / "a-wal").exists() and links(heapdb, "copy") == [1000]
+
+
+def test_a_refusal_is_not_repeated_for_a_heap_that_has_grown(heapdb, target, record):
+    process = target("dotnet", SAMPLE)
+    recorder = record("-p", process.pid, "--interval", 0, "--max-pause", "1us", "--when-memory-exceeds", "1MB,80MiB")
+    lines = [recorder.read_line(), recorder.read_line()]
+    assert "1MB" in lines[0] and "skipped" in lines[1]
+    process.ask("links 3000000")
+    assert "80MiB" in recorder.read_line()
+    recorder.popen.terminate()
+    assert "no snapshot could be taken" in recorder.read_line()
