@@ -32,7 +32,8 @@ install_build_packages() {
 install_test_packages() {
     install_build_packages libcunit1-dev python3-pytest python3-pytest-xdist sqlite3 \
         mono-devel mono-utils libmono-profiler libmono-2.0-dev node-d3 chromium \
-        protobuf-compiler tmux zsh man-db groff-base locales util-linux mount "$@"
+        protobuf-compiler golang-github-google-pprof-dev \
+        tmux zsh man-db groff-base locales util-linux mount "$@"
 }
 
 # Prepares $build_dir, unless that is done. The arguments go to configure.

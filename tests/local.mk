@@ -1,4 +1,5 @@
 unit_suite_sources += \
+	tests/unit/varint_test.c \
 	tests/unit/cache_test.c \
 	tests/unit/census_test.c \
 	tests/unit/chunk_test.c \

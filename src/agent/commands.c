@@ -97,8 +97,6 @@ static bool take_snapshot(struct session *session, const struct take_request *re
         naming_want_layouts(&session->naming);
     taken = check_walk(session, &walk) && taken;
     session_drain_walk(session, &walk, taken);
-    /* Our largest buffer is no part of the program's memory. */
-    stream_close(&walk.stream);
     if (walk.summary.working_set_bytes < 0)
         walk.summary.working_set_bytes = agent_working_set();
     taken = taken && send_snapshot(session, &walk);

@@ -37,6 +37,7 @@ bool stream_open(struct stream *stream, int socket)
     if (!stream->blocks)
         return false;
     agent_prefault(stream->blocks, STREAM_SIZE);
+    agent_discount_memory(STREAM_SIZE);
     start_block(stream);
     return true;
 }
@@ -53,6 +54,7 @@ void stream_restart(struct stream *stream, int socket)
 
 void stream_close(struct stream *stream)
 {
+    agent_discount_memory(stream->blocks ? -STREAM_SIZE : 0);
     agent_unmap(stream->blocks, STREAM_SIZE);
     stream->blocks = NULL;
 }

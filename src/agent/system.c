@@ -93,12 +93,19 @@ static uint64_t number_after_spaces(const char *text, int spaces)
     return agent_parse_number(text);
 }
 
+static _Atomic int64_t discounted_bytes;
+
+void agent_discount_memory(int64_t bytes)
+{
+    discounted_bytes += bytes;
+}
+
 int64_t agent_working_set(void)
 {
     char text[256];
     if (!agent_read_file("/proc/self/statm", text, sizeof text))
         return -1;
-    return (int64_t)number_after_spaces(text, 1) * getpagesize();
+    return (int64_t)number_after_spaces(text, 1) * getpagesize() - discounted_bytes;
 }
 
 uint64_t agent_process_start(void)

@@ -44,8 +44,10 @@ void agent_prefault(void *memory, size_t size);
 bool agent_read_file(const char *path, char *text, size_t capacity);
 /* The decimal number at the start of the text, or 0. */
 uint64_t agent_parse_number(const char *text);
-/* The process's resident memory, or -1. */
+/* The process's resident memory, less what is discounted; or -1. */
 int64_t agent_working_set(void);
+/* For a large buffer that is there only during a snapshot; negative when it goes. */
+void agent_discount_memory(int64_t bytes);
 /* When the process started, on the clock of `agent_now`, to about 10 ms; 0 when unknown. */
 uint64_t agent_process_start(void);
 

@@ -129,7 +129,7 @@ static inline bool walk_add_ref(struct walk *walk, struct object_cursor *cursor,
             return false;
     }
     uint8_t *at = varint_put(cursor->at, zigzag_encode(slot - cursor->slot) + 1);
-    cursor->at = varint_put(at, zigzag_encode((int64_t)(target - cursor->address) >> 3));
+    cursor->at = varint_put_unforeseen(at, zigzag_encode((int64_t)(target - cursor->address) >> 3));
     cursor->slot = slot;
     return true;
 }
@@ -163,7 +163,8 @@ static inline void walk_put_small_object(struct walk *walk, uint32_t number, con
         if (!target)
             continue;
         *at = (uint8_t)(2 * (slot - previous) + 1);
-        at = varint_put(at + 1, zigzag_encode((int64_t)(target - (uintptr_t)object) >> 3));
+        at = varint_put_unforeseen(at + 1,
+                                   zigzag_encode((int64_t)(target - (uintptr_t)object) >> 3));
         previous = slot;
     }
     *at = 0;

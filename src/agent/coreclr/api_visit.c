@@ -95,9 +95,10 @@ bool api_visit_object(struct heap_walk *heap, uintptr_t object)
         return false;
     if (heap->walk->tallies[number].count == 1)
         meet_class(heap, object, class, number, size);
-    if (heap->wants_strings && class_is_string(pointer_to(class))) {
-        heap_walk_write_string(heap, number, object, size);
-    } else if (heap->is_full) {
+    bool is_string = heap->wants_strings && class_is_string(pointer_to(class));
+    if (heap->is_full && (!heap->uses_api || is_string))
+        return heap_walk_write_object(heap, object, number);
+    if (heap->is_full) {
         struct api_references found = {.heap = heap, .size = size};
         found.cursor = walk_begin_object(heap->walk, number, object, reported_size(size));
         COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, write_api_reference, &found);

@@ -68,6 +68,6 @@ bool estimate_check_pause(struct session *session, const struct take_request *re
                         "the target was not paused: walking its roughly %llu objects would take "
                         "about %llu ms; use --fork%s, or raise --max-pause",
                         (unsigned long long)objects,
-                        (unsigned long long)(objects * each_ns / MILLISECOND_NS),
+                        (unsigned long long)(objects * each_ns / MILLISECOND_NS + 1),
                         needs_heap_dump(session->context, request) ? " with no forced GC" : "");
 }

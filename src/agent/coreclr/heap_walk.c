@@ -129,13 +129,6 @@ static void learn_class(struct heap_walk *heap, const struct method_table *class
 
 /* --- One object. Each of these returns false to end the walk --- */
 
-void heap_walk_write_string(struct heap_walk *heap, uint32_t number, uintptr_t object,
-                            uint64_t size)
-{
-    walk_add_string(heap->walk, number, object, reported_size(size),
-                    pointer_to(object + STRING_CHARS_OFFSET), object_element_count(object));
-}
-
 struct direct_references {
     struct walk *walk;
     struct object_cursor cursor;
@@ -148,13 +141,15 @@ ALWAYS_INLINE bool write_reference(void *context, uint64_t offset)
                         word_at(writer->cursor.address + offset));
 }
 
-OUT_OF_LINE int32_t write_any_object(struct heap_walk *heap, uintptr_t object, uint32_t number)
+__attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object,
+                                                         uint32_t number)
 {
     struct walk *walk = heap->walk;
     const struct method_table *class = object_class(object);
     uint64_t size = object_size(object, class);
     if (heap->wants_strings && class_is_string(class)) {
-        heap_walk_write_string(heap, number, object, size);
+        walk_add_string(walk, number, object, reported_size(size),
+                        pointer_to(object + STRING_CHARS_OFFSET), object_element_count(object));
     } else {
         struct direct_references writer = {
             .walk = walk, .cursor = walk_begin_object(walk, number, object, reported_size(size))};
@@ -189,7 +184,7 @@ OUT_OF_LINE int32_t visit_unusual_object(struct heap_walk *heap, uintptr_t objec
     if (!walk_count_numbered(walk, number, reported_size(size)))
         return false;
     if (heap->is_full)
-        return write_any_object(heap, object, number);
+        return heap_walk_write_object(heap, object, number);
     walk->next_address = object + object_stride(size);
     return true;
 }
@@ -209,7 +204,7 @@ ALWAYS_INLINE int32_t visit_object(struct heap_walk *heap, uintptr_t object, boo
     known->count++;
     known->bytes += size;
     if (is_full && unlikely((known->slots & IRREGULAR) || !walk_takes_small_object(walk, size)))
-        return write_any_object(heap, object, known->number);
+        return heap_walk_write_object(heap, object, known->number);
     walk->next_address = object + object_stride(size);
     if (is_full)
         walk_put_small_object(walk, known->number, pointer_to(object), size, known->slots);

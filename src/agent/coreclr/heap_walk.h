@@ -47,8 +47,7 @@ bool heap_walk_suspended(struct heap_walk *heap);
  * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */
 bool heap_walk_after_gc(struct heap_walk *heap);
 
-/* Under TAKE_STRINGS, in place of the object. */
-void heap_walk_write_string(struct heap_walk *heap, uint32_t number, uintptr_t object,
-                            uint64_t size);
+/* Writes an object of any shape, reading it directly. Returns false to end the walk. */
+int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object, uint32_t number);
 
 #endif
