@@ -10,7 +10,7 @@ CREATE TABLE methods (
     is_wrapper INTEGER NOT NULL DEFAULT 0,
     is_dynamic INTEGER NOT NULL DEFAULT 0,
     is_collectible INTEGER NOT NULL DEFAULT 0,
-    unloaded_ns INTEGER
+    ended_ns INTEGER
 );
 
 CREATE TABLE code_ranges (

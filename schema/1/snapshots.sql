@@ -39,8 +39,8 @@ CREATE INDEX full_snapshots ON snapshot_rows (snapshot_id) WHERE is_full;
 CREATE VIEW snapshots AS
 SELECT snapshot_id, recording_id, label, time_ns, "trigger", is_full, after_full_gc, has_all_roots,
     gc_generation, pause_ns, object_count, total_bytes, working_set_bytes, method, gc_number,
-    freed_count, freed_bytes, free_bytes, gc_resident_bytes, stored_object_count, ref_count,
-    has_strings, has_freed, is_background_gc, is_estimate, note
+    freed_count AS total_freed_count, freed_bytes AS total_freed_bytes, free_bytes,
+    gc_resident_bytes, stored_object_count, ref_count, has_strings, has_freed, is_background_gc, is_estimate, note
 FROM snapshot_rows;
 
 -- The classes that have rows in class_changes.

@@ -73,7 +73,7 @@ static void note_mapped_file(const char *path, struct process *process)
                starts_with(name, "libmono-profiler-") || strcmp(name, "mono") == 0) {
         if (process->runtime == RUNTIME_NONE)
             process->runtime = RUNTIME_MONO;
-    } else if (starts_with(name, "ld-musl-")) {
+    } else if (starts_with(name, "ld-musl-") || strstr(path, "-linux-musl/libc.so")) {
         process->is_musl = true;
     } else if (starts_with(name, "libheapdb-coreclr")) {
         snprintf(process->loaded_agent, sizeof process->loaded_agent, "%s", path);

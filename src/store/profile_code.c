@@ -218,7 +218,7 @@ bool code_map_unload(struct code_map *map, int64_t key_or_owner, int64_t time_ns
     static const char *const steps[] = {
         ("UPDATE code_ranges SET unloaded_ns = ?2, known_until_ns = ?2"
          " WHERE range_id IN (SELECT range_id " UNLOADED_CODE ")"),
-        ("UPDATE methods SET unloaded_ns = ?2"
+        ("UPDATE methods SET ended_ns = ?2"
          " WHERE method_id IN (SELECT method_id FROM agent_methods " UNLOADED_METHODS ")"),
         ("UPDATE agent_methods SET key = NULL, owner = NULL, unloaded_ns = ?2 " UNLOADED_METHODS),
     };

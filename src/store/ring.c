@@ -76,7 +76,7 @@ static bool drop_until(struct ring *ring, int64_t cutoff_ns, struct error *error
         ("DELETE FROM stacks WHERE recording_id = ?1"
          " AND stack_id NOT IN (SELECT stack_id " SAMPLES " AND time_ns > ?2)"),
         ("DELETE " DEAD_CODE " AND known_until_ns <= ?2"),
-        ("DELETE FROM methods WHERE recording_id = ?1 AND unloaded_ns <= ?2"
+        ("DELETE FROM methods WHERE recording_id = ?1 AND ended_ns <= ?2"
          " AND NOT EXISTS (SELECT 1 FROM code_ranges r WHERE r.method_id = methods.method_id)"
          " AND method_id NOT IN (SELECT method_id FROM frames WHERE method_id IS NOT NULL)"),
     };

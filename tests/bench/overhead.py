@@ -73,7 +73,7 @@ def measure_every_gc(name: str, old_objects: int, folder: Path) -> None:
         alone = min(serve()["elapsed_us"] for _ in range(TURNS))
         with recorded(target, folder, "--every-gc"):
             counted = min(serve()["elapsed_us"] for _ in range(TURNS))
-    query = "select pause_ns, freed_count from snapshots order by snapshot_id"
+    query = "select pause_ns, total_freed_count freed_count from snapshots order by snapshot_id"
     output = subprocess.run([harness.HEAPDB, "sql", "--format", "json", folder / FILE, query], capture_output=True, check=True)
     first, *rest = json.loads(output.stdout)
     typical = sorted(rest, key=lambda row: row["pause_ns"])[len(rest) // 2]

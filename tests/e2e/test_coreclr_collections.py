@@ -200,7 +200,7 @@ def test_two_collections_in_one_pause_are_counted_apart(heapdb, spawn, target, m
     assert query(
         path,
         "SELECT 1 FROM snapshots a JOIN snapshots b ON b.gc_number = a.gc_number + 1"
-        " WHERE a.gc_generation = 1 AND b.after_full_gc AND a.object_count = b.object_count + b.freed_count",
+        " WHERE a.gc_generation = 1 AND b.after_full_gc AND a.object_count = b.object_count + b.total_freed_count",
     )
 
 

@@ -39,7 +39,7 @@ def assert_is_whole(heapdb, file):
     assert (method,) in rows(heapdb, file, "SELECT method_at(recording_id, start, known_from_ns) FROM code_ranges")
     assert {("Started",), ("Filled",)} <= set(rows(heapdb, file, "SELECT name FROM checkpoints"))
     assert heapdb.value(file, "SELECT value FROM metadata WHERE key = 'runtime.flavor'") == "mono"
-    assert heapdb.value(file, "SELECT sum(freed_count) FROM snapshots WHERE trigger = 'gc'") > 0
+    assert heapdb.value(file, "SELECT sum(total_freed_count) FROM snapshots WHERE trigger = 'gc'") > 0
 
     kinds = ["static", "thread static", "strong", "pinned", "finalizer queue", "stack", "other"]
     spaces = ["small", "large", "pinned", "frozen", None]

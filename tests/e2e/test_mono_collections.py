@@ -69,7 +69,7 @@ def test_concurrent_majors_are_counted(heapdb, runtime, env):
         "SELECT is_background_gc FROM class_stats c JOIN snapshots USING (snapshot_id)"
         " WHERE class = 'Freeing.Floating' AND c.freed_count",
     )
-    assert all(row["freed_count"] is not None for row in collections(heapdb))
+    assert all(row["total_freed_count"] is not None for row in collections(heapdb))
 
 
 @pytest.mark.parametrize("runtime", ["mono", "mono612"])

@@ -99,7 +99,7 @@ CONTENTS = [
     "SELECT pid, process_key, started_at, clock_origin_ns, ended_by FROM recordings WHERE {}",
     "SELECT key, value FROM metadata WHERE {}",
     "SELECT name, time_ns FROM checkpoints WHERE {}",
-    "SELECT label, time_ns, trigger, is_full, has_all_roots, pause_ns, total_bytes, freed_bytes FROM snapshots WHERE {}",
+    "SELECT label, time_ns, trigger, is_full, has_all_roots, pause_ns, total_bytes, total_freed_bytes FROM snapshots WHERE {}",
     "SELECT time_ns, class, live_count, live_bytes, c.freed_count FROM snapshots JOIN class_stats c USING (snapshot_id) WHERE {}",
     "SELECT object_id, address, class, size, generation, space FROM snapshots JOIN objects USING (snapshot_id) WHERE {}",
     "SELECT from_id, to_id, field FROM snapshots JOIN refs USING (snapshot_id) WHERE {}",

@@ -156,7 +156,7 @@ static void totals_beyond_32_bits_are_exact_and_beyond_63_refused(void)
     CU_ASSERT_EQUAL(fixture_census(store, id, true, stats, 3).object_count, 6000000003);
     ASSERT_ROWS(store, "SELECT * FROM class_stats WHERE class = 'Class1'",
                 "1|1|Class1|6000000002|18014398509481986|10000000000|140000000000;");
-    ASSERT_ROWS(store, "SELECT total_bytes, freed_count FROM snapshots",
+    ASSERT_ROWS(store, "SELECT total_bytes, total_freed_count FROM snapshots",
                 "18014398509481987|10000000000;");
 
     struct snapshot_writer *writer;
