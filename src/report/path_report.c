@@ -136,6 +136,20 @@ static bool print_rows(FILE *out, const struct heap *heap, const struct path_gro
     return table_finish(table, ok, error);
 }
 
+/* How many paths from `first` on read the same, as those of several threads in one method do. */
+static size_t count_alike(const struct path_groups *groups, size_t first)
+{
+    char *text = path_text(&groups->groups[first].path);
+    size_t end = first + 1;
+    for (bool is_alike = text; is_alike && end < groups->count; end += is_alike) {
+        char *other = path_text(&groups->groups[end].path);
+        is_alike = other && strcmp(text, other) == 0;
+        free(other);
+    }
+    free(text);
+    return end - first;
+}
+
 static bool print_for_people(FILE *out, const struct heap *heap, const struct path_groups *groups,
                              const struct path_groups *further, struct error *error)
 {
@@ -158,8 +172,12 @@ static bool print_for_people(FILE *out, const struct heap *heap, const struct pa
                      counted(groups->left_out, "smaller group").text);
     if (further->count)
         console_line(out, "Also reached from:");
-    for (size_t i = 0; i < further->count; i++)
+    for (size_t i = 0, alike = 0; i < further->count; i += alike) {
+        alike = count_alike(further, i);
         path_print(out, &further->groups[i].path, 2);
+        if (alike > 1)
+            console_line(out, "    (from %s like this)", counted(alike, "root").text);
+    }
     if (further->left_out)
         console_line(out, "  and from %s; --top 0 shows all.",
                      counted(further->left_out, "more root").text);

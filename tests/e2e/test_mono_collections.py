@@ -47,7 +47,7 @@ def assert_drops_are_exact(heapdb, runtime, env):
     assert sum(count for _, count in shared) + shared[-1][0] == 1000000
     rows = collections(heapdb)
     assert rows[-1]["gc_number"] >= int(answers[-1].split()[0])
-    assert all(row["freed_count"] is not None for row in rows)
+    assert all(row["total_freed_count"] is not None for row in rows)
 
 
 @each_route
