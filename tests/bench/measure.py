@@ -54,7 +54,10 @@ def run_against(target: harness.Process, command: Sequence[object], folder: Path
     Path(f"/proc/{target.pid}/clear_refs").write_text("5")
     before = proc_bytes(f"/proc/{target.pid}/status", "VmRSS")
     cost = run(command, folder, **variables)
-    cost.pause_ms = int(target.ask("pause")) / 1e6
+    answer = target.ask("pause")
+    while answer.startswith("[createdump]"):
+        answer = target.read_line()
+    cost.pause_ms = int(answer) / 1e6
     cost.target_bytes = proc_bytes(f"/proc/{target.pid}/status", "VmHWM") - before
     return cost
 
