@@ -83,6 +83,13 @@ struct profile_allocation {
 /* Adds to the sum for its class and stack. The sums are posted about once a second. */
 void profile_add_allocation(struct profile *profile, const struct profile_allocation *allocation);
 
+/* One step of a hash. */
+static inline uint64_t profile_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
 /* --- Sampling, for a runtime that reports every allocation --- */
 
 /* One for each thread, zeroed at first. */

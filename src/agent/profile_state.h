@@ -52,10 +52,4 @@ bool profile_post(struct profile *profile, struct message *message, bool may_wai
 /* Posts the sums of every shard that no thread is using. */
 void profile_flush_shards(struct profile *profile);
 
-static inline uint64_t profile_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 #endif

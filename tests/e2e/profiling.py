@@ -22,11 +22,11 @@ def launch(heapdb, runtime, sources, options, lines, env=None, **more):
     return answers
 
 
-def attach(heapdb, spawn, process, *options):
+def attach(heapdb, spawn, process, *options, file=FILE):
     """Starts a recorder, and waits for its first snapshot, by when it follows all it was asked to."""
-    recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, *options], stderr=subprocess.STDOUT)
+    recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", file, *options], stderr=subprocess.STDOUT)
     assert recorder.read_line().startswith("heapdb: recording")
-    wait_until(lambda: heapdb.value(FILE, "SELECT count(*) FROM snapshots"), "the first snapshot")
+    wait_until(lambda: heapdb.value(file, "SELECT count(*) FROM snapshots"), "the first snapshot")
     return recorder
 
 

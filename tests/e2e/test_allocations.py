@@ -20,12 +20,12 @@ SITES = {
 }
 
 
-def by_site(heapdb):
-    return {(row["method"], row["class"]): row for row in heapdb.rows("allocs", FILE)}
+def by_site(heapdb, file=FILE):
+    return {(row["method"], row["class"]): row for row in heapdb.rows("allocs", file)}
 
 
-def check_estimates(heapdb):
-    found = by_site(heapdb)
+def check_estimates(heapdb, file=FILE):
+    found = by_site(heapdb, file)
     for site, (name, size, _, count) in SITES.items():
         row = found[SITE + site, name]
         assert row["is_estimate"] == 1
@@ -60,6 +60,16 @@ def test_estimates_of_an_attached_program_are_within_a_tenth(heapdb, spawn, targ
     stop(recorder)
     check_estimates(heapdb)
     assert process.ask("few") == "done"
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_two_recorders_at_once_each_count_an_allocation_once(heapdb, spawn, target, runtime):
+    process = target(runtime, *SAMPLE)
+    recorders = {file: attach(heapdb, spawn, process, "--alloc", file=file) for file in (FILE, "second.heapdb")}
+    assert process.ask("many") == "done"
+    for file, recorder in recorders.items():
+        stop(recorder)
+        check_estimates(heapdb, file)
 
 
 @pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])

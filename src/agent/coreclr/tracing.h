@@ -6,7 +6,7 @@
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/tracing_stack.h"
 
-enum { RECENT_LOAD_COUNT = 256, ENTRY_CAPACITY = 1 << 15 };
+enum { RECENT_LOAD_COUNT = 256, ENTRY_CAPACITY = 1 << 15, THREAD_SLOT_BITS = 12 };
 
 struct recent_load {
     _Atomic uintptr_t version, start;
@@ -42,6 +42,9 @@ struct tracing {
     atomic_bool is_sampling;
     bool uses_ticks;
     _Atomic uint64_t tick_bytes[2]; /* running means, for small and for pinned objects */
+    uint32_t large_size;            /* from which an object goes on the large-object heap */
+    _Atomic uint32_t gc_number;
+    _Atomic uint64_t last_events[1 << THREAD_SLOT_BITS]; /* hashes, by a hash of the thread */
 };
 
 /* In tracing_code.c. The first three run on the session's thread. */

@@ -8,6 +8,7 @@
 #define EVENT_KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
 
 enum { CALLBACK_OBJECT_ALLOCATED = 50 };
+enum { INFO_GET_LARGE_OBJECT_THRESHOLD = 95 };
 enum { EVENT_ALLOCATION_TICK = 10, EVENT_ALLOCATION_SAMPLED = 303 };
 enum { HEAP_SMALL, HEAP_LARGE, HEAP_PINNED };
 enum { FIRST_SAMPLING_VERSION = 10 };
@@ -27,7 +28,14 @@ static void add_allocation(struct tracing *tracing, uintptr_t class, uint64_t si
     profile_add_allocation(tracing->profile, &allocation);
 }
 
-/* For every object when counting exactly, and beside ticks for each large one. */
+/* Every object when counting exactly, and beside ticks each large one. The others come too while
+ * another profiler asks for them. */
+static bool is_counted_singly(const struct tracing *tracing, uint64_t size)
+{
+    return tracing->session->follow_flags & FOLLOW_ALLOC_EXACT ||
+           (tracing->uses_ticks && size + sizeof(uintptr_t) > tracing->large_size);
+}
+
 static hresult object_allocated(struct profiler *profiler, uintptr_t object, uintptr_t class)
 {
     struct tracing *tracing = follower_enter(profiler, &tracing_follower);
@@ -35,7 +43,8 @@ static hresult object_allocated(struct profiler *profiler, uintptr_t object, uin
         return COM_OK;
     uint64_t size = 0;
     if (atomic_load(&tracing->is_sampling) &&
-        COM_CALL(profiler->info, INFO_GET_OBJECT_SIZE2, object, &size) >= 0)
+        COM_CALL(profiler->info, INFO_GET_OBJECT_SIZE2, object, &size) >= 0 &&
+        is_counted_singly(tracing, size))
         add_allocation(tracing, class, size, (double)size);
     follower_leave(profiler, &tracing_follower);
     return COM_OK;
@@ -72,10 +81,24 @@ static void on_tick(struct tracing *tracing, const struct event *event)
     add_allocation(tracing, event_u64(event, TYPE_AT), size, (double)bytes);
 }
 
+/* An event comes once for each profiler's session that asks for it, whoever owns that session. Its
+ * payload has the object's address, which no other object can have before the next collection. */
+static bool is_copy(struct tracing *tracing, const struct event *event)
+{
+    uint64_t hash = profile_mix(0, (uintptr_t)pthread_self());
+    _Atomic uint64_t *last = &tracing->last_events[hash >> (64 - THREAD_SLOT_BITS)];
+    hash = profile_mix(hash, atomic_load(&tracing->gc_number));
+    for (size_t at = 0; at < event->size; at += sizeof(uint32_t))
+        hash = profile_mix(hash, event_u32(event, at));
+    return atomic_exchange_explicit(last, hash, memory_order_relaxed) == hash;
+}
+
 void tracing_allocations_on_event(struct tracing *tracing, const struct event *event)
 {
+    if (event->id == EVENT_GC_START)
+        atomic_store(&tracing->gc_number, event_u32(event, 0));
     if (event->id != (tracing->uses_ticks ? EVENT_ALLOCATION_TICK : EVENT_ALLOCATION_SAMPLED) ||
-        !atomic_load(&tracing->is_sampling))
+        !atomic_load(&tracing->is_sampling) || !tracing->sample_session || is_copy(tracing, event))
         return;
     (tracing->uses_ticks ? on_tick : on_sample)(tracing, event);
 }
@@ -106,6 +129,7 @@ bool tracing_allocations_open(struct tracing *tracing)
     tracing->uses_ticks =
         !(flags & FOLLOW_ALLOC_EXACT) && profiler->major_version < FIRST_SAMPLING_VERSION;
     tracing->tick_bytes[0] = tracing->tick_bytes[1] = SAMPLE_BYTES;
+    COM_CALL(profiler->info, INFO_GET_LARGE_OBJECT_THRESHOLD, &tracing->large_size);
     tracing->walker = stack_walker_create(profiler->info);
     return tracing->walker || session_fail_for_memory(tracing->session);
 }
