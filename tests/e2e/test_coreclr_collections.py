@@ -229,7 +229,22 @@ def test_live_counts_after_many_collections_equal_a_fresh_snapshot(heapdb, spawn
     assert all(followed[name] == fresh[name] for name, count in added.items() if count == 0)
 
 
-@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+OTHER_GUEST = {
+    "CORECLR_ENABLE_NOTIFICATION_PROFILERS": "1",
+    "CORECLR_NOTIFICATION_PROFILERS": "{CORECLR_PROFILER_PATH}={CORECLR_PROFILER};".format(**OTHER_PROFILER),
+    "OTHER_PROFILER_IS_GUEST": "1",
+}
+
+
+@pytest.mark.parametrize("env", [OTHER_PROFILER, OTHER_GUEST], ids=["main", "notification"])
+def test_before_dotnet_9_another_profiler_is_a_reason_to_refuse(heapdb, target, env):
+    process = target("dotnet8", SAMPLE, env=env)
+    result = heapdb("record", "--every-gc", "-o", "a", "-p", process.pid, status=1)
+    assert "has another profiler" in result.stderr and "without --every-gc" in result.stderr
+    assert process.finish() == 0
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet9"])
 def test_a_recording_that_begins_amid_background_collections_is_exact_or_says_why(heapdb, spawn, target, runtime):
     # With the main profiler slot taken, nothing can wait for a running collection to end.
     process = start_with_old_heap(target, runtime, {**SERVER_GC, **OTHER_PROFILER})
