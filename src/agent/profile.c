@@ -42,6 +42,19 @@ static bool is_crowded_out(const struct queue *queue, const struct message *mess
            atomic_load(&queue->reserved) - consumed > QUEUE_CAPACITY / 4 * 3;
 }
 
+bool profile_send(struct profile *profile)
+{
+    atomic_store(&profile->is_sending, true);
+    bool is_sent = session_flush(profile->session);
+    atomic_store(&profile->is_sending, false);
+    return is_sent;
+}
+
+bool profile_is_sending(const struct profile *profile)
+{
+    return atomic_load(&profile->is_sending);
+}
+
 static bool wait_for_room(struct profile *profile, bool may_wait, uint64_t *deadline_ns)
 {
     bool is_consumer = pthread_equal(pthread_self(), profile->session_thread);
@@ -54,7 +67,7 @@ static bool wait_for_room(struct profile *profile, bool may_wait, uint64_t *dead
         return false;
     }
     if (is_consumer)
-        return session_flush(profile->session);
+        return profile_send(profile);
     agent_sleep(MILLISECOND_NS);
     return true;
 }

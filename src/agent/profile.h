@@ -22,12 +22,17 @@ struct profile;
 struct profile *profile_open(struct session *session);
 /* Around a rundown that another thread runs, so that it waits for room in the queue. */
 void profile_set_listing(struct profile *profile, bool is_listing);
+/* `session_flush`, which can block for as long as the recorder does not read. */
+bool profile_send(struct profile *profile);
 /* In `tick`. */
 void profile_tick(struct profile *profile);
 /* In `unfollow`, once no other thread uses it. Posts what is left. Takes NULL. */
 void profile_close(struct profile *profile);
 
 /* --- On any thread --- */
+
+/* Whether the session's thread is in `profile_send`, as it also is when it finds the queue full. */
+bool profile_is_sending(const struct profile *profile);
 
 struct profile_method {
     uintptr_t key, owner;                  /* see wire/profile.h; the owner may be 0 */

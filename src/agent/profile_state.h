@@ -39,7 +39,7 @@ struct profile {
     _Atomic uint64_t lost_count, lost_bytes, lost_code_events;
     _Atomic uint64_t whole_until_ns; /* nothing unreported was lost before this */
     atomic_bool is_reporting_loss;
-    atomic_bool is_listing;
+    atomic_bool is_listing, is_sending;
     atomic_bool is_stalled; /* a wait for the recorder was in vain, and nothing has fit since */
 
     struct method_slot methods[(1 << METHOD_SLOT_BITS) + METHOD_WINDOW];

@@ -55,8 +55,9 @@ void tracing_code_on_event(struct tracing *tracing, const struct event *event);
 void tracing_code_on_rundown_event(struct tracing *tracing, const struct event *event);
 
 /* In tracing_rundown.c: gives each event of a rundown to the function above, on the session's
- * thread, some time after it was raised. False unless all of them came. */
-bool tracing_rundown(struct tracing *tracing);
+ * thread, some time after it was raised. It is cut off when the recorder is too slow. */
+enum rundown_result { RUNDOWN_WHOLE, RUNDOWN_CUT_OFF, RUNDOWN_FAILED };
+enum rundown_result tracing_rundown(struct tracing *tracing);
 
 /* In tracing_allocations.c */
 void tracing_allocations_install(com_method methods[CALLBACK_SLOT_COUNT]);

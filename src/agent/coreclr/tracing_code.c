@@ -288,7 +288,13 @@ static void list_older_code(struct tracing *tracing)
     pthread_mutex_lock(&profiler->unload_lock);
     modules_visit(&profiler->modules, NULL, NULL);
     pthread_mutex_unlock(&profiler->unload_lock);
-    if (!tracing_rundown(tracing) && !atomic_load(&tracing->is_process_ending))
+    enum rundown_result result = tracing_rundown(tracing);
+    if (result == RUNDOWN_CUT_OFF)
+        session_notice(
+            tracing->session,
+            "the list of the program's code is incomplete, as the recorder kept the runtime "
+            "waiting for 2 s; methods from before the recording may show as unknown");
+    else if (result == RUNDOWN_FAILED && !atomic_load(&tracing->is_process_ending))
         session_notice(tracing->session,
                        "the runtime did not list its code on its diagnostics socket, so methods "
                        "from before the recording may show as unknown");

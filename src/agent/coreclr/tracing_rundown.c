@@ -1,6 +1,7 @@
 /* The runtime lists its code only to an EventPipe session that has a stream, which a profiler's has
  * not. So the agent opens one on its own process's diagnostics socket, ends it at once, and reads
  * the rundown from the nettrace stream. */
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -17,6 +18,7 @@ enum { RUNDOWN_COMPLETE = 146 };
 enum { SEARCHED_DESCRIPTORS = 1024, MAX_BLOCK_SIZE = 1 << 20, MAX_EVENT_KINDS = 256 };
 /* The runtime holds the whole rundown before it sends any, and takes only what it needs. */
 enum { BUFFER_MEGABYTES = 256 };
+enum { RECORDER_PATIENCE_MS = 2000, WATCH_MS = 10 };
 
 struct __attribute__((packed)) ipc_header {
     char magic[14];
@@ -27,7 +29,8 @@ struct __attribute__((packed)) ipc_header {
 
 struct reader {
     struct tracing *tracing;
-    int socket;
+    int socket, control;
+    atomic_bool is_done, was_cut_off;
     uint64_t position;
     bool is_complete;
     uint32_t event_ids[MAX_EVENT_KINDS]; /* by metadata id; 0 unless of the rundown provider */
@@ -180,21 +183,49 @@ static void read_stream(struct reader *reader)
         memcmp(reader->block, signature, sizeof signature - 1) != 0)
         return;
     while (receive(reader, 1) && reader->block[0] == TAG_BEGIN_OBJECT && read_object(reader))
-        session_flush(reader->tracing->session);
+        profile_send(reader->tracing->profile);
 }
 
-bool tracing_rundown(struct tracing *tracing)
+/* The runtime writes the stream under a lock that the program needs, also to exit, and answers on
+ * `control` when it is through. So a recorder that keeps us from reading gets only so long. */
+static void *watch_recorder(void *argument)
+{
+    struct reader *reader = argument;
+    int waited_ms = 0;
+    while (!atomic_load(&reader->is_done) && !channel_wait(reader->control, POLLIN, WATCH_MS)) {
+        waited_ms += profile_is_sending(reader->tracing->profile) ? WATCH_MS : 0;
+        if (waited_ms >= RECORDER_PATIENCE_MS) {
+            atomic_store(&reader->was_cut_off, true);
+            shutdown(reader->socket, SHUT_RDWR);
+            break;
+        }
+    }
+    return NULL;
+}
+
+static void read_watched(struct reader *reader)
+{
+    pthread_t watcher;
+    if (!agent_thread_start(&watcher, watch_recorder, reader))
+        return;
+    read_stream(reader);
+    atomic_store(&reader->is_done, true);
+    agent_thread_join(watcher);
+}
+
+enum rundown_result tracing_rundown(struct tracing *tracing)
 {
     struct reader *reader = agent_map(sizeof *reader);
     if (!reader)
-        return false;
+        return RUNDOWN_FAILED;
     reader->tracing = tracing;
     reader->socket = connect_to_runtime();
     uint64_t session = 0;
     int control = start_session(reader->socket, &session) ? connect_to_runtime() : -1;
+    reader->control = control;
     /* The answer to this comes only when the stream has been read. */
     if (send_command(control, COMMAND_STOP, &session, sizeof session))
-        read_stream(reader);
+        read_watched(reader);
     if (reader->socket >= 0)
         close(reader->socket);
     if (control >= 0) {
@@ -202,7 +233,9 @@ bool tracing_rundown(struct tracing *tracing)
                         SESSION_PATIENCE_MS);
         close(control);
     }
-    bool is_complete = reader->is_complete;
+    enum rundown_result result = reader->is_complete                 ? RUNDOWN_WHOLE
+                                 : atomic_load(&reader->was_cut_off) ? RUNDOWN_CUT_OFF
+                                                                     : RUNDOWN_FAILED;
     agent_unmap(reader, sizeof *reader);
-    return is_complete;
+    return result;
 }
