@@ -168,6 +168,9 @@ static void report_collection(struct follower *follower, const struct pause *pau
         knows_freed = false;
         summary.flags |= SUMMARY_LIVE_UNKNOWN;
         summary.note = "the program has more classes than a recording can hold";
+    } else if (pause->may_remove_domain && follower->knows_old) {
+        knows_freed = false;
+        summary.note = "a domain was unloaded in the same pause";
     } else if (!knows_freed || !subtract_live(follower)) {
         knows_freed = follower->knows_old = false;
         summary.flags |= is_major ? 0 : SUMMARY_LIVE_UNKNOWN;

@@ -7,6 +7,7 @@
 #include "agent/mono/fields.h"
 #include "agent/mono/gate.h"
 #include "agent/mono/names.h"
+#include "agent/mono/pause.h"
 #include "agent/mono/profiling.h"
 #include "agent/mono/ranges.h"
 #include "agent/mono/settings.h"
@@ -24,10 +25,8 @@ AGENT_EXPORT void mono_profiler_init_heapdb(const char *description);
 static char runtime_version[64];
 static atomic_bool has_exited;
 
-/* The domain whose classes are about to be freed, and the thread that does it, which has the hold.
- */
+/* The domain whose classes are about to be freed. The thread that does it has the hold. */
 static MonoDomain *dying_domain;
-static _Atomic pthread_t unloading_thread;
 
 struct question {
     MonoVTable *vtable;
@@ -134,16 +133,16 @@ static void on_domain_unloading(MonoProfiler *profiler, MonoDomain *domain)
     gate_run_blocking(wait_for_hold, NULL);
     profiling_unload_domain(domain);
     dying_domain = domain;
-    unloading_thread = pthread_self();
+    pause_set_unloading(true);
 }
 
 /* A collection can meet the domain's classes until its objects are removed. The first event after
  * that is the last at which those classes can still be named. */
 static void forget_dying_domain(void)
 {
-    if (!pthread_equal(unloading_thread, pthread_self()))
+    if (!pause_is_unloading())
         return;
-    unloading_thread = (pthread_t)0;
+    pause_set_unloading(false);
     gate_run_blocking(forget_domain, dying_domain);
 }
 

@@ -8,12 +8,24 @@
 #include "agent/mono/stacks.h"
 
 static struct pause current;
+static _Atomic pthread_t unloading_thread;
+
+void pause_set_unloading(bool is_unloading)
+{
+    unloading_thread = is_unloading ? pthread_self() : (pthread_t)0;
+}
+
+bool pause_is_unloading(void)
+{
+    return pthread_equal(unloading_thread, pthread_self());
+}
 
 static void before_stop(uint32_t generation, bool is_serial)
 {
     current = (struct pause){.profiler = current.profiler,
                              .start_ns = agent_now(),
                              .is_marking = current.is_marking,
+                             .may_remove_domain = pause_is_unloading(),
                              .is_blocking_major = generation > 0 && is_serial,
                              .begins_marking = generation > 0 && !is_serial && !current.is_marking};
     stacks_before_stop();

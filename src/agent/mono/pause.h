@@ -20,11 +20,16 @@ struct pause {
     bool is_marking;        /* a concurrent major has begun and not ended */
     bool is_blocking_major; /* as announced; a nursery collection can also turn into one */
     bool begins_marking;    /* as announced */
+    bool may_remove_domain; /* whose objects then go without being collected */
     bool has_started_major;
     bool has_ended[2]; /* a nursery collection, a major one */
 };
 
 void pause_follow(MonoProfilerHandle profiler);
+
+/* Whether this thread is unloading a domain whose objects are still on the heap. */
+void pause_set_unloading(bool is_unloading);
+bool pause_is_unloading(void);
 
 /* Says in the summary which collection has ended. */
 void pause_describe(const struct pause *pause, struct wire_summary *summary);
