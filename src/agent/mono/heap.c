@@ -30,9 +30,22 @@ static bool is_ephemeron_array(MonoClass *klass)
            strcmp(mono_class_get_name(klass), "Ephemeron[]") == 0;
 }
 
+/* The runtime gives the low 32 bits, which an array can outgrow. What it has beyond its elements,
+ * its bounds, is small enough to be found from those. */
+uint64_t heap_ask_size(MonoObject *object)
+{
+    uint32_t low_bits = mono_object_get_size(object);
+    MonoClass *klass = mono_vtable_class(*(MonoVTable **)object);
+    if (!mono_class_get_rank(klass))
+        return low_bits;
+    uint64_t elements =
+        (uint64_t)mono_array_element_size(klass) * heap_read_length(object, ARRAY_LENGTH_OFFSET);
+    return elements + (uint32_t)(low_bits - elements);
+}
+
 uint64_t heap_learn_size(struct shape *shape, MonoObject *object)
 {
-    uint64_t size = mono_object_get_size(object);
+    uint64_t size = heap_ask_size(object);
     if (shape->kind != SHAPE_UNKNOWN)
         return size;
     MonoClass *klass = mono_object_get_class(object);
@@ -43,9 +56,6 @@ uint64_t heap_learn_size(struct shape *shape, MonoObject *object)
         *shape = (struct shape){ARRAY_DATA_OFFSET, (uint32_t)mono_array_element_size(klass),
                                 ARRAY_LENGTH_OFFSET,
                                 is_ephemeron_array(klass) ? SHAPE_EPHEMERONS : SHAPE_PLAIN};
-        /* The runtime gives a size in 32 bits, which an array can outgrow. */
-        size = ARRAY_DATA_OFFSET +
-               (uint64_t)shape->element_size * heap_read_length(object, ARRAY_LENGTH_OFFSET);
     } else if (type == MONO_TYPE_STRING) {
         *shape = (struct shape){STRING_DATA_OFFSET + sizeof(uint16_t), sizeof(uint16_t),
                                 STRING_LENGTH_OFFSET, SHAPE_STRING};

@@ -35,6 +35,9 @@ struct heap_classes {
     struct shape *shapes;      /* by class number */
 };
 
+/* Of any object whose header is whole, at any time. */
+uint64_t heap_ask_size(MonoObject *object);
+
 /* The slow path of `heap_object_size`. */
 uint64_t heap_learn_size(struct shape *shape, MonoObject *object);
 

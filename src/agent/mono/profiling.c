@@ -4,6 +4,7 @@
 #include <mono/metadata/loader.h>
 
 #include "agent/mono/gate.h"
+#include "agent/mono/heap.h"
 #include "agent/mono/methods.h"
 #include "agent/mono/state.h"
 
@@ -86,14 +87,14 @@ static void add_allocation(MonoObject *object, uint64_t size, double weight)
 static void count_allocation(MonoProfiler *profiler, MonoObject *object)
 {
     (void)profiler;
-    add_allocation(object, mono_object_get_size(object), 1);
+    add_allocation(object, heap_ask_size(object), 1);
 }
 
 static void sample_allocation(MonoProfiler *profiler, MonoObject *object)
 {
     (void)profiler;
     static FAST_THREAD_LOCAL struct profile_sampler sampler;
-    uint64_t size = mono_object_get_size(object);
+    uint64_t size = heap_ask_size(object);
     double weight = profile_sample(&sampler, size);
     if (unlikely(weight > 0))
         add_allocation(object, size, weight);
