@@ -3,7 +3,8 @@
  * thread of ours stops the world again before that sweep, and counts when it is over.
  *
  * No event says that it is over. But the sweep never sleeps, and what follows it waits for the
- * world to run: it is over when each background thread has been seen asleep. */
+ * world to run: it is over when all background threads stay asleep. One may also sleep in another
+ * session's event callback, so the count stands only if none of them ran meanwhile. */
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
@@ -18,6 +19,9 @@
 /* Another recorder may be holding the world for this same sweep, which we would keep waiting. */
 #define OTHER_SUSPENSION_PATIENCE_NS (20 * MILLISECOND_NS)
 #define POLL_NS (MILLISECOND_NS / 20)
+
+enum { QUIET_POLLS = 4 };
+enum rest { REST_UNKNOWN, REST_AWAKE, REST_ASLEEP };
 
 static void give_up(struct collections *all)
 {
@@ -65,26 +69,54 @@ void hold_on_event(struct collections *all, const struct event *event)
 
 /* --- On our own thread --- */
 
-/* The state letter of proc(5), or 0. */
-static int thread_state(int thread_id)
+static uint64_t number_after(const char *status, const char *label)
 {
-    char memory[48], status[128];
+    const char *line = strstr(status, label);
+    return line ? agent_parse_number(line + strlen(label)) : 0;
+}
+
+/* Adds how often the thread has left a processor. */
+static enum rest look_at_thread(int thread_id, uint64_t *switches)
+{
+    char memory[48], status[8192];
     struct text path = text_begin(memory, sizeof memory);
     text_add(&path, "/proc/self/task/");
     text_add_number(&path, (uint64_t)thread_id);
-    text_add(&path, "/stat");
-    const char *name_end =
-        agent_read_file(path.chars, status, sizeof status) ? strrchr(status, ')') : NULL;
-    return name_end && name_end[1] ? name_end[2] : 0;
+    text_add(&path, "/status");
+    if (!agent_read_file(path.chars, status, sizeof status))
+        return REST_UNKNOWN;
+    *switches += number_after(status, "\nvoluntary_ctxt_switches:\t") +
+                 number_after(status, "\nnonvoluntary_ctxt_switches:\t");
+    return strstr(status, "\nState:\tS") ? REST_ASLEEP : REST_AWAKE;
 }
 
-static bool await_sleep(const struct worker *worker, uint64_t deadline_ns)
+/* All together, as one thread can wake another. */
+static enum rest look_at_crew(const struct crew *crew, uint64_t *switches)
 {
-    for (; agent_now() < deadline_ns; agent_sleep(POLL_NS)) {
-        int thread_id = atomic_load(&worker->sweeping_thread_id);
-        int state = thread_id ? thread_state(thread_id) : 'R';
-        if (state == 'S' || !state)
-            return state == 'S';
+    size_t count = atomic_load(&crew->count);
+    enum rest rest = count > MAX_WORKERS ? REST_UNKNOWN : REST_ASLEEP;
+    *switches = 0;
+    for (size_t i = 0; i < count && rest == REST_ASLEEP; i++) {
+        int thread_id = atomic_load(&crew->workers[i].sweeping_thread_id);
+        rest = thread_id ? look_at_thread(thread_id, switches) : REST_AWAKE;
+    }
+    return rest;
+}
+
+static bool await_sleep(const struct crew *crew, uint64_t *switches)
+{
+    uint64_t deadline_ns = agent_now() + PATIENCE_NS;
+    for (int quiet_polls = 0; agent_now() < deadline_ns; agent_sleep(POLL_NS)) {
+        uint64_t before = *switches;
+        enum rest rest = look_at_crew(crew, switches);
+        if (rest == REST_UNKNOWN)
+            break;
+        if (rest == REST_AWAKE)
+            quiet_polls = 0;
+        else if (*switches != before)
+            quiet_polls = 1;
+        else if (++quiet_polls == QUIET_POLLS)
+            return true;
     }
     return false;
 }
@@ -92,19 +124,18 @@ static bool await_sleep(const struct worker *worker, uint64_t deadline_ns)
 static void count_after_sweep(struct collections *all)
 {
     struct collection *collection = &all->background.collection;
-    uint64_t deadline_ns = agent_now() + PATIENCE_NS;
-    size_t count = atomic_load(&collection->crew.count);
-    for (size_t i = 0; i < count; i++) {
-        if (i == MAX_WORKERS || !await_sleep(&collection->crew.workers[i], deadline_ns)) {
-            atomic_store(&all->hold.is_ending, true);
-            give_up(all);
-            return;
-        }
+    uint64_t before = 0, after = 0;
+    if (!await_sleep(&collection->crew, &before)) {
+        atomic_store(&all->hold.is_ending, true);
+        give_up(all);
+        return;
     }
     /* The map is still that of the count before the sweep. What lies beyond it is newer. */
     collection_fail(
         all, collection,
         books_count(all, all->map.areas[AREA_GEN0], (struct booking){COLUMN_SWEPT, COLUMN_NONE}));
+    if (look_at_crew(&collection->crew, &after) != REST_ASLEEP || after != before)
+        give_up(all);
 }
 
 static void serve_request(struct collections *all)
