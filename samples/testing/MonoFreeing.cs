@@ -112,6 +112,8 @@ namespace Freeing
                     case "large": Old(7, () => new Page[5000]); break;
                     case "finalizable": Finalize(400); break;
                     case "threads": Apart(() => { for (int i = 0; i < 250000; i++) Held = new Shared(); Held = null; }, 4); Collect(2); break;
+                    // Over 4 GiB of pages that nothing touches.
+                    case "huge": kept.Add(new Page[540000000]); kept.Add(new Page[2, 3]); break;
                     case "concurrent": Concurrent(); break;
                     case "ballast": Apart(() => { Ballast chain = null; for (int i = 0; i < 300000; i++) chain = new Ballast { Next = chain }; kept.Add(chain); }); break;
                     // Objects that are born in the old space.

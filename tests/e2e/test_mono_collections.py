@@ -104,3 +104,11 @@ def test_on_an_unknown_build_live_counts_are_exact_or_missing_with_a_reason(heap
         f"SELECT DISTINCT live_count FROM class_stats WHERE class = 'Freeing.Ballast' AND snapshot_id >= {rows[0]['snapshot_id'] - 1}",
     )
     assert set(counts) == {(300000,), (None,)}
+
+
+def test_arrays_of_over_four_gibibytes_keep_their_size(heapdb):
+    launch(heapdb, "mono", SAMPLE, ["--every-gc", "--alloc=exact"], ["huge", "major"])
+    sizes = {"Freeing.Page[]": 32 + 8 * 540_000_000, "Freeing.Page[,]": 32 + 8 * 6 + 2 * 8}
+    where = "WHERE class GLOB 'Freeing.Page?*'"
+    assert dict(tuples(heapdb, f"SELECT class, bytes FROM allocations {where}")) == sizes
+    assert dict(tuples(heapdb, f"SELECT class, max(live_bytes) FROM class_stats {where} GROUP BY 1")) == sizes
