@@ -141,3 +141,20 @@ def test_what_a_stopped_recorder_misses_is_counted_and_never_misnamed(heapdb, sp
     assert None in found and all(name in (None, run[0]) for name, run in zip(found, missed))
     assert names_at(heapdb, later) == [name for name, _, _ in later]
     assert "code events were dropped" in heapdb("allocs", FILE).stderr
+
+
+def test_jitted_generic_code_is_not_named_after_the_recording(heapdb, spawn, target):
+    process = target("dotnet", *SAMPLE, env={"DOTNET_ReadyToRun": "0"})
+    recorder = attach(heapdb, spawn, process, "--rundown", "start")
+    stop(recorder)
+
+    def is_named_later(pattern):
+        rows = heapdb.sql(
+            FILE,
+            "SELECT DISTINCT method_at(r.recording_id, start, 3600e9) IS NOT NULL AS named"
+            f" FROM code_ranges r JOIN methods USING (method_id) WHERE kind = 'jit' AND name GLOB '{pattern}'",
+        )
+        return [row["named"] for row in rows]
+
+    assert is_named_later("System.Collections.Generic.Dictionary<*>.*") == [0]
+    assert is_named_later("Emitting.Main") == [1]

@@ -124,7 +124,10 @@ static uint64_t number_of(struct tracing *tracing, const struct method_event *me
 
 static void add_code(struct tracing *tracing, const struct method_event *method, bool is_listed)
 {
+    /* An instance can go with its type arguments, which no event names. An owner marks it so. */
+    bool may_unload = method->flags & IS_GENERIC && method->flags & IS_JITTED;
     const struct profile_code code = {.method_number = number_of(tracing, method, is_listed),
+                                      .owner = may_unload ? method->method : 0,
                                       .start = method->start,
                                       .size = method->size,
                                       .kind = method->flags & IS_HELPER   ? CODE_STUB
