@@ -64,10 +64,10 @@ bool estimate_check_pause(struct session *session, const struct take_request *re
     if (!limit_ns || anonymous_memory() / MIN_OBJECT_SIZE * each_ns <= limit_ns ||
         !sample_heap(session, &objects) || objects * each_ns <= limit_ns)
         return true;
+    unsigned long long pause_ms = objects * each_ns / MILLISECOND_NS + 1;
     return session_fail(session, FAILURE_PAUSE_LIMIT,
                         "the target was not paused: walking its roughly %llu objects would take "
                         "about %llu ms; use --fork%s, or raise --max-pause",
-                        (unsigned long long)objects,
-                        (unsigned long long)(objects * each_ns / MILLISECOND_NS + 1),
+                        (unsigned long long)objects, pause_ms,
                         needs_heap_dump(session->context, request) ? " with no forced GC" : "");
 }
