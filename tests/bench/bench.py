@@ -1,5 +1,6 @@
 """Measures heapdb beside its peers on the same heaps, and prints the tables of doc/performance.md."""
 import argparse
+import sys
 import tempfile
 import threading
 import time
@@ -41,11 +42,19 @@ def collector(target: harness.Process, folder: Path, runs: int) -> Callable[...,
     return collect
 
 
-def measure_gcdump(target: harness.Process, folder: Path) -> Cost:
-    tool = program("dotnet-gcdump")
-    cost = run_against(target, [tool, "collect", "-p", target.pid, "-o", "peer.gcdump", "-t", 1800], folder)
-    cost.seconds += run([tool, "report", "peer.gcdump"], folder).seconds
-    return cost
+def measure_gcdump(target: harness.Process, folder: Path, objects: int) -> Optional[Cost]:
+    """It sometimes never sees the end of its collection, and then waits for its timeout."""
+    tool, timeout = program("dotnet-gcdump"), 10 + objects // 150_000
+    for _ in range(2):
+        (folder / "peer.gcdump").unlink(missing_ok=True)
+        try:
+            cost = run_against(target, [tool, "collect", "-p", target.pid, "-o", "peer.gcdump", "-t", timeout], folder)
+        except RuntimeError:
+            continue
+        if cost.seconds < timeout:
+            cost.seconds += run([tool, "report", "peer.gcdump"], folder).seconds
+            return cost
+    return None
 
 
 def measure_dump(target: harness.Process, folder: Path) -> Cost:
@@ -84,7 +93,7 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
         full = collect("full.heapdb", "--full")
         fork = collect("fork.heapdb", "--full", "--fork")
         has_peers = options.peers and objects <= MOST_OBJECTS_FOR_PEERS
-        gcdump = measure_gcdump(target, folder) if has_peers else None
+        gcdump = measure_gcdump(target, folder, objects) if has_peers else None
         dump = measure_dump(target, folder) if has_peers else None
     gcdump_pause = gcdump and gcdump.pause_ms
     add_row("Pause on CoreCLR, ms", {
@@ -106,7 +115,7 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
         "full": shown(full.seconds, 2),
         "gcdump": shown(gcdump and gcdump.seconds),
         "dump": shown(dump and dump.seconds),
-        "census / the faster (0.1)": ratio(census.seconds, gcdump and dump and min(gcdump.seconds, dump.seconds), 0.1),
+        "census / the faster (0.1)": ratio(census.seconds, min((peer.seconds for peer in (gcdump, dump) if peer), default=None), 0.1),
     })
     size = (folder / "full.heapdb").stat().st_size
     peer_size = (folder / "peer.gcdump").stat().st_size if gcdump else None
@@ -180,7 +189,7 @@ def main() -> None:
     parser.add_argument("--millions", type=int, nargs="+", default=[1, 10], help="heap sizes, in millions of objects")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--runtimes", nargs="+", choices=["dotnet", "mono"], default=["dotnet", "mono"])
-    parser.add_argument("--runs", type=int, default=5, help="of each heapdb command")
+    parser.add_argument("--runs", type=int, default=3, help="of each heapdb command")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     options = parser.parse_args()
     try:
@@ -189,6 +198,7 @@ def main() -> None:
                 heap, objects = f"{shape} {millions}M", millions * 10**6
                 with tempfile.TemporaryDirectory(prefix="heapdb-bench-", dir=".") as name:
                     folder = Path(name).resolve()
+                    print(f"measuring {heap}", file=sys.stderr, flush=True)
                     if "dotnet" in options.runtimes:
                         measure_coreclr(heap, shape, objects, folder, options)
                         if shape == "linked":
