@@ -1,5 +1,5 @@
 // Does nothing but allocate, 20 calls deep. Answers each line with the nanoseconds an object of the
-// fastest of 60 short rounds, which is the one that other work on the machine disturbed least.
+// fastest of that many short rounds, which is the one that other work on the machine disturbed least.
 using System;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
@@ -29,10 +29,10 @@ static class Allocating
     static void Main()
     {
         Console.WriteLine("ready");
-        while (Console.ReadLine() != null)
+        for (string line; (line = Console.ReadLine()) != null;)
         {
             double best = double.MaxValue;
-            for (int round = 0; round < 60; round++)
+            for (int round = 0; round < int.Parse(line); round++)
             {
                 var watch = Stopwatch.StartNew();
                 Round(20);

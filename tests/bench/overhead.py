@@ -30,9 +30,9 @@ def measure_coreclr_sampling(runtime: str, folder: Path) -> None:
     alone, sampled = [], []
     with started(runtime, "testing/Allocating.cs", [], folder) as target:
         for _ in range(TURNS):
-            alone.append(float(target.ask("run")))
+            alone.append(float(target.ask("60")))
             with recorded(target, folder, "--alloc"):
-                sampled.append(float(target.ask("run")))
+                sampled.append(float(target.ask("60")))
     add_row("`record --alloc` on CoreCLR, ns an object", {
         "runtime": {"dotnet": ".NET 10"}.get(runtime, runtime.replace("dotnet", ".NET ")),
         "alone": f"{min(alone):.2f}",
@@ -44,15 +44,15 @@ def measure_coreclr_sampling(runtime: str, folder: Path) -> None:
 def measure_mono_sampling(folder: Path) -> None:
     def time_with(*options: str) -> float:
         with started("mono", "testing/Allocating.cs", [], folder, options) as target:
-            return float(target.ask("run"))
+            return float(target.ask("5"))
 
-    alone, idle, log = time_with(), time_with("--profile=heapdb"), time_with("--profile=log:alloc,output=-/dev/null")
+    alone, idle, log = time_with(), time_with("--profile=heapdb"), time_with("--profile=log:alloc,output=/dev/null")
     with started("mono", "testing/Allocating.cs", [], folder, ["--profile=heapdb:alloc"]) as target:
         with recorded(target, folder, "--alloc"):
-            sampled = float(target.ask("run"))
+            sampled = float(target.ask("5"))
     with started("mono", "testing/Allocating.cs", [], folder, ["--profile=heapdb"]) as target:
         with recorded(target, folder, "--every-gc"):
-            counted = float(target.ask("run"))
+            counted = float(target.ask("5"))
     share = (sampled - alone) / (log - alone)
     add_row("Mono, ns an object", {
         "no agent": f"{alone:.1f}",

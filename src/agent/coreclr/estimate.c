@@ -6,7 +6,7 @@
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/residency.h"
 
-/* For each object, rounded from doc/performance.md. */
+/* For each object, roughly; doc/performance.md has the measurements. */
 enum { CENSUS_NS = 8, FULL_NS = 16, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
 /* A refusal assumes a machine that is this many times as fast. */
 enum { BENEFIT_OF_DOUBT = 3 };
