@@ -80,12 +80,36 @@ uint8_t *walk_make_room(struct walk *walk, uint8_t *at, size_t size)
 void walk_put_place(struct walk *walk, int generation, enum heap_space space)
 {
     uint8_t *at = walk_make_room(walk, walk->stream.at, 3);
-    at[0] = 0;
+    at[0] = RECORD_PLACE;
     at[1] = (uint8_t)generation;
     at[2] = (uint8_t)space;
     walk->stream.at = at + 3;
     walk->generation = generation;
     walk->space = (int)space;
+}
+
+static struct usual_form make_form(uint32_t number, enum object_form form, uint32_t slots)
+{
+    _Static_assert(WIRE_MAX_CLASSES << OBJECT_FORM_BITS <= 1 << 21, "a head fits in three bytes");
+    uint8_t head[VARINT_MAX_SIZE] = {0};
+    head[3] = (uint8_t)(varint_put(head, number << OBJECT_FORM_BITS | form) - head);
+    struct usual_form usual = {.slots = slots};
+    memcpy(&usual.head, head, sizeof usual.head);
+    return usual;
+}
+
+struct usual_form walk_declare_shape(struct walk *walk, uint32_t number, uint64_t size,
+                                     uint32_t slots)
+{
+    uint8_t *at = walk_make_room(walk, walk->stream.at, WALK_ITEM_SIZE);
+    *at = RECORD_SHAPE;
+    walk->stream.at = varint_put(varint_put(varint_put(at + 1, number), size), slots);
+    return make_form(number, OBJECT_SHAPED, slots);
+}
+
+struct usual_form walk_plain_form(uint32_t number)
+{
+    return make_form(number, OBJECT_PLAIN, 0);
 }
 
 static uint64_t hash_bytes(const void *bytes, size_t size)
@@ -109,14 +133,12 @@ void walk_add_string(struct walk *walk, uint32_t number, uint64_t address, uint6
 {
     size_t kept = length < WIRE_MAX_STRING_CHARS ? length : WIRE_MAX_STRING_CHARS;
     walk_make_room(walk, walk->stream.at, (size_t)2 * WALK_ITEM_SIZE + kept * sizeof *units);
-    struct object_cursor cursor =
-        walk_begin_flagged_object(walk, number, address, size, OBJECT_HAS_TEXT);
-    cursor.at = varint_put(cursor.at, length);
-    cursor.at = varint_put(cursor.at, hash_bytes(units, length * sizeof *units));
-    cursor.at = varint_put(cursor.at, kept);
-    memcpy(cursor.at, units, kept * sizeof *units);
-    cursor.at += kept * sizeof *units;
-    walk_end_object(walk, &cursor);
+    uint8_t *at = walk_put_head(walk, number, OBJECT_TEXT, address, size);
+    at = varint_put(at, length);
+    at = varint_put(at, hash_bytes(units, length * sizeof *units));
+    at = varint_put(at, kept);
+    memcpy(at, units, kept * sizeof *units);
+    walk->stream.at = at + kept * sizeof *units;
 }
 
 /* Starts an item of a list other than the objects. */

@@ -8,7 +8,8 @@
  *             cursor = walk_begin_object(walk, number, address, size);
  *             for each reference: walk_add_ref(walk, &cursor, slot, target);
  *             walk_end_object(walk, &cursor);
- */
+ *
+ * Most objects can take a shorter way; see `struct usual_form`. */
 #ifndef HEAPDB_AGENT_WALK_H
 #define HEAPDB_AGENT_WALK_H
 
@@ -53,12 +54,18 @@ void walk_start_clock(struct walk *walk, uint64_t pause_start_ns);
  */
 bool walk_may_go_on(struct walk *walk);
 
-/* Counts an object. Returns false when the walk must be abandoned. */
+/* For each small step. Returns false when the walk must be abandoned. */
+static inline bool walk_tick(struct walk *walk)
+{
+    return likely(--walk->countdown != 0) || walk_may_go_on(walk);
+}
+
+/* Counts an object, and ticks. */
 static inline bool walk_count_numbered(struct walk *walk, uint32_t number, uint64_t size)
 {
     walk->tallies[number].count++;
     walk->tallies[number].bytes += size;
-    return likely(--walk->countdown != 0) || walk_may_go_on(walk);
+    return walk_tick(walk);
 }
 
 /* For objects that the caller has added to the tallies itself: brings the clock's turn nearer. */
@@ -82,38 +89,46 @@ static inline void walk_set_place(struct walk *walk, int generation, enum heap_s
         walk_put_place(walk, generation, space);
 }
 
+/* --- Any object --- */
+
 /* Kept by the caller, so that it can live in registers. */
 struct object_cursor {
     uint8_t *at;
-    uint64_t address;
+    uint64_t target; /* of the last reference, like `slot` */
     int64_t slot;
 };
 
-/* The most that an object's head, or a reference, takes together with the closing 0. */
-enum { WALK_ITEM_SIZE = 3 * VARINT_MAX_SIZE + 1 };
+/* The most that a gap and an object's head, or a reference, take together with the closing 0. */
+enum { WALK_ITEM_SIZE = 3 * VARINT_MAX_SIZE + 2 };
 
 /* The slow path of the functions below: returns where there is room for `size` bytes. */
 uint8_t *walk_make_room(struct walk *walk, uint8_t *at, size_t size);
 
-static inline struct object_cursor walk_begin_flagged_object(struct walk *walk, uint32_t number,
-                                                             uint64_t address, uint64_t size,
-                                                             uint64_t flags)
+/* Returns where an object that lies at `address` is written, with room for `size` bytes. */
+static inline uint8_t *walk_go_to(struct walk *walk, uint64_t address, size_t size)
 {
     uint8_t *at = walk->stream.at;
-    if (unlikely(walk->object_limit - at < WALK_ITEM_SIZE))
-        at = walk_make_room(walk, at, WALK_ITEM_SIZE);
-    int64_t gap = (int64_t)(address - walk->next_address);
+    if (unlikely(walk->object_limit - at < (ptrdiff_t)size))
+        at = walk_make_room(walk, at, size);
+    if (address == walk->next_address)
+        return at;
+    *at = RECORD_GAP;
+    return varint_put(at + 1, zigzag_encode((int64_t)(address - walk->next_address) >> 3));
+}
+
+static inline uint8_t *walk_put_head(struct walk *walk, uint32_t number, enum object_form form,
+                                     uint64_t address, uint64_t size)
+{
+    uint8_t *at = walk_go_to(walk, address, WALK_ITEM_SIZE);
     walk->next_address = address + ((size + 7) & ~UINT64_C(7));
-    at = varint_put(at, (uint64_t)number << OBJECT_FLAG_BITS | flags | (gap ? OBJECT_HAS_GAP : 0));
-    if (gap)
-        at = varint_put(at, zigzag_encode(gap >> 3));
-    return (struct object_cursor){.at = varint_put(at, size), .address = address};
+    return varint_put(varint_put(at, number << OBJECT_FORM_BITS | form), size);
 }
 
 static inline struct object_cursor walk_begin_object(struct walk *walk, uint32_t number,
                                                      uint64_t address, uint64_t size)
 {
-    return walk_begin_flagged_object(walk, number, address, size, 0);
+    return (struct object_cursor){.at = walk_put_head(walk, number, OBJECT_LISTED, address, size),
+                                  .target = address};
 }
 
 /* `slot` is the field's byte offset / 8. Skips a null. On false, the rest of a large array need
@@ -128,9 +143,9 @@ static inline bool walk_add_ref(struct walk *walk, struct object_cursor *cursor,
         if (walk->state != WALK_OK)
             return false;
     }
+    target &= ~UINT64_C(7);
     uint8_t *at = varint_put(cursor->at, zigzag_encode(slot - cursor->slot) + 1);
-    cursor->at = varint_put_unforeseen(at, zigzag_encode((int64_t)(target - cursor->address) >> 3));
-    cursor->slot = slot;
+    *cursor = (struct object_cursor){distance_put(at, target - cursor->target), target, slot};
     return true;
 }
 
@@ -140,36 +155,70 @@ static inline void walk_end_object(struct walk *walk, struct object_cursor *curs
     walk->stream.at = cursor->at + 1;
 }
 
-/* The short way for most objects: no gap before it, a low class number, and references only in the
- * first slots. The caller moves `walk->next_address` on. */
-enum { WALK_SMALL_NUMBERS = VARINT_SHORT_LIMIT >> OBJECT_FLAG_BITS, WALK_SMALL_SLOTS = 32 };
+/* --- Usual objects: those of one size with references in their first slots alone, and short ones
+ * with no references. A run of them with no gap is written so:
+ *
+ *     at = walk_room_for_usual(walk, address);
+ *     while at <= walk_usual_limit(walk): at = walk_put_shaped(at, ...) or walk_put_plain(at, ...);
+ *     walk_end_usual(walk, at, where the last one ends);
+ */
 
-static inline bool walk_takes_small_object(const struct walk *walk, uint64_t size)
+/* What all objects of a class have in common, ready to be copied. */
+struct usual_form {
+    uint32_t head; /* its bytes, and in the top one how many; 0 for a class that has no such form */
+    uint32_t slots;
+};
+
+enum {
+    WALK_USUAL_SIZE_LIMIT = VARINT_SHORT_LIMIT,
+    WALK_USUAL_ROOM = sizeof(uint32_t) + (size_t)SHAPE_SLOTS * DISTANCE_MAX_SIZE,
+};
+
+/* Before a class's first `walk_put_shaped`. `slots` has a bit for each that holds a reference. */
+struct usual_form walk_declare_shape(struct walk *walk, uint32_t number, uint64_t size,
+                                     uint32_t slots);
+struct usual_form walk_plain_form(uint32_t number);
+
+static inline uint8_t *walk_room_for_usual(struct walk *walk, uint64_t address)
 {
-    return size < VARINT_SHORT_LIMIT &&
-           walk->object_limit - walk->stream.at >=
-               WALK_ITEM_SIZE + WALK_SMALL_SLOTS * (1 + VARINT_MAX_SIZE);
+    return walk_go_to(walk, address, WALK_ITEM_SIZE + WALK_USUAL_ROOM);
 }
 
-/* `slots` has a bit for each slot that holds a reference. */
-static inline void walk_put_small_object(struct walk *walk, uint32_t number, const uint64_t *object,
-                                         uint64_t size, uint32_t slots)
+static inline const uint8_t *walk_usual_limit(const struct walk *walk)
 {
-    uint8_t *at = varint_put_short(walk->stream.at, number << OBJECT_FLAG_BITS);
-    at = varint_put_short(at, (uint32_t)size);
-    for (int previous = 0; slots; slots &= slots - 1) {
-        int slot = __builtin_ctz(slots);
-        uint64_t target = object[slot];
-        if (!target)
-            continue;
-        *at = (uint8_t)(2 * (slot - previous) + 1);
-        at = varint_put_unforeseen(at + 1,
-                                   zigzag_encode((int64_t)(target - (uintptr_t)object) >> 3));
-        previous = slot;
+    return walk->object_limit - WALK_USUAL_ROOM;
+}
+
+static inline uint8_t *walk_put_usual_head(uint8_t *at, struct usual_form form)
+{
+    __builtin_memcpy(at, &form.head, sizeof form.head);
+    return at + (form.head >> 24);
+}
+
+static inline uint8_t *walk_put_shaped(uint8_t *at, struct usual_form form, const uint64_t *object)
+{
+    uint64_t origin = (uintptr_t)object + SHAPED_ORIGIN;
+    at = walk_put_usual_head(at, form);
+    for (uint32_t slots = form.slots; slots; slots &= slots - 1) {
+        uint64_t target = object[(unsigned)__builtin_ctz(slots)];
+        at = distance_put(at, target ? target - origin : 0);
     }
-    *at = 0;
-    walk->stream.at = at + 1;
+    return at;
 }
+
+/* `size` is below WALK_USUAL_SIZE_LIMIT. */
+static inline uint8_t *walk_put_plain(uint8_t *at, struct usual_form form, uint64_t size)
+{
+    return varint_put_short(walk_put_usual_head(at, form), (uint32_t)size);
+}
+
+static inline void walk_end_usual(struct walk *walk, uint8_t *at, uint64_t next_address)
+{
+    walk->stream.at = at;
+    walk->next_address = next_address;
+}
+
+/* --- The rest --- */
 
 /* A whole string object with its value, under TAKE_STRINGS. */
 void walk_add_string(struct walk *walk, uint32_t number, uint64_t address, uint64_t size,

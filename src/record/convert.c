@@ -81,8 +81,8 @@ static bool index_objects(struct converter *converter, struct error *error)
                                   .run = {object.position, 0, stream->generation, stream->space}};
         }
         run.run.count++;
-        while (object_stream_number(stream))
-            object_stream_number(stream);
+        while (object_stream_reference(stream, &object))
+            continue;
     }
     return object_stream_check(stream, error) &&
            (!run.run.count || address_queue_push(&converter->runs, &run, error)) &&
@@ -179,15 +179,14 @@ static bool add_roots(struct converter *converter, const struct streamed_object 
     return true;
 }
 
-static bool add_references(struct converter *converter, const struct streamed_object *object,
+static bool add_references(struct converter *converter, struct streamed_object *object,
                            struct error *error)
 {
     struct heap_parts *parts = converter->parts;
-    uint64_t slot = 0, target;
-    while (object_stream_reference(&parts->objects, object->address, &slot, &target)) {
-        if (slot > MAX_SLOT && slot < (uint64_t)SLOT_LOADER)
+    while (object_stream_reference(&parts->objects, object)) {
+        if (object->slot > MAX_SLOT && object->slot < (uint64_t)SLOT_LOADER)
             return link_malformed("reference", error);
-        if (!add_reference(converter, target, (int64_t)slot, error))
+        if (!add_reference(converter, object->target, (int64_t)object->slot, error))
             return false;
     }
     while (address_queue_lowest(&parts->dependents) <= object->address) {
@@ -201,7 +200,7 @@ static bool add_references(struct converter *converter, const struct streamed_ob
     return !loader || add_reference(converter, loader, SLOT_LOADER, error);
 }
 
-static bool write_object(struct converter *converter, const struct streamed_object *object,
+static bool write_object(struct converter *converter, struct streamed_object *object,
                          struct error *error)
 {
     if (object->address < converter->written_end)
@@ -221,7 +220,7 @@ static bool write_object(struct converter *converter, const struct streamed_obje
         .space = converter->parts->objects.space,
     };
     return advance_batch(converter, error) &&
-           (!object->has_text || add_text(converter, object, error)) &&
+           (object->form != OBJECT_TEXT || add_text(converter, object, error)) &&
            add_roots(converter, object, error) && add_references(converter, object, error);
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "wire/objects.h"
 
 enum {
     SMALLEST_READ = 4 << 10,
@@ -30,14 +29,17 @@ void object_stream_free(struct object_stream *stream)
 {
     free(stream->pieces);
     free(stream->window);
+    free(stream->shapes);
     *stream = (struct object_stream){.spool = stream->spool};
 }
 
 bool object_stream_seek(struct object_stream *stream, uint64_t position, struct error *error)
 {
     if (!stream->window) {
-        stream->window = malloc(LARGEST_READ + LARGEST_ITEM);
-        if (!stream->window)
+        /* A distance is read with the bytes that follow it. */
+        stream->window = calloc(LARGEST_READ + LARGEST_ITEM + DISTANCE_MAX_SIZE, 1);
+        stream->shapes = calloc(WIRE_MAX_CLASSES + 1, sizeof *stream->shapes);
+        if (!stream->window || !stream->shapes)
             return error_no_memory(error);
         stream->end = stream->window;
     }
@@ -118,6 +120,12 @@ uint64_t object_stream_long_number(struct object_stream *stream)
     return value;
 }
 
+bool object_stream_await_distance(struct object_stream *stream)
+{
+    size_t ready = make_ready(stream, DISTANCE_MAX_SIZE);
+    return (ready && ready >= distance_size(stream->at)) || fail(stream);
+}
+
 static bool read_place(struct object_stream *stream)
 {
     uint64_t generation = object_stream_number(stream), space = object_stream_number(stream);
@@ -126,6 +134,34 @@ static bool read_place(struct object_stream *stream)
     stream->generation = (uint8_t)generation;
     stream->space = (uint8_t)space;
     return true;
+}
+
+static bool read_shape(struct object_stream *stream)
+{
+    uint64_t number = object_stream_number(stream), size = object_stream_number(stream);
+    uint64_t slots = object_stream_number(stream);
+    if (number > WIRE_MAX_CLASSES || size > UINT32_MAX || slots > UINT32_MAX)
+        return fail(stream);
+    struct streamed_shape *shape = &stream->shapes[number];
+    if (shape->size && (shape->size != size || shape->slots != slots))
+        return fail(stream);
+    *shape = (struct streamed_shape){(uint32_t)size, (uint32_t)slots};
+    return true;
+}
+
+static bool read_record(struct object_stream *stream, uint64_t record)
+{
+    switch (record) {
+    case RECORD_PLACE:
+        return read_place(stream);
+    case RECORD_GAP:
+        stream->previous_end += (uint64_t)zigzag_decode(object_stream_number(stream)) * 8;
+        return true;
+    case RECORD_SHAPE:
+        return read_shape(stream);
+    default:
+        return fail(stream);
+    }
 }
 
 static bool read_text(struct object_stream *stream, struct streamed_object *object)
@@ -146,7 +182,7 @@ static bool read_text(struct object_stream *stream, struct streamed_object *obje
 void object_stream_correct(struct object_stream *stream, struct streamed_object *object,
                            uint64_t address)
 {
-    object->address = address;
+    object->address = object->target = address;
     stream->previous_end = address + ((object->size + 7) & ~UINT64_C(7));
 }
 
@@ -158,19 +194,21 @@ bool object_stream_next(struct object_stream *stream, struct streamed_object *ob
             return false;
         object->position = stream->end_position - (uint64_t)(stream->end - stream->at);
         head = object_stream_number(stream);
-    } while (head == 0 && read_place(stream));
+    } while (head >> OBJECT_FORM_BITS == 0 && read_record(stream, head));
 
-    uint64_t class_number = head >> OBJECT_FLAG_BITS, address = stream->previous_end;
-    if (head & OBJECT_HAS_GAP)
-        address += (uint64_t)zigzag_decode(object_stream_number(stream)) * 8;
-    object->size = object_stream_number(stream);
-    if (class_number == 0 || class_number > WIRE_MAX_CLASSES || object->size == 0 ||
-        object->size > MAX_OBJECT_SIZE)
+    uint64_t class_number = head >> OBJECT_FORM_BITS;
+    if (class_number == 0 || class_number > WIRE_MAX_CLASSES)
         return fail(stream);
     object->class_number = (uint32_t)class_number;
-    object_stream_correct(stream, object, address);
-    object->has_text = head & OBJECT_HAS_TEXT;
-    return !object->has_text || read_text(stream, object);
+    object->form = head % (1 << OBJECT_FORM_BITS);
+    const struct streamed_shape *shape = &stream->shapes[class_number];
+    object->size = object->form == OBJECT_SHAPED ? shape->size : object_stream_number(stream);
+    object->slots_left = object->form == OBJECT_SHAPED ? shape->slots : 0;
+    object->slot = 0;
+    if (object->size == 0 || object->size > MAX_OBJECT_SIZE)
+        return fail(stream);
+    object_stream_correct(stream, object, stream->previous_end);
+    return object->form != OBJECT_TEXT || read_text(stream, object);
 }
 
 bool object_stream_check(const struct object_stream *stream, struct error *error)

@@ -6,12 +6,18 @@
 #define HEAPDB_RECORD_OBJECT_STREAM_H
 
 #include "record/link.h"
+#include "wire/objects.h"
 #include "wire/varint.h"
 #include "wire/wire.h"
 
 struct stream_piece {
     uint64_t position; /* in the stream */
     struct frame frame;
+};
+
+struct streamed_shape {
+    uint32_t size; /* 0 until it is declared */
+    uint32_t slots;
 };
 
 /* Zero-initialise all but `spool`. */
@@ -26,6 +32,7 @@ struct object_stream {
     uint64_t end_position; /* of `end`, in the stream */
     size_t read_size;      /* small after a seek, and growing while reading goes straight on */
 
+    struct streamed_shape *shapes; /* by class number */
     uint64_t previous_end;
     uint8_t generation, space;
     bool has_failed;
@@ -35,7 +42,10 @@ struct object_stream {
 struct streamed_object {
     uint64_t position, address, size;
     uint32_t class_number;
-    bool has_text;
+    enum object_form form;
+    uint32_t slots_left;   /* of OBJECT_SHAPED */
+    uint64_t slot, target; /* of the reference that was read last */
+    /* Of OBJECT_TEXT: */
     uint32_t text_length, kept_length;
     uint64_t text_hash;
     const uint8_t *kept_text; /* UTF-16; holds until the next call */
@@ -65,15 +75,36 @@ static inline uint64_t object_stream_number(struct object_stream *stream)
     return object_stream_long_number(stream);
 }
 
-/* False after the last. `*slot` starts at 0 for each object. */
-static inline bool object_stream_reference(struct object_stream *stream, uint64_t from,
-                                           uint64_t *slot, uint64_t *target)
+/* Makes sure that a whole distance is next. */
+bool object_stream_await_distance(struct object_stream *stream);
+
+/* 0 after a fault. */
+static inline uint64_t object_stream_distance(struct object_stream *stream)
 {
-    uint64_t step = object_stream_number(stream);
+    if (stream->end - stream->at < DISTANCE_MAX_SIZE && !object_stream_await_distance(stream))
+        return 0;
+    const uint8_t *at = stream->at;
+    stream->at += distance_size(at);
+    return distance_get(at);
+}
+
+/* Reads the next one that is not null into `object->slot` and `target`. False after the last. */
+static inline bool object_stream_reference(struct object_stream *stream,
+                                           struct streamed_object *object)
+{
+    while (object->slots_left) {
+        uint64_t distance = object_stream_distance(stream);
+        object->slot = (uint64_t)__builtin_ctz(object->slots_left);
+        object->target = object->address + SHAPED_ORIGIN + distance;
+        object->slots_left &= object->slots_left - 1;
+        if (distance)
+            return true;
+    }
+    uint64_t step = object->form == OBJECT_LISTED ? object_stream_number(stream) : 0;
     if (step == 0)
         return false;
-    *slot += (uint64_t)zigzag_decode(step - 1);
-    *target = from + (uint64_t)zigzag_decode(object_stream_number(stream)) * 8;
+    object->slot += (uint64_t)zigzag_decode(step - 1);
+    object->target += object_stream_distance(stream);
     return true;
 }
 

@@ -18,21 +18,6 @@ static inline uint8_t *varint_put(uint8_t *at, uint64_t value)
     return at;
 }
 
-/* The same for values whose length the processor cannot guess, such as distances between objects.
- * It writes eight bytes at once, so it needs a little-endian machine. */
-static inline uint8_t *varint_put_unforeseen(uint8_t *at, uint64_t value)
-{
-    if (value < 0x80 || __builtin_expect(value >> 56 != 0, 0))
-        return varint_put(at, value);
-    unsigned more = (unsigned)(63 - __builtin_clzll(value)) * 37 >> 8; /* divides by 7 */
-    value = (value & 0xfffffff) | (value & 0xfffffff0000000) << 4;
-    value = (value & 0x3fff00003fff) | (value & 0xfffc0000fffc000) << 2;
-    value = (value & 0x7f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
-    value |= UINT64_C(0x8080808080808080) >> (64 - 8 * more);
-    __builtin_memcpy(at, &value, sizeof value);
-    return at + more + 1;
-}
-
 enum { VARINT_SHORT_LIMIT = 1 << 14 };
 
 /* The same without a branch, for a value below VARINT_SHORT_LIMIT. */

@@ -14,7 +14,7 @@
 #include "wire/heap.h"
 
 enum {
-    WIRE_VERSION = 1,
+    WIRE_VERSION = 2,
     WIRE_MAX_PAYLOAD = 8 << 20,
     WIRE_MAX_TEXT = 64 << 10,
     WIRE_MAX_CLASSES = 1 << 18, /* class numbers count from 1, and hold for one connection */

@@ -10,6 +10,9 @@ from harness import PATIENCE
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
 EXACT = "testing/Exact.cs"
+# The runtime's other GC, which has segments in place of regions.
+SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
+EACH_GC = [*GC_MODES, pytest.param(SEGMENTS, id="segments")]
 
 
 def references_from(heapdb, name):
@@ -119,20 +122,30 @@ def test_generations_follow_the_collections(heapdb, target):
     assert [(row["snapshot_id"], row["generation"]) for row in rows] == [(1, 0), (2, 1), (3, 2)]
 
 
+def exact_shapes(heapdb, snapshot):
+    return heapdb.sql(
+        FILE,
+        "select o.class, o.size, r.field, count(*) from objects o left join refs r"
+        " on r.snapshot_id = o.snapshot_id and r.from_id = o.object_id"
+        f" where o.snapshot_id = {snapshot} and o.class like '%Exact%' group by 1, 2, 3",
+    )
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+def test_a_gc_whose_regions_are_not_known_is_walked_by_the_runtime_and_says_so(heapdb, target, runtime, mode):
+    for environment in (mode, {**mode, **SEGMENTS}):
+        collect(heapdb, target(runtime, EXACT, env=environment), "--full")
+    assert exact_shapes(heapdb, 1) == exact_shapes(heapdb, 2)
+    own, runtimes = (row["note"] for row in heapdb.sql(FILE, "select note from snapshots"))
+    assert own is None and "walked by the runtime" in runtimes
+
+
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_asking_the_api_gives_what_reading_directly_does(heapdb, target, runtime):
     for environment in ({}, {"HEAPDB_AGENT_USE_API": "1"}):
         collect(heapdb, target(runtime, EXACT, env=environment), "--full")
-    shapes = [
-        heapdb.sql(
-            FILE,
-            "select o.class, o.size, r.field, count(*) from objects o left join refs r"
-            " on r.snapshot_id = o.snapshot_id and r.from_id = o.object_id"
-            f" where o.snapshot_id = {snapshot} and o.class like '%Exact%' group by 1, 2, 3",
-        )
-        for snapshot in (1, 2)
-    ]
-    assert shapes[0] == shapes[1] and len(shapes[0]) > 100
+    assert exact_shapes(heapdb, 1) == exact_shapes(heapdb, 2) and len(exact_shapes(heapdb, 1)) > 100
     direct, through_api = (row["note"] for row in heapdb.sql(FILE, "select note from snapshots"))
     assert direct is None and "API" in through_api
 
@@ -241,9 +254,14 @@ def dumpheap(folder, pid):
     return found
 
 
-def test_every_class_has_the_count_and_bytes_that_dotnet_dump_finds(heapdb, target):
-    process = target("dotnet", EXACT)
+@pytest.mark.parametrize("mode", EACH_GC)
+def test_every_class_has_the_count_and_bytes_that_dotnet_dump_finds(heapdb, target, mode):
+    process = target("dotnet", EXACT, env=mode)
+    process.ask("threads 8")
+    process.ask("litter 500000")
     collect(heapdb, process)
+    collect(heapdb, process, "--full")
+    assert census(heapdb, 2) == census(heapdb, 1)
     # dotnet-dump garbles these two names.
     spelling = {"Exact.Cell[*]": "Exact.Cell<*>", "Exact.Größe": "Exact.Gre"}
     ours = {spelling.get(name, name): figures for name, figures in census(heapdb, 1).items()}

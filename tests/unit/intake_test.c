@@ -8,6 +8,7 @@
 #include "wire/objects.h"
 
 enum { MAX_MODEL_OBJECTS = 3000, MAX_FIELDS = 4, ROOT_COUNT = 40, LOADER_CLASS = 2 };
+enum { SHAPED_CLASS = 1, SHAPED_SIZE = 48 };
 
 /* A heap as plain arrays in address order: the reference that the converter is held against. */
 struct model_object {
@@ -49,16 +50,20 @@ static void make_model(struct model *model, uint64_t seed)
     for (size_t i = 0; i < model->count; i++) {
         address += below(model, 8) ? 0 : 8 * below(model, below(model, 4) ? 16 : 1 << 24);
         uint64_t size = 16 + below(model, below(model, 50) ? 64 : 1 << 20);
+        uint32_t number = 1 + (uint32_t)below(model, REPLAY_CLASSES);
+        size = number == SHAPED_CLASS ? SHAPED_SIZE : size;
         model->objects[i] = (struct model_object){
-            .object = {address, size, 1 + (uint32_t)below(model, REPLAY_CLASSES),
-                       (uint8_t)(i / 50 % 4), (uint8_t)(i / 70 % 5)}};
+            .object = {address, size, number, (uint8_t)(i / 50 % 4), (uint8_t)(i / 70 % 5)}};
         address += (size + 7) / 8 * 8;
     }
     for (size_t i = 0; i < model->count; i++) {
         struct model_object *holder = &model->objects[i];
         holder->target_count = below(model, MAX_FIELDS + 1);
-        for (size_t field = 0; field < holder->target_count; field++)
-            holder->targets[field] = any_object(model)->address + (below(model, 20) ? 0 : 8);
+        for (size_t field = 0; field < holder->target_count; field++) {
+            const struct object *target = any_object(model);
+            bool dangles = target != &holder->object && !below(model, 20);
+            holder->targets[field] = target->address + (dangles ? 8 : 0);
+        }
         holder->dependent = below(model, 10) ? 0 : any_object(model)->address;
     }
     for (size_t i = 0; i < ROOT_COUNT; i++)
@@ -79,21 +84,54 @@ static void put(struct sender *sender, uint64_t number)
         flush(sender);
 }
 
-static void put_object(struct sender *sender, const struct model_object *item, uint64_t *end)
+static void put_distance(struct sender *sender, uint64_t distance)
+{
+    uint8_t bytes[DISTANCE_MAX_SIZE];
+    for (const uint8_t *at = bytes, *end = distance_put(bytes, distance); at < end; at++) {
+        sender->bytes[sender->size++] = *at;
+        if (*at % 61 == 7)
+            flush(sender);
+    }
+}
+
+static void put_shaped(struct sender *sender, const struct model_object *item)
+{
+    const uint64_t numbers[] = {RECORD_SHAPE, SHAPED_CLASS, SHAPED_SIZE, (1 << MAX_FIELDS) * 2 - 2,
+                                SHAPED_CLASS << OBJECT_FORM_BITS | OBJECT_SHAPED};
+    for (size_t n = 0; n < COUNT_OF(numbers); n++)
+        put(sender, numbers[n]);
+    for (size_t field = 0; field < MAX_FIELDS; field++)
+        put_distance(sender, field < item->target_count
+                                 ? item->targets[field] - item->object.address - SHAPED_ORIGIN
+                                 : 0);
+}
+
+static void put_listed(struct sender *sender, const struct model_object *item)
 {
     const struct object *object = &item->object;
-    put(sender, 0);
-    put(sender, object->generation);
-    put(sender, object->space);
-    put(sender, object->class_id << OBJECT_FLAG_BITS | (object->address != *end));
-    if (object->address != *end)
-        put(sender, zigzag_encode((int64_t)(object->address - *end) / 8));
+    bool is_plain = !item->target_count && object->size % 2;
+    put(sender, object->class_id << OBJECT_FORM_BITS | (is_plain ? OBJECT_PLAIN : OBJECT_LISTED));
     put(sender, object->size);
     for (size_t field = 0; field < item->target_count; field++) {
         put(sender, zigzag_encode(1) + 1);
-        put(sender, zigzag_encode((int64_t)(item->targets[field] - object->address) / 8));
+        put_distance(sender,
+                     item->targets[field] - (field ? item->targets[field - 1] : object->address));
     }
-    put(sender, 0);
+    if (!is_plain)
+        put(sender, 0);
+}
+
+static void put_object(struct sender *sender, const struct model_object *item, uint64_t *end)
+{
+    const struct object *object = &item->object;
+    put(sender, RECORD_PLACE);
+    put(sender, object->generation);
+    put(sender, object->space);
+    if (object->address != *end) {
+        put(sender, RECORD_GAP);
+        put(sender, zigzag_encode((int64_t)(object->address - *end) / 8));
+    }
+    (object->class_id == SHAPED_CLASS ? put_shaped : put_listed)(sender, item);
     *end = object->address + (object->size + 7) / 8 * 8;
 }
 
@@ -249,8 +287,12 @@ static void random_heaps_convert_as_a_plain_search_would(void)
 
 static void a_string_becomes_utf8_and_half_a_pair_is_replaced(void)
 {
-    static const uint8_t string[] = {1 << 2 | 3, 2,    40,   9,    77,   5,    'a',  0, 0xE9,
-                                     0,          0x3D, 0xD8, 0x00, 0xDE, 0x3D, 0xD8, 0};
+    static const uint8_t string[] = {RECORD_GAP, 2,    1 << 2 | OBJECT_TEXT,
+                                     40,         9,    77,
+                                     5,          'a',  0,
+                                     0xE9,       0,    0x3D,
+                                     0xD8,       0x00, 0xDE,
+                                     0x3D,       0xD8};
     static const uint8_t summary[] = {0, SUMMARY_FULL | SUMMARY_STRINGS, 0, 0, 0, 0, 0, 0, 0, 0};
     static const char expected[] = "a\u00E9\U0001F600\uFFFD";
     struct replay *replay = open_replay();
@@ -271,15 +313,19 @@ static void a_string_becomes_utf8_and_half_a_pair_is_replaced(void)
 
 static void a_heap_that_contradicts_itself_is_refused_and_not_stored(void)
 {
+    enum { PLAIN = 1 << 2 | OBJECT_PLAIN, SHAPED = 1 << 2 | OBJECT_SHAPED };
     static const struct {
         uint8_t objects[8], size, claimed_count;
         const char *complaint;
     } cases[] = {
-        {{5, 2, 24, 0}, 4, 2, "do not add up"},
-        {{5, 2, 24, 0, 5, 1, 24, 0}, 8, 2, "overlap"},
-        {{5, 2, 24, 0, 5, 5, 24, 0}, 8, 2, "overlap"},
-        {{5, 2, 24}, 3, 1, "malformed object"},
-        {{(REPLAY_CLASSES + 1) << 2 | 1, 2, 24, 0}, 4, 1, "malformed object"},
+        {{RECORD_GAP, 2, PLAIN, 24}, 4, 2, "do not add up"},
+        {{RECORD_GAP, 2, PLAIN, 24, RECORD_GAP, 1, PLAIN, 24}, 8, 2, "overlap"},
+        {{RECORD_GAP, 2, PLAIN, 24, RECORD_GAP, 5, PLAIN, 24}, 8, 2, "overlap"},
+        {{RECORD_GAP, 2, 1 << 2 | OBJECT_LISTED, 24}, 4, 1, "malformed object"},
+        {{RECORD_GAP, 2, PLAIN + (REPLAY_CLASSES << 2), 24}, 4, 1, "malformed object"},
+        {{RECORD_GAP, 2, SHAPED}, 3, 1, "malformed object"},
+        {{RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 2, SHAPED, 7}, 8, 1, "malformed object"},
+        {{RECORD_SHAPE, 1, 24, 2, RECORD_SHAPE, 1, 24, 4}, 8, 0, "malformed object"},
     };
     struct replay *replay = open_replay();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -301,7 +347,8 @@ static void damaged_messages_are_refused_or_stored_readably(void)
     /* clang-format off */
     static const uint8_t whole[] = {
         WIRE_LAYOUT, 6, 1, 0, 0, 8, 1, 'f',
-        WIRE_OBJECTS, 17, 0, 2, 1, 5, 2, 24, 3, 6, 0, 10, 24, 1, 9, 1, 'x', 0, 0,
+        WIRE_OBJECTS, 18, RECORD_PLACE, 2, 1, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 2,
+            1 << 2 | OBJECT_SHAPED, 16, 2 << 2 | OBJECT_TEXT, 24, 1, 9, 1, 'x', 0,
         WIRE_ROOTS, 4, ROOT_STATIC, 9, 1, 'r',
         WIRE_LINKS, 6, 1, 8, 32, 3, 1, 32,
         WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 1, 24,

@@ -4,7 +4,7 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-enum { SLOT_COUNT = 1 << COUNTER_SLOT_BITS, MARK_BITS = 7, PREFETCH_DISTANCE = 1024 };
+enum { SLOT_COUNT = 1 << COUNTER_SLOT_BITS, MARK_BITS = 7 };
 
 static const char unknown_layout[] = "this runtime's heap is not laid out as heapdb knows it";
 
@@ -36,12 +36,6 @@ const char *counter_end(struct counter *counter)
     return counter->failure;
 }
 
-/* As in a snapshot, and from the API: the empty string gets the room that it takes. */
-static inline uint64_t counted_size(uint64_t size)
-{
-    return size < MIN_OBJECT_SIZE ? MIN_OBJECT_SIZE : size;
-}
-
 /* The API answers only at some moments of a collection; a class stays unchecked until one. */
 static bool layout_agrees(struct counter *counter, uintptr_t object, uint32_t number)
 {
@@ -53,7 +47,7 @@ static bool layout_agrees(struct counter *counter, uintptr_t object, uint32_t nu
         COM_CALL(counter->info, INFO_GET_OBJECT_SIZE2, object, &size) < 0)
         return true;
     bool agrees = class == (uintptr_t)object_class(object) &&
-                  counted_size(size) == counted_size(object_size(object, object_class(object)));
+                  reported_size(size) == reported_size(object_size(object, object_class(object)));
     atomic_store(is_checked, agrees);
     return agrees;
 }
@@ -87,11 +81,11 @@ ALWAYS_INLINE uintptr_t count_object(struct counter *counter, uintptr_t object)
     uintptr_t key = word_at(object) | MARK_BITS;
     struct counter_slot *slot =
         &counter->slots[(key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - COUNTER_SLOT_BITS)];
-    __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
+    prefetch_objects_after(object);
     if (unlikely(slot->key != key) && !fill_slot(counter, slot, object))
         return UINTPTR_MAX;
-    uint64_t size =
-        counted_size(slot->base_size + (uint64_t)slot->element_size * object_element_count(object));
+    uint64_t size = reported_size(slot->base_size +
+                                  (uint64_t)slot->element_size * object_element_count(object));
     slot->tally.count++;
     slot->tally.bytes += size;
     return object + object_stride(size);

@@ -2,7 +2,7 @@
 #ifndef HEAPDB_CORECLR_HEAP_WALK_H
 #define HEAPDB_CORECLR_HEAP_WALK_H
 
-#include "agent/coreclr/com.h"
+#include "agent/coreclr/gc_regions.h"
 #include "agent/walk.h"
 
 struct profiler;
@@ -16,16 +16,16 @@ enum { MAX_HEAP_RANGES = 1 << 16 };
 /* Prepared before the pause. */
 struct heap_walk {
     struct walk *walk;
-    struct known_class *known; /* a cache in front of the class table and the tallies */
+    struct known_classes *known;
     struct com_object *info;
     bool is_full, wants_strings;
     bool uses_api; /* the direct reading is off, or has proved wrong */
     bool is_lost;  /* the walk could not find its way through the heap */
 
+    struct gc_regions regions;
     bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;
-    uint64_t free_bytes;
     uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
 
     int info_version;
@@ -47,7 +47,12 @@ bool heap_walk_suspended(struct heap_walk *heap);
  * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */
 bool heap_walk_after_gc(struct heap_walk *heap);
 
-/* Writes an object of any shape, reading it directly. Returns false to end the walk. */
+/* For the files that the walk is made of. Those with a result return false to end it. */
+
+void heap_walk_set_place(struct heap_walk *heap, int generation);
+/* Counts an object of any kind, and writes it if the snapshot is full. */
+int32_t heap_walk_visit(struct heap_walk *heap, uintptr_t object);
+/* Writes one that has been counted, reading it directly. */
 int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object, uint32_t number);
 
 #endif

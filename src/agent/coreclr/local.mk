@@ -21,6 +21,7 @@ coreclr_sources += \
 	src/agent/coreclr/field_names.c src/agent/coreclr/field_names.h \
 	src/agent/coreclr/follower.c src/agent/coreclr/follower.h \
 	src/agent/coreclr/fork_walk.c src/agent/coreclr/fork_walk.h \
+	src/agent/coreclr/gc_regions.c src/agent/coreclr/gc_regions.h \
 	src/agent/coreclr/gc_threads.c src/agent/coreclr/gc_threads.h \
 	src/agent/coreclr/gc_walk.c src/agent/coreclr/gc_walk.h \
 	src/agent/coreclr/generic_statics.c src/agent/coreclr/generic_statics.h \
@@ -28,10 +29,12 @@ coreclr_sources += \
 	src/agent/coreclr/heap_sample.c src/agent/coreclr/heap_sample.h \
 	src/agent/coreclr/heap_walk.c src/agent/coreclr/heap_walk.h \
 	src/agent/coreclr/image.c src/agent/coreclr/image.h \
+	src/agent/coreclr/known_classes.c src/agent/coreclr/known_classes.h \
 	src/agent/coreclr/loaded_types.c src/agent/coreclr/loaded_types.h \
 	src/agent/coreclr/modules.c src/agent/coreclr/modules.h \
 	src/agent/coreclr/object_layout.h \
 	src/agent/coreclr/profiler.c src/agent/coreclr/profiler.h \
+	src/agent/coreclr/range_walk.c src/agent/coreclr/range_walk.h \
 	src/agent/coreclr/residency.c src/agent/coreclr/residency.h \
 	src/agent/coreclr/runtime.c \
 	src/agent/coreclr/signature.c src/agent/coreclr/signature.h \

@@ -22,6 +22,7 @@ enum {
     MIN_OBJECT_SIZE = 24,
     ELEMENT_COUNT_OFFSET = 8,
     STRING_CHARS_OFFSET = 12,
+    PREFETCH_DISTANCE = 2048,
 };
 
 static inline const void *pointer_to(uintptr_t address)
@@ -32,6 +33,12 @@ static inline const void *pointer_to(uintptr_t address)
 static inline uintptr_t word_at(uintptr_t address)
 {
     return *(const uintptr_t *)pointer_to(address);
+}
+
+/* Objects are read in address order, but too slowly for the processor to fetch ahead by itself. */
+static inline void prefetch_objects_after(uintptr_t object)
+{
+    __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
 }
 
 static inline const struct method_table *object_class(uintptr_t object)

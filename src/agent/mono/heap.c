@@ -18,7 +18,9 @@ struct visit {
     uintptr_t block;       /* that the last object started in */
     struct tally *tallies; /* for the objects of that block */
     struct walk *walk;
-    int64_t last_slot;                  /* of the object that the last call was for */
+    struct object_cursor last; /* of the object that the last call was for */
+    const struct sgen *sgen;   /* with `report`: for a full walk on a known build */
+    struct sgen_report *report;
     uint64_t small_blocks, small_bytes; /* the bytes are known from the first large object on */
     struct tally *young, *old, *large;  /* in place of a walk */
     jmp_buf way_out;
@@ -53,12 +55,15 @@ uint64_t heap_learn_size(struct shape *shape, MonoObject *object)
     if (type == MONO_TYPE_ARRAY) {
         shape->kind = SHAPE_WITH_BOUNDS;
     } else if (type == MONO_TYPE_SZARRAY) {
-        *shape = (struct shape){ARRAY_DATA_OFFSET, (uint32_t)mono_array_element_size(klass),
-                                ARRAY_LENGTH_OFFSET,
-                                is_ephemeron_array(klass) ? SHAPE_EPHEMERONS : SHAPE_PLAIN};
+        *shape = (struct shape){.base_size = ARRAY_DATA_OFFSET,
+                                .element_size = (uint32_t)mono_array_element_size(klass),
+                                .length_offset = ARRAY_LENGTH_OFFSET,
+                                .kind = is_ephemeron_array(klass) ? SHAPE_EPHEMERONS : SHAPE_PLAIN};
     } else if (type == MONO_TYPE_STRING) {
-        *shape = (struct shape){STRING_DATA_OFFSET + sizeof(uint16_t), sizeof(uint16_t),
-                                STRING_LENGTH_OFFSET, SHAPE_STRING};
+        *shape = (struct shape){.base_size = STRING_DATA_OFFSET + sizeof(uint16_t),
+                                .element_size = sizeof(uint16_t),
+                                .length_offset = STRING_LENGTH_OFFSET,
+                                .kind = SHAPE_STRING};
     } else {
         *shape = (struct shape){.base_size = (uint32_t)size, .kind = SHAPE_PLAIN};
     }
@@ -176,7 +181,7 @@ static inline void add_references(struct visit *visit, struct object_cursor curs
         if (!walk_add_ref(walk, &cursor, (int64_t)(offsets[i] / 8), (uintptr_t)targets[i]))
             longjmp(visit->way_out, 1);
     }
-    visit->last_slot = cursor.slot;
+    visit->last = cursor;
     walk_end_object(walk, &cursor);
 }
 
@@ -190,8 +195,7 @@ static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
     if (unlikely(!slot_size)) {
         mind_the_clock(visit);
         /* Goes on over the 0 that closed the object. */
-        struct object_cursor reopened = {walk->stream.at - 1, address, visit->last_slot};
-        add_references(visit, reopened, count, targets, offsets);
+        add_references(visit, visit->last, count, targets, offsets);
         return 0;
     }
 
@@ -217,6 +221,62 @@ static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
     return 0;
 }
 
+static struct usual_form find_form(struct walk *walk, const struct shape *shape, uint32_t number,
+                                   const MonoObject *object)
+{
+    uint32_t slots = 0;
+    bool has_text = shape->kind == SHAPE_STRING && (walk->request.flags & TAKE_STRINGS);
+    if (has_text || (shape->kind != SHAPE_PLAIN && shape->kind != SHAPE_STRING) ||
+        !sgen_reference_slots(object, &slots))
+        return (struct usual_form){0};
+    return shape->element_size ? walk_plain_form(number)
+                               : walk_declare_shape(walk, number, shape->base_size, slots);
+}
+
+/* Has the runtime find the references, and call `record_object`. */
+static __attribute__((noinline)) void record_unusual_object(struct visit *visit, MonoObject *object,
+                                                            size_t slot_size, uint32_t number)
+{
+    struct shape *shape = &visit->classes.shapes[number];
+    visit->sgen->report_object(object, slot_size, visit->report);
+    if (visit->tallies[number].count == 1)
+        shape->form = find_form(visit->walk, shape, number, object);
+}
+
+static void record_bare_object(MonoObject *object, size_t slot_size, void *context)
+{
+    struct visit *visit = context;
+    struct walk *walk = visit->walk;
+    if (unlikely(enters_block(visit, object)))
+        begin_block(visit, object, slot_size);
+    uint32_t number = heap_class_number(visit->classes, object);
+    const struct shape *shape = &visit->classes.shapes[number];
+    struct tally *tally = &visit->tallies[number];
+    uint64_t size = heap_plain_size(shape, object);
+    if (unlikely(!tally->count || !shape->form.head || size >= WALK_USUAL_SIZE_LIMIT)) {
+        record_unusual_object(visit, object, slot_size, number);
+        return;
+    }
+    tally->count++;
+    tally->bytes += size;
+    uint8_t *at = walk_room_for_usual(walk, (uintptr_t)object);
+    at = shape->element_size ? walk_put_plain(at, shape->form, size)
+                             : walk_put_shaped(at, shape->form, (const uint64_t *)object);
+    walk_end_usual(walk, at, (uintptr_t)object + ((size + 7) & ~UINT64_C(7)));
+}
+
+static void run_full(struct visit *visit)
+{
+    struct sgen_report report = {.context = visit, .callback = record_object};
+    visit->sgen = sgen_find();
+    visit->report = &report;
+    if (!visit->sgen)
+        run(visit, record_object);
+    else if (!setjmp(visit->way_out))
+        sgen_each_object(visit->sgen, record_bare_object, visit);
+    visit->report = NULL;
+}
+
 static int ignore_object(MonoObject *object, MonoClass *klass, uintptr_t slot_size, uintptr_t count,
                          MonoObject **targets, uintptr_t *offsets, void *context)
 {
@@ -235,7 +295,7 @@ void heap_walk(struct heap_classes classes, struct walk *walk)
     if (!walk_may_go_on(walk))
         return;
     if (walk->request.flags & TAKE_FULL)
-        run(&visit, record_object);
+        run_full(&visit);
     else
         run_census(&visit);
     uint64_t room = visit.small_blocks << BLOCK_BITS;

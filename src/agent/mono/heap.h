@@ -28,6 +28,7 @@ struct shape {
     uint32_t element_size; /* 0 unless it is a string or an array */
     uint32_t length_offset;
     enum shape_kind kind;
+    struct usual_form form; /* on a known build; set anew by each full walk */
 };
 
 struct heap_classes {
@@ -51,12 +52,17 @@ static inline uint32_t heap_read_length(const MonoObject *object, uint32_t offse
     return *(const uint32_t *)((const char *)object + offset);
 }
 
-static inline uint64_t heap_object_size(struct shape *shape, MonoObject *object)
+/* For the kinds from SHAPE_PLAIN on; the others give 0. */
+static inline uint64_t heap_plain_size(const struct shape *shape, const MonoObject *object)
 {
-    if (unlikely(shape->kind < SHAPE_PLAIN))
-        return heap_learn_size(shape, object);
     return shape->base_size +
            (uint64_t)shape->element_size * heap_read_length(object, shape->length_offset);
+}
+
+static inline uint64_t heap_object_size(struct shape *shape, MonoObject *object)
+{
+    return unlikely(shape->kind < SHAPE_PLAIN) ? heap_learn_size(shape, object)
+                                               : heap_plain_size(shape, object);
 }
 
 /* Counts one object whose header is whole; this may be done during a collection. */

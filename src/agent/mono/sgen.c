@@ -17,7 +17,7 @@ struct build {
     uint64_t code_hash;
     uintptr_t sgen_gc_lock, sgen_gc_unlock, sgen_stop_world, sgen_restart_world;
     uintptr_t sgen_clear_nursery_fragments, sgen_nursery_section, sgen_scan_area_with_callback;
-    uintptr_t sgen_los_iterate_objects;
+    uintptr_t sgen_los_iterate_objects, walk_references;
     uintptr_t fin_ready_queue, critical_fin_queue, sgen_major_collector;
 };
 
@@ -34,6 +34,7 @@ static const struct build builds[] = {
         .sgen_nursery_section = 0x4b5e48,
         .sgen_scan_area_with_callback = 0x2e71a0,
         .sgen_los_iterate_objects = 0x2f0810,
+        .walk_references = 0x2c0160,
         .fin_ready_queue = 0x49eea0,
         .critical_fin_queue = 0x49ee80,
         .sgen_major_collector = 0x4b5be0,
@@ -50,6 +51,7 @@ static const struct build builds[] = {
         .sgen_nursery_section = 0x4a20a8,
         .sgen_scan_area_with_callback = 0x2d7ff0,
         .sgen_los_iterate_objects = 0x2e1c70,
+        .walk_references = 0x2b10b0,
         .fin_ready_queue = 0x48af20,
         .critical_fin_queue = 0x48af00,
         .sgen_major_collector = 0x4a1e40,
@@ -59,6 +61,10 @@ static const struct build builds[] = {
 /* Of alloc_small_pinned_obj and iterate_objects in sgen_major_collector, in all of them. */
 enum { OLD_ALLOCATORS_OFFSET = 0x28, EACH_OLD_OBJECT_OFFSET = 0x118 };
 enum { SWEEP_AND_VISIT_ALL = 7 };
+
+/* A vtable's second word describes where its objects have references. */
+enum { DESCRIPTOR_RUN = 1, DESCRIPTOR_BITMAP = 2, DESCRIPTOR_VECTOR = 5, DESCRIPTOR_KIND_BITS = 3 };
+enum { DESCRIPTOR_HAS_NONE = 3, VECTOR_ELEMENT_KIND = 0xc000, HEADER_SLOTS = 2 };
 
 static struct sgen found;
 
@@ -89,6 +95,7 @@ static void adopt(const struct build *build, uintptr_t base)
             (const void *)(base + build->sgen_major_collector + EACH_OLD_OBJECT_OFFSET),
         .each_large_object =
             (void (*)(sgen_visitor, void *))(base + build->sgen_los_iterate_objects),
+        .report_object = (sgen_visitor)(base + build->walk_references),
         .finalizer_queues = {(const void *)(base + build->fin_ready_queue),
                              (const void *)(base + build->critical_fin_queue)},
         .old_allocators = (void *)(base + build->sgen_major_collector + OLD_ALLOCATORS_OFFSET),
@@ -135,4 +142,23 @@ void sgen_each_object(const struct sgen *sgen, sgen_visitor visit, void *context
     sgen->each_object_in(nursery->start, nursery->end, visit, context, false, true);
     (*sgen->each_old_object)(SWEEP_AND_VISIT_ALL, visit, context);
     sgen->each_large_object(visit, context);
+}
+
+bool sgen_reference_slots(const MonoObject *object, uint32_t *slots)
+{
+    uint64_t descriptor = (*(const uint64_t *const *)object)[1], found_slots = 0;
+    uint64_t kind = descriptor % (1 << DESCRIPTOR_KIND_BITS);
+    if (kind == DESCRIPTOR_RUN) {
+        uint64_t first = descriptor >> 16 & 0xff, count = descriptor >> 24 & 0xff;
+        if (first + count > 32)
+            return false;
+        found_slots = ((UINT64_C(1) << count) - 1) << first;
+    } else if (kind == DESCRIPTOR_BITMAP) {
+        found_slots = descriptor >> DESCRIPTOR_KIND_BITS << HEADER_SLOTS;
+    } else if (kind == DESCRIPTOR_VECTOR ? descriptor & VECTOR_ELEMENT_KIND
+                                         : (kind & DESCRIPTOR_HAS_NONE) != DESCRIPTOR_HAS_NONE) {
+        return false;
+    }
+    *slots = (uint32_t)found_slots;
+    return found_slots <= UINT32_MAX;
 }

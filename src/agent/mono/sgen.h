@@ -5,7 +5,9 @@
 #ifndef HEAPDB_AGENT_MONO_SGEN_H
 #define HEAPDB_AGENT_MONO_SGEN_H
 
+#include <mono/metadata/mono-gc.h>
 #include <mono/metadata/object.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Set to "public" in the target, it makes every build an unknown one. */
@@ -31,6 +33,15 @@ struct sgen_section {
     char *start, *end;
 };
 
+/* What `mono_gc_walk_heap` keeps while it reports an object. Zero all but the first two. */
+struct sgen_report {
+    void *context;
+    MonoGCReferences callback;
+    int flags, count, has_called;
+    MonoObject *targets[128];
+    uintptr_t offsets[128];
+};
+
 struct sgen {
     void (*lock)(void);
     void (*unlock)(void);
@@ -42,6 +53,7 @@ struct sgen {
                            int allows_tags, int checks_canaries);
     void (*const *each_old_object)(int flags, sgen_visitor visit, void *context);
     void (*each_large_object)(sgen_visitor visit, void *context);
+    sgen_visitor report_object;                   /* its context is a `struct sgen_report` */
     const struct sgen_queue *finalizer_queues[2]; /* plain and critical */
     struct sgen_old_allocators *old_allocators;
 };
@@ -51,5 +63,9 @@ const struct sgen *sgen_find(void);
 
 /* As `mono_gc_walk_heap`, less the time that it spends on finding each object's references. */
 void sgen_each_object(const struct sgen *sgen, sgen_visitor visit, void *context);
+
+/* On a known build: a bit for each 8 bytes that hold a reference, in every object of this one's
+ * class. False where 32 bits cannot say that, as for an array of references. */
+bool sgen_reference_slots(const MonoObject *object, uint32_t *slots);
 
 #endif

@@ -1,0 +1,88 @@
+/* A walk's cache of classes, in front of the class table and the tallies. A usual object is counted
+ * and written from its class's entry alone. All of it may run while the world is stopped. */
+#ifndef HEAPDB_CORECLR_KNOWN_CLASSES_H
+#define HEAPDB_CORECLR_KNOWN_CLASSES_H
+
+#include "agent/coreclr/object_layout.h"
+#include "agent/walk.h"
+
+/* Half a cache line. */
+struct known_class {
+    uintptr_t class;
+    uint64_t bytes; /* with `count`: not yet in the tallies */
+    uint32_t count;
+    uint16_t base_size, element_size;
+    struct usual_form form; /* of a full snapshot */
+};
+
+enum { KNOWN_CLASSES = 1 << 15, OBJECTS_BETWEEN_SETTLING = 1024 };
+
+struct known_classes {
+    struct known_class entries[KNOWN_CLASSES];
+    uint32_t numbers[KNOWN_CLASSES]; /* 0 for free space */
+    uint64_t free_bytes;
+};
+
+/* Faults it in. */
+struct known_classes *known_classes_create(void);
+void known_classes_destroy(struct known_classes *known);
+
+/* The entry that has the class, or would. Classes are allocated one after another and are larger
+ * than 64 bytes, so they rarely collide. */
+static inline struct known_class *known_class_entry(struct known_classes *known, uintptr_t class)
+{
+    return &known->entries[class / 64 % KNOWN_CLASSES];
+}
+
+static inline uint32_t known_class_number(const struct known_classes *known,
+                                          const struct known_class *entry)
+{
+    return known->numbers[entry - known->entries];
+}
+
+/* Whether the entry serves an object whose first word is `class`. One in every so many is turned
+ * away, so that the slow path settles the entry and minds the clock. */
+static inline bool known_class_serves(const struct known_class *entry, uintptr_t class)
+{
+    return entry->class == class && entry->count != OBJECTS_BETWEEN_SETTLING;
+}
+
+static inline uint64_t known_object_size(const struct known_class *entry, uintptr_t object)
+{
+    return entry->base_size + (uint64_t)entry->element_size * object_element_count(object);
+}
+
+static inline void known_class_count(struct known_class *entry, uint64_t size)
+{
+    entry->count++;
+    entry->bytes += reported_size(size);
+}
+
+/* Counts and writes an object that its entry serves, if it has a usual form. `*at` has room for
+ * it. Returns its size, or 0. */
+static inline uint64_t known_class_write(struct known_class *entry, uintptr_t object, uint8_t **at)
+{
+    uint64_t size = entry->base_size;
+    if (unlikely(!entry->form.head))
+        return 0;
+    if (entry->element_size) {
+        size = reported_size(known_object_size(entry, object));
+        if (unlikely(size >= WALK_USUAL_SIZE_LIMIT))
+            return 0;
+        *at = walk_put_plain(*at, entry->form, size);
+    } else {
+        *at = walk_put_shaped(*at, entry->form, pointer_to(object));
+    }
+    entry->count++;
+    entry->bytes += size;
+    return size;
+}
+
+void known_classes_learn(struct known_classes *known, struct walk *walk,
+                         const struct method_table *class, uint32_t number);
+/* Moves an entry's figures to the tallies. */
+void known_classes_settle(struct known_classes *known, struct walk *walk,
+                          struct known_class *entry);
+void known_classes_settle_all(struct known_classes *known, struct walk *walk);
+
+#endif
