@@ -9,6 +9,8 @@
 #include "agent/system.h"
 #include "wire/wire.h"
 
+enum { BLOCKS_HELD_BACK = STREAM_BLOCK_COUNT * 7 / 8 };
+
 static uint32_t block_after_first(const struct stream *stream, uint32_t distance)
 {
     return (stream->first_full + distance) % STREAM_BLOCK_COUNT;
@@ -114,7 +116,9 @@ static void next_block(struct stream *stream)
 {
     if (stream->state == STREAM_OK) {
         end_block(stream);
-        send_without_waiting(stream);
+        stream->is_sending |= stream->full_count >= BLOCKS_HELD_BACK;
+        if (stream->is_sending)
+            send_without_waiting(stream);
         while (stream->state == STREAM_OK && stream->full_count == STREAM_BLOCK_COUNT) {
             wait_for_recorder(stream);
             send_without_waiting(stream);

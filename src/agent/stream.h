@@ -27,6 +27,7 @@ struct stream {
     uint32_t sizes[STREAM_BLOCK_COUNT];
     uint32_t first_full, full_count; /* blocks that wait to be sent */
     size_t first_sent;               /* how much of the first one has gone */
+    bool is_sending; /* once the ring has run short; a small heap is sent after the pause */
     int stall_ms;
     uint64_t deadline_ns;    /* no wait for the recorder goes past it */
     enum stream_state state; /* after a failure, what is written is thrown away */

@@ -109,6 +109,7 @@ struct usual_form walk_declare_shape(struct walk *walk, uint32_t number, uint64_
 
 struct usual_form walk_plain_form(uint32_t number)
 {
+    _Static_assert((int)RECORD_FREE == (int)OBJECT_PLAIN, "free space is plain");
     return make_form(number, OBJECT_PLAIN, 0);
 }
 

@@ -177,6 +177,7 @@ enum {
 /* Before a class's first `walk_put_shaped`. `slots` has a bit for each that holds a reference. */
 struct usual_form walk_declare_shape(struct walk *walk, uint32_t number, uint64_t size,
                                      uint32_t slots);
+/* Number 0 gives the form of free space. */
 struct usual_form walk_plain_form(uint32_t number);
 
 static inline uint8_t *walk_room_for_usual(struct walk *walk, uint64_t address)

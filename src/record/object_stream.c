@@ -157,6 +157,9 @@ static bool read_record(struct object_stream *stream, uint64_t record)
     case RECORD_GAP:
         stream->previous_end += (uint64_t)zigzag_decode(object_stream_number(stream)) * 8;
         return true;
+    case RECORD_FREE:
+        stream->previous_end += (object_stream_number(stream) + 7) & ~UINT64_C(7);
+        return true;
     case RECORD_SHAPE:
         return read_shape(stream);
     default:

@@ -6,8 +6,9 @@
  * u class number << 2 | form. With a class number of 0, it is no object:
  *
  *   RECORD_PLACE    u generation, u space; they hold for the objects that follow
- *   RECORD_GAP      s how far the next object lies from where it would start, / 8
+ *   RECORD_FREE     u the size of free space; it reads like a plain object of no class
  *   RECORD_SHAPE    u class number, u size, u a bit for each slot that holds a reference
+ *   RECORD_GAP      s how far the next object lies from where it would start, / 8
  *
  *   OBJECT_SHAPED   for each slot of its class's shape: d from 8 past the object, 0 for null
  *   OBJECT_PLAIN    u size; it has no references
@@ -25,10 +26,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum object_record { RECORD_PLACE, RECORD_GAP, RECORD_SHAPE };
+enum object_record { RECORD_PLACE, RECORD_FREE, RECORD_SHAPE, RECORD_GAP };
 enum object_form { OBJECT_SHAPED, OBJECT_PLAIN, OBJECT_TEXT, OBJECT_LISTED };
 
 enum { OBJECT_FORM_BITS = 2, SHAPE_SLOTS = 32, SHAPED_ORIGIN = 8, DISTANCE_MAX_SIZE = 8 };
+
+/* The place of the highest set bit; `bits` is not 0. */
+static inline uint64_t highest_bit(uint64_t bits)
+{
+#ifdef __x86_64__
+    /* BSR is slow on AMD. A processor without LZCNT runs it as BSR, and then `flip` is 0. */
+    uint64_t count, flip;
+    __asm__("lzcnt %1, %0" : "=r"(count) : "r"(bits) : "cc");
+    __asm__("lzcnt %1, %0" : "=r"(flip) : "r"(UINT64_C(1)) : "cc");
+    return count ^ flip;
+#else
+    return (uint64_t)(63 ^ __builtin_clzll(bits));
+#endif
+}
 
 /* A distance is a signed multiple of 8, in as few little-endian bytes as hold it. Its three free
  * bits say how many bytes follow the first. That takes no branch to write or to read. */
@@ -37,7 +52,7 @@ enum { OBJECT_FORM_BITS = 2, SHAPE_SLOTS = 32, SHAPED_ORIGIN = 8, DISTANCE_MAX_S
 static inline uint8_t *distance_put(uint8_t *at, uint64_t distance)
 {
     distance &= ~UINT64_C(7);
-    uint64_t more = (uint64_t)(63 ^ __builtin_clzll((distance ^ distance << 1) | 1)) / 8;
+    uint64_t more = highest_bit((distance ^ distance << 1) | 1) / 8;
     distance |= more;
     __builtin_memcpy(at, &distance, sizeof distance);
     return at + more + 1;

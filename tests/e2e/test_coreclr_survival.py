@@ -15,6 +15,7 @@ BIG = "testing/BigHeap.cs"
 STRESS = "testing/Stress.cs"
 NO_LIMIT = ["--max-pause", "1h"]
 OBJECTS = 3_000_000
+TOO_BIG_TO_BUFFER = ["dictionary", 2 * OBJECTS]
 
 
 def proc(process, name):
@@ -55,7 +56,7 @@ def start_and_stop_in_mid_walk(spawn, process, *options):
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP], ids=lambda fate: fate.name)
 def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate):
-    process = target("dotnet", BIG, args=["linked", 3 * OBJECTS])
+    process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
     recorder = start_and_stop_in_mid_walk(spawn, process)
     recorder.popen.send_signal(fate)
     if fate == signal.SIGINT:
@@ -70,7 +71,7 @@ def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, 
 
     collect(heapdb, process, *NO_LIMIT)
     assert heapdb.value(FILE, "select count(*) from snapshots") == 1
-    assert heapdb.value(FILE, "select live_count from class_stats where class = 'BigHeap.Node'") == 3 * OBJECTS
+    assert heapdb.value(FILE, "select live_count from class_stats where class = 'BigHeap.Item'") == OBJECTS
 
 
 def test_a_recorder_that_is_stopped_while_it_waits_does_not_keep_background_gc_off(target, spawn):
@@ -82,7 +83,7 @@ def test_a_recorder_that_is_stopped_while_it_waits_does_not_keep_background_gc_o
 
 
 def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(target, spawn):
-    process = target("dotnet", BIG, args=["linked", 3 * OBJECTS])
+    process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
     recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
     assert int(process.ask("pause")) > 0
     (child,) = children_of(process)
@@ -97,7 +98,7 @@ def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(
 
 
 def test_a_forked_child_that_is_killed_costs_only_the_snapshot(heapdb, target, spawn):
-    process = target("dotnet", BIG, args=["linked", 3 * OBJECTS])
+    process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
     recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
     os.kill(*children_of(process), signal.SIGKILL)
     recorder.popen.send_signal(signal.SIGCONT)
@@ -139,13 +140,13 @@ def test_collects_that_run_at_once_all_succeed(heapdb, target, spawn, runtime):
 
 @pytest.mark.parametrize("options", [[], ["--fork"]], ids=["plain", "fork"])
 def test_a_target_that_exits_during_a_snapshot_keeps_its_status(heapdb, target, spawn, options):
-    process = target("dotnet", BIG, args=["linked", 3 * OBJECTS], stderr=subprocess.PIPE)
+    process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER, stderr=subprocess.PIPE)
     recorder = start_and_stop_in_mid_walk(spawn, process, *options)
     process.popen.stdin.close()
     recorder.popen.send_signal(signal.SIGCONT)
     assert process.wait() == 0 and process.popen.stderr.read() == ""
     if recorder.wait() == 0:
-        assert census(heapdb, 1)["BigHeap.Node"][0] == 3 * OBJECTS
+        assert census(heapdb, 1)["BigHeap.Item"][0] == OBJECTS
     else:
         assert len(recorder.popen.stderr.read().splitlines()) == 1
 

@@ -15,7 +15,7 @@ from recorded import wait_for_rows
 from runtimes import MONO
 
 BUSY = "testing/MonoBusy.cs"
-MANY = 5000000  # objects, whose stream is about three times the agent's buffer
+MANY = 12_000_000  # objects, whose stream fits neither the agent's buffer nor the socket's
 
 
 def agent_threads(process):

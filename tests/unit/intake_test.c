@@ -127,7 +127,10 @@ static void put_object(struct sender *sender, const struct model_object *item, u
     put(sender, RECORD_PLACE);
     put(sender, object->generation);
     put(sender, object->space);
-    if (object->address != *end) {
+    if (object->address > *end && object->address - *end < 64) {
+        put(sender, RECORD_FREE);
+        put(sender, object->address - *end);
+    } else if (object->address != *end) {
         put(sender, RECORD_GAP);
         put(sender, zigzag_encode((int64_t)(object->address - *end) / 8));
     }

@@ -124,7 +124,7 @@ __attribute__((noinline)) int32_t heap_walk_visit(struct heap_walk *heap, uintpt
         if (!number || !walk->tallies[number].count)
             return api_visit_object(heap, object);
         known_classes_learn(heap->known, walk, class, number);
-    } else if (entry->count == OBJECTS_BETWEEN_SETTLING) {
+    } else if (entry->count >= OBJECTS_BETWEEN_SETTLING) {
         known_classes_settle(heap->known, walk, entry);
     }
     uint64_t size = object_size(object, class);
@@ -146,18 +146,19 @@ ALWAYS_INLINE int32_t visit_reported_object(struct heap_walk *heap, uintptr_t ob
     prefetch_objects_after(object);
     if (unlikely(!known_class_serves(entry, class) || object != walk->next_address))
         return heap_walk_visit(heap, object);
-    uint8_t *at = walk->stream.at;
-    uint64_t size = 0;
+    uintptr_t next = object;
     if (!is_full) {
-        size = known_object_size(entry, object);
+        uint64_t size = known_object_size(entry, object);
         known_class_count(entry, size);
-    } else if (likely(at <= walk_usual_limit(walk))) {
-        size = known_class_write(entry, object, &at);
+        next += object_stride(size);
+    } else if (likely(walk->stream.at <= walk_usual_limit(walk))) {
+        uint8_t *at = walk->stream.at;
+        next = known_class_write(entry, object, object, &at, at);
         walk->stream.at = at;
     }
-    if (is_full && unlikely(!size))
+    if (is_full && unlikely(next == object))
         return heap_walk_visit(heap, object);
-    walk->next_address = object + object_stride(size);
+    walk->next_address = next;
     return true;
 }
 

@@ -71,6 +71,6 @@ void known_classes_learn(struct known_classes *known, struct walk *walk,
     *entry = (struct known_class){.class = (uintptr_t) class,
                                   .base_size = (uint16_t) class->base_size,
                                   .element_size = (uint16_t)class_element_size(class)};
-    if (number && (walk->request.flags & TAKE_FULL))
+    if (walk->request.flags & TAKE_FULL)
         entry->form = find_form(walk, class, number);
 }

@@ -44,7 +44,7 @@ static inline uint32_t known_class_number(const struct known_classes *known,
  * away, so that the slow path settles the entry and minds the clock. */
 static inline bool known_class_serves(const struct known_class *entry, uintptr_t class)
 {
-    return entry->class == class && entry->count != OBJECTS_BETWEEN_SETTLING;
+    return entry->class == class && entry->count < OBJECTS_BETWEEN_SETTLING;
 }
 
 static inline uint64_t known_object_size(const struct known_class *entry, uintptr_t object)
@@ -58,24 +58,33 @@ static inline void known_class_count(struct known_class *entry, uint64_t size)
     entry->bytes += reported_size(size);
 }
 
-/* Counts and writes an object that its entry serves, if it has a usual form. `*at` has room for
- * it. Returns its size, or 0. */
-static inline uint64_t known_class_write(struct known_class *entry, uintptr_t object, uint8_t **at)
+/* Counts and writes an object that its entry serves, if it has a usual form; and those of its shape
+ * that follow before `end`, while `*at` is within `limit`. Returns the first that it left. */
+static inline uintptr_t known_class_write(struct known_class *entry, uintptr_t object,
+                                          uintptr_t end, uint8_t **at, const uint8_t *limit)
 {
-    uint64_t size = entry->base_size;
-    if (unlikely(!entry->form.head))
-        return 0;
-    if (entry->element_size) {
-        size = reported_size(known_object_size(entry, object));
+    const struct known_class known = *entry;
+    if (unlikely(!known.form.head))
+        return object;
+    if (known.element_size) {
+        uint64_t size = known_object_size(entry, object);
         if (unlikely(size >= WALK_USUAL_SIZE_LIMIT))
-            return 0;
-        *at = walk_put_plain(*at, entry->form, size);
-    } else {
-        *at = walk_put_shaped(*at, entry->form, pointer_to(object));
+            return object;
+        known_class_count(entry, size);
+        *at = walk_put_plain(*at, known.form, reported_size(size));
+        return object + object_stride(size);
     }
-    entry->count++;
-    entry->bytes += size;
-    return size;
+    uintptr_t next = object;
+    uint32_t count = known.count;
+    do {
+        prefetch_objects_after(next);
+        *at = walk_put_shaped(*at, known.form, pointer_to(next));
+        next += known.base_size;
+        count++;
+    } while (next < end && word_at(next) == known.class && *at <= limit);
+    entry->count = count;
+    entry->bytes += next - object;
+    return next;
 }
 
 void known_classes_learn(struct known_classes *known, struct walk *walk,

@@ -109,14 +109,14 @@ class_visit_references(const struct method_table *class, uint64_t size,
     }
     if (count >= 0)
         return true;
-    for (uint64_t offset = (uint64_t)description[-1]; offset < size - OBJECT_HEADER_SIZE;) {
-        for (int64_t item = 0; item > count; item--) {
-            uint64_t run = (uint64_t)description[item - 2];
-            for (uint32_t left = (uint32_t)run; left > 0; left--, offset += sizeof(uintptr_t))
-                if (!visit(context, offset))
-                    return false;
-            offset += run >> 32;
-        }
+    const int64_t *first = description - 2, *last = first + count + 1, *run = first;
+    for (uint64_t offset = (uint64_t)description[-1];
+         run != first || offset < size - OBJECT_HEADER_SIZE; run = run == last ? first : run - 1) {
+        uint64_t end = offset + (uint32_t)*run * sizeof(uintptr_t);
+        for (; offset < end; offset += sizeof(uintptr_t))
+            if (!visit(context, offset))
+                return false;
+        offset += (uint64_t)*run >> 32;
     }
     return true;
 }

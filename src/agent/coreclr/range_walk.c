@@ -15,8 +15,7 @@ static __attribute__((noinline)) uintptr_t step_slowly(struct heap_walk *heap, u
         return heap_walk_visit(heap, object) ? heap->walk->next_address : STOPPED;
     uint64_t size = object_stride(object_size(object, class));
     heap->known->free_bytes += size;
-    if (!heap->is_full)
-        known_classes_learn(heap->known, heap->walk, class, 0);
+    known_classes_learn(heap->known, heap->walk, class, 0);
     return walk_tick(heap->walk) ? object + size : STOPPED;
 }
 
@@ -96,7 +95,8 @@ static void count_ranges(struct heap_walk *heap)
 
 /* The pause is this loop's time. It calls nothing, so all that it needs stays in registers.
  * Returns the first object that it has not written. */
-static uintptr_t write_usual_objects(struct heap_walk *heap, uintptr_t object, uintptr_t end)
+static __attribute__((noinline)) uintptr_t write_usual_objects(struct heap_walk *heap,
+                                                               uintptr_t object, uintptr_t end)
 {
     struct walk *walk = heap->walk;
     struct known_classes *known = heap->known;
@@ -105,11 +105,12 @@ static uintptr_t write_usual_objects(struct heap_walk *heap, uintptr_t object, u
         uintptr_t class = word_at(object);
         struct known_class *entry = known_class_entry(known, class);
         prefetch_objects_after(object);
-        uint64_t size =
-            likely(known_class_serves(entry, class)) ? known_class_write(entry, object, &at) : 0;
-        if (unlikely(!size))
+        if (unlikely(!known_class_serves(entry, class)))
             break;
-        object += object_stride(size);
+        uintptr_t next = known_class_write(entry, object, end, &at, limit);
+        if (unlikely(next == object))
+            break;
+        object = next;
     }
     walk_end_usual(walk, at, object);
     return object;
