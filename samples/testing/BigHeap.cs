@@ -100,6 +100,8 @@ namespace BigHeap
             for (string line; (line = Console.ReadLine()) != null;) {
                 if (line == "collect")
                     GC.Collect();
+                if (line == "young")
+                    GC.Collect(0);
                 if (line == "work")
                     new Thread(Work) { IsBackground = true }.Start();
                 // Every answer is the longest pause since the last one, in nanoseconds.

@@ -115,13 +115,15 @@ static bool serve_take(struct session *session, const struct command *command)
                                          : take_snapshot(session, &request);
 }
 
-static bool start_following(struct session *session, uint32_t flags)
+static bool start_following(struct session *session, const struct command *command)
 {
+    uint32_t flags = (uint32_t)command->numbers[0];
     if (session->follow_flags || !flags)
         return !flags || session_fail(session, FAILURE_OTHER, "a session can follow only once");
     if (!session->queue.memory && !queue_open(&session->queue))
         return session_fail_for_memory(session);
     session->follow_flags = flags;
+    session->follow_pause_ns = command->numbers[1] ? command->numbers[1] : INT64_MAX;
     if (!session->runtime->follow(session, flags))
         session->follow_flags = 0;
     return session->follow_flags != 0;
@@ -151,7 +153,7 @@ static bool serve(struct session *session, const struct command *command)
     case WIRE_TAKE:
         return serve_take(session, command);
     case WIRE_FOLLOW:
-        return start_following(session, (uint32_t)command->numbers[0]);
+        return start_following(session, command);
     case WIRE_RELEASE:
         if (session->host)
             session->host->release(session);

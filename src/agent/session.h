@@ -45,6 +45,7 @@ struct session {
     struct queue queue; /* open while following */
     struct class_table *classes;
     struct naming naming;
+    uint64_t follow_pause_ns; /* the most that whole-heap counts may add to a collection */
     uint32_t follow_flags;
     bool is_brief;  /* it ends after one snapshot, or a few seconds without a command */
     bool is_fenced; /* WIRE_FENCED has come */
@@ -93,6 +94,15 @@ bool session_fail_for_memory(struct session *session);
 struct message session_message(struct session *session, uint32_t type); /* in `scratch` */
 bool session_send(struct session *session, struct message *message);
 bool session_send_frames(struct session *session, const uint8_t *frames, size_t size);
+/* When the next count of the whole heap may start, so that counts take one part in 50 of the time.
+ * What one took beyond the pause limit was no counting: the process had been stopped. */
+static inline uint64_t session_next_count_ns(const struct session *session, uint64_t last_start_ns)
+{
+    uint64_t spent = agent_now() - last_start_ns;
+    return last_start_ns +
+           50 * (spent < session->follow_pause_ns ? spent : session->follow_pause_ns);
+}
+
 /* Sends the rest of a walk's frames, or drops them, so that other messages can follow. */
 bool session_drain_walk(struct session *session, struct walk *walk, bool keep);
 /* Describes the classes that are new. It leaves `scratch` alone. */

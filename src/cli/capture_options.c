@@ -24,7 +24,7 @@ const struct option_spec capture_option_specs[] = {
     {"strings", 0, OPTION_FLAG, NULL, false,
      "store the start of each string, which may be secret; implies --full"},
     {"max-pause", 0, OPTION_DURATION, "DURATION", false,
-     "give up a snapshot that would pause the process for longer (default: 2s; 0: no limit)"},
+     "give up a walk that would pause the process for longer (default: 2s; 0: no limit)"},
     {"meta", 0, OPTION_TEXT, "KEY=VALUE", false, "add your own metadata; may be repeated"},
     {"keep-args", 0, OPTION_FLAG, NULL, false,
      "store the process's arguments, which may be secret"},

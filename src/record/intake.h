@@ -48,6 +48,7 @@ struct intake {
     uint8_t *payload;
     size_t payload_capacity;
     char last_notice[512];
+    bool has_met_pause_limit; /* in a collection */
 };
 
 /* The intake stays where it is. `memory_budget` is for converting a full snapshot. */

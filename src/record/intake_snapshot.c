@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/console.h"
 #include "base/memory_limit.h"
 #include "record/convert.h"
 #include "record/intake.h"
@@ -180,6 +181,12 @@ bool intake_store_snapshot(struct intake *intake, uint32_t type, struct decoder 
     free(stats.items);
     if (is_collection) {
         intake->collection_count++;
+        if (!intake->has_met_pause_limit && strcmp(note, WIRE_NOTE_PAUSE_LIMIT) == 0) {
+            intake->has_met_pause_limit = true;
+            console_warn("%s, so collections lack live counts; raise --max-pause, or use "
+                         "--interval with --fork",
+                         note);
+        }
     } else {
         heap_parts_clear(&intake->parts);
         intake->snapshot = snapshot;

@@ -159,7 +159,8 @@ bool session_ask(struct session *session, enum wire_command command, const uint6
     return true;
 }
 
-bool session_follow(struct session *session, uint32_t flags, struct error *error)
+bool session_follow(struct session *session, uint32_t flags, int64_t max_pause_ns,
+                    struct error *error)
 {
     struct intake *intake = &session->intake;
     enum answer answer;
@@ -169,7 +170,8 @@ bool session_follow(struct session *session, uint32_t flags, struct error *error
                             flags, &intake->profile, error)))
         return false;
     struct patience patience = {.deadline_ns = NEVER, .heeds_signals = true};
-    return session_ask(session, WIRE_FOLLOW, &(uint64_t){flags}, 1, patience, &answer, error) &&
+    return session_ask(session, WIRE_FOLLOW, (uint64_t[]){flags, (uint64_t)max_pause_ns}, 2,
+                       patience, &answer, error) &&
            (answer != ANSWER_FAILED || error_set(error, "%s", intake->failure_text));
 }
 

@@ -38,7 +38,8 @@ bool session_close(struct session *session, bool ok, struct error *error);
 bool session_ask(struct session *session, enum wire_command command, const uint64_t *numbers,
                  size_t count, struct patience patience, enum answer *answer, struct error *error);
 /* WIRE_FOLLOW. Fails if the agent refuses. */
-bool session_follow(struct session *session, uint32_t flags, struct error *error);
+bool session_follow(struct session *session, uint32_t flags, int64_t max_pause_ns,
+                    struct error *error);
 /* A command with no payload, whose refusal changes nothing for us. */
 bool session_tell(struct session *session, enum wire_command command, struct error *error);
 

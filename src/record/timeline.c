@@ -212,7 +212,8 @@ static bool start(struct timeline *timeline, struct error *error)
     const struct timeline_options *options = timeline->options;
     bool is_waiting = intake_of(timeline)->hello_flags & HELLO_WAITING;
     if (!output_add_user_metadata(target->output, target->options, error) ||
-        (options->follow_flags && !session_follow(target->session, options->follow_flags, error)) ||
+        (options->follow_flags && !session_follow(target->session, options->follow_flags,
+                                                  target->options->max_pause_ns, error)) ||
         (is_waiting && !session_tell(target->session, WIRE_RELEASE, error)) ||
         !output_commit(target->output, error))
         return false;

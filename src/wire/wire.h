@@ -30,7 +30,8 @@ struct wire_header {
 enum wire_command {
     /* u take flags, u longest pause (0: no limit), u how long to wait for a collection */
     WIRE_TAKE = 1,
-    /* u follow flags. At most once. What is followed then arrives unasked. */
+    /* u follow flags, u the pause limit in ns or 0. At most once. What is followed then arrives
+     * unasked. */
     WIRE_FOLLOW,
     /* Lets a program run on that waits at start-up, or in WIRE_SNAPSHOT_WANTED. */
     WIRE_RELEASE,
@@ -49,6 +50,9 @@ enum wire_take_flag {
     TAKE_ESTIMATE = 1 << 5, /* answer with WIRE_ESTIMATE and take nothing */
     TAKE_FLOOR = 1 << 6,    /* for benchmarks: the runtime's own walk with an empty callback */
 };
+
+/* The note of a collection whose count of the whole heap was abandoned. */
+#define WIRE_NOTE_PAUSE_LIMIT "counting the old objects reached the pause limit"
 
 enum wire_follow_flag {
     FOLLOW_EVERY_GC = 1 << 0,

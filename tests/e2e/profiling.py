@@ -9,10 +9,10 @@ FILE = "run.heapdb"
 GUEST_CLASS_ID = "{6865A9DB-7C31-4E0B-9D52-3F8B1A6C4E02}"
 
 
-def launch(heapdb, runtime, sources, options, lines, env=None, **more):
+def launch(heapdb, runtime, sources, options, lines, env=None, arguments=(), **more):
     """Records a sample from start to end, and returns its answers to the lines."""
     result = heapdb(
-        "record", "-o", FILE, *options, "--", *sample_command(runtime, *sources),
+        "record", "-o", FILE, *options, "--", *sample_command(runtime, *sources), *arguments,
         input="".join(line + "\n" for line in lines),
         env={**runtime_environment(runtime), **(env or {})},
         **more,

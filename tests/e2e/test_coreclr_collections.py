@@ -294,3 +294,16 @@ def test_unloaded_classes_keep_their_own_names_and_counts_when_ids_are_reused(he
     assert notes(path) == set()
     for round in range(12):
         assert [row[1:] for row in freed(path, f"Plugin.Part{round}")] == [(100 + round, (100 + round) * 24)]
+
+
+@pytest.mark.parametrize("mode", [{}, SEGMENTS], ids=["regions", "segments"])
+def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, spawn, target, mode):
+    process = target("dotnet", "testing/BigHeap.cs", args=["linked", 10_000_000], env=mode)
+    recording = Recording(spawn, heapdb, process, "--max-pause", "1ms")
+    for line in ("collect", "young", "young"):
+        process.ask(line)
+    path = recording.end()
+    rows = query(path, "SELECT gc_generation, object_count, has_freed FROM snapshots WHERE trigger = 'gc'")
+    assert rows == [(2, None, 0), (0, None, 1), (0, None, 1)]
+    assert notes(path) == {"counting the old objects reached the pause limit"}
+    assert sum("lack live counts" in line for line in iter(recording.recorder.lines.get, None)) == 1

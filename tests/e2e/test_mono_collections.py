@@ -112,3 +112,14 @@ def test_arrays_of_over_four_gibibytes_keep_their_size(heapdb):
     where = "WHERE class GLOB 'Freeing.Page?*'"
     assert dict(tuples(heapdb, f"SELECT class, bytes FROM allocations {where}")) == sizes
     assert dict(tuples(heapdb, f"SELECT class, max(live_bytes) FROM class_stats {where} GROUP BY 1")) == sizes
+
+
+@pytest.mark.parametrize("env", [{}, PUBLIC], ids=["known", "public"])
+def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, env):
+    options = ["--every-gc", "--max-pause", "1ms"]
+    launch(heapdb, "mono", ["testing/BigHeap.cs"], options, ["collect", "young"], env, arguments=["linked", "3000000"])
+    rows = collections(heapdb)
+    major, minor = [row for row in rows if row["gc_generation"] == 2][-1], rows[-1]
+    assert (major["gc_generation"], major["object_count"], major["has_freed"]) == (2, None, 0)
+    assert (minor["gc_generation"], minor["object_count"], minor["has_freed"]) == (0, None, 1)
+    assert major["note"] == minor["note"] == "counting the old objects reached the pause limit"

@@ -142,6 +142,8 @@ static void change_column(struct recount *recount, enum column column)
     recount->column = column;
     struct booking booking = {column == COLUMN_OLD ? COLUMN_SWEPT : COLUMN_NONE, column};
     counter_begin(recount->counter, &recount->all->ledger, booking, NULL);
+    recount->counter->deadline_ns =
+        recount->all->background.suspend_ns + recount->all->session->follow_pause_ns;
 }
 
 static bool enter_region(struct recount *recount, uintptr_t address)

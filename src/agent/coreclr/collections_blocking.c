@@ -154,13 +154,17 @@ void blocking_on_event(struct collections *all, const struct event *event)
 static void count_whole_heap(struct collections *all)
 {
     const struct spans *areas = all->map.areas;
+    uint64_t deadline = agent_now() + all->session->follow_pause_ns -
+                        atomic_load(&all->blocking.collection.added_ns);
     ledger_move_all(&all->ledger, COLUMN_OLD, COLUMN_FREED);
     ledger_move_all(&all->ledger, COLUMN_LARGE, COLUMN_FREED);
     large_forget(&all->large);
     fail(all, books_add_large(all, COLUMN_FREED));
     for (enum area area = AREA_GEN0; area <= AREA_GEN2; area++)
-        fail(all, books_count(all, areas[area],
-                              (struct booking){COLUMN_FREED, area ? COLUMN_OLD : COLUMN_NURSERY}));
+        fail(all,
+             books_count_until(all, areas[area],
+                               (struct booking){COLUMN_FREED, area ? COLUMN_OLD : COLUMN_NURSERY},
+                               deadline));
 }
 
 static void count_survivors(struct collections *all, struct spans survivors)

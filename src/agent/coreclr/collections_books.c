@@ -1,9 +1,6 @@
 /* The steps that blocking and background collections have in common. */
 #include "agent/coreclr/collections_state.h"
 
-/* A baseline that keeps getting lost may take one part in this many of the program's time. */
-enum { BASELINE_SPACING = 50 };
-
 static const char unbalanced[] = "the counts before and after a collection did not add up";
 
 void collection_reset(struct collection *collection, uint32_t number, int generation)
@@ -104,11 +101,18 @@ static struct counter *begin_count(struct collections *all, struct booking booki
     return &all->counters[0];
 }
 
-const char *books_count(struct collections *all, struct spans spans, struct booking booking)
+const char *books_count_until(struct collections *all, struct spans spans, struct booking booking,
+                              uint64_t deadline_ns)
 {
     struct counter *counter = begin_count(all, booking);
+    counter->deadline_ns = deadline_ns;
     counter_add_spans(counter, spans);
     return counter_end(counter);
+}
+
+const char *books_count(struct collections *all, struct spans spans, struct booking booking)
+{
+    return books_count_until(all, spans, booking, UINT64_MAX);
 }
 
 const char *books_add_large(struct collections *all, enum column from)
@@ -133,17 +137,19 @@ const char *books_add_born_old(struct collections *all)
 
 void books_ensure_baseline(struct collections *all, bool is_full_collection)
 {
-    uint64_t start = agent_now();
-    if (!atomic_load(&all->why_no_live) || (!is_full_collection && start < all->next_baseline_ns))
+    uint64_t start = agent_now(), deadline = start + all->session->follow_pause_ns;
+    const char *why = atomic_load(&all->why_no_live);
+    bool is_urgent = is_full_collection && why != counter_is_late;
+    if (!why || (!is_urgent && start < all->next_baseline_ns))
         return;
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         ledger_move_all(&all->ledger, column, COLUMN_NONE);
     large_forget(&all->large);
     all->frozen = (struct frozen_marks){0};
     const struct booking old = {COLUMN_NONE, COLUMN_OLD};
-    const char *why = add_frozen(all);
-    why = why ? why : books_count(all, all->map.areas[AREA_GEN1], old);
-    why = why ? why : books_count(all, all->map.areas[AREA_GEN2], old);
+    why = add_frozen(all);
+    why = why ? why : books_count_until(all, all->map.areas[AREA_GEN1], old, deadline);
+    why = why ? why : books_count_until(all, all->map.areas[AREA_GEN2], old, deadline);
     atomic_store(&all->why_no_live, why);
-    all->next_baseline_ns = start + (agent_now() - start) * BASELINE_SPACING;
+    all->next_baseline_ns = session_next_count_ns(all->session, start);
 }

@@ -5,7 +5,9 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum { SLOT_COUNT = 1 << COUNTER_SLOT_BITS, MARK_BITS = 7 };
+enum { BYTES_IN_A_TURN = 256 << 10, TURNS_BETWEEN_CLOCK_READS = 8 };
 
+const char counter_is_late[] = WIRE_NOTE_PAUSE_LIMIT;
 static const char unknown_layout[] = "this runtime's heap is not laid out as heapdb knows it";
 
 void counter_begin(struct counter *counter, struct ledger *ledger, struct booking booking,
@@ -16,6 +18,7 @@ void counter_begin(struct counter *counter, struct ledger *ledger, struct bookin
     counter->info = info;
     counter->failure = NULL;
     counter->object_count = 0;
+    counter->deadline_ns = UINT64_MAX;
 }
 
 static void empty_slot(struct counter *counter, struct counter_slot *slot)
@@ -102,10 +105,20 @@ void counter_check_end(struct counter *counter, struct span rest)
         counter->failure = unknown_layout;
 }
 
+/* Returns how far to count a span before asking again. */
+static uintptr_t begin_turn(struct counter *counter, struct span span)
+{
+    if (++counter->turns % TURNS_BETWEEN_CLOCK_READS == 0 && counter->deadline_ns != UINT64_MAX &&
+        agent_now() > counter->deadline_ns)
+        counter->failure = counter_is_late;
+    return span.end - span.start > BYTES_IN_A_TURN ? span.start + BYTES_IN_A_TURN : span.end;
+}
+
 void counter_add_span(struct counter *counter, struct span span)
 {
-    while (span.start < span.end)
-        span.start = count_object(counter, span.start);
+    while (span.start < span.end && !counter->failure)
+        for (uintptr_t end = begin_turn(counter, span); span.start < end;)
+            span.start = count_object(counter, span.start);
     counter_check_end(counter, span);
 }
 
@@ -116,7 +129,8 @@ enum { LANE_COUNT = 4 };
 static void run_lanes(struct counter *counter, struct span lanes[LANE_COUNT])
 {
     uintptr_t a = lanes[0].start, b = lanes[1].start, c = lanes[2].start, d = lanes[3].start;
-    while (a < lanes[0].end && b < lanes[1].end && c < lanes[2].end && d < lanes[3].end) {
+    uintptr_t a_end = begin_turn(counter, lanes[0]);
+    while (a < a_end && b < lanes[1].end && c < lanes[2].end && d < lanes[3].end) {
         a = count_object(counter, a);
         b = count_object(counter, b);
         c = count_object(counter, c);
@@ -144,7 +158,7 @@ static bool fill_lanes(struct counter *counter, struct span lanes[LANE_COUNT],
 void counter_add_queue(struct counter *counter, struct span_queue *queue)
 {
     struct span lanes[LANE_COUNT] = {0};
-    while (fill_lanes(counter, lanes, queue))
+    while (!counter->failure && fill_lanes(counter, lanes, queue))
         run_lanes(counter, lanes);
     for (size_t i = 0; i < LANE_COUNT && !counter->failure; i++)
         counter_add_span(counter, lanes[i]);

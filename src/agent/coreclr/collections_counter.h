@@ -20,9 +20,13 @@ struct counter {
     struct com_object *info;
     const char *failure; /* why the count is wrong */
     uint64_t object_count;
+    uint64_t deadline_ns; /* for spans; none unless it is set after `counter_begin` */
+    uint32_t turns;
     _Alignas(64) struct counter_slot slots[1 << COUNTER_SLOT_BITS];
     uint32_t numbers[1 << COUNTER_SLOT_BITS]; /* of the slots' classes; 0 for free space */
 };
+
+extern const char counter_is_late[];
 
 /* Spans that several threads share out. */
 struct span_queue {

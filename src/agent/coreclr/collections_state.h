@@ -136,6 +136,8 @@ bool worker_accepts(struct worker *worker, const struct event *event);
 /* For a lone thread. Each returns why it failed, or NULL. */
 const char *books_read_map(struct collections *all, bool is_between_collections);
 const char *books_count(struct collections *all, struct spans spans, struct booking booking);
+const char *books_count_until(struct collections *all, struct spans spans, struct booking booking,
+                              uint64_t deadline_ns);
 const char *books_add_large(struct collections *all, enum column from);
 const char *books_add_born_old(struct collections *all); /* large, pinned and frozen */
 /* Counts the old generations if the ledger lacks them. No background collection may be running. */

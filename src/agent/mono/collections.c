@@ -10,15 +10,16 @@
 #include "agent/resident.h"
 
 /* Where the old space cannot be followed: so few objects are counted at every collection, and more
- * of them once in so many times the time that counting them takes. */
-enum { FEW_OBJECTS = 50000, RECOUNT_RATIO = 50 };
+ * of them now and then. */
+enum { FEW_OBJECTS = 50000 };
 
 struct follower {
     struct session *session;
     struct heap_classes classes;
     const struct sgen *sgen;
     bool can_follow_moves;
-    bool knows_old; /* if not, `old` and `large` hold only what this pause has promoted */
+    bool knows_old;    /* if not, `old` and `large` hold only what this pause has promoted */
+    bool is_too_large; /* the last count of the whole heap reached the pause limit */
     uint64_t object_count, next_recount_ns; /* from the last count of the whole heap */
     uint64_t cost_ns;                       /* of this pause so far */
     struct tally young[WIRE_MAX_CLASSES], old[WIRE_MAX_CLASSES], large[WIRE_MAX_CLASSES];
@@ -41,7 +42,7 @@ static void clear(const struct follower *follower, struct tally *tallies)
 static void count_young(struct follower *follower)
 {
     clear(follower, follower->young);
-    heap_census(follower->classes, follower->young, NULL, NULL);
+    heap_census(follower->classes, follower->young, NULL, NULL, UINT64_MAX);
 }
 
 /* Returns the number of objects. */
@@ -58,15 +59,30 @@ static uint64_t add_up(const struct follower *follower, struct tally *sums)
     return count;
 }
 
+static void forget_old(struct follower *follower)
+{
+    clear(follower, follower->old);
+    clear(follower, follower->large);
+    follower->knows_old = false;
+}
+
+/* Or the young objects alone, if the others would take too long. */
 static void count_all(struct follower *follower)
 {
     uint64_t start = agent_now();
+    forget_old(follower);
+    if (follower->is_too_large && start < follower->next_recount_ns) {
+        count_young(follower);
+        return;
+    }
     clear(follower, follower->young);
-    clear(follower, follower->old);
-    clear(follower, follower->large);
-    heap_census(follower->classes, follower->young, follower->old, follower->large);
-    follower->knows_old = true;
-    follower->next_recount_ns = start + (agent_now() - start) * RECOUNT_RATIO;
+    follower->knows_old =
+        heap_census(follower->classes, follower->young, follower->old, follower->large,
+                    start + follower->session->follow_pause_ns - follower->cost_ns);
+    follower->is_too_large = !follower->knows_old;
+    if (follower->is_too_large)
+        forget_old(follower);
+    follower->next_recount_ns = session_next_count_ns(follower->session, start);
 }
 
 static void count_before(struct follower *follower, const struct pause *pause)
@@ -83,9 +99,7 @@ static void count_before(struct follower *follower, const struct pause *pause)
         count_all(follower);
     } else {
         count_young(follower);
-        clear(follower, follower->old);
-        clear(follower, follower->large);
-        follower->knows_old = false;
+        forget_old(follower);
     }
     add_up(follower, follower->freed);
 }
@@ -100,6 +114,7 @@ void collections_at_stop(const struct pause *pause)
             continue;
         served[served_count++] = follower;
         uint64_t start = agent_now();
+        follower->cost_ns = 0;
         count_before(follower, pause);
         follower->cost_ns = agent_now() - start;
     }
@@ -153,11 +168,9 @@ static void report_collection(struct follower *follower, const struct pause *pau
 {
     uint64_t start = agent_now();
     bool is_major = pause->has_ended[1];
-    bool knows_freed = follower->knows_old || !is_major;
-    if (is_major || !follower->can_follow_moves)
-        count_all(follower);
-    else
-        count_young(follower);
+    bool needs_recount = is_major || !follower->can_follow_moves;
+    bool knows_freed = follower->knows_old || !needs_recount;
+    (needs_recount ? count_all : count_young)(follower);
     uint64_t object_count = add_up(follower, follower->live);
     if (follower->knows_old)
         follower->object_count = object_count;
@@ -168,6 +181,10 @@ static void report_collection(struct follower *follower, const struct pause *pau
         knows_freed = false;
         summary.flags |= SUMMARY_LIVE_UNKNOWN;
         summary.note = "the program has more classes than a recording can hold";
+    } else if (follower->is_too_large) {
+        knows_freed = !needs_recount && subtract_live(follower);
+        summary.flags |= SUMMARY_LIVE_UNKNOWN;
+        summary.note = WIRE_NOTE_PAUSE_LIMIT;
     } else if (pause->may_remove_domain && follower->knows_old) {
         knows_freed = false;
         summary.note = "a domain was unloaded in the same pause";

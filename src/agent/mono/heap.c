@@ -22,7 +22,9 @@ struct visit {
     const struct sgen *sgen;   /* with `report`: for a full walk on a known build */
     struct sgen_report *report;
     uint64_t small_blocks, small_bytes; /* the bytes are known from the first large object on */
-    struct tally *young, *old, *large;  /* in place of a walk */
+    struct tally *young, *old, *large;  /* in place of a walk, like the next two */
+    uint64_t deadline_ns;
+    bool is_late;
     jmp_buf way_out;
 };
 
@@ -125,7 +127,10 @@ static __attribute__((noinline)) void choose_tallies(struct visit *visit, MonoOb
         visit->tallies = visit->young;
     else
         visit->tallies = slot_size > SGEN_LARGEST_SMALL_OBJECT ? visit->large : visit->old;
-    if (!visit->tallies)
+    visit->is_late = visit->tallies && visit->tallies != visit->young &&
+                     ++visit->small_blocks % BLOCKS_BETWEEN_CLOCK_READS == 0 &&
+                     agent_now() > visit->deadline_ns;
+    if (!visit->tallies || visit->is_late)
         longjmp(visit->way_out, 1);
 }
 
@@ -157,10 +162,13 @@ static void run_census(struct visit *visit)
         sgen_each_object(sgen_find(), count_object, visit);
 }
 
-void heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
-                 struct tally *large)
+bool heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
+                 struct tally *large, uint64_t deadline_ns)
 {
-    run_census(&(struct visit){.classes = classes, .young = young, .old = old, .large = large});
+    struct visit visit = {
+        .classes = classes, .young = young, .old = old, .large = large, .deadline_ns = deadline_ns};
+    run_census(&visit);
+    return !visit.is_late;
 }
 
 /* The runtime's walk shows no references in these. A removed entry has no value. */

@@ -74,9 +74,10 @@ static inline void heap_count(struct heap_classes classes, struct tally *tallies
     tallies[number].bytes += heap_object_size(&classes.shapes[number], object);
 }
 
-/* Adds to the tallies. With `old` and `large` NULL, it looks at the nursery alone. */
-void heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
-                 struct tally *large);
+/* Adds to the tallies. With `old` and `large` NULL, it looks at the nursery alone. False if it gave
+ * up at the deadline, which it does not before the nursery is counted. */
+bool heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
+                 struct tally *large, uint64_t deadline_ns);
 
 /* Does what the walk's request asks for, until it is done or abandoned. */
 void heap_walk(struct heap_classes classes, struct walk *walk);
