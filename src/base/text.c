@@ -29,6 +29,18 @@ struct character text_decode(const char *text, size_t size)
     return (struct character){.code = code, .size = length, .is_valid = true};
 }
 
+char *text_encode(char *at, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    if (code >> 11 == 0xd800 >> 11)
+        code = TEXT_REPLACEMENT;
+    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *at++ = (char)(leads[tail] | code >> (6 * tail));
+    while (tail--)
+        *at++ = (char)(0x80 | (code >> (6 * tail) & 0x3f));
+    return at;
+}
+
 bool text_is_hidden(uint32_t code)
 {
     if (code <= 0x9f)

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+enum { TEXT_REPLACEMENT = 0xfffd };
+
 struct character {
     uint32_t code; /* or the byte itself when it is not valid UTF-8 */
     uint8_t size;  /* in bytes */
@@ -15,6 +17,16 @@ struct character {
 
 /* The first character of `size` bytes; `size` is not 0. */
 struct character text_decode(const char *text, size_t size);
+
+/* Writes up to four bytes of UTF-8, and returns their end. Half a surrogate pair becomes U+FFFD. */
+char *text_encode(char *at, uint32_t code);
+
+/* What two UTF-16 code units stand for, or 0 if they are no surrogate pair. */
+static inline uint32_t text_join_surrogates(uint32_t high, uint32_t low)
+{
+    bool is_pair = high >> 10 == 0xd800 >> 10 && low >> 10 == 0xdc00 >> 10;
+    return is_pair ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : 0;
+}
 
 /* Whether a terminal would obey or hide it instead of showing it: controls, bidi marks and such. */
 bool text_is_hidden(uint32_t code);

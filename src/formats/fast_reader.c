@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 bool fast_has_signature(const uint8_t *data, size_t size)
 {
     static const char signature[] = "\x14\0\0\0" FAST_SIGNATURE;
@@ -80,16 +82,6 @@ static uint32_t read_code_unit(struct fast_reader *reader)
     return (first & 0xf) << 12 | second << 6 | (fast_byte(reader) & 0x3fU);
 }
 
-static char *put_utf8(char *at, uint32_t character)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int tail = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *at++ = (char)(leads[tail] | character >> (6 * tail));
-    while (tail--)
-        *at++ = (char)(0x80 | (character >> (6 * tail) & 0x3f));
-    return at;
-}
-
 char *fast_string(struct fast_reader *reader)
 {
     struct fast_reader ahead = *reader;
@@ -105,17 +97,14 @@ char *fast_string(struct fast_reader *reader)
     }
     while (length-- && !reader->problem) {
         uint32_t character = read_code_unit(reader);
-        if (character >> 10 == 0xd800 >> 10 && length) {
-            ahead = *reader;
-            uint32_t low = read_code_unit(&ahead);
-            if (low >> 10 == 0xdc00 >> 10) {
-                character = 0x10000 + ((character & 0x3ff) << 10 | (low & 0x3ff));
-                *reader = ahead;
-                length--;
-            }
+        ahead = *reader;
+        uint32_t joined = length ? text_join_surrogates(character, read_code_unit(&ahead)) : 0;
+        if (joined) {
+            character = joined;
+            *reader = ahead;
+            length--;
         }
-        bool is_lone_surrogate = character >> 11 == 0xd800 >> 11;
-        at = put_utf8(at, !character || is_lone_surrogate ? REPLACEMENT_CHARACTER : character);
+        at = text_encode(at, character ? character : TEXT_REPLACEMENT);
     }
     *at = '\0';
     return text;

@@ -11,8 +11,6 @@
 
 #define FAST_SIGNATURE "!FastSerialization.1"
 
-enum { REPLACEMENT_CHARACTER = 0xfffd };
-
 enum fast_tag {
     TAG_NULL = 1,
     TAG_REFERENCE = 2, /* then the file offset of an earlier object */

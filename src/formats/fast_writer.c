@@ -40,7 +40,7 @@ static uint32_t next_character(const char **text)
 {
     struct character character = text_decode(*text, strnlen(*text, 4));
     *text += character.size;
-    return character.is_valid ? character.code : REPLACEMENT_CHARACTER;
+    return character.is_valid ? character.code : TEXT_REPLACEMENT;
 }
 
 static void put_code_unit(struct fast_writer *writer, uint32_t unit)

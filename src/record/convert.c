@@ -1,6 +1,7 @@
 #include "record/convert.h"
 
 #include "base/console.h"
+#include "base/text.h"
 #include "record/address_index.h"
 #include "record/signals.h"
 
@@ -129,23 +130,17 @@ static uint32_t code_unit(const uint8_t *text, size_t index)
     return text[index * 2] | (uint32_t)text[index * 2 + 1] << 8;
 }
 
-/* Half a surrogate pair becomes U+FFFD. `out` has three bytes for each code unit. */
+/* `out` has three bytes for each code unit. */
 static uint32_t utf16_to_utf8(const uint8_t *text, size_t length, char *out)
 {
-    static const uint8_t lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    uint32_t size = 0;
+    char *at = out;
     for (size_t i = 0; i < length; i++) {
-        uint32_t point = code_unit(text, i);
-        if (point >> 10 == 0x36 && i + 1 < length && code_unit(text, i + 1) >> 10 == 0x37)
-            point = 0x10000 + ((point & 0x3FF) << 10 | (code_unit(text, ++i) & 0x3FF));
-        else if (point >> 11 == 0x1B)
-            point = 0xFFFD;
-        int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-        out[size++] = (char)(lead[following] | point >> 6 * following);
-        while (following-- > 0)
-            out[size++] = (char)(0x80 | (point >> 6 * following & 0x3F));
+        uint32_t unit = code_unit(text, i);
+        uint32_t joined = i + 1 < length ? text_join_surrogates(unit, code_unit(text, i + 1)) : 0;
+        at = text_encode(at, joined ? joined : unit);
+        i += joined != 0;
     }
-    return size;
+    return (uint32_t)(at - out);
 }
 
 static bool add_text(struct converter *converter, const struct streamed_object *object,
