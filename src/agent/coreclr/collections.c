@@ -23,23 +23,6 @@ static bool open_collections(void *state, struct profiler *profiler, struct sess
     return hold_open(all) || session_fail_for_memory(session);
 }
 
-static void *start_events(void *state)
-{
-    struct collections *all = state;
-    const struct {
-        const uint16_t *name;
-        uint64_t keywords;
-        uint32_t level;
-        const uint16_t *filter;
-    } providers[] = {
-        {RUNTIME_PROVIDER, KEYWORD_SURVIVAL, EVENT_LEVEL_INFORMATIONAL, NULL},
-        {RUNTIME_PRIVATE_PROVIDER, KEYWORD_PRIVATE_GC, EVENT_LEVEL_INFORMATIONAL, NULL},
-    };
-    COM_CALL(all->profiler->info, INFO_EVENT_PIPE_START_SESSION,
-             sizeof providers / sizeof *providers, providers, false, &all->event_session);
-    return NULL;
-}
-
 /* Between two of the GC's pauses, so that a collection is seen whole or not at all. */
 static bool set_armed(struct collections *all, bool is_armed)
 {
@@ -76,6 +59,10 @@ static bool has_other_profiler(void)
 
 static bool start(void *state)
 {
+    static const struct event_provider providers[] = {
+        {RUNTIME_PROVIDER, KEYWORD_SURVIVAL, EVENT_LEVEL_INFORMATIONAL, NULL},
+        {RUNTIME_PRIVATE_PROVIDER, KEYWORD_PRIVATE_GC, EVENT_LEVEL_INFORMATIONAL, NULL},
+    };
     struct collections *all = state;
     /* See TURN_TO_SUSPEND, which only our own instances wait for. */
     if (all->profiler->major_version < 9 && has_other_profiler())
@@ -85,7 +72,8 @@ static bool start(void *state)
                             "without that profiler or on .NET 9 or later");
     if (profiler_set_mask(all->profiler, &collections_follower,
                           MONITOR_BASIC_GC | MONITOR_EVENT_PIPE))
-        run_on_spare_thread(start_events, all);
+        all->event_session =
+            events_start_providers(all->profiler, providers, sizeof providers / sizeof *providers);
     if (!all->event_session)
         return session_fail(all->session, FAILURE_UNSUPPORTED,
                             "the runtime would not report its collections; end other tracing "

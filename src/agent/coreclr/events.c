@@ -4,16 +4,10 @@
 
 #include "agent/coreclr/profiler.h"
 
-struct provider_config {
-    const uint16_t *name;
-    uint64_t keywords;
-    uint32_t level;
-    const uint16_t *filter;
-};
-
 struct session_call {
     struct com_object *info;
-    struct provider_config config;
+    const struct event_provider *providers;
+    uint32_t provider_count;
     uint64_t session;
 };
 
@@ -61,7 +55,8 @@ bool run_on_spare_thread(void *(*work)(void *), void *argument)
 static void *start_session(void *argument)
 {
     struct session_call *call = argument;
-    COM_CALL(call->info, INFO_EVENT_PIPE_START_SESSION, 1, &call->config, false, &call->session);
+    COM_CALL(call->info, INFO_EVENT_PIPE_START_SESSION, call->provider_count, call->providers,
+             false, &call->session);
     return NULL;
 }
 
@@ -72,15 +67,23 @@ static void *stop_session(void *argument)
     return NULL;
 }
 
+uint64_t events_start_providers(struct profiler *profiler, const struct event_provider *providers,
+                                uint32_t count)
+{
+    struct session_call call = {
+        .info = profiler->info, .providers = providers, .provider_count = count};
+    run_on_spare_thread(start_session, &call);
+    return call.session;
+}
+
 uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level)
 {
     static const char mask_user;
-    struct session_call call = {
-        .info = profiler->info,
-        .config = {.name = RUNTIME_PROVIDER, .keywords = keywords, .level = level}};
-    if (profiler_set_mask(profiler, &mask_user, MONITOR_EVENT_PIPE))
-        run_on_spare_thread(start_session, &call);
-    return call.session;
+    struct event_provider provider = {
+        .name = RUNTIME_PROVIDER, .keywords = keywords, .level = level};
+    return profiler_set_mask(profiler, &mask_user, MONITOR_EVENT_PIPE)
+               ? events_start_providers(profiler, &provider, 1)
+               : 0;
 }
 
 void events_stop(struct profiler *profiler, uint64_t session)

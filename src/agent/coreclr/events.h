@@ -41,7 +41,18 @@ struct event {
 uint32_t event_u32(const struct event *event, size_t offset);
 uint64_t event_u64(const struct event *event, size_t offset);
 
-/* Starts an EventPipe session on the runtime's provider. Returns 0 on failure. */
+/* As the runtime takes it. */
+struct event_provider {
+    const uint16_t *name;
+    uint64_t keywords;
+    uint32_t level;
+    const uint16_t *filter;
+};
+
+/* Both start an EventPipe session, and return 0 on failure. The first leaves MONITOR_EVENT_PIPE to
+ * the caller; the second is for the runtime's own provider. */
+uint64_t events_start_providers(struct profiler *profiler, const struct event_provider *providers,
+                                uint32_t count);
 uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level);
 /* Takes 0. */
 void events_stop(struct profiler *profiler, uint64_t session);
