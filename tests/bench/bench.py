@@ -7,10 +7,11 @@ import time
 from pathlib import Path
 from typing import Callable, Optional
 
-from measure import Cost, add_row, harness, median, print_tables, proc_bytes, program, run, run_against, started
+from measure import Cost, add_row, harness, in_turns, print_tables, proc_bytes, program, run, run_against, started
 
 SAMPLE = "testing/BigHeap.cs"
 SHAPES = ["linked", "dictionary", "classes"]
+KINDS = {"floor": [], "census": [], "full": ["--full"], "fork": ["--full", "--fork"]}
 MIB = 1 << 20
 # dotnet-gcdump stops at ten million objects, and the others take too long beyond that.
 MOST_OBJECTS_FOR_PEERS = 10_000_000
@@ -30,14 +31,11 @@ def shown(value: Optional[float], digits: int = 1) -> str:
     return "-" if value is None else f"{value:,.{digits}f}"
 
 
-def collector(target: harness.Process, folder: Path, runs: int) -> Callable[..., Cost]:
-    def collect(file: str, *options: str, **variables: str) -> Cost:
-        def once() -> Cost:
-            (folder / file).unlink(missing_ok=True)
-            command = [harness.HEAPDB, "collect", "-p", target.pid, "-o", file, "--max-pause", "1h", *options]
-            return run_against(target, command, folder, **variables)
-
-        return median(once, runs)
+def collector(target: harness.Process, folder: Path, kind: str) -> Callable[[], Cost]:
+    def collect() -> Cost:
+        (folder / f"{kind}.heapdb").unlink(missing_ok=True)
+        command = [harness.HEAPDB, "collect", "-p", target.pid, "-o", f"{kind}.heapdb", "--max-pause", "1h", *KINDS[kind]]
+        return run_against(target, command, folder, **({"HEAPDB_BENCH_FLOOR": "1"} if kind == "floor" else {}))
 
     return collect
 
@@ -69,8 +67,9 @@ def measure_reading(heap: str, folder: Path, objects: int, runs: int) -> None:
     def heapdb(*arguments: str) -> Cost:
         return run([harness.HEAPDB, *arguments], folder)
 
-    report = median(lambda: heapdb("report", "full.heapdb"), runs)
-    diff = median(lambda: heapdb("diff", "census.heapdb", "full.heapdb"), runs)
+    report, diff = in_turns(
+        [lambda: heapdb("report", "full.heapdb"), lambda: heapdb("diff", "census.heapdb", "full.heapdb")], runs
+    )
     first, again = heapdb("retained", "full.heapdb"), heapdb("retained", "full.heapdb")
     paths = heapdb("paths", "full.heapdb", "--class", "Kinds.Kind7" if "classes" in heap else "BigHeap.*")
     add_row("Reading", {
@@ -87,11 +86,7 @@ def measure_reading(heap: str, folder: Path, objects: int, runs: int) -> None:
 
 def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: argparse.Namespace) -> None:
     with started("dotnet", SAMPLE, [shape, objects], folder) as target:
-        collect = collector(target, folder, options.runs)
-        floor = collect("floor.heapdb", HEAPDB_BENCH_FLOOR="1")
-        census = collect("census.heapdb")
-        full = collect("full.heapdb", "--full")
-        fork = collect("fork.heapdb", "--full", "--fork")
+        floor, census, full, fork = in_turns([collector(target, folder, kind) for kind in KINDS], options.runs)
         has_peers = options.peers and objects <= MOST_OBJECTS_FOR_PEERS
         gcdump = measure_gcdump(target, folder, objects) if has_peers else None
         dump = measure_dump(target, folder) if has_peers else None
@@ -135,9 +130,7 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
 
 def measure_mono(heap: str, shape: str, objects: int, folder: Path, options: argparse.Namespace) -> None:
     with started("mono", SAMPLE, [shape, objects], folder, ["--profile=heapdb"]) as target:
-        collect = collector(target, folder, options.runs)
-        floor = collect("floor.heapdb", HEAPDB_BENCH_FLOOR="1")
-        census, full = collect("census.heapdb"), collect("full.heapdb", "--full")
+        floor, census, full = in_turns([collector(target, folder, kind) for kind in KINDS if kind != "fork"], options.runs)
     heapshot = None
     if options.peers:
         # It takes a heapshot at each major collection.
@@ -171,7 +164,7 @@ def measure_busy_fork(heap: str, objects: int, folder: Path) -> None:
         target.ask("work")
         time.sleep(1)
         resident = proc_bytes(f"/proc/{target.pid}/status", "VmRSS")
-        recorder = threading.Thread(target=collector(target, folder, 1), args=["fork.heapdb", "--full", "--fork"])
+        recorder = threading.Thread(target=collector(target, folder, "fork"))
         recorder.start()
         copied = 0
         while recorder.is_alive():
@@ -189,7 +182,7 @@ def main() -> None:
     parser.add_argument("--millions", type=int, nargs="+", default=[1, 10], help="heap sizes, in millions of objects")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--runtimes", nargs="+", choices=["dotnet", "mono"], default=["dotnet", "mono"])
-    parser.add_argument("--runs", type=int, default=3, help="of each heapdb command")
+    parser.add_argument("--runs", type=int, default=5, help="of each heapdb command")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     options = parser.parse_args()
     try:

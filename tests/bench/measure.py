@@ -62,10 +62,14 @@ def run_against(target: harness.Process, command: Sequence[object], folder: Path
     return cost
 
 
-def median(measure: Callable[[], Cost], runs: int) -> Cost:
-    """The median times and the greatest memory."""
-    seconds, own_bytes, pause_ms, target_bytes = zip(*(astuple(measure()) for _ in range(runs)))
-    return Cost(statistics.median(seconds), max(own_bytes), statistics.median(pause_ms), max(target_bytes))
+def in_turns(measures: Sequence[Callable[[], Cost]], runs: int) -> List[Cost]:
+    """The median times and the greatest memory of each. They take turns, as the machine's speed drifts."""
+    turns = [[astuple(measure()) for measure in measures] for _ in range(runs)]
+    columns = (zip(*costs) for costs in zip(*turns))
+    return [
+        Cost(statistics.median(seconds), max(own_bytes), statistics.median(pause_ms), max(target_bytes))
+        for seconds, own_bytes, pause_ms, target_bytes in columns
+    ]
 
 
 @contextmanager
