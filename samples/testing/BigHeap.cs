@@ -93,6 +93,7 @@ namespace BigHeap
             case "dictionary": Kept = Shuffled(objects); break;
             case "classes": Kept = ManyClasses(objects); break;
             case "array": Kept = Enumerable.Repeat(new Node(), objects).ToArray(); break;
+            case "nulls": Kept = new object[objects]; break;
             }
             GC.Collect();
             new Thread(Beat) { IsBackground = true }.Start();
@@ -102,6 +103,8 @@ namespace BigHeap
                     GC.Collect();
                 if (line == "young")
                     GC.Collect(0);
+                if (line == "background")
+                    GC.Collect(2, GCCollectionMode.Forced, blocking: false);
                 if (line == "work")
                     new Thread(Work) { IsBackground = true }.Start();
                 // Every answer is the longest pause since the last one, in nanoseconds.

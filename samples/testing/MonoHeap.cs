@@ -19,7 +19,8 @@ namespace Known
     struct Pair { public long Id; public Leaf Key; }
     struct Entry { public int Hash; public Pair Pair; }
     class Base { public Leaf Inherited; }
-    class Holder : Base { public Entry Entry; public Entry[] Entries; public Leaf[] Wide; }
+    class Holder : Base { public Entry Entry; public Entry[] Entries; public Leaf[] Wide; public Two[] Twos; }
+    struct Two { public Leaf First, Second; }
 
     class ByStatic { }
     class ByStructStatic { }
@@ -91,7 +92,8 @@ namespace Known
             Node chain = null;
             for (int i = 0; i < 1000; i++)
                 chain = new Node { Next = chain, Value = i };
-            var holder = new Holder { Inherited = new Leaf(), Entries = new Entry[3], Wide = new Leaf[700] };
+            var holder = new Holder { Inherited = new Leaf(), Entries = new Entry[3], Wide = new Leaf[700], Twos = new Two[600] };
+            holder.Twos[0].First = holder.Twos[599].Second = new Leaf();
             holder.Entry.Pair.Key = new Leaf();
             holder.Entries[2].Pair.Key = new Leaf();
             for (int i = 0; i < 700; i += 2)

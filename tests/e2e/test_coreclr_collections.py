@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from coreclr import REUSING, GC_MODES, OTHER_PROFILER
-from harness import HEAPDB, SERVER_GC
+from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
 
@@ -307,3 +307,18 @@ def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, spawn
     assert rows == [(2, None, 0), (0, None, 1), (0, None, 1)]
     assert notes(path) == {"counting the old objects reached the pause limit"}
     assert sum("lack live counts" in line for line in iter(recording.recorder.lines.get, None)) == 1
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+def test_a_background_collection_is_not_followed_on_a_heap_too_large_for_the_pause_limit(heapdb, spawn, target, mode):
+    process = target("dotnet", "testing/BigHeap.cs", args=["linked", 10_000_000], env=mode)
+    recording = Recording(spawn, heapdb, process, "--max-pause", "1ms")
+
+    def is_given_up():
+        process.ask("background")
+        return any("no longer recorded" in line for line in list(recording.recorder.lines.queue))
+
+    wait_until(is_given_up, "a background collection")
+    process.ask("young")
+    assert query(recording.end(), "SELECT * FROM snapshots WHERE gc_generation = 0 OR is_background_gc") == []
+    assert process.finish() == 0

@@ -130,6 +130,11 @@ def test_the_pause_limit_refuses_or_abandons_a_walk_and_names_the_ways_out(heapd
     assert process.finish() == 0
 
 
+def test_the_pause_limit_holds_inside_a_long_array_of_nulls(heapdb, target):
+    process = target("dotnet", BIG, args=["nulls", 100_000_000])
+    assert "abandoned" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "10ms")
+
+
 @pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
 def test_collects_that_run_at_once_all_succeed(heapdb, target, spawn, runtime):
     process = target(runtime, STRESS)

@@ -123,3 +123,9 @@ def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, env):
     assert (major["gc_generation"], major["object_count"], major["has_freed"]) == (2, None, 0)
     assert (minor["gc_generation"], minor["object_count"], minor["has_freed"]) == (0, None, 1)
     assert major["note"] == minor["note"] == "counting the old objects reached the pause limit"
+
+
+def test_a_count_is_given_up_inside_a_long_array(heapdb):
+    options = ["--every-gc", "--max-pause", "5ms"]
+    launch(heapdb, "mono", ["testing/BigHeap.cs"], options, ["collect"], PUBLIC, arguments=["array", "30000000"])
+    assert [row["object_count"] for row in collections(heapdb) if row["gc_generation"] == 2][-1] is None

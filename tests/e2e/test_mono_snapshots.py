@@ -74,7 +74,7 @@ def test_a_full_snapshot_has_every_space_and_names_every_reference(heapdb, targe
         "SELECT a.class, r.field, b.class AS target FROM objects a"
         " JOIN refs r ON r.snapshot_id = a.snapshot_id AND r.from_id = a.object_id"
         " JOIN objects b ON b.snapshot_id = a.snapshot_id AND b.object_id = r.to_id"
-        " WHERE a.class IN ('Known.Holder', 'Known.Entry[]', 'Known.Leaf[]', 'Known.Node')",
+        " WHERE a.class IN ('Known.Holder', 'Known.Entry[]', 'Known.Leaf[]', 'Known.Two[]', 'Known.Node')",
     )
     assert sorted(references) == sorted(
         [
@@ -82,6 +82,9 @@ def test_a_full_snapshot_has_every_space_and_names_every_reference(heapdb, targe
             ("Known.Holder", "Entry.Pair.Key", "Known.Leaf"),
             ("Known.Holder", "Entries", "Known.Entry[]"),
             ("Known.Holder", "Wide", "Known.Leaf[]"),
+            ("Known.Holder", "Twos", "Known.Two[]"),
+            ("Known.Two[]", "[0].First", "Known.Leaf"),
+            ("Known.Two[]", "[599].Second", "Known.Leaf"),
             ("Known.Entry[]", "[2].Pair.Key", "Known.Leaf"),
             *[("Known.Leaf[]", f"[{i}]", "Known.Leaf") for i in range(0, 700, 2)],
             *[("Known.Node", "Next", "Known.Node")] * 999,
@@ -145,6 +148,12 @@ def test_a_walk_is_abandoned_at_the_pause_limit_and_the_next_one_works(heapdb, t
     for options in ([], ["--full"]):
         assert "--max-pause" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--max-pause", "1ms", *options)
     assert census(heapdb, collect(heapdb, process, "--max-pause", "60s"))["Busy.Marker"] == (500000, 500000 * 24)
+
+
+@pytest.mark.parametrize("runtime", MONO)
+def test_the_pause_limit_holds_inside_a_long_array_of_nulls(heapdb, target, runtime):
+    process = target(runtime, "testing/BigHeap.cs", args=["nulls", 100_000_000])
+    assert "abandoned" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "10ms")
 
 
 def test_a_heap_that_is_known_to_be_too_large_is_refused_before_any_pause(heapdb, target):

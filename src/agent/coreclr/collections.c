@@ -84,19 +84,32 @@ static bool start(void *state)
                         "again");
 }
 
-static void tick(void *state)
-{
-    struct collections *all = state;
-    journal_post(&all->journal, all->session);
-}
-
 static void stop(void *state)
 {
     struct collections *all = state;
     if (atomic_load(&all->is_armed))
         set_armed(all, false);
     events_stop(all->profiler, all->event_session);
+    all->event_session = 0;
     profiler_set_mask(all->profiler, &collections_follower, 0);
+}
+
+static void tick(void *state)
+{
+    struct collections *all = state;
+    journal_post(&all->journal, all->session);
+    /* While our events are on, the runtime ends that collection with a walk that is longer still.
+     */
+    if (all->event_session && atomic_load(&all->why_no_live) == counter_is_late &&
+        atomic_load(&all->background.collection.is_open)) {
+        stop(all);
+        /* The runtime keeps an ended session's keywords on until the next one starts or ends. */
+        events_stop(all->profiler, events_start(all->profiler, 0, EVENT_LEVEL_INFORMATIONAL));
+        session_notice(
+            all->session,
+            "collections are no longer recorded, as following a background one would pass the "
+            "pause limit; raise --max-pause, or use --interval with --fork");
+    }
 }
 
 static void close_collections(void *state)

@@ -84,8 +84,10 @@ ALWAYS_INLINE bool write_reference(void *context, uint64_t offset)
 {
     struct direct_references *writer = context;
     prefetch_objects_after(writer->object + offset);
-    return walk_add_ref(writer->walk, &writer->cursor, (int64_t)(offset / 8),
-                        word_at(writer->object + offset));
+    uintptr_t target = word_at(writer->object + offset);
+    /* Nulls fill no block of the stream, so nothing else would look at the clock. */
+    return target ? walk_add_ref(writer->walk, &writer->cursor, (int64_t)(offset / 8), target)
+                  : walk_tick(writer->walk);
 }
 
 __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object,

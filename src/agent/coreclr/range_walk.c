@@ -70,7 +70,8 @@ static bool fill_lanes(struct heap_walk *heap, struct lane lanes[LANE_COUNT], ui
     for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++) {
         if (lane->object < lane->end)
             continue;
-        if (!check_end(heap, lane->object, lane->end) || *taken == heap->range_count)
+        if (!check_end(heap, lane->object, lane->end) || *taken == heap->range_count ||
+            !walk_may_go_on(heap->walk))
             return false;
         const struct generation_range *range = &heap->ranges[(*taken)++];
         *lane = (struct lane){range->start, range->start + range->size};

@@ -8,7 +8,7 @@
 #include "agent/mono/sgen.h"
 
 /* A block of the old space. No such stretch of addresses is shared between spaces. */
-enum { BLOCK_BITS = 14, BLOCKS_BETWEEN_CLOCK_READS = 16 };
+enum { BLOCK_BITS = 14, BLOCKS_BETWEEN_CLOCK_READS = 16, CALLS_BETWEEN_CLOCK_READS = 512 };
 
 /* The runtime's walk goes through the nursery, the old space and the large objects, in that order.
  * It cannot be told to stop, but it holds no lock, so the callback jumps out of it. An object with
@@ -25,6 +25,7 @@ struct visit {
     struct tally *young, *old, *large;  /* in place of a walk, like the next two */
     uint64_t deadline_ns;
     bool is_late;
+    uint32_t continuations;
     jmp_buf way_out;
 };
 
@@ -113,25 +114,37 @@ static __attribute__((noinline)) void begin_block(struct visit *visit, MonoObjec
                        is_large ? SPACE_LARGE : SPACE_SMALL);
 }
 
+/* In place of a walk. The nursery is always counted whole. */
+static void mind_the_deadline(struct visit *visit)
+{
+    visit->is_late = visit->tallies != visit->young && agent_now() > visit->deadline_ns;
+    if (visit->is_late)
+        longjmp(visit->way_out, 1);
+}
+
 /* Only a huge array comes in so many calls. */
 static void mind_the_clock(struct visit *visit)
 {
-    if (--visit->walk->countdown == 0 && !walk_may_go_on(visit->walk))
+    if (++visit->continuations % CALLS_BETWEEN_CLOCK_READS)
+        return;
+    if (!visit->walk)
+        mind_the_deadline(visit);
+    else if (!walk_may_go_on(visit->walk))
         longjmp(visit->way_out, 1);
 }
 
 static __attribute__((noinline)) void choose_tallies(struct visit *visit, MonoObject *object,
                                                      uintptr_t slot_size)
 {
+    bool is_large = slot_size > SGEN_LARGEST_SMALL_OBJECT;
     if (mono_gc_get_generation(object) == 0)
         visit->tallies = visit->young;
     else
-        visit->tallies = slot_size > SGEN_LARGEST_SMALL_OBJECT ? visit->large : visit->old;
-    visit->is_late = visit->tallies && visit->tallies != visit->young &&
-                     ++visit->small_blocks % BLOCKS_BETWEEN_CLOCK_READS == 0 &&
-                     agent_now() > visit->deadline_ns;
-    if (!visit->tallies || visit->is_late)
+        visit->tallies = is_large ? visit->large : visit->old;
+    if (!visit->tallies)
         longjmp(visit->way_out, 1);
+    if (is_large || ++visit->small_blocks % BLOCKS_BETWEEN_CLOCK_READS == 0)
+        mind_the_deadline(visit);
 }
 
 static inline void count_object(MonoObject *object, size_t slot_size, void *context)
@@ -149,7 +162,7 @@ static int count_reported_object(MonoObject *object, MonoClass *klass, uintptr_t
     (void)klass, (void)count, (void)targets, (void)offsets;
     if (likely(slot_size))
         count_object(object, slot_size, context);
-    else if (((struct visit *)context)->walk)
+    else
         mind_the_clock(context);
     return 0;
 }
@@ -241,12 +254,31 @@ static struct usual_form find_form(struct walk *walk, const struct shape *shape,
                                : walk_declare_shape(walk, number, shape->base_size, slots);
 }
 
-/* Has the runtime find the references, and call `record_object`. */
+/* The runtime would go through its nulls with no call in which to look at the clock. */
+static void record_long_array(struct visit *visit, MonoObject *array, size_t slot_size,
+                              uint64_t size)
+{
+    struct walk *walk = visit->walk;
+    record_object(array, NULL, slot_size, 0, NULL, NULL, visit);
+    struct object_cursor cursor = visit->last;
+    const uint64_t *slots = (const uint64_t *)array;
+    for (int64_t slot = ARRAY_DATA_OFFSET / 8; slot < (int64_t)(size / 8); slot++) {
+        if (!(slots[slot] ? walk_add_ref(walk, &cursor, slot, slots[slot]) : walk_tick(walk)))
+            longjmp(visit->way_out, 1);
+    }
+    walk_end_object(walk, &cursor);
+}
+
+/* Mostly has the runtime find the references, and call `record_object`. */
 static __attribute__((noinline)) void record_unusual_object(struct visit *visit, MonoObject *object,
                                                             size_t slot_size, uint32_t number)
 {
     struct shape *shape = &visit->classes.shapes[number];
-    visit->sgen->report_object(object, slot_size, visit->report);
+    uint64_t size = slot_size > SGEN_LARGEST_SMALL_OBJECT ? heap_object_size(shape, object) : 0;
+    if (size && number && shape->kind == SHAPE_PLAIN && sgen_is_array_of_references(object))
+        record_long_array(visit, object, slot_size, size);
+    else
+        visit->sgen->report_object(object, slot_size, visit->report);
     if (visit->tallies[number].count == 1)
         shape->form = find_form(visit->walk, shape, number, object);
 }

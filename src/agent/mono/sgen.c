@@ -64,7 +64,12 @@ enum { SWEEP_AND_VISIT_ALL = 7 };
 
 /* A vtable's second word describes where its objects have references. */
 enum { DESCRIPTOR_RUN = 1, DESCRIPTOR_BITMAP = 2, DESCRIPTOR_VECTOR = 5, DESCRIPTOR_KIND_BITS = 3 };
-enum { DESCRIPTOR_HAS_NONE = 3, VECTOR_ELEMENT_KIND = 0xc000, HEADER_SLOTS = 2 };
+enum {
+    DESCRIPTOR_HAS_NONE = 3,
+    VECTOR_ELEMENT_KIND = 0xc000,
+    VECTOR_OF_REFERENCES = 0x4000,
+    HEADER_SLOTS = 2
+};
 
 static struct sgen found;
 
@@ -144,9 +149,20 @@ void sgen_each_object(const struct sgen *sgen, sgen_visitor visit, void *context
     sgen->each_large_object(visit, context);
 }
 
+static uint64_t descriptor_of(const MonoObject *object)
+{
+    return (*(const uint64_t *const *)object)[1];
+}
+
+bool sgen_is_array_of_references(const MonoObject *object)
+{
+    return (descriptor_of(object) & (VECTOR_ELEMENT_KIND | ((1 << DESCRIPTOR_KIND_BITS) - 1))) ==
+           (VECTOR_OF_REFERENCES | DESCRIPTOR_VECTOR);
+}
+
 bool sgen_reference_slots(const MonoObject *object, uint32_t *slots)
 {
-    uint64_t descriptor = (*(const uint64_t *const *)object)[1], found_slots = 0;
+    uint64_t descriptor = descriptor_of(object), found_slots = 0;
     uint64_t kind = descriptor % (1 << DESCRIPTOR_KIND_BITS);
     if (kind == DESCRIPTOR_RUN) {
         uint64_t first = descriptor >> 16 & 0xff, count = descriptor >> 24 & 0xff;
