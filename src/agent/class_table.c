@@ -7,7 +7,8 @@ struct class_table *class_table_create(void)
 {
     struct class_table *table = agent_map_shared(sizeof *table);
     if (table)
-        agent_prefault(table, sizeof table->slots + PREFAULTED_CLASSES * sizeof *table->keys);
+        agent_prefault(table, offsetof(struct class_table, keys) +
+                                  PREFAULTED_CLASSES * sizeof *table->keys);
     return table;
 }
 
@@ -33,11 +34,12 @@ static uint32_t claim_number(struct class_table *table, uintptr_t key)
     return last + 1;
 }
 
-uint32_t class_table_add(struct class_table *table, uintptr_t key)
+static uint32_t find_or_add(struct class_table *table, uintptr_t key)
 {
     uint32_t claimed = 0;
     /* There are twice as many slots as numbers, so an empty one always comes. */
-    for (uint32_t at = class_table_home(key);; at = (at + 1) % (1 << CLASS_SLOT_BITS)) {
+    for (uint32_t at = class_table_hash(key, CLASS_SLOT_BITS);;
+         at = (at + 1) % (1 << CLASS_SLOT_BITS)) {
         uint32_t number = atomic_load(&table->slots[at]);
         if (!number) {
             if (!claimed)
@@ -51,6 +53,14 @@ uint32_t class_table_add(struct class_table *table, uintptr_t key)
             return number;
         }
     }
+}
+
+uint32_t class_table_add(struct class_table *table, uintptr_t key)
+{
+    uint32_t number = find_or_add(table, key);
+    atomic_store_explicit(&table->recent[class_table_hash(key, CLASS_RECENT_BITS)], number,
+                          memory_order_release);
+    return number;
 }
 
 void class_table_forget(struct class_table *table, uint32_t number)

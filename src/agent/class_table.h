@@ -8,9 +8,11 @@
 #include "agent/system.h"
 #include "wire/wire.h"
 
-enum { CLASS_SLOT_BITS = 19 };
+enum { CLASS_SLOT_BITS = 19, CLASS_RECENT_BITS = 15 };
 
 struct class_table {
+    /* In front of `slots`, which span more pages than the processor keeps track of. */
+    _Atomic uint32_t recent[1 << CLASS_RECENT_BITS];
     _Atomic uint32_t slots[1 << CLASS_SLOT_BITS]; /* class numbers, by the hash of their keys */
     _Atomic uintptr_t keys[WIRE_MAX_CLASSES];     /* the runtime's pointers; 0 once forgotten */
     _Atomic uint32_t last_number;
@@ -31,16 +33,16 @@ uint32_t class_table_limit(const struct class_table *table);
 /* The slow path of `class_table_number`. */
 uint32_t class_table_add(struct class_table *table, uintptr_t key);
 
-static inline uint32_t class_table_home(uintptr_t key)
+static inline uint32_t class_table_hash(uintptr_t key, int bits)
 {
-    return (uint32_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - CLASS_SLOT_BITS));
+    return (uint32_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - bits));
 }
 
 /* Finds or adds the class. Returns 0 when the table is full. */
 static inline uint32_t class_table_number(struct class_table *table, uintptr_t key)
 {
-    uint32_t number =
-        atomic_load_explicit(&table->slots[class_table_home(key)], memory_order_acquire);
+    uint32_t number = atomic_load_explicit(&table->recent[class_table_hash(key, CLASS_RECENT_BITS)],
+                                           memory_order_acquire);
     if (likely(atomic_load_explicit(&table->keys[number], memory_order_relaxed) == key))
         return number;
     return class_table_add(table, key);

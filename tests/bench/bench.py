@@ -1,5 +1,6 @@
 """Measures heapdb beside its peers on the same heaps, and prints the tables of doc/performance.md."""
 import argparse
+import statistics
 import sys
 import tempfile
 import threading
@@ -136,7 +137,7 @@ def measure_mono(heap: str, shape: str, objects: int, folder: Path, options: arg
         # It takes a heapshot at each major collection.
         with started("mono", SAMPLE, [shape, objects], folder, ["--profile=log:heapshot,output=-peer.mlpd"]) as target:
             target.ask("reset")
-            heapshot = int(target.ask("collect")) / 1e6
+            heapshot = statistics.median(int(target.ask("collect")) for _ in range(options.runs)) / 1e6
     add_row("Pause on Mono, ms", {
         "heap": heap,
         "floor": shown(floor.pause_ms),

@@ -10,7 +10,7 @@
 enum { CENSUS_NS = 5, FULL_NS = 15, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
 /* A refusal assumes a machine that is this many times as fast. */
 enum { BENEFIT_OF_DOUBT = 5 };
-enum { FORK_BYTES_PER_NS = 100, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZE + (6 << 20) };
+enum { FORK_BYTES_PER_NS = 50, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZE + (6 << 20) };
 
 /* A guest learns the roots from the runtime's own walk of every object, which nothing can end. */
 static bool needs_heap_dump(const struct profiler *profiler, const struct take_request *request)
