@@ -31,7 +31,9 @@ void known_classes_destroy(struct known_classes *known);
  * than 64 bytes, so they rarely collide. */
 static inline struct known_class *known_class_entry(struct known_classes *known, uintptr_t class)
 {
-    return &known->entries[class / 64 % KNOWN_CLASSES];
+    /* As an offset, which is one step shorter than an index. */
+    size_t size = sizeof *known->entries;
+    return (void *)((char *)known->entries + (class / (64 / size) & (KNOWN_CLASSES - 1) * size));
 }
 
 static inline uint32_t known_class_number(const struct known_classes *known,
@@ -63,26 +65,27 @@ static inline void known_class_count(struct known_class *entry, uint64_t size)
 static inline uintptr_t known_class_write(struct known_class *entry, uintptr_t object,
                                           uintptr_t end, uint8_t **at, const uint8_t *limit)
 {
-    const struct known_class known = *entry;
-    if (unlikely(!known.form.head))
+    struct usual_form form = entry->form;
+    if (unlikely(!form.head))
         return object;
-    if (known.element_size) {
+    if (entry->element_size) {
         uint64_t size = known_object_size(entry, object);
         if (unlikely(size >= WALK_USUAL_SIZE_LIMIT))
             return object;
         known_class_count(entry, size);
-        *at = walk_put_plain(*at, known.form, reported_size(size));
+        *at = walk_put_plain(*at, form, reported_size(size));
         return object + object_stride(size);
     }
-    uintptr_t next = object;
-    uint32_t count = known.count;
-    do {
+    uintptr_t next = object, class = entry->class;
+    uint64_t size = entry->base_size;
+    for (;;) {
+        entry->count++;
+        *at = walk_put_shaped(*at, form, pointer_to(next));
+        next += size;
+        if (next >= end || word_at(next) != class || *at > limit)
+            break;
         prefetch_objects_after(next);
-        *at = walk_put_shaped(*at, known.form, pointer_to(next));
-        next += known.base_size;
-        count++;
-    } while (next < end && word_at(next) == known.class && *at <= limit);
-    entry->count = count;
+    }
     entry->bytes += next - object;
     return next;
 }
