@@ -6,7 +6,7 @@
 #include "agent/mono/heap.h"
 
 /* For each object. The times are rounded from those in doc/performance.md. */
-enum { TYPICAL_SIZE = 48, CENSUS_NS = 12, FULL_NS = 30, FASTEST_NS = 2, FILE_BYTES = 4 };
+enum { TYPICAL_SIZE = 48, CENSUS_NS = 10, FULL_NS = 22, FASTEST_NS = 2, FILE_BYTES = 4 };
 enum { SESSION_MEMORY = 3 << 20, MOST_YOUNG_OBJECTS = (32 << 20) / OBJECT_HEADER_SIZE };
 
 static _Atomic uint64_t mean_size = TYPICAL_SIZE;
