@@ -157,10 +157,10 @@ def test_a_full_disk_fails_one_snapshot_and_keeps_the_others(heapdb, target, pub
     subprocess.run(["mount", "-o", "remount,size=2m", public], check=True)
     process = target("dotnet", SAMPLE)
     heapdb("collect", "-p", process.pid, "-o", public / "a")
-    process.ask("links 5000000")
+    process.ask("links 12000000")  # more than the recorder holds in memory
     assert "full" in heapdb.error("collect", "-p", process.pid, "--full", "--max-pause", 0, "-o", public / "a")
     heapdb("collect", "-p", process.pid, "-o", public / "a")
-    assert links(heapdb, public / "a") == [1000, 5_001_000] and os.listdir(public) == ["a"]
+    assert links(heapdb, public / "a") == [1000, 12_001_000] and os.listdir(public) == ["a"]
 
 
 def under_limit(folder, limit, used):
