@@ -217,8 +217,8 @@ def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spaw
         for attach in range(fresh_attaches):
             collect(heapdb, process, *ways[attach % len(ways)], *NO_LIMIT)
         recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "20ms", "--full-every", "10", *NO_LIMIT])
-        for step in range(count(), wanted):
-            wait_until(lambda: count() > step or not recorder.is_alive(), "a snapshot")
+        while (taken := count()) < wanted and recorder.is_alive():
+            wait_until(lambda: count() > taken or not recorder.is_alive(), "a snapshot")
         recorder.popen.send_signal(signal.SIGINT)
         assert recorder.wait() == 0
 
@@ -233,7 +233,9 @@ def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spaw
     answered_later, live_later, native_later = measure()
     assert answered_later > answered
     assert live_later - live < 2 << 20 and native_later - native < 24 << 20
-    assert heapdb.value(FILE, "select count(note) from snapshots") == 0
+    # An agent that has just attached can meet a collection while it looks for the regions.
+    notes = [row["note"] for row in heapdb.sql(FILE, "select note from snapshots where note is not null")]
+    assert len(notes) <= 2 and all("walked by the runtime" in note for note in notes)
     assert process.finish() == 0
 
 

@@ -124,15 +124,15 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *context
     return is_runtime;
 }
 
-struct gc_regions gc_regions_find(const struct profiler *profiler)
+void gc_regions_find(struct gc_regions *regions, const struct profiler *profiler)
 {
     struct search search = {.runtime_address = (uintptr_t)profiler->info->methods};
-    if (profiler->major_version >= FIRST_KNOWN_VERSION &&
+    if (!regions->first_list && profiler->major_version >= FIRST_KNOWN_VERSION &&
         profiler->major_version <= LAST_KNOWN_VERSION && peeker_open(&search.peeker)) {
         dl_iterate_phdr(search_module, &search);
         peeker_close(&search.peeker);
+        *regions = search.found;
     }
-    return search.found;
 }
 
 /* --- Listing them, while the world is stopped --- */

@@ -17,8 +17,9 @@ struct gc_regions {
     const uintptr_t *const *heaps;
 };
 
-/* While the program runs. Finds nothing in a version or a GC that the tests have not run on. */
-struct gc_regions gc_regions_find(const struct profiler *profiler);
+/* While the program runs, so a collection can hide them for a moment; they are kept once found.
+ * Finds nothing in a version or a GC that the tests have not run on. */
+void gc_regions_find(struct gc_regions *regions, const struct profiler *profiler);
 
 /* Inside a callback of the runtime's walk, when it has filled in what each thread has yet to
  * allocate; also in a forked child. Gives the regions that walk would go through, less the empty

@@ -19,8 +19,10 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
                                .uses_api = getenv(USE_API_VARIABLE) != NULL,
                                .info_version = profiler->info_version,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
-    if (!heap->uses_api)
-        heap->regions = gc_regions_find(profiler);
+    if (!heap->uses_api) {
+        gc_regions_find(&profiler->gc_regions, profiler);
+        heap->regions = profiler->gc_regions;
+    }
     return heap->known && heap->ranges;
 }
 
@@ -222,8 +224,8 @@ bool heap_walk_suspended(struct heap_walk *heap)
     bool is_floor = heap->walk->request.flags & TAKE_FLOOR;
     enumerate(heap, is_floor ? on_object_do_nothing : on_first_object);
     if (!is_floor && !heap->knows_ranges && !heap->is_lost) {
-        heap->walk->summary.note =
-            "walked by the runtime, as heapdb does not know this GC, which makes the pause longer";
+        heap->walk->summary.note = "walked by the runtime, as the GC's regions were not found, "
+                                   "which makes the pause longer";
         enumerate(heap, heap->is_full ? on_full_object : on_census_object);
     }
     return finish(heap);

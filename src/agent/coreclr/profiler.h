@@ -7,6 +7,7 @@
 #include "agent/coreclr/com.h"
 #include "agent/coreclr/events.h"
 #include "agent/coreclr/follower.h"
+#include "agent/coreclr/gc_regions.h"
 #include "agent/coreclr/gc_walk.h"
 #include "agent/coreclr/modules.h"
 #include "agent/coreclr/suspension.h"
@@ -54,7 +55,8 @@ struct profiler {
     _Atomic pid_t forked_child; /* see fork_walk.h */
     struct session *sessions[RESIDENT_MAX_SESSIONS];
 
-    pthread_mutex_t take_lock; /* one snapshot at a time */
+    pthread_mutex_t take_lock;    /* one snapshot at a time */
+    struct gc_regions gc_regions; /* under `take_lock` */
 
     _Atomic uintptr_t providers[SOURCE_OTHER]; /* 0 until their first event */
     struct background_gc background_gc;
