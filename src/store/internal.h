@@ -70,6 +70,7 @@ void store_defend(sqlite3 *db);
 struct log_state side_file_state(const char *file, const char *suffix);
 bool side_files_can_be_made(const char *file);
 void side_files_settle(const char *file, const char *sql);
+void side_files_tidy_after_appending(const char *file);
 void side_files_tidy_after_reading(const struct store *store, const char *file);
 
 /* Whether the first columns are NULL or integers from 0 up. Damage can change a value's type, and

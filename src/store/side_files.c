@@ -46,6 +46,16 @@ void side_files_settle(const char *file, const char *sql)
     sqlite3_close(db);
 }
 
+/* Writers that close together can each find the other in the way, so they try again out of step. */
+void side_files_tidy_after_appending(const char *file)
+{
+    enum { TRIES = 4, STEP_US = 2000, STEPS = 8 };
+    for (unsigned tries = 0; tries < TRIES && side_file_state(file, "-wal").exists; tries++) {
+        usleep(tries * STEP_US * (1 + (unsigned)getpid() % STEPS));
+        side_files_settle(file, "PRAGMA journal_mode = DELETE");
+    }
+}
+
 /* A read-only connection cannot remove the log when it is the last to close. The log of a recorder
  * that was killed before we came stays as it is. */
 void side_files_tidy_after_reading(const struct store *store, const char *file)

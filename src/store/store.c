@@ -357,8 +357,8 @@ bool store_close(struct store *store, struct error *error)
         disconnect(store);
         if (*file && store->mode == STORE_READ)
             side_files_tidy_after_reading(store, file);
-        else if (ok && store->is_ours && side_file_state(file, "-wal").exists)
-            side_files_settle(file, "PRAGMA journal_mode = DELETE");
+        else if (ok && store->is_ours)
+            side_files_tidy_after_appending(file);
     }
     census_forget(&store->census);
     free(store->begun);
