@@ -69,6 +69,15 @@ namespace Stress
             return BackgroundIndex() > before;
         }
 
+        static string StartBackground()
+        {
+            // With a small generation 2, the runtime would block instead.
+            while (GC.GetGeneration(Ballast) < 2)
+                GC.Collect();
+            GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+            return "started";
+        }
+
         static void Main(string[] kinds)
         {
             for (int i = 0; i < 5000; i++)
@@ -81,6 +90,7 @@ namespace Stress
                 Console.WriteLine(line switch {
                     "background-index" => BackgroundIndex(),
                     "try-background" => CanCollectInBackground(),
+                    "start-background" => StartBackground(),
                     "collections" => GC.CollectionCount(0),
                     _ => (object)"alive",
                 });

@@ -21,6 +21,7 @@
 #define RETRY_PAUSE (10 * MILLISECOND)
 #define SLOT_GRACE (150 * MILLISECOND)
 #define START_UP_PATIENCE (5 * SECOND)
+#define BACKGROUND_GC_PATIENCE (120 * SECOND)
 
 static bool connect_to_agent(const struct process *process, const struct socket_name *name,
                              int *socket, struct error *error)
@@ -128,6 +129,7 @@ static bool explain_refusal(const struct attach_request *request, uint32_t resul
                          "ending; try again once it runs",
                          pid);
     case RESULT_BACKGROUND_GC_TIMEOUT:
+    case RENDEZVOUS_ATTACH_AGAIN:
         return error_set(
             error, "a background collection in process %d did not end in time; try again", pid);
     case RESULT_UNKNOWN_COMMAND:
@@ -144,11 +146,19 @@ static bool explain_refusal(const struct attach_request *request, uint32_t resul
     }
 }
 
+/* For how long a refusal is answered by asking again. */
+static int64_t patience_after(uint32_t result)
+{
+    if (result == RESULT_NOT_STARTED || result == RESULT_NOT_YET_AVAILABLE)
+        return START_UP_PATIENCE;
+    return result == RENDEZVOUS_ATTACH_AGAIN ? BACKGROUND_GC_PATIENCE : 0;
+}
+
 static bool attach_patiently(const struct attach_request *request, const struct socket_name *name,
                              enum attach_outcome *outcome, struct error *error)
 {
     int64_t deadline = clock_after(request->patience_ns), grace_end = NEVER;
-    int64_t start_up_end = clock_after(START_UP_PATIENCE);
+    int64_t start = clock_now();
     for (;;) {
         uint32_t result;
         bool was_ours;
@@ -168,8 +178,7 @@ static bool attach_patiently(const struct attach_request *request, const struct 
                 return true;
             if (was_ours)
                 continue;
-        } else if ((result != RESULT_NOT_STARTED && result != RESULT_NOT_YET_AVAILABLE) ||
-                   clock_now() >= start_up_end) {
+        } else if (clock_now() - start >= patience_after(result)) {
             return explain_refusal(request, result, error);
         }
         if (!signals_sleep(2 * RETRY_PAUSE, error))

@@ -41,6 +41,10 @@ enum { RENDEZVOUS_RANDOM_DIGITS = 32 };
 #define CLSID_TEXT_GUEST "{6865A9DB-7C31-4E0B-9D52-3F8B1A6C4E02}"
 #define CLSID_TEXT_FENCE "{6865A9DB-7C31-4E0B-9D52-3F8B1A6C4E03}"
 
+/* The result of an attach as Main or Fence that may have crossed the start of a background
+ * collection. The runtime knows it as a profiler that declines, and logs no error. */
+#define RENDEZVOUS_ATTACH_AGAIN 0x80131375u
+
 enum agent_role { ROLE_MAIN = 1, ROLE_GUEST, ROLE_FENCE }; /* the class id's last byte */
 
 /* The 16 bytes of a role's class id, as they lie in memory and on the diagnostics socket. */

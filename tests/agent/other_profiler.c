@@ -1,10 +1,14 @@
 /* Somebody else's profiler, such as an APM agent, that takes the main slot at start-up. With
  * OTHER_PROFILER_SUSPENDS set, it keeps the runtime suspended most of the time. With
- * OTHER_PROFILER_IS_GUEST set, it is notification-only, and prints a line for each collection. */
+ * OTHER_PROFILER_IS_GUEST set, it is notification-only, and prints a line for each collection.
+ * OTHER_PROFILER_HOLDS_BACKGROUND makes that guest tell of background collections instead. */
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agent/coreclr/com.h"
+#include "agent/coreclr/events.h"
 #include "agent/system.h"
 
 static com_method methods[CALLBACK_SLOT_COUNT];
@@ -34,6 +38,54 @@ static void *keep_suspending(void *unused)
     return unused;
 }
 
+static void *start_events(void *unused)
+{
+    struct event_provider provider = {
+        .name = RUNTIME_PROVIDER, .keywords = EVENT_KEYWORD_GC, .level = EVENT_LEVEL_INFORMATIONAL};
+    uint64_t session = 0;
+    COM_CALL(info, INFO_EVENT_PIPE_START_SESSION, 1, &provider, false, &session);
+    return unused;
+}
+
+/* By the second module the runtime can be traced. */
+static hresult module_load_finished(void)
+{
+    static atomic_int loaded;
+    pthread_t thread;
+    if (atomic_fetch_add(&loaded, 1) == 1 && agent_thread_start(&thread, start_events, NULL))
+        agent_thread_join(thread);
+    return COM_OK;
+}
+
+static hresult say(const char *line)
+{
+    return write(STDOUT_FILENO, line, strlen(line)) > 0 ? COM_OK : COM_FAIL;
+}
+
+/* Holds a background collection for a second where it is decided on, but not yet marked as running.
+ * At its end, says whether a profiler paused the program meanwhile. */
+static hresult event_delivered(struct com_object *self, uintptr_t provider, uint32_t id,
+                               uint32_t version, uint32_t metadata_size, const uint8_t *metadata,
+                               uint32_t size, const uint8_t *data)
+{
+    enum { EVENT_SUSPENDED = 9, FOR_GC = 1, FOR_GC_PREPARATION = 6 };
+    static atomic_bool is_running, was_paused;
+    (void)self, (void)provider, (void)version, (void)metadata_size, (void)metadata;
+    uint32_t words[4] = {0};
+    memcpy(words, data, size < sizeof words ? size : sizeof words);
+    if (id == EVENT_GC_START && words[1] == 2 && words[3] == GC_TYPE_BACKGROUND) {
+        was_paused = false;
+        is_running = true;
+        say("decided\n");
+        agent_sleep(SECOND_NS);
+    } else if (id == EVENT_SUSPENDED && words[0] != FOR_GC && words[0] != FOR_GC_PREPARATION) {
+        was_paused = true;
+    } else if (id == EVENT_GC_END && words[1] == 2 && atomic_exchange(&is_running, false)) {
+        say(was_paused ? "ended, paused\n" : "ended\n");
+    }
+    return COM_OK;
+}
+
 static hresult initialize(struct com_object *self, struct com_object *unknown)
 {
     static const struct guid info12 = {
@@ -43,7 +95,10 @@ static hresult initialize(struct com_object *self, struct com_object *unknown)
     hresult result = COM_CALL(unknown, UNKNOWN_QUERY_INTERFACE, &info12, &info);
     if (getenv("OTHER_PROFILER_SUSPENDS") && !agent_thread_start(&thread, keep_suspending, NULL))
         return COM_FAIL;
-    if (result >= 0 && getenv("OTHER_PROFILER_IS_GUEST"))
+    if (result >= 0 && getenv("OTHER_PROFILER_HOLDS_BACKGROUND"))
+        result =
+            COM_CALL(info, INFO_SET_EVENT_MASK2, MONITOR_MODULE_LOADS, MONITOR_EVENT_PIPE >> 32);
+    else if (result >= 0 && getenv("OTHER_PROFILER_IS_GUEST"))
         result = COM_CALL(info, INFO_SET_EVENT_MASK2, 0, MONITOR_BASIC_GC >> 32);
     return result;
 }
@@ -57,7 +112,7 @@ static hresult load_as_notification_only(struct com_object *self, int32_t *answe
 
 static hresult gc_started(void)
 {
-    return write(STDOUT_FILENO, "heard\n", 6) == 6 ? COM_OK : COM_FAIL;
+    return say("heard\n");
 }
 
 static hresult create_instance(void *factory, void *outer, const struct guid *id, void **object)
@@ -67,6 +122,8 @@ static hresult create_instance(void *factory, void *outer, const struct guid *id
         methods[slot] = (com_method)ignore;
     methods[UNKNOWN_QUERY_INTERFACE] = (com_method)give_self;
     methods[CALLBACK_INITIALIZE] = (com_method)initialize;
+    methods[CALLBACK_MODULE_LOAD_FINISHED] = (com_method)module_load_finished;
+    methods[CALLBACK_EVENT_DELIVERED] = (com_method)event_delivered;
     methods[CALLBACK_GC_STARTED] = (com_method)gc_started;
     methods[CALLBACK_LOAD_AS_NOTIFICATION_ONLY] = (com_method)load_as_notification_only;
     return give_self(&profiler, id, object);

@@ -1,13 +1,15 @@
 """What the tests of the CoreCLR agent share."""
 import resource
+from pathlib import Path
 
 import pytest
 
-from harness import SERVER_GC
+from harness import SERVER_GC, wait_until
 from runtimes import BUILD
 
 WITH_HEAP_WALK = ["dotnet", "dotnet9"]
 GC_MODES = [pytest.param({}, id="workstation"), pytest.param(SERVER_GC, id="server")]
+SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
 
 OTHER_PROFILER = {
     "CORECLR_ENABLE_PROFILING": "1",
@@ -29,6 +31,24 @@ REUSING = {"env": {"DOTNET_InitialExecMemoryPercent": "0"}, "preexec_fn": limit_
 
 def collect(heapdb, process, *options, **more):
     return heapdb("collect", "-p", process.pid, "-o", FILE, *options, **more)
+
+
+def proc(process, name):
+    return Path(f"/proc/{process.pid}/{name}")
+
+
+def read_if_there(path):
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def wait_for_detach(process):
+    def has_agent():
+        return any("heapdb" in read_if_there(path) for path in proc(process, "task").glob("*/comm"))
+
+    wait_until(lambda: not has_agent() and "libheapdb" not in proc(process, "maps").read_text(), "the agent to leave")
 
 
 def census(heapdb, snapshot, pattern="%"):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from coreclr import REUSING, GC_MODES, OTHER_PROFILER
+from coreclr import GC_MODES, OTHER_PROFILER, REUSING, SEGMENTS
 from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
@@ -16,7 +16,6 @@ SAMPLE = "testing/Collecting.cs"
 SMALL_NURSERY = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
 # The sample's cases then meet no collection but their own, and each ends before the next step.
 OWN_COLLECTIONS = {"DOTNET_GCgen0size": "4000000", "DOTNET_gcConcurrent": "0"}
-SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
 ADAPTIVE_SERVER_GC = {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "1"}
 PROVISIONAL_MODE = {"DOTNET_GCProvModeStress": "1", "DOTNET_gcConcurrent": "0"}
 SWEEPING_LARGE = "a background collection was sweeping the large objects"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import BUILD, CORECLR
 
@@ -30,6 +30,24 @@ def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target
         wait_for_background_collection(process)
         collect(heapdb, process, *(["--full"] if attach % 4 == 0 else []))
     assert_whole_snapshots(heapdb, attaches)
+    assert process.finish() == 0
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+def test_an_attach_waits_for_a_background_collection_that_is_only_decided_on(heapdb, target, runtime, mode):
+    holder = {**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1", "OTHER_PROFILER_HOLDS_BACKGROUND": "1"}
+    # A nursery that holds the ballast keeps the program from starting one itself. The JIT's tiers
+    # would pause it too.
+    quiet = {"DOTNET_GCgen0size": "20000000", "DOTNET_GCgen0MaxBudget": "20000000", "DOTNET_TieredCompilation": "0"}
+    process = target(runtime, STRESS, args=["4000000"], env={**mode, **holder, **quiet})
+    # The first one also starts the GC's background threads.
+    for _ in range(2):
+        assert process.ask("start-background") == "decided"
+        collect(heapdb, process)
+        assert {process.read_line(), process.read_line()} == {"started", "ended"}
+        wait_for_detach(process)
+    assert_whole_snapshots(heapdb, 2)
     assert process.finish() == 0
 
 

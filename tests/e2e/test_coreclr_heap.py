@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, WITH_HEAP_WALK, census, collect, graph
+from coreclr import FILE, GC_MODES, SEGMENTS, WITH_HEAP_WALK, census, collect, graph
 from harness import PATIENCE
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
 EXACT = "testing/Exact.cs"
 # The runtime's other GC, which has segments in place of regions.
-SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
 EACH_GC = [*GC_MODES, pytest.param(SEGMENTS, id="segments")]
 
 

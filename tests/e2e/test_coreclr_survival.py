@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from coreclr import FILE, GC_MODES, OTHER_PROFILER, assert_whole_snapshots, census, collect
+from coreclr import proc, read_if_there, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import CORECLR
 
@@ -18,30 +19,12 @@ OBJECTS = 3_000_000
 TOO_BIG_TO_BUFFER = ["dictionary", 2 * OBJECTS]
 
 
-def proc(process, name):
-    return Path(f"/proc/{process.pid}/{name}")
-
-
 def status_of(process, key):
     return re.search(rf"^{key}:\s*(\S+)", proc(process, "status").read_text(), re.MULTILINE)[1]
 
 
-def read_if_there(path):
-    try:
-        return path.read_text()
-    except OSError:
-        return ""
-
-
 def children_of(process):
     return [int(pid) for path in proc(process, "task").glob("*/children") for pid in read_if_there(path).split()]
-
-
-def wait_for_detach(process):
-    def has_agent():
-        return any("heapdb" in read_if_there(path) for path in proc(process, "task").glob("*/comm"))
-
-    wait_until(lambda: not has_agent() and "libheapdb" not in proc(process, "maps").read_text(), "the agent to leave")
 
 
 def start_and_stop_in_mid_walk(spawn, process, *options):

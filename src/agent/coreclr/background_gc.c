@@ -1,8 +1,55 @@
 #include "agent/coreclr/background_gc.h"
 
+#include <sys/resource.h>
+
 #include "agent/coreclr/events.h"
 #include "agent/coreclr/gc_threads.h"
 #include "agent/coreclr/profiler.h"
+
+/* Listing the threads takes the lock that a pause holds. */
+static bool await_end_of_pause(struct profiler *profiler)
+{
+    struct com_object *list = NULL;
+    if (COM_CALL(profiler->info, INFO_ENUM_THREADS, &list) < 0 || !list)
+        return false;
+    COM_CALL(list, UNKNOWN_RELEASE);
+    return true;
+}
+
+/* --- For the main profiler --- */
+
+/* A page fault can put a thread to sleep too. */
+static bool has_waited_since(const struct rusage *before)
+{
+    struct rusage now;
+    return getrusage(RUSAGE_THREAD, &now) == 0 && now.ru_nvcsw > before->ru_nvcsw &&
+           now.ru_minflt == before->ru_minflt && now.ru_majflt == before->ru_majflt;
+}
+
+/* Asked for MONITOR_GC, the runtime forbids further background collections, and then waits for one
+ * that is marked as running. It misses one that the GC has decided on and, in the same pause, is
+ * about to start. There is no such one if the runtime did wait, or if the background threads sleep
+ * through the end of that pause. */
+hresult background_gc_turn_off(struct profiler *profiler)
+{
+    struct gc_threads before, after;
+    struct rusage usage = {0};
+    gc_threads_read(profiler->major_version, &before);
+    getrusage(RUSAGE_THREAD, &usage);
+    if (!profiler_set_mask(profiler, &profiler->background_gc, MONITOR_GC))
+        return COM_FAIL;
+    bool has_waited = has_waited_since(&usage);
+    /* It stays off without the flag, which would slow every collection down. */
+    profiler_set_mask(profiler, &profiler->background_gc, 0);
+    if (has_waited)
+        return COM_OK;
+    if (!await_end_of_pause(profiler))
+        return COM_FAIL;
+    gc_threads_read(profiler->major_version, &after);
+    return gc_threads_have_slept(&before, &after) ? COM_OK : (hresult)RENDEZVOUS_ATTACH_AGAIN;
+}
+
+/* --- For a guest --- */
 
 void background_gc_rule_out_unknown(struct background_gc *tracker)
 {
@@ -15,12 +62,9 @@ static void start_watching(struct profiler *profiler)
 {
     struct background_gc *tracker = &profiler->background_gc;
     tracker->event_session = events_start(profiler, EVENT_KEYWORD_GC, EVENT_LEVEL_INFORMATIONAL);
-    /* A collection whose first events we missed must have left its pause. Listing the threads waits
-     * for that, as it takes the lock that a pause holds. */
-    struct com_object *list = NULL;
-    if (!tracker->event_session || COM_CALL(profiler->info, INFO_ENUM_THREADS, &list) < 0 || !list)
+    /* A collection whose first events we missed must have left its pause. */
+    if (!tracker->event_session || !await_end_of_pause(profiler))
         return;
-    COM_CALL(list, UNKNOWN_RELEASE);
     atomic_store(&tracker->has_whole_events, true);
 
     struct gc_threads threads;

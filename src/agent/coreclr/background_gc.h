@@ -3,7 +3,7 @@
  *
  * The profiler's GC callbacks cannot tell: a background collection gives Started and Finished as
  * a blocking one does, and a second Finished later, while the program runs. So a guest follows the
- * GC's events. The main profiler needs none of this, as background GC is off while it is there. */
+ * GC's events. The main profiler turns background GC off instead. */
 #ifndef HEAPDB_CORECLR_BACKGROUND_GC_H
 #define HEAPDB_CORECLR_BACKGROUND_GC_H
 
@@ -11,6 +11,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "agent/coreclr/com.h"
 
 struct event;
 struct profiler;
@@ -30,6 +32,10 @@ struct background_gc {
     atomic_bool has_whole_events; /* every collection that starts now is seen from its start */
     atomic_bool met_unknown_one;  /* one from before the events began turned out to be running */
 };
+
+/* While the main profiler attaches, and until it leaves. Returns the attach's result: after COM_OK,
+ * no background collection is running. */
+hresult background_gc_turn_off(struct profiler *profiler);
 
 /* Counted: the events are on while any session watches. */
 void background_gc_watch(struct profiler *profiler);

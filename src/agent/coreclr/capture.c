@@ -22,7 +22,8 @@ void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *h
 }
 
 struct quiet_watch {
-    uint64_t since_ns, switches;
+    uint64_t since_ns;
+    struct gc_threads threads;
 };
 
 static bool background_threads_are_quiet(const struct profiler *profiler, struct quiet_watch *watch)
@@ -30,8 +31,8 @@ static bool background_threads_are_quiet(const struct profiler *profiler, struct
     struct gc_threads threads;
     uint64_t now = agent_now();
     if (!gc_threads_read(profiler->major_version, &threads) || !watch->since_ns ||
-        threads.is_background_awake || threads.background_switches != watch->switches)
-        *watch = (struct quiet_watch){.since_ns = now, .switches = threads.background_switches};
+        !gc_threads_have_slept(&watch->threads, &threads))
+        *watch = (struct quiet_watch){.since_ns = now, .threads = threads};
     return now - watch->since_ns >= QUIET_NS;
 }
 

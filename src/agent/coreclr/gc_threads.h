@@ -14,4 +14,12 @@ struct gc_threads {
 /* False when the names cannot be read, or may mean something else on this version. */
 bool gc_threads_read(unsigned major_version, struct gc_threads *threads);
 
+/* Whether no background thread has run from the one reading to the other. */
+static inline bool gc_threads_have_slept(const struct gc_threads *before,
+                                         const struct gc_threads *after)
+{
+    return !after->is_background_awake && after->background_count == before->background_count &&
+           after->background_switches == before->background_switches;
+}
+
 #endif

@@ -176,19 +176,13 @@ static hresult initialize_for_attach(struct profiler *profiler, struct com_objec
     if (!socket_name || !memchr(socket_name, '\0', name_size) || !meet_runtime(profiler, unknown))
         return COM_FAIL;
     profiler->listener = channel_listen(socket_name);
-    /* Asked for here, MONITOR_GC makes the runtime turn background GC off until we detach, and
-     * wait for a running one before it completes the attach. */
-    uint64_t guard = profiler->role == ROLE_GUEST ? 0 : MONITOR_GC;
-    if (profiler->listener < 0 ||
-        !profiler_set_mask(profiler, profiler, MONITOR_MODULE_LOADS | guard))
+    if (profiler->listener < 0 || !profiler_set_mask(profiler, profiler, MONITOR_MODULE_LOADS))
         return COM_FAIL;
-    return COM_OK;
+    return profiler->role == ROLE_GUEST ? COM_OK : background_gc_turn_off(profiler);
 }
 
 static hresult attach_complete(struct profiler *profiler)
 {
-    /* The guard holds without the flag, which would slow every collection down. */
-    profiler_set_mask(profiler, profiler, MONITOR_MODULE_LOADS);
     profiler->has_thread = agent_thread_start(&profiler->thread, serve_and_detach, profiler);
     if (!profiler->has_thread)
         COM_CALL(profiler->info, INFO_REQUEST_PROFILER_DETACH, DETACH_CHECK_MS);
