@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "agent/mono/quick_counts.h"
 #include "agent/mono/sgen.h"
 
 /* A block of the old space. No such stretch of addresses is shared between spaces. */
@@ -102,10 +103,12 @@ static __attribute__((noinline)) void begin_block(struct visit *visit, MonoObjec
 {
     struct walk *walk = visit->walk;
     bool is_large = slot_size > SGEN_LARGEST_SMALL_OBJECT;
-    if (!is_large)
+    if (!is_large) {
         visit->small_blocks++;
-    else if (!visit->small_bytes)
+    } else if (!visit->small_bytes) {
+        quick_counts_settle(&visit->classes, visit->tallies);
         visit->small_bytes = heap_total(walk).bytes;
+    }
     if ((is_large || visit->small_blocks % BLOCKS_BETWEEN_CLOCK_READS == 0) &&
         !walk_may_go_on(walk))
         longjmp(visit->way_out, 1);
@@ -137,22 +140,32 @@ static __attribute__((noinline)) void choose_tallies(struct visit *visit, MonoOb
                                                      uintptr_t slot_size)
 {
     bool is_large = slot_size > SGEN_LARGEST_SMALL_OBJECT;
+    struct tally *tallies = is_large ? visit->large : visit->old;
     if (mono_gc_get_generation(object) == 0)
-        visit->tallies = visit->young;
-    else
-        visit->tallies = is_large ? visit->large : visit->old;
+        tallies = visit->young;
+    if (tallies != visit->tallies)
+        quick_counts_settle(&visit->classes, visit->tallies);
+    visit->tallies = tallies;
     if (!visit->tallies)
         longjmp(visit->way_out, 1);
     if (is_large || ++visit->small_blocks % BLOCKS_BETWEEN_CLOCK_READS == 0)
         mind_the_deadline(visit);
 }
 
+static __attribute__((noinline)) void count_first_of_block(MonoObject *object, size_t slot_size,
+                                                           struct visit *visit)
+{
+    (visit->walk ? begin_block : choose_tallies)(visit, object, slot_size);
+    quick_counts_add(&visit->classes, visit->tallies, object);
+}
+
 static inline void count_object(MonoObject *object, size_t slot_size, void *context)
 {
     struct visit *visit = context;
     if (unlikely(enters_block(visit, object)))
-        (visit->walk ? begin_block : choose_tallies)(visit, object, slot_size);
-    heap_count(visit->classes, visit->tallies, object);
+        count_first_of_block(object, slot_size, visit);
+    else
+        quick_counts_add(&visit->classes, visit->tallies, object);
 }
 
 static int count_reported_object(MonoObject *object, MonoClass *klass, uintptr_t slot_size,
@@ -173,6 +186,7 @@ static void run_census(struct visit *visit)
         run(visit, count_reported_object);
     else if (!setjmp(visit->way_out))
         sgen_each_object(sgen_find(), count_object, visit);
+    quick_counts_settle(&visit->classes, visit->tallies);
 }
 
 bool heap_census(struct heap_classes classes, struct tally *young, struct tally *old,

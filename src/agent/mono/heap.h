@@ -34,6 +34,7 @@ struct shape {
 struct heap_classes {
     struct class_table *table; /* by vtable */
     struct shape *shapes;      /* by class number */
+    struct quick_counts *quick_counts;
 };
 
 /* Of any object whose header is whole, at any time. */
@@ -65,13 +66,15 @@ static inline uint64_t heap_object_size(struct shape *shape, MonoObject *object)
                                                : heap_plain_size(shape, object);
 }
 
-/* Counts one object whose header is whole; this may be done during a collection. */
-static inline void heap_count(struct heap_classes classes, struct tally *tallies,
-                              MonoObject *object)
+/* Counts one object whose header is whole; this may be done during a collection. Returns its
+ * class's number. */
+static inline uint32_t heap_count(struct heap_classes classes, struct tally *tallies,
+                                  MonoObject *object)
 {
     uint32_t number = heap_class_number(classes, object);
     tallies[number].count++;
     tallies[number].bytes += heap_object_size(&classes.shapes[number], object);
+    return number;
 }
 
 /* Adds to the tallies. With `old` and `large` NULL, it looks at the nursery alone. False if it gave

@@ -27,6 +27,8 @@ libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
 	src/agent/mono/pause.h \
 	src/agent/mono/profiling.c \
 	src/agent/mono/profiling.h \
+	src/agent/mono/quick_counts.c \
+	src/agent/mono/quick_counts.h \
 	src/agent/mono/ranges.c \
 	src/agent/mono/ranges.h \
 	src/agent/mono/roots.c \

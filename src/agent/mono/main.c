@@ -37,6 +37,8 @@ static uint32_t open_session(struct session *session)
 {
     sgen_find();
     session->local = agent_map(sizeof(struct session_state));
+    if (session->local)
+        agent_prefault(session->local, offsetof(struct session_state, shapes));
     return 0;
 }
 

@@ -4,11 +4,12 @@
 
 #include <mono/metadata/mono-gc.h>
 
-#include "agent/mono/heap.h"
+#include "agent/mono/quick_counts.h"
 #include "agent/session.h"
 
 struct session_state {
     struct follower *follower; /* see agent/mono/collections.c; NULL unless it follows them */
+    struct quick_counts quick_counts;
     struct shape shapes[WIRE_MAX_CLASSES];
 };
 
@@ -20,7 +21,8 @@ static inline struct session_state *state_of(const struct session *session)
 
 static inline struct heap_classes classes_of(const struct session *session)
 {
-    return (struct heap_classes){session->classes, state_of(session)->shapes};
+    struct session_state *state = state_of(session);
+    return (struct heap_classes){session->classes, state->shapes, &state->quick_counts};
 }
 
 static inline bool fail_for_memory(struct session *session)
