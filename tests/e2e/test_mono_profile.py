@@ -32,10 +32,11 @@ def test_exact_mode_counts_every_object_by_class_and_caller(heapdb, runtime):
     assert tuples(heapdb, "SELECT signature, module, token >> 24 FROM methods WHERE name = 'Shop.Allocations.Buy'") == [
         ("(System.Int32)", "Allocations.exe", 6)
     ]
+    # The thread that happens to compile NewOrder also allocates the class's RuntimeType.
     assert heapdb.value(
         FILE,
         "SELECT sum(count) FROM allocation_samples JOIN frames USING (stack_id) JOIN methods USING (method_id)"
-        " WHERE name = 'Shop.Allocations.Refund'",
+        " JOIN classes USING (class_id) WHERE methods.name = 'Shop.Allocations.Refund' AND class = 'Shop.Order'",
     ) == 777
 
 
