@@ -94,6 +94,8 @@ namespace BigHeap
             case "classes": Kept = ManyClasses(objects); break;
             case "array": Kept = Enumerable.Repeat(new Node(), objects).ToArray(); break;
             case "nulls": Kept = new object[objects]; break;
+            case "null-grid": Kept = new object[objects / 1000, 1000]; break;
+            case "null-pairs": Kept = new KeyValuePair<long, object>[objects]; break;
             }
             GC.Collect();
             new Thread(Beat) { IsBackground = true }.Start();

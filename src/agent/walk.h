@@ -136,8 +136,9 @@ static inline struct object_cursor walk_begin_object(struct walk *walk, uint32_t
 static inline bool walk_add_ref(struct walk *walk, struct object_cursor *cursor, int64_t slot,
                                 uint64_t target)
 {
+    /* Nulls fill no block of the stream, so nothing else would look at the clock. */
     if (!target)
-        return true;
+        return walk_tick(walk);
     if (unlikely(walk->object_limit - cursor->at < WALK_ITEM_SIZE)) {
         cursor->at = walk_make_room(walk, cursor->at, WALK_ITEM_SIZE);
         if (walk->state != WALK_OK)

@@ -74,7 +74,8 @@ def test_a_full_snapshot_has_every_space_and_names_every_reference(heapdb, targe
         "SELECT a.class, r.field, b.class AS target FROM objects a"
         " JOIN refs r ON r.snapshot_id = a.snapshot_id AND r.from_id = a.object_id"
         " JOIN objects b ON b.snapshot_id = a.snapshot_id AND b.object_id = r.to_id"
-        " WHERE a.class IN ('Known.Holder', 'Known.Entry[]', 'Known.Leaf[]', 'Known.Two[]', 'Known.Node')",
+        " WHERE a.class IN ('Known.Holder', 'Known.Entry[]', 'Known.Leaf[]', 'Known.Two[]', 'Known.Node',"
+        " 'Known.Row[]', 'Known.Leaf[,]')",
     )
     assert sorted(references) == sorted(
         [
@@ -83,6 +84,12 @@ def test_a_full_snapshot_has_every_space_and_names_every_reference(heapdb, targe
             ("Known.Holder", "Entries", "Known.Entry[]"),
             ("Known.Holder", "Wide", "Known.Leaf[]"),
             ("Known.Holder", "Twos", "Known.Two[]"),
+            ("Known.Holder", "Rows", "Known.Row[]"),
+            ("Known.Holder", "Grid", "Known.Leaf[,]"),
+            ("Known.Row[]", "[0].Left", "Known.Leaf"),
+            ("Known.Row[]", "[399].Right", "Known.Leaf"),
+            ("Known.Leaf[,]", "[0]", "Known.Leaf"),
+            ("Known.Leaf[,]", "[1199]", "Known.Leaf"),
             ("Known.Two[]", "[0].First", "Known.Leaf"),
             ("Known.Two[]", "[599].Second", "Known.Leaf"),
             ("Known.Entry[]", "[2].Pair.Key", "Known.Leaf"),
@@ -151,8 +158,9 @@ def test_a_walk_is_abandoned_at_the_pause_limit_and_the_next_one_works(heapdb, t
 
 
 @pytest.mark.parametrize("runtime", MONO)
-def test_the_pause_limit_holds_inside_a_long_array_of_nulls(heapdb, target, runtime):
-    process = target(runtime, "testing/BigHeap.cs", args=["nulls", 100_000_000])
+@pytest.mark.parametrize("shape", ["nulls", "null-grid", "null-pairs"])
+def test_the_pause_limit_holds_inside_a_long_array_of_nulls(heapdb, target, runtime, shape):
+    process = target(runtime, "testing/BigHeap.cs", args=[shape, 100_000_000])
     assert "abandoned" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "10ms")
 
 

@@ -14,15 +14,14 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
     *heap = (struct heap_walk){.walk = walk,
                                .known = known_classes_create(),
                                .info = profiler->info,
+                               .regions = &profiler->gc_regions,
                                .is_full = walk->request.flags & TAKE_FULL,
                                .wants_strings = walk->request.flags & TAKE_STRINGS,
                                .uses_api = getenv(USE_API_VARIABLE) != NULL,
                                .info_version = profiler->info_version,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
-    if (!heap->uses_api) {
+    if (!heap->uses_api)
         gc_regions_find(&profiler->gc_regions, profiler);
-        heap->regions = profiler->gc_regions;
-    }
     return heap->known && heap->ranges;
 }
 
@@ -86,10 +85,8 @@ ALWAYS_INLINE bool write_reference(void *context, uint64_t offset)
 {
     struct direct_references *writer = context;
     prefetch_objects_after(writer->object + offset);
-    uintptr_t target = word_at(writer->object + offset);
-    /* Nulls fill no block of the stream, so nothing else would look at the clock. */
-    return target ? walk_add_ref(writer->walk, &writer->cursor, (int64_t)(offset / 8), target)
-                  : walk_tick(writer->walk);
+    return walk_add_ref(writer->walk, &writer->cursor, (int64_t)(offset / 8),
+                        word_at(writer->object + offset));
 }
 
 __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object,
@@ -197,7 +194,7 @@ static int32_t on_first_object(uintptr_t object, void *context)
     struct heap_walk *heap = context;
     if (heap->knows_ranges)
         return false;
-    heap->knows_ranges = gc_regions_list(&heap->regions, heap->info, heap->ranges, MAX_HEAP_RANGES,
+    heap->knows_ranges = gc_regions_list(heap->regions, heap->info, heap->ranges, MAX_HEAP_RANGES,
                                          &heap->range_count);
     if (heap->knows_ranges)
         walk_ranges(heap);

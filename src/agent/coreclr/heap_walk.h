@@ -22,7 +22,7 @@ struct heap_walk {
     bool uses_api; /* the direct reading is off, or has proved wrong */
     bool is_lost;  /* the walk could not find its way through the heap */
 
-    struct gc_regions regions;
+    const struct gc_regions *regions;
     bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;

@@ -270,15 +270,20 @@ static struct usual_form find_form(struct walk *walk, const struct shape *shape,
 
 /* The runtime would go through its nulls with no call in which to look at the clock. */
 static void record_long_array(struct visit *visit, MonoObject *array, size_t slot_size,
-                              uint64_t size)
+                              struct sgen_element element)
 {
     struct walk *walk = visit->walk;
     record_object(array, NULL, slot_size, 0, NULL, NULL, visit);
     struct object_cursor cursor = visit->last;
     const uint64_t *slots = (const uint64_t *)array;
-    for (int64_t slot = ARRAY_DATA_OFFSET / 8; slot < (int64_t)(size / 8); slot++) {
-        if (!(slots[slot] ? walk_add_ref(walk, &cursor, slot, slots[slot]) : walk_tick(walk)))
-            longjmp(visit->way_out, 1);
+    int64_t first = ARRAY_DATA_OFFSET / 8;
+    for (uint32_t left = heap_read_length(array, ARRAY_LENGTH_OFFSET); left; left--) {
+        for (uint64_t bits = element.slots; bits; bits &= bits - 1) {
+            int64_t slot = first + __builtin_ctzll(bits);
+            if (!walk_add_ref(walk, &cursor, slot, slots[slot]))
+                longjmp(visit->way_out, 1);
+        }
+        first += element.slot_count;
     }
     walk_end_object(walk, &cursor);
 }
@@ -288,9 +293,9 @@ static __attribute__((noinline)) void record_unusual_object(struct visit *visit,
                                                             size_t slot_size, uint32_t number)
 {
     struct shape *shape = &visit->classes.shapes[number];
-    uint64_t size = slot_size > SGEN_LARGEST_SMALL_OBJECT ? heap_object_size(shape, object) : 0;
-    if (size && number && shape->kind == SHAPE_PLAIN && sgen_is_array_of_references(object))
-        record_long_array(visit, object, slot_size, size);
+    struct sgen_element element = sgen_element_of(object);
+    if (slot_size > SGEN_LARGEST_SMALL_OBJECT && element.slots)
+        record_long_array(visit, object, slot_size, element);
     else
         visit->sgen->report_object(object, slot_size, visit->report);
     if (visit->tallies[number].count == 1)

@@ -67,7 +67,10 @@ enum { DESCRIPTOR_RUN = 1, DESCRIPTOR_BITMAP = 2, DESCRIPTOR_VECTOR = 5, DESCRIP
 enum {
     DESCRIPTOR_HAS_NONE = 3,
     VECTOR_ELEMENT_KIND = 0xc000,
-    VECTOR_OF_REFERENCES = 0x4000,
+    VECTOR_OF_REFERENCES = 0x4000, /* or of structs that have nothing else */
+    VECTOR_WITH_BITMAP = 0xc000,
+    VECTOR_BITMAP_SHIFT = 16,
+    VECTOR_ELEMENT_SIZE_MASK = 0x3ff,
     HEADER_SLOTS = 2
 };
 
@@ -154,10 +157,18 @@ static uint64_t descriptor_of(const MonoObject *object)
     return (*(const uint64_t *const *)object)[1];
 }
 
-bool sgen_is_array_of_references(const MonoObject *object)
+struct sgen_element sgen_element_of(const MonoObject *object)
 {
-    return (descriptor_of(object) & (VECTOR_ELEMENT_KIND | ((1 << DESCRIPTOR_KIND_BITS) - 1))) ==
-           (VECTOR_OF_REFERENCES | DESCRIPTOR_VECTOR);
+    uint64_t descriptor = descriptor_of(object), kind = descriptor & VECTOR_ELEMENT_KIND;
+    uint32_t size = descriptor >> DESCRIPTOR_KIND_BITS & VECTOR_ELEMENT_SIZE_MASK;
+    struct sgen_element element = {.slot_count = size / 8};
+    if (descriptor % (1 << DESCRIPTOR_KIND_BITS) != DESCRIPTOR_VECTOR || size % 8)
+        return element;
+    if (kind == VECTOR_WITH_BITMAP)
+        element.slots = descriptor >> VECTOR_BITMAP_SHIFT;
+    else if (kind == VECTOR_OF_REFERENCES && element.slot_count < 64)
+        element.slots = (UINT64_C(1) << element.slot_count) - 1;
+    return element;
 }
 
 bool sgen_reference_slots(const MonoObject *object, uint32_t *slots)

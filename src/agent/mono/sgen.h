@@ -67,7 +67,14 @@ void sgen_each_object(const struct sgen *sgen, sgen_visitor visit, void *context
 /* On a known build: a bit for each 8 bytes that hold a reference, in every object of this one's
  * class. False where 32 bits cannot say that, as for an array of references. */
 bool sgen_reference_slots(const MonoObject *object, uint32_t *slots);
-/* Or of structs that have nothing else. */
-bool sgen_is_array_of_references(const MonoObject *object);
+
+/* Where each element of an array has references. */
+struct sgen_element {
+    uint64_t slots; /* a bit for each 8 bytes; 0 for no array, no references, or a huge struct */
+    uint32_t slot_count;
+};
+
+/* On a known build. */
+struct sgen_element sgen_element_of(const MonoObject *object);
 
 #endif
