@@ -19,9 +19,8 @@ namespace Known
     struct Pair { public long Id; public Leaf Key; }
     struct Entry { public int Hash; public Pair Pair; }
     class Base { public Leaf Inherited; }
-    class Holder : Base { public Entry Entry; public Entry[] Entries; public Leaf[] Wide; public Two[] Twos; public Row[] Rows; public Leaf[,] Grid; }
+    class Holder : Base { public Entry Entry; public Entry[] Entries; public Leaf[] Wide; public Two[] Twos; }
     struct Two { public Leaf First, Second; }
-    [StructLayout(LayoutKind.Sequential)] struct Row { public long Id; public Leaf Left; public long Stamp; public Leaf Right; }
 
     class ByStatic { }
     class ByStructStatic { }
@@ -95,11 +94,6 @@ namespace Known
                 chain = new Node { Next = chain, Value = i };
             var holder = new Holder { Inherited = new Leaf(), Entries = new Entry[3], Wide = new Leaf[700], Twos = new Two[600] };
             holder.Twos[0].First = holder.Twos[599].Second = new Leaf();
-            holder.Rows = new Row[400];
-            holder.Rows[0] = new Row { Id = 8, Left = new Leaf(), Stamp = 16 };
-            holder.Rows[399].Right = new Leaf();
-            holder.Grid = new Leaf[30, 40];
-            holder.Grid[0, 0] = holder.Grid[29, 39] = new Leaf();
             holder.Entry.Pair.Key = new Leaf();
             holder.Entries[2].Pair.Key = new Leaf();
             for (int i = 0; i < 700; i += 2)

@@ -88,6 +88,51 @@ void walk_put_place(struct walk *walk, int generation, enum heap_space space)
     walk->space = (int)space;
 }
 
+/* There is room for them all. */
+static void put_runs(struct object_cursor *cursor, const uint64_t *array,
+                     struct reference_runs runs)
+{
+    enum { PREFETCHED_SLOTS = 256 };
+    uint8_t *at = cursor->at;
+    uint64_t last = cursor->target, gap = runs.stride - runs.length;
+    /* What `walk_add_ref` would write for a slot, which grows by 2 with each. */
+    uint64_t step = zigzag_encode((int64_t)runs.first - cursor->slot) + 1;
+    const uint64_t *slot = array + runs.first, *end = slot + runs.count * runs.stride;
+    for (; slot < end; slot += gap, step += 2 * gap) {
+        const uint64_t *run_end = slot + runs.length;
+        __builtin_prefetch(slot + PREFETCHED_SLOTS);
+        do {
+            uint64_t target = *slot & ~UINT64_C(7);
+            if (target) {
+                at = distance_put(varint_put(at, step), target - last);
+                last = target;
+                step = 1;
+            }
+            step += 2;
+        } while (++slot < run_end);
+    }
+    *cursor = (struct object_cursor){at, last, end - array - (int64_t)(step / 2)};
+}
+
+void walk_add_runs(struct walk *walk, struct object_cursor *cursor, const uint64_t *array,
+                   struct reference_runs runs)
+{
+    enum { BATCH = 2 * WALK_LONGEST_RUN, ROOM = BATCH * WALK_ITEM_SIZE };
+    uint64_t most = BATCH / runs.length;
+    for (uint64_t left = runs.count; left; left -= runs.count) {
+        if (walk->object_limit - cursor->at < ROOM)
+            cursor->at = walk_make_room(walk, cursor->at, ROOM);
+        runs.count = left < most ? left : most;
+        walk_skip_ahead(walk, (uint32_t)runs.count);
+        if (!walk_tick(walk) || walk->state != WALK_OK)
+            return;
+        uint32_t span = (uint32_t)runs.count * runs.stride;
+        struct reference_runs joined = {runs.first, 1, span, span};
+        put_runs(cursor, array, runs.length == runs.stride ? joined : runs);
+        runs.first += span;
+    }
+}
+
 static struct usual_form make_form(uint32_t number, enum object_form form, uint32_t slots)
 {
     _Static_assert(WIRE_MAX_CLASSES << OBJECT_FORM_BITS <= 1 << 21, "a head fits in three bytes");

@@ -150,6 +150,18 @@ static inline bool walk_add_ref(struct walk *walk, struct object_cursor *cursor,
     return true;
 }
 
+/* The references of an array, where each element has them side by side. All is counted in slots. */
+struct reference_runs {
+    uint64_t first, count;
+    uint32_t length, stride;
+};
+
+enum { WALK_LONGEST_RUN = 128 };
+
+/* As `walk_add_ref` for each of them, in half the time. */
+void walk_add_runs(struct walk *walk, struct object_cursor *cursor, const uint64_t *array,
+                   struct reference_runs runs);
+
 static inline void walk_end_object(struct walk *walk, struct object_cursor *cursor)
 {
     *cursor->at = 0;

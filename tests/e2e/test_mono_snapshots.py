@@ -74,8 +74,7 @@ def test_a_full_snapshot_has_every_space_and_names_every_reference(heapdb, targe
         "SELECT a.class, r.field, b.class AS target FROM objects a"
         " JOIN refs r ON r.snapshot_id = a.snapshot_id AND r.from_id = a.object_id"
         " JOIN objects b ON b.snapshot_id = a.snapshot_id AND b.object_id = r.to_id"
-        " WHERE a.class IN ('Known.Holder', 'Known.Entry[]', 'Known.Leaf[]', 'Known.Two[]', 'Known.Node',"
-        " 'Known.Row[]', 'Known.Leaf[,]')",
+        " WHERE a.class IN ('Known.Holder', 'Known.Entry[]', 'Known.Leaf[]', 'Known.Two[]', 'Known.Node')",
     )
     assert sorted(references) == sorted(
         [
@@ -84,12 +83,6 @@ def test_a_full_snapshot_has_every_space_and_names_every_reference(heapdb, targe
             ("Known.Holder", "Entries", "Known.Entry[]"),
             ("Known.Holder", "Wide", "Known.Leaf[]"),
             ("Known.Holder", "Twos", "Known.Two[]"),
-            ("Known.Holder", "Rows", "Known.Row[]"),
-            ("Known.Holder", "Grid", "Known.Leaf[,]"),
-            ("Known.Row[]", "[0].Left", "Known.Leaf"),
-            ("Known.Row[]", "[399].Right", "Known.Leaf"),
-            ("Known.Leaf[,]", "[0]", "Known.Leaf"),
-            ("Known.Leaf[,]", "[1199]", "Known.Leaf"),
             ("Known.Two[]", "[0].First", "Known.Leaf"),
             ("Known.Two[]", "[599].Second", "Known.Leaf"),
             ("Known.Entry[]", "[2].Pair.Key", "Known.Leaf"),

@@ -75,6 +75,9 @@ static void cross_gap(struct heap_walk *heap, uintptr_t object)
 
 /* --- One object. Each of these returns false to end the walk --- */
 
+/* Up to here, setting `walk_add_runs` up costs more than it saves. */
+enum { SMALL_ARRAY_SIZE = 256 };
+
 struct direct_references {
     struct walk *walk;
     uintptr_t object;
@@ -103,7 +106,13 @@ __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap,
             .walk = walk,
             .object = object,
             .cursor = walk_begin_object(walk, number, object, reported_size(size))};
-        class_visit_references(class, size, write_reference, &writer);
+        struct reference_runs runs = {0};
+        if (size > SMALL_ARRAY_SIZE)
+            runs = class_reference_runs(class, size);
+        if (runs.length && runs.length <= WALK_LONGEST_RUN)
+            walk_add_runs(walk, &writer.cursor, pointer_to(object), runs);
+        else
+            class_visit_references(class, size, write_reference, &writer);
         walk_end_object(walk, &writer.cursor);
     }
     return walk->state == WALK_OK;

@@ -60,6 +60,20 @@ static inline void known_class_count(struct known_class *entry, uint64_t size)
     entry->bytes += reported_size(size);
 }
 
+static inline uintptr_t known_class_write_run(struct known_class *entry, uintptr_t object,
+                                              uintptr_t end, uint8_t **at, const uint8_t *limit)
+{
+    struct known_class same = *entry;
+    for (; object < end && word_at(object) == same.class && *at <= limit;
+         object += same.base_size) {
+        prefetch_objects_after(object);
+        same.count++;
+        *at = walk_put_shaped(*at, same.form, pointer_to(object));
+    }
+    entry->count = same.count;
+    return object;
+}
+
 /* Counts and writes an object that its entry serves, if it has a usual form; and those of its shape
  * that follow before `end`, while `*at` is within `limit`. Returns the first that it left. */
 static inline uintptr_t known_class_write(struct known_class *entry, uintptr_t object,
@@ -76,16 +90,11 @@ static inline uintptr_t known_class_write(struct known_class *entry, uintptr_t o
         *at = walk_put_plain(*at, form, reported_size(size));
         return object + object_stride(size);
     }
-    uintptr_t next = object, class = entry->class;
-    uint64_t size = entry->base_size;
-    for (;;) {
-        entry->count++;
-        *at = walk_put_shaped(*at, form, pointer_to(next));
-        next += size;
-        if (next >= end || word_at(next) != class || *at > limit)
-            break;
-        prefetch_objects_after(next);
-    }
+    uintptr_t next = object + entry->base_size;
+    entry->count++;
+    *at = walk_put_shaped(*at, form, pointer_to(object));
+    if (next < end && word_at(next) == entry->class)
+        next = known_class_write_run(entry, next, end, at, limit);
     entry->bytes += next - object;
     return next;
 }

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/walk.h"
+
 /* The start of a MethodTable, whose address is the API's ClassID. */
 struct method_table {
     uint32_t flags; /* with HAS_ELEMENTS, the low 16 bits are the element size */
@@ -119,6 +121,21 @@ class_visit_references(const struct method_table *class, uint64_t size,
         offset += (uint64_t)*run >> 32;
     }
     return true;
+}
+
+/* The same for most arrays, all at once. The length is 0 where that cannot be said. */
+static inline struct reference_runs class_reference_runs(const struct method_table *class,
+                                                         uint64_t size)
+{
+    const int64_t *description = (const int64_t *)class - 1;
+    if (!class_element_size(class) || !(class->flags & HAS_REFERENCES) ||
+        (description[0] != 1 && description[0] != -1))
+        return (struct reference_runs){0};
+    uint64_t first = (uint64_t)description[-1] / 8, series = (uint64_t)description[-2];
+    if (description[0] == 1)
+        return (struct reference_runs){first, (series + size) / 8, 1, 1};
+    return (struct reference_runs){first, (size - class->base_size) / class_element_size(class),
+                                   (uint32_t)series, class_element_size(class) / 8};
 }
 
 #endif
