@@ -90,7 +90,8 @@ static bool request_attach(const struct attach_request *request, const struct so
              diagnostics_attach(&process, &diagnostics, request->role, delivery.path,
                                 name->text + 1, result, error);
     } while (ok && *result == RESULT_LIBRARY_NOT_LOADED);
-    delivery_end(&delivery, ok && (*result == 0 || *result == RESULT_SLOT_TAKEN));
+    delivery_end(&delivery, ok && (*result == 0 || *result == RESULT_SLOT_TAKEN ||
+                                   *result == RENDEZVOUS_ATTACH_AGAIN));
     return ok;
 }
 
@@ -176,8 +177,10 @@ static bool attach_patiently(const struct attach_request *request, const struct 
             *outcome = was_ours ? SLOT_HAS_HEAPDB : SLOT_HAS_PROFILER;
             if (clock_now() >= (was_ours ? deadline : grace_end))
                 return true;
-            if (was_ours)
+            if (was_ours) {
+                start = clock_now();
                 continue;
+            }
         } else if (clock_now() - start >= patience_after(result)) {
             return explain_refusal(request, result, error);
         }

@@ -36,9 +36,12 @@ hresult background_gc_turn_off(struct profiler *profiler)
     struct rusage usage = {0};
     gc_threads_read(profiler->major_version, &before);
     getrusage(RUSAGE_THREAD, &usage);
-    if (!profiler_set_mask(profiler, &profiler->background_gc, MONITOR_GC))
-        return COM_FAIL;
-    bool has_waited = has_waited_since(&usage);
+    /* A tracer puts the thread to sleep in every system call. */
+    bool is_traced = has_waited_since(&usage);
+    hresult result = COM_CALL(profiler->info, INFO_SET_EVENT_MASK2, MONITOR_GC, 0);
+    if (result < 0)
+        return result;
+    bool has_waited = !is_traced && has_waited_since(&usage);
     /* It stays off without the flag, which would slow every collection down. */
     profiler_set_mask(profiler, &profiler->background_gc, 0);
     if (has_waited)
