@@ -158,7 +158,7 @@ struct reference_runs {
 
 enum { WALK_LONGEST_RUN = 128 };
 
-/* As `walk_add_ref` for each of them, in half the time. */
+/* As `walk_add_ref` for each of them, but asks for room and ticks once a batch. */
 void walk_add_runs(struct walk *walk, struct object_cursor *cursor, const uint64_t *array,
                    struct reference_runs runs);
 

@@ -68,7 +68,7 @@ static hresult event_delivered(struct com_object *self, uintptr_t provider, uint
                                uint32_t version, uint32_t metadata_size, const uint8_t *metadata,
                                uint32_t size, const uint8_t *data)
 {
-    enum { EVENT_SUSPENDED = 9, FOR_GC = 1, FOR_GC_PREPARATION = 6 };
+    enum { EVENT_SUSPEND_BEGIN = 9, FOR_GC = 1, FOR_GC_PREPARATION = 6 };
     static atomic_bool is_running, was_paused;
     (void)self, (void)provider, (void)version, (void)metadata_size, (void)metadata;
     uint32_t words[4] = {0};
@@ -78,7 +78,7 @@ static hresult event_delivered(struct com_object *self, uintptr_t provider, uint
         is_running = true;
         say("decided\n");
         agent_sleep(SECOND_NS);
-    } else if (id == EVENT_SUSPENDED && words[0] != FOR_GC && words[0] != FOR_GC_PREPARATION) {
+    } else if (id == EVENT_SUSPEND_BEGIN && words[0] != FOR_GC && words[0] != FOR_GC_PREPARATION) {
         was_paused = true;
     } else if (id == EVENT_GC_END && words[1] == 2 && atomic_exchange(&is_running, false)) {
         say(was_paused ? "ended, paused\n" : "ended\n");

@@ -9,6 +9,7 @@ from runtimes import BUILD
 
 WITH_HEAP_WALK = ["dotnet", "dotnet9"]
 GC_MODES = [pytest.param({}, id="workstation"), pytest.param(SERVER_GC, id="server")]
+# The runtime's other GC, which has segments in place of regions.
 SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
 
 OTHER_PROFILER = {
@@ -44,9 +45,13 @@ def read_if_there(path):
         return ""
 
 
+def thread_names(process):
+    return [read_if_there(path).strip() for path in proc(process, "task").glob("*/comm")]
+
+
 def wait_for_detach(process):
     def has_agent():
-        return any("heapdb" in read_if_there(path) for path in proc(process, "task").glob("*/comm"))
+        return any("heapdb" in name for name in thread_names(process))
 
     wait_until(lambda: not has_agent() and "libheapdb" not in proc(process, "maps").read_text(), "the agent to leave")
 

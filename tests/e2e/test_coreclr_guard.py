@@ -2,11 +2,11 @@
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect, wait_for_detach
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect
+from coreclr import thread_names, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import BUILD, CORECLR
 
@@ -69,10 +69,6 @@ def test_another_tools_trace_that_ends_is_not_taken_for_a_collection(heapdb, tar
     recorder.popen.send_signal(signal.SIGUSR1)
     wait_until(lambda: heapdb.value(FILE, "select count(*) from snapshots") or not recorder.is_alive(), "the snapshot")
     assert_whole_snapshots(heapdb, 1)
-
-
-def thread_names(process):
-    return [path.read_text().strip() for path in Path(f"/proc/{process.pid}/task").glob("*/comm")]
 
 
 @pytest.mark.parametrize("mode", GC_MODES)

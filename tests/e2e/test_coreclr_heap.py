@@ -10,7 +10,6 @@ from harness import PATIENCE
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
 EXACT = "testing/Exact.cs"
-# The runtime's other GC, which has segments in place of regions.
 EACH_GC = [*GC_MODES, pytest.param(SEGMENTS, id="segments")]
 
 

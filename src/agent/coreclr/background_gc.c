@@ -42,7 +42,7 @@ hresult background_gc_turn_off(struct profiler *profiler)
     if (result < 0)
         return result;
     bool has_waited = !is_traced && has_waited_since(&usage);
-    /* It stays off without the flag, which would slow every collection down. */
+    /* Back to the usual mask. It stays off without the flag, which slows every collection down. */
     profiler_set_mask(profiler, &profiler->background_gc, 0);
     if (has_waited)
         return COM_OK;

@@ -75,7 +75,7 @@ static void cross_gap(struct heap_walk *heap, uintptr_t object)
 
 /* --- One object. Each of these returns false to end the walk --- */
 
-/* Up to here, setting `walk_add_runs` up costs more than it saves. */
+/* Arrays up to this size are spared the divisions that set `walk_add_runs` up. */
 enum { SMALL_ARRAY_SIZE = 256 };
 
 struct direct_references {

@@ -293,8 +293,10 @@ static __attribute__((noinline)) void record_unusual_object(struct visit *visit,
                                                             size_t slot_size, uint32_t number)
 {
     struct shape *shape = &visit->classes.shapes[number];
-    struct sgen_element element = sgen_element_of(object);
-    if (slot_size > SGEN_LARGEST_SMALL_OBJECT && element.slots)
+    struct sgen_element element = {0};
+    if (slot_size > SGEN_LARGEST_SMALL_OBJECT)
+        element = sgen_element_of(object);
+    if (element.slots)
         record_long_array(visit, object, slot_size, element);
     else
         visit->sgen->report_object(object, slot_size, visit->report);
