@@ -21,8 +21,11 @@ CORECLR = ["dotnet", "dotnet9", "dotnet8"]
 MONO = ["mono", "mono612"]
 BOTH = ["dotnet", "mono"]
 PROVIDED = {
+    "dotnet11": "dotnet11/lib/dotnet/dotnet",
     "dotnet9": "dotnet9/lib/dotnet/dotnet",
     "dotnet8": "dotnet8/lib/dotnet/dotnet",
+    "dotnet7": "dotnet7/lib/dotnet/dotnet",
+    "dotnet6": "dotnet6/lib/dotnet/dotnet",
     "mono612": "mono612/bin/mono",
     "pwsh": "powershell/bin/pwsh",
     "dotnet-dump": "dotnet-dump/dotnet-dump",

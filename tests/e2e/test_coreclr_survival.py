@@ -233,3 +233,33 @@ def test_twelve_million_objects_are_all_there_with_a_path_to_the_last(heapdb, ta
     )
     path = heapdb("paths", FILE, "--address", last).stdout
     assert "BigHeap.Program.Kept" in path and len(path.splitlines()) < 20
+
+
+HARMED_VERSIONS = ["dotnet11", "dotnet", "dotnet9", "dotnet8", "dotnet6"]
+RECORDED = "testing/Recorded.cs"
+
+
+def assert_healthy(process):
+    wait_for_detach(process)
+    assert process.ask("gc 3") == "done"
+    assert process.finish() == 0
+
+
+@pytest.mark.parametrize("runtime", HARMED_VERSIONS)
+def test_an_idle_target_outlives_a_recording(heapdb, target, runtime):
+    process = target(runtime, RECORDED)
+    heapdb("record", "-p", process.pid, "-o", FILE, "--duration", "1s")
+    assert census(heapdb, 1, "Link")["Link"][0] == 1000
+    assert_healthy(process)
+
+
+@pytest.mark.parametrize("runtime", HARMED_VERSIONS)
+def test_another_guest_still_hears_after_a_collect(heapdb, target, runtime):
+    process = target(runtime, RECORDED, env={**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1"})
+    collect(heapdb, process)
+    wait_for_detach(process)
+    # Before .NET 9 the snapshot itself takes a collection, which the guest tells of.
+    process.tell("env HOME")
+    while process.read_line() == "heard":
+        pass
+    assert process.ask("gc 1") == "heard"

@@ -6,7 +6,7 @@
 #include "agent/coreclr/profiler.h"
 #include "agent/peek.h"
 
-enum { FIRST_KNOWN_VERSION = 9, LAST_KNOWN_VERSION = 10 };
+enum { FIRST_KNOWN_VERSION = 9, LAST_KNOWN_VERSION = 11 };
 enum { TABLE_VERSION = 2, GENERATION_COUNT = 5, MAX_GENERATION_SIZE = 1024, MAX_HEAPS = 1024 };
 /* Of the offsets that the table gives for a heap's fields. */
 enum { GENERATIONS_FIELD = 18 };

@@ -3,7 +3,7 @@
 #include "agent/coreclr/profiler.h"
 #include "agent/peek.h"
 
-enum { LAST_FAULTY_VERSION = 10, GUEST_SLOTS = 32, MAX_RECORD_SIZE = 128, MARGIN = 1 << 20 };
+enum { GUEST_SLOTS = 32, MAX_RECORD_SIZE = 128, MARGIN = 1 << 20 };
 
 /* The runtime has a record for the main profiler, then one for each guest, then the count. Each
  * record holds its slot number, which is GUEST_SLOTS for the main one. */
@@ -35,17 +35,18 @@ static uintptr_t find_count(struct peeker *peeker, uintptr_t own_record)
     return 0;
 }
 
-void guest_count_raise(struct profiler *profiler)
+bool guest_count_raise(struct profiler *profiler)
 {
     struct peeker peeker;
-    if (profiler->major_version > LAST_FAULTY_VERSION || !peeker_open(&peeker))
-        return;
+    if (!peeker_open(&peeker))
+        return false;
     /* The info object is its methods and a pointer to our record. */
     uintptr_t own_record = peek_word(&peeker, (uintptr_t)(profiler->info + 1));
     profiler->guest_count = (atomic_int *)find_count(&peeker, own_record);
     peeker_close(&peeker);
     if (profiler->guest_count)
         atomic_fetch_add(profiler->guest_count, MARGIN);
+    return profiler->guest_count;
 }
 
 void guest_count_restore(struct profiler *profiler)

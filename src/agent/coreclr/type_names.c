@@ -130,7 +130,7 @@ static void spell_definition(struct speller *speller, const struct class_info *c
  * (on .NET 8, its second). */
 static void spell_composite(struct speller *speller, uintptr_t class)
 {
-    enum { TYPE_DESC_TAG = 2, FIRST_KNOWN = 8, LAST_KNOWN = 10 };
+    enum { TYPE_DESC_TAG = 2, FIRST_KNOWN = 8, LAST_KNOWN = 11 };
     unsigned version = speller->profiler->major_version;
     bool is_known = (class & 3) == TYPE_DESC_TAG && version >= FIRST_KNOWN && version <= LAST_KNOWN;
     uint8_t element = is_known ? (uint8_t)word_at(class - TYPE_DESC_TAG) : 0;
