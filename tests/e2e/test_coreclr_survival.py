@@ -263,3 +263,11 @@ def test_another_guest_still_hears_after_a_collect(heapdb, target, runtime):
     while process.read_line() == "heard":
         pass
     assert process.ask("gc 1") == "heard"
+
+
+@pytest.mark.parametrize("runtime", HARMED_VERSIONS)
+def test_a_full_snapshot_names_statics_and_leaves_the_target_alive(heapdb, target, runtime):
+    process = target(runtime, RECORDED)
+    collect(heapdb, process, "--full")
+    assert heapdb.value(FILE, "select count(*) from roots where name = 'Recorded.head'") == 1
+    assert_healthy(process)

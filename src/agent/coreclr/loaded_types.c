@@ -10,6 +10,8 @@ enum {
     SEARCHED_MODULE_BYTES = 2048,
     SEARCHED_ENTRIES = 4000,
     MAX_CHAIN = 4096,
+    MAX_BLOCKS = 1 << 16,
+    MAX_WORDS = 1 << 24, /* in one block, or buckets in one table; no address is as low */
     /* Set in a type's id when it is a pointer or the like, which has no MethodTable. */
     TYPE_DESC_TAG = 2,
 };
@@ -21,13 +23,18 @@ struct definition_block {
     uintptr_t flag_mask;
 };
 
-/* The generic instances and arrays that live with a module: a hash table of chains. Its buckets
- * follow a length, the next buckets while it grows, and since .NET 9 the odd word that ends a
- * chain. An entry is a class, with a flag in its lowest bit, and the next entry. */
+/* The generic instances and arrays that live with a module: a hash table of chains. An entry is a
+ * class, with a flag in its lowest bit, and the next entry. On .NET 6 the table has the number of
+ * its buckets. Later the buckets follow their own number, the next buckets while the table grows,
+ * and since .NET 9 the odd word that ends a chain. */
 struct instance_table {
     uintptr_t module, heap, buckets;
+    uint32_t plain_length;
 };
-enum { BUCKETS_LENGTH, BUCKETS_NEXT, BUCKETS_FIRST };
+
+struct buckets {
+    uintptr_t length, next, first;
+};
 
 static bool is_entry(uintptr_t link)
 {
@@ -37,6 +44,132 @@ static bool is_entry(uintptr_t link)
 static uintptr_t word_index(uintptr_t address, uintptr_t index)
 {
     return address + index * sizeof(uintptr_t);
+}
+
+static bool read_buckets(struct peeker *peeker, uintptr_t address, struct buckets *buckets)
+{
+    enum { LENGTH, NEXT, FIRST };
+    uintptr_t words[FIRST + 1];
+    if (!peek(peeker, address, words, sizeof words))
+        return false;
+    *buckets = (struct buckets){.length = words[LENGTH],
+                                .next = words[NEXT],
+                                .first = word_index(address, FIRST + (words[FIRST] & 1))};
+    return buckets->length && buckets->length < MAX_WORDS;
+}
+
+static bool read_first_buckets(struct peeker *peeker, const struct instance_table *table,
+                               struct buckets *buckets)
+{
+    if (read_buckets(peeker, table->buckets, buckets))
+        return true;
+    *buckets = (struct buckets){.length = table->plain_length, .first = table->buckets};
+    return buckets->length < MAX_WORDS;
+}
+
+/* --- Reading the tables. The runtime only adds to them, and reads them without a lock too --- */
+
+struct listing {
+    const struct loaded_types *types;
+    loaded_type_visitor *visit; /* NULL for a trial */
+    void *context;
+    struct peeker peeker;
+    const struct module *module;
+    uintptr_t flag_mask; /* of the module's definitions */
+    bool is_whole;
+};
+
+/* False for a word that is no class, which shows that the table is not what we took it for. */
+static bool report(struct listing *listing, uintptr_t class)
+{
+    struct method_table table;
+    if (!class || class & TYPE_DESC_TAG)
+        return true;
+    if (!peek(&listing->peeker, class, &table, sizeof table))
+        return false;
+    if (listing->visit)
+        listing->visit(listing->context, listing->module, class);
+    return true;
+}
+
+/* Gives each word of an array to `take`, and stops at the first failure. */
+static bool read_words(struct listing *listing, uintptr_t address, uintptr_t count,
+                       bool (*take)(struct listing *listing, uintptr_t word))
+{
+    enum { BATCH = 256 };
+    for (uintptr_t done = 0, words[BATCH]; done < count; done += BATCH) {
+        size_t size = count - done < BATCH ? count - done : BATCH;
+        if (!peek(&listing->peeker, word_index(address, done), words, size * sizeof *words))
+            return false;
+        for (size_t i = 0; i < size; i++)
+            if (!take(listing, words[i]))
+                return false;
+    }
+    return true;
+}
+
+static bool take_definition(struct listing *listing, uintptr_t word)
+{
+    return report(listing, word & ~listing->flag_mask);
+}
+
+static bool list_definitions(struct listing *listing)
+{
+    struct definition_block block = {.next =
+                                         listing->module->id + listing->types->definitions_offset};
+    for (int blocks = 0; block.next; blocks++) {
+        if (blocks == MAX_BLOCKS || !peek(&listing->peeker, block.next, &block, sizeof block) ||
+            block.count >= MAX_WORDS)
+            return false;
+        if (blocks == 0)
+            listing->flag_mask = block.flag_mask;
+        if (!read_words(listing, block.classes, block.count, take_definition))
+            return false;
+    }
+    return true;
+}
+
+static bool take_chain(struct listing *listing, uintptr_t first)
+{
+    struct {
+        uintptr_t class, next;
+    } entry = {.next = first};
+    for (int hops = 0; is_entry(entry.next); hops++) {
+        if (hops == MAX_CHAIN || !peek(&listing->peeker, entry.next, &entry, sizeof entry) ||
+            !report(listing, entry.class & ~(uintptr_t)1))
+            return false;
+    }
+    return true;
+}
+
+static bool list_instances(struct listing *listing)
+{
+    struct peeker *peeker = &listing->peeker;
+    uintptr_t address = peek_word(peeker, listing->module->id + listing->types->instances_offset);
+    struct instance_table table;
+    struct buckets buckets;
+    if (!address)
+        return true;
+    if (!peek(peeker, address, &table, sizeof table) ||
+        !read_first_buckets(peeker, &table, &buckets))
+        return false;
+    while (read_words(listing, buckets.first, buckets.length, take_chain)) {
+        /* Each table is larger than the one before, so this ends. */
+        uintptr_t length = buckets.length;
+        if (!buckets.next)
+            return true;
+        if (!read_buckets(peeker, buckets.next, &buckets) || buckets.length <= length)
+            break;
+    }
+    return false;
+}
+
+static void list_module(void *context, const struct module *module)
+{
+    struct listing *listing = context;
+    listing->module = module;
+    listing->is_whole &= listing->types->definitions_offset && list_definitions(listing);
+    listing->is_whole &= listing->types->instances_offset && list_instances(listing);
 }
 
 /* --- Finding the tables --- */
@@ -88,17 +221,35 @@ static bool table_holds_arrays(struct calibration *calibration, uintptr_t addres
 {
     struct peeker *peeker = &calibration->peeker;
     struct instance_table table;
-    if (!peek(peeker, address, &table, sizeof table) || table.module != calibration->core_library)
+    struct buckets buckets;
+    if (!peek(peeker, address, &table, sizeof table) || table.module != calibration->core_library ||
+        !read_first_buckets(peeker, &table, &buckets))
         return false;
-    uintptr_t length = peek_word(peeker, word_index(table.buckets, BUCKETS_LENGTH));
     int budget = SEARCHED_ENTRIES;
-    for (uintptr_t i = 0; i < length && budget-- > 0; i++) {
-        uintptr_t entry = peek_word(peeker, word_index(table.buckets, BUCKETS_FIRST + i));
+    for (uintptr_t i = 0; i < buckets.length && budget-- > 0; i++) {
+        uintptr_t entry = peek_word(peeker, word_index(buckets.first, i));
         for (; is_entry(entry) && budget-- > 0; entry = peek_word(peeker, word_index(entry, 1)))
             if (is_array(peeker, peek_word(peeker, entry) & ~(uintptr_t)1, object_class))
                 return true;
     }
     return false;
+}
+
+static void try_instances(void *context, const struct module *module)
+{
+    struct listing *trial = context;
+    trial->module = module;
+    trial->is_whole = trial->is_whole && list_instances(trial);
+}
+
+/* A lock in the module can hold a stale copy of the table's address, as on .NET 6. In other modules
+ * that word is something else. */
+static bool fits_every_module(struct profiler *profiler, struct peeker *peeker, size_t offset)
+{
+    struct loaded_types candidate = {.instances_offset = offset};
+    struct listing trial = {.types = &candidate, .peeker = *peeker, .is_whole = true};
+    modules_visit(&profiler->modules, try_instances, &trial);
+    return trial.is_whole;
 }
 
 static void calibrate(struct loaded_types *types, struct profiler *profiler)
@@ -119,63 +270,14 @@ static void calibrate(struct loaded_types *types, struct profiler *profiler)
             block_holds(peeker, module + offset, object, types->object_class) &&
             block_holds(peeker, module + offset, string, types->string_class))
             types->definitions_offset = offset;
-        if (!types->instances_offset &&
-            table_holds_arrays(&calibration, peek_word(peeker, module + offset),
-                               types->object_class))
+        /* The stale copy comes first, and may fit while few modules are loaded: keep the last. */
+        if (table_holds_arrays(&calibration, peek_word(peeker, module + offset),
+                               types->object_class) &&
+            fits_every_module(profiler, peeker, offset))
             types->instances_offset = offset;
     }
     peeker_close(peeker);
     types->is_calibrated = true;
-}
-
-/* --- Reading them. The runtime only adds to them, and lets its own threads read without a lock ---
- */
-
-struct listing {
-    const struct loaded_types *types;
-    loaded_type_visitor *visit;
-    void *context;
-};
-
-static void report(const struct listing *listing, const struct module *module, uintptr_t class)
-{
-    if (class && !(class & TYPE_DESC_TAG))
-        listing->visit(listing->context, module, class);
-}
-
-static void list_definitions(const struct listing *listing, const struct module *module)
-{
-    const struct definition_block *block =
-        pointer_to(module->id + listing->types->definitions_offset);
-    for (uintptr_t mask = block->flag_mask; block; block = pointer_to(block->next))
-        for (uint32_t row = 0; row < block->count; row++)
-            report(listing, module, word_at(word_index(block->classes, row)) & ~mask);
-}
-
-static void list_instances(const struct listing *listing, const struct module *module)
-{
-    const struct instance_table *table =
-        pointer_to(word_at(module->id + listing->types->instances_offset));
-    for (uintptr_t buckets = table ? table->buckets : 0; buckets;
-         buckets = word_at(word_index(buckets, BUCKETS_NEXT))) {
-        uintptr_t first = BUCKETS_FIRST + (word_at(word_index(buckets, BUCKETS_FIRST)) & 1);
-        for (uintptr_t i = 0; i < word_at(word_index(buckets, BUCKETS_LENGTH)); i++) {
-            uintptr_t entry = word_at(word_index(buckets, first + i));
-            for (int hops = 0; is_entry(entry) && hops < MAX_CHAIN; hops++) {
-                report(listing, module, word_at(entry) & ~(uintptr_t)1);
-                entry = word_at(word_index(entry, 1));
-            }
-        }
-    }
-}
-
-static void list_module(void *context, const struct module *module)
-{
-    const struct listing *listing = context;
-    if (listing->types->definitions_offset)
-        list_definitions(listing, module);
-    if (listing->types->instances_offset)
-        list_instances(listing, module);
 }
 
 bool loaded_types_visit(struct loaded_types *types, struct profiler *profiler,
@@ -183,9 +285,12 @@ bool loaded_types_visit(struct loaded_types *types, struct profiler *profiler,
 {
     if (!types->is_calibrated)
         calibrate(types, profiler);
-    struct listing listing = {.types = types, .visit = visit, .context = context};
+    struct listing listing = {.types = types, .visit = visit, .context = context, .is_whole = true};
+    if (!peeker_open(&listing.peeker))
+        return false;
     modules_visit(&profiler->modules, list_module, &listing);
-    return types->definitions_offset && types->instances_offset;
+    peeker_close(&listing.peeker);
+    return listing.is_whole;
 }
 
 bool class_is_value_type(const struct loaded_types *types, uintptr_t class)

@@ -19,7 +19,7 @@ struct loaded_types {
  * and a class may come twice. */
 typedef void loaded_type_visitor(void *context, const struct module *module, uintptr_t class);
 
-/* Needs the profiler's unload lock. False if the tables were not found. */
+/* Needs the profiler's unload lock. False if a table was not found, or not read to its end. */
 bool loaded_types_visit(struct loaded_types *types, struct profiler *profiler,
                         loaded_type_visitor *visit, void *context);
 
