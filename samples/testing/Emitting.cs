@@ -1,8 +1,8 @@
 // Creates, runs and unloads dynamic methods and collectible assemblies on CoreCLR.
 //
 // Input: "methods COUNT" or "assemblies COUNT" (each batch is unloaded before the next); "keep COUNT"
-// (of each kind) or "keep-methods COUNT", until "drop"; "nested"; "marshal". The answer lists
-// "NAME:ADDRESS:NANOSECONDS" for each method that ran.
+// (of each kind) or "keep-methods COUNT", until "drop"; "rerun COUNT" (the kept ones); "nested";
+// "marshal"; "storm". The answer lists "NAME:ADDRESS:NANOSECONDS" for each method that ran.
 //
 // Method number N allocates one long[N % 500 + 1]; that of an assembly also allocates one instance
 // of the assembly's own class.
@@ -13,6 +13,8 @@ using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Loader;
+using System.Threading;
 
 public static unsafe class Emitting
 {
@@ -94,6 +96,14 @@ public static unsafe class Emitting
         dying.Clear();
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Rerun(int count)
+    {
+        foreach (Action action in kept)
+            for (int i = 0; i < count; i++)
+                action();
+    }
+
     static void Churn(Func<Action> run, int count)
     {
         for (; count > 0; count -= BatchSize)
@@ -138,6 +148,31 @@ public static unsafe class Emitting
             Latest = getpid();
     }
 
+    static void Forever(Action step)
+    {
+        new Thread(() => { while (true) step(); }) { IsBackground = true }.Start();
+    }
+
+    // From now on, contexts are unloaded and dynamic methods made at once, which a listing of the
+    // code heaps does not survive for long.
+    static void Storm()
+    {
+        Forever(() =>
+        {
+            var context = new AssemblyLoadContext(null, isCollectible: true);
+            Type copy = context.LoadFromAssemblyPath(typeof(Emitting).Assembly.Location).GetType(nameof(Emitting));
+            copy.GetMethod(nameof(Outer), BindingFlags.Static | BindingFlags.NonPublic).Invoke(null, null);
+            context.Unload();
+            GC.Collect();
+        });
+        Forever(() =>
+        {
+            var method = new DynamicMethod("Passing", null, null, typeof(Emitting));
+            EmitBody(method.GetILGenerator(), 499);
+            method.CreateDelegate<Action>()();
+        });
+    }
+
     static void Main()
     {
         // While one dynamic method lives, its code heap stays, and gives out freed blocks again.
@@ -155,9 +190,11 @@ public static unsafe class Emitting
                 case "assemblies": Churn(RunAssembly, count); break;
                 case "keep": RunBatch(RunMethod, count); RunBatch(RunAssembly, count); break;
                 case "keep-methods": RunBatch(RunMethod, count); break;
+                case "rerun": Rerun(count); break;
                 case "drop": Drop(); break;
                 case "nested": Outer(); break;
                 case "marshal": CallNative(); break;
+                case "storm": Storm(); break;
             }
             Console.WriteLine(string.Join(" ", report));
         }

@@ -55,10 +55,16 @@ bool profile_is_sending(const struct profile *profile)
     return atomic_load(&profile->is_sending);
 }
 
+void profile_set_hurried(struct profile *profile, bool is_hurried)
+{
+    if (pthread_equal(pthread_self(), profile->session_thread))
+        profile->is_hurried = is_hurried;
+}
+
 static bool wait_for_room(struct profile *profile, bool may_wait, uint64_t *deadline_ns)
 {
     bool is_consumer = pthread_equal(pthread_self(), profile->session_thread);
-    if (!is_consumer && (!may_wait || atomic_load(&profile->is_stalled)))
+    if (is_consumer ? profile->is_hurried : !may_wait || atomic_load(&profile->is_stalled))
         return false;
     if (!*deadline_ns) {
         *deadline_ns = agent_now() + PATIENCE_NS;

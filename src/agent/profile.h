@@ -22,6 +22,9 @@ struct profile;
 struct profile *profile_open(struct session *session);
 /* Around a rundown that another thread runs, so that it waits for room in the queue. */
 void profile_set_listing(struct profile *profile, bool is_listing);
+/* Around posts under a lock that the program needs: they are then dropped rather than wait for the
+ * recorder. Any other thread may call it too, to no effect. */
+void profile_set_hurried(struct profile *profile, bool is_hurried);
 /* `session_flush`, which can block for as long as the recorder does not read. */
 bool profile_send(struct profile *profile);
 /* In `tick`. */
@@ -37,6 +40,7 @@ bool profile_is_sending(const struct profile *profile);
 struct profile_method {
     uintptr_t key, owner;                  /* see wire/profile.h; the owner may be 0 */
     unsigned flags;                        /* `enum method_flag`s */
+    bool has_other_owners;                 /* or may have: any unload then forgets its key */
     uint32_t token;                        /* or 0 */
     const char *name, *signature, *module; /* the last two may be NULL */
 };

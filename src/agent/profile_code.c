@@ -41,7 +41,7 @@ static void remember_method(struct profile *profile, const struct profile_method
         uintptr_t empty = 0;
         if (atomic_compare_exchange_strong(&slot->key, &empty, KEY_BEING_WRITTEN)) {
             atomic_store(&slot->number, number);
-            atomic_store(&slot->owner, method->owner);
+            atomic_store(&slot->owner, method->has_other_owners ? ANY_OWNER : method->owner);
             atomic_store(&slot->key, method->key);
             return;
         }
@@ -140,7 +140,8 @@ void profile_unload_owner(struct profile *profile, uintptr_t owner)
     for (size_t i = 0; i < sizeof profile->methods / sizeof *profile->methods; i++) {
         struct method_slot *slot = &profile->methods[i];
         uintptr_t key = atomic_load(&slot->key);
-        if (key && key != KEY_BEING_WRITTEN && atomic_load(&slot->owner) == owner)
+        uintptr_t its_owner = atomic_load(&slot->owner);
+        if (key && key != KEY_BEING_WRITTEN && (its_owner == owner || its_owner == ANY_OWNER))
             atomic_compare_exchange_strong(&slot->key, &key, 0);
     }
     post_unload(profile, owner);

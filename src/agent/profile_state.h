@@ -31,6 +31,7 @@ struct shard {
 struct profile {
     struct session *session;
     pthread_t session_thread;
+    bool is_hurried; /* only that thread reads and writes it */
     bool is_exact;
     uint64_t next_flush_ns;
     _Atomic uint64_t epoch, last_method_number;

@@ -21,7 +21,7 @@ static const struct option_spec options[] = {
     {"alloc", 0, OPTION_CHOICE, "sampled|exact", true,
      "store who allocates what; exact counts every object, in a launched program"},
     {"rundown", 0, OPTION_CHOICE, "start|end", false,
-     "keep a map of compiled code, listing what exists at the start or the end (--alloc: start)"},
+     "map all compiled code, listed at the start or end; on .NET that can crash the program"},
     {"ring", 0, OPTION_SIZE, "SIZE", false, "keep the file under SIZE by dropping the oldest data"},
     {0},
 };
@@ -31,7 +31,7 @@ static uint32_t read_follow_flags(const struct arguments *arguments)
     uint32_t flags = option_given(arguments, "every-gc") ? FOLLOW_EVERY_GC : 0;
     if (option_given(arguments, "alloc"))
         flags |= option_number(arguments, "alloc", 0) ? FOLLOW_ALLOC_EXACT : FOLLOW_ALLOC_SAMPLED;
-    if (option_given(arguments, "alloc") || option_given(arguments, "rundown"))
+    if (option_given(arguments, "rundown"))
         flags |= option_number(arguments, "rundown", 0) ? FOLLOW_RUNDOWN_END : FOLLOW_RUNDOWN_START;
     return flags;
 }

@@ -313,13 +313,20 @@ bool profile_sink_accept(struct profile_sink *sink, uint32_t type, const uint8_t
 static bool store_modes(struct store *store, int64_t recording_id, uint32_t follow_flags,
                         struct error *error)
 {
+    struct query_row coreclr;
+    if (!query_numbers(store,
+                       "SELECT 1 FROM metadata WHERE recording_id = ?"
+                       " AND key = 'runtime.flavor' AND value = 'coreclr'",
+                       NUMBERS(recording_id), &coreclr, error))
+        return false;
+    const char *rundown = follow_flags & FOLLOW_RUNDOWN_END                       ? "end"
+                          : follow_flags & FOLLOW_RUNDOWN_START || !coreclr.found ? "start"
+                                                                                  : "sampled";
     return (!(follow_flags & (FOLLOW_ALLOC_SAMPLED | FOLLOW_ALLOC_EXACT)) ||
             recording_set_metadata(store, recording_id, "profile.allocations",
                                    follow_flags & FOLLOW_ALLOC_EXACT ? "exact" : "sampled",
                                    error)) &&
-           (!(follow_flags & (FOLLOW_RUNDOWN_START | FOLLOW_RUNDOWN_END)) ||
-            recording_set_metadata(store, recording_id, "profile.rundown",
-                                   follow_flags & FOLLOW_RUNDOWN_END ? "end" : "start", error));
+           recording_set_metadata(store, recording_id, "profile.rundown", rundown, error);
 }
 
 static void free_sink(struct profile_sink *sink)

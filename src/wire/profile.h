@@ -1,7 +1,8 @@
 /* The messages for allocation samples and the code map, in the notation of wire/wire.h.
  *
- * Both rundown modes follow loads and unloads from WIRE_CODE_FOLLOWED on. They differ in when the
- * code that is older than that gets listed: at once, or at its unload and at the end.
+ * Loads and unloads are followed from WIRE_CODE_FOLLOWED on. Code that is older than that is listed
+ * at once (FOLLOW_RUNDOWN_START), or at its unload and at the end (FOLLOW_RUNDOWN_END). With
+ * neither flag Mono lists it at once, and CoreCLR only what shows on a sampled stack.
  *
  * A *key* is the runtime's handle of a method, and an *owner* its handle of something that takes
  * methods or code with it when it is unloaded: a module, an image, a domain. Both are used again
@@ -53,6 +54,11 @@ enum code_kind { CODE_UNKNOWN, CODE_JIT, CODE_PRECOMPILED, CODE_STUB, CODE_KIND_
 static inline uint64_t frame_of_address(uint64_t address)
 {
     return address << 1 | 1;
+}
+
+static inline uint64_t address_of_frame(uint64_t frame)
+{
+    return frame >> 1;
 }
 
 static inline uint64_t frame_of_method(uint64_t number)

@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from coreclr import REUSING
+from coreclr import REUSING, wait_for_detach
 from harness import wait_until
 from profiling import FILE, attach, launch, stop
-from runtimes import CORECLR
+from runtimes import CORECLR, runtime_environment, sample_command
 
 SAMPLE = ["testing/Emitting.cs"]
 
@@ -158,3 +158,54 @@ def test_jitted_generic_code_is_not_named_after_the_recording(heapdb, spawn, tar
 
     assert is_named_later("System.Collections.Generic.Dictionary<*>.*") == [0]
     assert is_named_later("Emitting.Main") == [1]
+
+
+ALL_VERSIONS = ["dotnet11", "dotnet", "dotnet9", "dotnet8", "dotnet6"]
+
+
+@pytest.mark.parametrize("runtime", ALL_VERSIONS)
+def test_older_code_is_named_from_the_stacks_without_a_rundown(heapdb, spawn, target, runtime):
+    process = target(runtime, *SAMPLE)
+    older = parse(process.ask("keep 3"))
+    recorder = attach(heapdb, spawn, process, "--alloc")
+    process.ask("rerun 100000")
+    process.ask("drop")
+    process.ask("keep-methods 5000")
+    stop(recorder)
+
+    callers = {row["method"] for row in heapdb.rows("allocs", FILE, "--top", 0)}
+    assert {name for name, _, _ in older} <= callers and None not in callers
+    assert heapdb.value(FILE, "SELECT count(*) FROM frames WHERE method_id IS NULL") == 0
+    names = {row["name"] for row in heapdb.sql(FILE, "SELECT name FROM methods")}
+    assert "Emitting.Main" in names and "Emitting.RunAssembly" not in names, "only what ran is named"
+    assert any(name.startswith("System.Collections.Generic.List<System.__Canon>.") for name in names)
+    assert heapdb.value(FILE, "SELECT value FROM metadata WHERE key = 'profile.rundown'") == "sampled"
+
+
+def test_a_rundown_warns_unless_the_program_is_yet_to_start(heapdb, target):
+    process = target("dotnet", *SAMPLE)
+    attached = ["-p", process.pid, "--duration", "100ms"]
+    launched = ["--", *sample_command("dotnet", *SAMPLE)]
+    for options, warns in [
+        (["--alloc", *attached], False),
+        (["--rundown", "start", *attached], True),
+        (["--rundown", "end", *attached], True),
+        (["--rundown", "start", *launched], False),
+        (["--rundown", "end", *launched], True),
+    ]:
+        result = heapdb("record", "-o", FILE, *options, env=runtime_environment("dotnet"))
+        assert ("can crash a program" in result.stderr) == warns, options
+
+
+@pytest.mark.parametrize("attaches", [10, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_a_program_that_unloads_code_all_the_time_survives_attaches(heapdb, target, runtime, attaches):
+    for _ in range(attaches // 10):
+        process = target(runtime, *SAMPLE)
+        process.ask("storm")
+        for _ in range(10):
+            heapdb("record", "-p", process.pid, "-o", FILE, "--alloc", "--interval", 0, "--duration", "100ms")
+        wait_for_detach(process)
+        assert process.finish() == 0
+        assert heapdb.value(FILE, "SELECT count(*) FROM allocations WHERE method = 'Passing'") > 0
+        (heapdb.folder / FILE).unlink()

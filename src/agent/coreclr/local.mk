@@ -46,6 +46,8 @@ coreclr_sources += \
 	src/agent/coreclr/tracing_allocations.c \
 	src/agent/coreclr/tracing_code.c \
 	src/agent/coreclr/tracing_names.c \
+	src/agent/coreclr/tracing_older.c \
+	src/agent/coreclr/tracing_origin.c \
 	src/agent/coreclr/tracing_rundown.c \
 	src/agent/coreclr/tracing_stack.c src/agent/coreclr/tracing_stack.h \
 	src/agent/coreclr/turns.c src/agent/coreclr/turns.h \

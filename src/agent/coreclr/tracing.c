@@ -27,6 +27,7 @@ static void tick(void *state)
 {
     struct tracing *tracing = state;
     tracing_code_tick(tracing);
+    tracing_older_look_up(tracing);
     profile_tick(tracing->profile);
 }
 
@@ -54,6 +55,7 @@ static void on_event(void *state, const struct event *event)
 static void module_unloading(void *state, uintptr_t id)
 {
     struct tracing *tracing = state;
+    tracing_older_look_up(tracing);
     profile_unload_owner(tracing->profile, id);
 }
 

@@ -18,6 +18,16 @@ struct entry {
     _Atomic uintptr_t start; /* written last; 0 while the place is free */
 };
 
+enum { OLDER_ADDRESS_COUNT = 1 << 16, OLDER_ADDRESS_WINDOW = 16 };
+
+/* See tracing_older.c. */
+struct older_code {
+    pthread_mutex_t lock;
+    enum { CHUNKS_UNCHECKED, CHUNKS_FIT, CHUNKS_DIFFER } chunks;
+    atomic_int waiting_count;
+    _Atomic uint64_t addresses[OLDER_ADDRESS_COUNT + OLDER_ADDRESS_WINDOW];
+};
+
 struct tracing {
     struct profiler *profiler;
     struct session *session;
@@ -35,6 +45,7 @@ struct tracing {
     uintptr_t early_map_method;
     size_t early_map_count;
     struct il_offset early_map[PROFILE_MAX_IL_OFFSETS];
+    struct older_code older;
 
     /* Allocations */
     struct stack_walker *walker;
@@ -46,6 +57,48 @@ struct tracing {
     _Atomic uint32_t gc_number;
     _Atomic uint64_t last_events[1 << THREAD_SLOT_BITS]; /* hashes, by a hash of the thread */
 };
+
+static inline bool tracing_has_rundown(const struct tracing *tracing)
+{
+    return tracing->session->follow_flags & (FOLLOW_RUNDOWN_START | FOLLOW_RUNDOWN_END);
+}
+
+/* In tracing_origin.c */
+
+struct code_origin {
+    uintptr_t method, module;
+    uint32_t token;
+    bool is_dynamic, is_helper, may_be_generic;
+    /* The rest is filled in by one of the next two functions. */
+    bool is_collectible;
+    uintptr_t argument_owner; /* the collectible module of a type argument, or 0 */
+    char module_name[sizeof((struct module *)0)->name];
+};
+
+/* While the method cannot be unloaded. */
+void code_origin_ask(struct tracing *tracing, struct code_origin *origin);
+/* When it may be gone by now, so that the runtime must not be asked. False if its module is. */
+bool code_origin_recall(struct tracing *tracing, struct code_origin *origin);
+/* As `profile_add_method`. */
+uint64_t code_origin_add_method(struct tracing *tracing, const struct code_origin *origin,
+                                const char *name, const char *signature);
+
+enum { CODE_PART_COUNT = 2 }; /* hot and cold */
+struct code_part {
+    uintptr_t start, size;
+};
+/* Of the code that starts there. Returns how many there are. */
+uint32_t code_parts_of(struct tracing *tracing, uintptr_t start,
+                       struct code_part parts[CODE_PART_COUNT]);
+
+/* In tracing_older.c */
+
+/* On the thread whose stack the frames are on. */
+void tracing_older_note(struct tracing *tracing, const uint64_t *frames, size_t count);
+/* Before a dynamic method is unloaded. */
+void tracing_older_forget(struct tracing *tracing, uintptr_t start, size_t size);
+/* From time to time, and before a module is unloaded. Takes the profiler's unload lock. */
+void tracing_older_look_up(struct tracing *tracing);
 
 /* In tracing_code.c. The first three run on the session's thread. */
 bool tracing_code_start(struct tracing *tracing);

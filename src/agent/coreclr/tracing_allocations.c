@@ -19,12 +19,15 @@ static void add_allocation(struct tracing *tracing, uintptr_t class, uint64_t si
     if (!size)
         return;
     uint64_t frames[WIRE_MAX_FRAMES];
-    const struct profile_allocation allocation = {
-        .class_key = class,
-        .size = size,
-        .weight = bytes / (double)size,
-        .frames = frames,
-        .frame_count = stack_walk(tracing->walker, profile_epoch(tracing->profile), frames)};
+    bool is_new = false;
+    size_t count = stack_walk(tracing->walker, profile_epoch(tracing->profile), frames, &is_new);
+    if (is_new && !tracing_has_rundown(tracing))
+        tracing_older_note(tracing, frames, count);
+    const struct profile_allocation allocation = {.class_key = class,
+                                                  .size = size,
+                                                  .weight = bytes / (double)size,
+                                                  .frames = frames,
+                                                  .frame_count = count};
     profile_add_allocation(tracing->profile, &allocation);
 }
 

@@ -4,7 +4,8 @@
 #include "agent/coreclr/tracing.h"
 
 #define EVENT_KEYWORD_JIT UINT64_C(0x10)
-/* Of the methods of a collectible assembly, and at shutdown of all that were compiled... */
+/* Of the methods of a collectible assembly, and at shutdown of all that were compiled. The runtime
+ * finds them as it does for a rundown, with the same danger... */
 #define EVENT_KEYWORD_UNLOADS UINT64_C(0x80)
 /* ...and with this, of the precompiled ones too. */
 #define EVENT_KEYWORD_NATIVE_IMAGES UINT64_C(0x20)
@@ -20,26 +21,28 @@ enum {
     RUNDOWN_IL_MAP = 150,
 };
 enum { IS_DYNAMIC = 0x1, IS_GENERIC = 0x2, IS_JITTED = 0x8, IS_HELPER = 0x10 };
-enum { INFO_GET_CODE_INFO4 = 92 };
 
 struct method_event {
     const struct event *event;
-    uintptr_t method, module, start;
-    uint32_t size, token, flags;
+    struct code_origin origin;
+    uintptr_t start;
+    uint32_t size, flags;
     size_t names_at; /* of its class's name, its own and its signature */
-    bool is_collectible;
-    char module_name[sizeof((struct module *)0)->name];
 };
 
 static struct method_event read_method_event(const struct event *event)
 {
+    uint32_t flags = event_u32(event, 32);
     return (struct method_event){.event = event,
-                                 .method = event_u64(event, 0),
-                                 .module = event_u64(event, 8),
+                                 .origin = {.method = event_u64(event, 0),
+                                            .module = event_u64(event, 8),
+                                            .token = event_u32(event, 28),
+                                            .is_dynamic = flags & IS_DYNAMIC,
+                                            .is_helper = flags & IS_HELPER,
+                                            .may_be_generic = flags & IS_GENERIC},
                                  .start = event_u64(event, 16),
                                  .size = event_u32(event, 24),
-                                 .token = event_u32(event, 28),
-                                 .flags = event_u32(event, 32),
+                                 .flags = flags,
                                  .names_at = 36};
 }
 
@@ -49,34 +52,6 @@ static size_t skip_names(const struct method_event *method)
     for (int i = 0; i < 3; i++)
         offset = event_string(method->event, offset, NULL);
     return offset;
-}
-
-static void note_module(struct method_event *method, const struct module *module)
-{
-    if (!module)
-        return;
-    method->is_collectible = module->is_collectible;
-    memcpy(method->module_name, module->name, sizeof method->module_name);
-}
-
-/* Within the runtime's callback, which keeps the module loaded. */
-static void ask_for_module(struct tracing *tracing, struct method_event *method)
-{
-    note_module(method, modules_get(&tracing->profiler->modules, method->module));
-}
-
-/* For a rundown's event: the module may be gone by now, so the runtime must not be asked. */
-static bool recall_module(struct tracing *tracing, struct method_event *method)
-{
-    struct modules *modules = &tracing->profiler->modules;
-    pthread_mutex_lock(&modules->lock);
-    size_t at = 0;
-    while (at < modules->count && modules->ids[at] != method->module)
-        at++;
-    bool is_loaded = method->module && at < modules->count;
-    note_module(method, is_loaded ? &modules->entries[at] : NULL);
-    pthread_mutex_unlock(&modules->lock);
-    return is_loaded || !method->module;
 }
 
 static uint64_t add_method(struct tracing *tracing, const struct method_event *method)
@@ -96,29 +71,18 @@ static uint64_t add_method(struct tracing *tracing, const struct method_event *m
     char *gap = strstr(part.chars, "  (");
     if (gap)
         memmove(gap, gap + 1, strlen(gap));
-
-    bool is_dynamic = method->flags & IS_DYNAMIC;
-    bool is_stub = method->flags & IS_HELPER ||
-                   (is_dynamic && strncmp(name.chars, "IL_STUB_", strlen("IL_STUB_")) == 0);
-    const struct profile_method described = {
-        .key = method->method,
-        .owner = method->module,
-        .flags = (is_stub ? METHOD_IS_WRAPPER : 0) | (is_dynamic ? METHOD_IS_DYNAMIC : 0) |
-                 (method->is_collectible ? METHOD_IS_COLLECTIBLE : 0),
-        .token = method->token,
-        .name = name.chars,
-        .signature = part.chars,
-        .module = method->module_name};
-    return profile_add_method(tracing->profile, &described);
+    return code_origin_add_method(tracing, &method->origin, name.chars, part.chars);
 }
 
 static uint64_t number_of(struct tracing *tracing, const struct method_event *method,
                           bool is_listed)
 {
-    /* A rundown's event can come after the method's unload, and so leave its key behind. Methods
-     * that can be unloaded are compiled only once. */
-    bool is_new = (method->flags & IS_DYNAMIC || method->is_collectible) && !is_listed;
-    uint64_t number = is_new ? 0 : profile_find_method(tracing->profile, method->method);
+    /* Older code can be named after its unload, and so leave its key behind. Methods that can be
+     * unloaded are compiled only once. */
+    const struct code_origin *origin = &method->origin;
+    bool is_new =
+        (origin->is_dynamic || origin->is_collectible || origin->argument_owner) && !is_listed;
+    uint64_t number = is_new ? 0 : profile_find_method(tracing->profile, origin->method);
     return number ? number : add_method(tracing, method);
 }
 
@@ -127,7 +91,7 @@ static void add_code(struct tracing *tracing, const struct method_event *method,
     /* An instance can go with its type arguments, which no event names. An owner marks it so. */
     bool may_unload = method->flags & IS_GENERIC && method->flags & IS_JITTED;
     const struct profile_code code = {.method_number = number_of(tracing, method, is_listed),
-                                      .owner = may_unload ? method->method : 0,
+                                      .owner = may_unload ? method->origin.method : 0,
                                       .start = method->start,
                                       .size = method->size,
                                       .kind = method->flags & IS_HELPER   ? CODE_STUB
@@ -151,10 +115,10 @@ static size_t recent_index(uintptr_t version)
 static void on_load(struct tracing *tracing, const struct event *event)
 {
     struct method_event method = read_method_event(event);
-    ask_for_module(tracing, &method);
+    code_origin_ask(tracing, &method.origin);
     add_code(tracing, &method, false);
     uintptr_t version =
-        version_of(method.method, event_u64(event, skip_names(&method) + sizeof(uint16_t)));
+        version_of(method.origin.method, event_u64(event, skip_names(&method) + sizeof(uint16_t)));
     struct recent_load *recent = &tracing->recent_loads[recent_index(version)];
     if (atomic_exchange(&recent->version, UINTPTR_MAX) == UINTPTR_MAX)
         return;
@@ -188,13 +152,14 @@ static void on_il_map(struct tracing *tracing, const struct event *event)
  * Precompiled code is never unloaded, so the session's thread can ask later. */
 static void on_precompiled_entry(struct tracing *tracing, const struct event *event)
 {
-    struct method_event method = {.event = event, .method = event_u64(event, 0), .names_at = 8};
+    struct method_event method = {
+        .event = event, .origin.method = event_u64(event, 0), .names_at = 8};
     uintptr_t start = event_u64(event, skip_names(&method)), class = 0;
     if (!start)
         return;
-    COM_CALL(tracing->profiler->info, INFO_GET_FUNCTION_INFO, method.method, &class, &method.module,
-             &method.token);
-    ask_for_module(tracing, &method);
+    COM_CALL(tracing->profiler->info, INFO_GET_FUNCTION_INFO, method.origin.method, &class,
+             &method.origin.module, &method.origin.token);
+    code_origin_ask(tracing, &method.origin);
     uint64_t number = number_of(tracing, &method, false);
     uint64_t place = atomic_load(&tracing->entries_added);
     do {
@@ -216,12 +181,8 @@ void tracing_code_tick(struct tracing *tracing)
         uintptr_t start = atomic_exchange(&entry->start, 0);
         if (!start)
             return;
-        struct {
-            uintptr_t start, size;
-        } parts[2] = {0}; /* hot and cold */
-        uint32_t count = 0;
-        COM_CALL(tracing->profiler->info, INFO_GET_CODE_INFO4, start, 2, &count, parts);
-        for (uint32_t i = 0; i < count && i < 2; i++) {
+        struct code_part parts[CODE_PART_COUNT];
+        for (uint32_t i = 0, count = code_parts_of(tracing, start, parts); i < count; i++) {
             const struct profile_code code = {.time_ns = entry->time_ns,
                                               .method_number = entry->method_number,
                                               .start = parts[i].start,
@@ -240,18 +201,21 @@ static bool lists_at_end(const struct tracing *tracing)
 static void on_unload(struct tracing *tracing, const struct event *event)
 {
     struct method_event method = read_method_event(event);
-    ask_for_module(tracing, &method);
+    if (method.origin.is_dynamic)
+        tracing_older_forget(tracing, method.start, method.size);
+    code_origin_ask(tracing, &method.origin);
     /* At shutdown the runtime calls every method unloaded, although all of them stay. An instance
      * of a generic method can go with its type arguments, whatever its own module does. */
-    if (!(method.flags & (IS_DYNAMIC | IS_GENERIC)) && !method.is_collectible) {
+    if (!(method.flags & (IS_DYNAMIC | IS_GENERIC)) && !method.origin.is_collectible) {
         atomic_store(&tracing->is_process_ending, true);
         profile_set_listing(tracing->profile, true);
     }
     bool is_ending = atomic_load(&tracing->is_process_ending);
-    if (is_ending ? lists_at_end(tracing) : !profile_find_method(tracing->profile, method.method))
+    if (is_ending ? lists_at_end(tracing)
+                  : !profile_find_method(tracing->profile, method.origin.method))
         add_code(tracing, &method, true);
     if (!is_ending)
-        profile_unload_method(tracing->profile, method.method);
+        profile_unload_method(tracing->profile, method.origin.method);
 }
 
 void tracing_code_on_event(struct tracing *tracing, const struct event *event)
@@ -275,9 +239,9 @@ void tracing_code_on_rundown_event(struct tracing *tracing, const struct event *
     if (event->id != RUNDOWN_METHOD)
         return;
     struct method_event method = read_method_event(event);
-    bool has_map = tracing->early_map_method == method.method;
+    bool has_map = tracing->early_map_method == method.origin.method;
     tracing->early_map_method = 0;
-    if (!recall_module(tracing, &method))
+    if (!code_origin_recall(tracing, &method.origin))
         return;
     add_code(tracing, &method, true);
     if (has_map)
@@ -303,15 +267,29 @@ static void list_older_code(struct tracing *tracing)
                        "from before the recording may show as unknown");
 }
 
+static void warn_of_rundown(struct tracing *tracing)
+{
+    const struct profiler *profiler = tracing->profiler;
+    /* A program that waits for us at its second module has no code to unload yet. */
+    bool is_held = profiler->is_resident && atomic_load(&profiler->modules_loaded) <= 2;
+    if (lists_at_end(tracing) || !is_held)
+        session_notice(tracing->session,
+                       "--rundown has the runtime list its code, which can crash a program that "
+                       "unloads code meanwhile; --alloc alone is safe");
+}
+
 bool tracing_code_start(struct tracing *tracing)
 {
-    uint64_t keywords = EVENT_KEYWORD_JIT | EVENT_KEYWORD_UNLOADS | EVENT_KEYWORD_IL_MAPS |
-                        EVENT_KEYWORD_PRECOMPILED |
-                        (lists_at_end(tracing) ? EVENT_KEYWORD_NATIVE_IMAGES : 0);
+    uint64_t keywords =
+        EVENT_KEYWORD_JIT | EVENT_KEYWORD_IL_MAPS | EVENT_KEYWORD_PRECOMPILED |
+        (lists_at_end(tracing) ? EVENT_KEYWORD_UNLOADS | EVENT_KEYWORD_NATIVE_IMAGES : 0);
     tracing->code_session = events_start(tracing->profiler, keywords, EVENT_LEVEL_VERBOSE);
-    if (tracing->code_session && !lists_at_end(tracing))
+    if (!tracing->code_session || !tracing_has_rundown(tracing))
+        return tracing->code_session;
+    warn_of_rundown(tracing);
+    if (!lists_at_end(tracing))
         list_older_code(tracing);
-    return tracing->code_session;
+    return true;
 }
 
 void tracing_code_stop(struct tracing *tracing)
@@ -320,6 +298,7 @@ void tracing_code_stop(struct tracing *tracing)
         !atomic_load(&tracing->is_process_ending) &&
         !atomic_load(&tracing->profiler->is_shutting_down))
         list_older_code(tracing);
+    tracing_older_look_up(tracing);
     events_stop(tracing->profiler, tracing->code_session);
     tracing_code_tick(tracing);
 }

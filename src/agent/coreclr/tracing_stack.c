@@ -233,7 +233,8 @@ static void remember(struct stack_walker *walker, struct memo *ways, uint64_t ha
     atomic_store(&memo->version, version + 2);
 }
 
-size_t stack_walk(struct stack_walker *walker, uint64_t epoch, uint64_t frames[WIRE_MAX_FRAMES])
+size_t stack_walk(struct stack_walker *walker, uint64_t epoch, uint64_t frames[WIRE_MAX_FRAMES],
+                  bool *is_new)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), top = stack_top(walker, here);
     struct position innermost = {.sp = here, .fp = here};
@@ -246,6 +247,7 @@ size_t stack_walk(struct stack_walker *walker, uint64_t epoch, uint64_t frames[W
             return count;
     }
 
+    *is_new = true;
     struct trace trace;
     trace.walker = walker;
     trace.last = is_found ? innermost : (struct position){0};

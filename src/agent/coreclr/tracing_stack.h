@@ -12,7 +12,9 @@ struct stack_walker *stack_walker_create(struct com_object *info);
 /* Takes NULL. */
 void stack_walker_destroy(struct stack_walker *walker);
 
-/* Gives frames as wire/profile.h has them, and returns how many. `epoch` is `profile_epoch`. */
-size_t stack_walk(struct stack_walker *walker, uint64_t epoch, uint64_t frames[WIRE_MAX_FRAMES]);
+/* Gives frames as wire/profile.h has them, and returns how many. `epoch` is `profile_epoch`.
+ * Sets `is_new` unless the same stack was walked before. */
+size_t stack_walk(struct stack_walker *walker, uint64_t epoch, uint64_t frames[WIRE_MAX_FRAMES],
+                  bool *is_new);
 
 #endif

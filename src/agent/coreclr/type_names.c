@@ -225,6 +225,12 @@ void type_add_reference_name(struct profiler *profiler, uintptr_t module, uint32
 
 bool method_add_name(struct profiler *profiler, uintptr_t function, struct text *name)
 {
+    return method_add_name_in(profiler, function, 0, name);
+}
+
+bool method_add_name_in(struct profiler *profiler, uintptr_t function, uintptr_t shared_class,
+                        struct text *name)
+{
     uintptr_t class = 0, module = 0;
     uint32_t token = 0, type_token = 0, length = 0;
     uint16_t units[MAX_NAME_UNITS];
@@ -235,8 +241,8 @@ bool method_add_name(struct profiler *profiler, uintptr_t function, struct text 
     if (!import || COM_CALL(import, IMPORT_GET_METHOD_PROPS, token, &type_token, units,
                             MAX_NAME_UNITS, &length) < 0)
         return false;
-    if (class)
-        type_add_name(profiler, class, name);
+    if (class || shared_class)
+        type_add_name(profiler, class ? class : shared_class, name);
     else
         type_add_definition_name(profiler, module, type_token, name);
     text_add(name, ".");

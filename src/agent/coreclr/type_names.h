@@ -30,5 +30,9 @@ void type_add_reference_name(struct profiler *profiler, uintptr_t module, uint32
                              struct text *name);
 /* "Namespace.Class.Method". False, adding nothing, for a method without metadata. */
 bool method_add_name(struct profiler *profiler, uintptr_t function, struct text *name);
+/* The same, given the class of code that instances of a generic class share: the API withholds it.
+ */
+bool method_add_name_in(struct profiler *profiler, uintptr_t function, uintptr_t shared_class,
+                        struct text *name);
 
 #endif
