@@ -3,6 +3,8 @@
 
 source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=${HEAPDB_BUILD_DIR:-$source_dir/build}
+# shellcheck disable=SC2034
+test_cache=${HEAPDB_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/heapdb-tests}
 
 install_packages() {
     local package missing=() as_root=()
