@@ -66,7 +66,10 @@ bool output_prepare(struct output *output, struct error *error)
 {
     if (output->commit_due_ns)
         return true;
-    if (!store_begin(output->store, error))
+    bool was_tentative = output->is_tentative;
+    output->is_tentative = false;
+    if ((was_tentative && !store_commit(output->store, error)) ||
+        !store_begin(output->store, error))
         return false;
     output->commit_due_ns = clock_after(COMMIT_DELAY);
     return true;
@@ -167,15 +170,25 @@ bool output_begin_recording(struct output *output, const struct process *process
                                   .process_key = key,
                                   .started_unix_ns = clock_read(CLOCK_REALTIME),
                                   .clock_origin_ns = output->origin_ns};
-    return output_prepare(output, error) &&
-           recording_begin(output->store, &recording, &output->recording_id, error) &&
-           add_metadata(output, process, options->keeps_arguments, error) &&
-           output_commit(output, error);
+    if (!output_prepare(output, error) ||
+        !recording_begin(output->store, &recording, &output->recording_id, error) ||
+        !add_metadata(output, process, options->keeps_arguments, error))
+        return false;
+    /* An attach that fails is to leave an older file exactly as it was. */
+    output->is_tentative = store_is_untouched_older_file(output->store);
+    if (output->is_tentative)
+        output->commit_due_ns = 0;
+    return output_commit(output, error);
 }
 
 bool output_end_recording(struct output *output, const char *ended_by, bool ok, struct error *error)
 {
     struct error later;
+    if (output->is_tentative && !ended_by) {
+        store_rollback(output->store);
+        output->is_tentative = false;
+        output->recording_id = 0;
+    }
     if (output->recording_id && ended_by) {
         /* What is there is whole, even after a failure; so try to keep it. */
         ok = output_prepare(output, ok ? error : &later) &&

@@ -16,6 +16,7 @@ struct output {
 
     int64_t recording_id; /* 0 between recordings */
     int64_t origin_ns;
+    bool is_tentative; /* its row waits, uncommitted, for the first write that follows */
     bool has_heard_hello;
     int64_t snapshot_count; /* of this recording */
     int64_t commit_due_ns;  /* 0 while no transaction is open */

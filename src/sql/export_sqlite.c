@@ -106,10 +106,10 @@ static bool create_table(const struct exporter *exporter, const struct exported_
     return execute(exporter, sqlite3_str_finish(sql), error);
 }
 
-static bool prepare_insert(const struct exporter *exporter, const char *table, int column_count,
+static bool prepare_insert(const struct exporter *exporter, const char *table, sqlite3_stmt *rows,
                            sqlite3_stmt **insert, struct error *error)
 {
-    char *sql = store_insert_sql(table, column_count);
+    char *sql = store_insert_sql_for(table, rows);
     if (!sql)
         return error_no_memory(error);
     int status = sqlite3_prepare_v2(exporter->out, sql, -1, insert, NULL);
@@ -147,7 +147,7 @@ static bool export_table(const struct exporter *exporter, const struct exported_
     sqlite3_stmt *rows = NULL, *insert = NULL;
     bool ok = store_prepare(exporter->store, query, &rows, error) &&
               create_table(exporter, table, rows, error) &&
-              prepare_insert(exporter, table->name, sqlite3_column_count(rows), &insert, error) &&
+              prepare_insert(exporter, table->name, rows, &insert, error) &&
               copy_rows(exporter, table->name, rows, insert, error);
     sqlite3_finalize(rows);
     sqlite3_finalize(insert);

@@ -24,10 +24,6 @@ typedef int (*authorizer)(void *, int, const char *, const char *, const char *,
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 /* clang-format off */
-FORWARD(int, backup_finish, (sqlite3_backup *a), a)
-FORWARD(sqlite3_backup *, backup_init,
-        (sqlite3 *a, const char *b, sqlite3 *c, const char *d), a, b, c, d)
-FORWARD(int, backup_step, (sqlite3_backup *a, int b), a, b)
 FORWARD(int, bind_blob64,
         (sqlite3_stmt *a, int b, const void *c, sqlite3_uint64 d, destructor e), a, b, c, d, e)
 FORWARD(int, bind_int, (sqlite3_stmt *a, int b, int c), a, b, c)
@@ -44,6 +40,7 @@ FORWARD(int, column_bytes, (sqlite3_stmt *a, int b), a, b)
 FORWARD(int, column_count, (sqlite3_stmt *a), a)
 FORWARD(int, column_int, (sqlite3_stmt *a, int b), a, b)
 FORWARD(sqlite3_int64, column_int64, (sqlite3_stmt *a, int b), a, b)
+FORWARD(const char *, column_name, (sqlite3_stmt *a, int b), a, b)
 FORWARD(const unsigned char *, column_text, (sqlite3_stmt *a, int b), a, b)
 FORWARD(int, column_type, (sqlite3_stmt *a, int b), a, b)
 FORWARD(sqlite3_value *, column_value, (sqlite3_stmt *a, int b), a, b)

@@ -7,10 +7,10 @@
 #include "store/query.h"
 
 static const char table_names[] =
-    "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    "SELECT name FROM (SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema)"
+    " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
     " AND name NOT IN ('snapshot_rows', 'recording_classes', 'class_changes', 'root_rows',"
     "  'chunks', 'class_layouts', 'class_fields', 'recording_checksums')"
-    " UNION SELECT name FROM sqlite_temp_schema WHERE type IN ('table', 'view')"
     " UNION SELECT name FROM pragma_module_list"
     "  WHERE name IN ('objects', 'refs', 'retention', 'strings')"
     " ORDER BY name";

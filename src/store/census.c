@@ -142,7 +142,9 @@ static struct census_class *list_class(struct store *store, uint32_t class_id, s
     }
     if (!array_reserve(&state->classes, &state->class_capacity, (size_t)class_id + 1, error) ||
         !array_reserve(&state->listed, &state->listed_capacity, state->listed_count + 1, error) ||
-        !store_run(store, "INSERT OR IGNORE INTO recording_classes VALUES (?1, ?2)",
+        !store_run(store,
+                   "INSERT OR IGNORE INTO recording_classes (recording_id, class_id)"
+                   " VALUES (?1, ?2)",
                    VALUES(sql_integer(state->recording_id), id), error))
         return NULL;
     state->listed[state->listed_count++] = class_id;
@@ -225,7 +227,9 @@ static bool write_change(struct store *store, const struct snapshot *snapshot, u
     class->live_bytes = now.live_bytes;
     store->census.live_checksum += census_live_checksum(&now) - census_live_checksum(&before);
     *freed_checksum += census_freed_checksum(&now, snapshot->has_freed);
-    return store_run(store, "INSERT INTO class_changes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+    return store_run(store,
+                     "INSERT INTO class_changes (recording_id, class_id, snapshot_id, live_count,"
+                     " live_bytes, freed_count, freed_bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
                      VALUES(sql_integer(snapshot->recording_id), sql_integer(class_id),
                             sql_integer(snapshot->snapshot_id), sql_integer(now.live_count),
                             sql_integer(now.live_bytes), sql_figure(now.freed_count),

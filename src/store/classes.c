@@ -39,8 +39,10 @@ static bool find_or_add(struct store *store, const struct class_name *class, int
                       values, id, error))
         return false;
     if (*id == UNMEASURED) {
-        if (!store_run(store, "INSERT INTO classes VALUES (NULL, ?1, ?2, ?3, ?4, ?5)", values,
-                       error))
+        if (!store_run(store,
+                       "INSERT INTO classes (class, module, load_context, variant, checksum)"
+                       " VALUES (?1, ?2, ?3, ?4, ?5)",
+                       values, error))
             return false;
         *id = sqlite3_last_insert_rowid(store->db);
     }
@@ -68,7 +70,9 @@ static bool replace_layout(struct store *store, int64_t recording_id, uint32_t c
                            const struct class_layout *layout, struct error *error)
 {
     struct sql_value recording = sql_integer(recording_id), class = sql_integer(class_id);
-    if (!store_run(store, "INSERT OR REPLACE INTO class_layouts VALUES (?1, ?2, ?3, ?4, 0)",
+    if (!store_run(store,
+                   "INSERT OR REPLACE INTO class_layouts (recording_id, class_id, array_start,"
+                   " element_size, checksum) VALUES (?1, ?2, ?3, ?4, 0)",
                    VALUES(recording, class, sql_integer(layout->array_start),
                           sql_integer(layout->element_size)),
                    error))
@@ -77,7 +81,9 @@ static bool replace_layout(struct store *store, int64_t recording_id, uint32_t c
     for (size_t i = 0; i < layout->field_count; i++) {
         const struct class_field *field = &layout->fields[i];
         /* Fields of an explicit layout can share an offset; the first names it. */
-        if (!store_run(store, "INSERT OR IGNORE INTO class_fields VALUES (?1, ?2, ?3, ?4)",
+        if (!store_run(store,
+                       "INSERT OR IGNORE INTO class_fields (recording_id, class_id, byte_offset,"
+                       " name) VALUES (?1, ?2, ?3, ?4)",
                        VALUES(recording, class, sql_integer(field->offset),
                               sql_text(field->name ? field->name : "")),
                        error))

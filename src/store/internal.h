@@ -30,14 +30,19 @@ struct store {
     const struct schema *schema;
     int patience_ms; /* for another process's lock */
     bool is_borrowed, is_created, is_ours;
+    bool was_older;   /* opened to append, with an older format */
+    bool is_migrated; /* since then, and no rollback can have undone it */
+    bool is_log_due;  /* after the next commit */
     struct log_state log_at_open;
     bool was_logged_at_open; /* the header asked for a write-ahead log */
     unsigned depth;          /* of nested `store_begin` calls */
     struct kept_statement kept[KEPT_STATEMENT_CAPACITY];
     size_t kept_count;
+    char *snapshot_insert; /* SQL, made on first use */
     struct census_state census;
     int64_t *begun; /* the recordings that get a checksum on close */
     size_t begun_count, begun_capacity;
+    size_t begun_before;                    /* the count when the outermost transaction began */
     unsigned touched_parts, verified_parts; /* of `enum file_part` */
 };
 
@@ -45,24 +50,31 @@ struct store {
 struct recording_table {
     const char *name;
     const char *rows; /* the condition for those of recording ?1 */
-    bool is_checked;  /* by the recording's checksum; metadata is for users to change */
+    /* The columns that the recording's checksum covers by position, which never change once they
+     * are released. NULL when it leaves the table out. */
+    const char *sealed_columns;
 };
 
 /* Those that others refer to come first. Ended by a NULL name. */
 extern const struct recording_table recording_tables[];
 
-/* All of the table's columns, for one recording. The caller finalizes the statement. */
+/* The table's rows of one recording. The caller finalizes the statement. */
 bool recording_table_select(struct store *store, const struct recording_table *table,
                             int64_t recording_id, sqlite3_stmt **rows, struct error *error);
 bool recording_store_checksum(struct store *store, int64_t recording_id, struct error *error);
 bool recording_verify_all(struct store *store, struct error *error);
 
+/* All plain rows, whatever the cache says. Call it within a transaction. */
+bool verify_everything(struct store *store, struct error *error);
 /* Makes `store_prepare` check the parts that a statement reads. */
 void verify_on_prepare(struct store *store);
 /* `store_prepare` without those checks. */
 bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statement,
                    struct error *error);
 
+/* Has no tables. */
+bool store_open_in_memory(const char *name, struct store **store, struct error *error);
+bool store_start_log(struct store *store, struct error *error);
 void store_forget_statements(struct store *store);
 void store_defend(sqlite3 *db);
 

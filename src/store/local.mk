@@ -11,6 +11,7 @@ core_sources += \
 	src/store/internal.h \
 	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \
+	src/store/older.c src/store/older.h \
 	src/store/profile_code.c src/store/profile_code.h \
 	src/store/profile_query.c src/store/profile_query.h \
 	src/store/profile_samples.c src/store/profile_samples.h \

@@ -8,7 +8,9 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "store/chunk.h"
 #include "store/internal.h"
+#include "store/older.h"
 #include "store/recording.h"
 #include "store/snapshot_writer.h"
 
@@ -116,7 +118,7 @@ static bool copy_table(struct merge *merge, const struct recording_table *table,
     sqlite3_stmt *rows, *insert = NULL;
     if (!recording_table_select(merge->source, table, merge->source_id, &rows, error))
         return false;
-    char *sql = store_insert_sql(table->name, sqlite3_column_count(rows));
+    char *sql = store_insert_sql_for(table->name, rows);
     bool ok = (sql || error_no_memory(error)) &&
               store_compile(merge->target, sql, &insert, error) &&
               copy_rows(merge, rows, insert, error);
@@ -234,7 +236,7 @@ static bool copy_contents(struct merge *merge, struct error *error)
     if (!copy_classes(merge, error))
         return false;
     for (const struct recording_table *table = recording_tables; table->name; table++)
-        if ((merge->has_whole_recordings || !table->is_checked) &&
+        if ((merge->has_whole_recordings || !table->sealed_columns) &&
             !copy_table(merge, table, error) && !skip_damage(merge, error))
             return false;
     return store_each(merge->source,
@@ -284,13 +286,26 @@ static bool copy_recording(void *context, sqlite3_stmt *row, struct error *error
         return true;
     }
     merge->totals->recordings++;
-    return recording_begin(merge->target, &recording, &merge->target_id, error) &&
+    return older_migrate(merge->target, error) &&
+           recording_begin(merge->target, &recording, &merge->target_id, error) &&
            copy_contents(merge, error) &&
            recording_end(merge->target, merge->target_id, row_text(row, 5), error);
 }
 
+/* Their class ids, if they hold any, could not be mapped. */
+static void warn_of_unknown_chunks(struct store *source)
+{
+    int64_t count;
+    if (store_number(source, "SELECT count(*) FROM chunks WHERE kind >= ?1",
+                     VALUES(sql_integer(CHUNK_KIND_COUNT)), &count, &(struct error){0}) &&
+        count > 0)
+        console_warn("left out data of %s that this heapdb does not know; keep that file",
+                     store_path(source));
+}
+
 static bool copy_recordings(struct merge *merge, struct error *error)
 {
+    warn_of_unknown_chunks(merge->source);
     merge->has_whole_recordings = reading(merge, recording_verify_all(merge->source, error));
     if (!merge->has_whole_recordings && !skip_damage(merge, error))
         return false;

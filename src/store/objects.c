@@ -88,10 +88,13 @@ static bool read_heads(struct object_reader *reader, struct error *error)
         return damaged(reader, error);
     reader->object_count = (uint32_t)row.snapshot.stored_object_count;
     reader->max_class_id = (uint32_t)max_class_id;
+    /* Chunks of other kinds are skipped. One that damage gave such a kind fails the checksum. */
     if (!store_each(reader->store,
                     "SELECT kind, chunk_id, first_id, last_id, row_count, first_address, raw_size,"
-                    " checksum FROM chunks WHERE snapshot_id = ?1 ORDER BY kind, position",
-                    VALUES(sql_integer(reader->snapshot_id)), read_head, reader, error))
+                    " checksum FROM chunks WHERE snapshot_id = ?1 AND kind < ?2"
+                    " ORDER BY kind, position",
+                    VALUES(sql_integer(reader->snapshot_id), sql_integer(CHUNK_KIND_COUNT)),
+                    read_head, reader, error))
         return false;
     return (reader->heads_checksum == row.chunks_checksum &&
             reader->lists[CHUNK_OBJECTS].row_count == row.snapshot.stored_object_count &&

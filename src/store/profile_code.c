@@ -1,6 +1,7 @@
 #include "store/profile_code.h"
 
 #include "base/array.h"
+#include "store/older.h"
 
 /* What only matters while the agent is connected stays out of the file. */
 static const char working_tables[] =
@@ -78,7 +79,8 @@ bool code_map_add_method(struct code_map *map, const struct code_method *method,
         sql_integer(map->recording_id), method->name, method->signature, method->module,
         sql_nullable(or_null(method->token)), sql_integer((method->flags & METHOD_IS_WRAPPER) != 0),
         sql_integer(is_dynamic), sql_integer(is_collectible));
-    return query_values(map->store,
+    return older_migrate(map->store, error) &&
+           query_values(map->store,
                         "INSERT INTO methods (recording_id, name, signature, module, token,"
                         "  is_wrapper, is_dynamic, is_collectible)"
                         " VALUES (?, CAST(? AS TEXT), nullif(CAST(? AS TEXT), ''),"

@@ -1,5 +1,7 @@
 #include "store/profile_samples.h"
 
+#include "store/older.h"
+
 static uint64_t mix(uint64_t hash, int64_t value)
 {
     hash = (hash ^ (uint64_t)value) * 0x9E3779B97F4A7C15u;
@@ -48,7 +50,8 @@ bool samples_add(struct store *store, int64_t recording_id, const struct allocat
                  struct error *error)
 {
     int64_t stack_id;
-    return intern_stack(store, recording_id, sample, &stack_id, error) &&
+    return older_migrate(store, error) &&
+           intern_stack(store, recording_id, sample, &stack_id, error) &&
            query_numbers(store,
                          "INSERT INTO allocation_samples (recording_id, time_ns, class_id,"
                          "  stack_id, count, bytes, is_estimate) VALUES (?, ?, ?, ?, ?, ?, ?)",

@@ -1,6 +1,7 @@
 #include "store/query.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "store/internal.h"
@@ -184,14 +185,30 @@ bool store_number(struct store *store, const char *sql, struct sql_values values
     return store_each(store, sql, values, read_number, number, error);
 }
 
-char *store_insert_sql(const char *table, int column_count)
+char *store_insert_sql(const char *table, const char *const *columns, size_t count)
 {
     sqlite3_str *sql = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(sql, "INSERT INTO %s VALUES (?", table);
-    for (int i = 1; i < column_count; i++)
+    sqlite3_str_appendf(sql, "INSERT INTO %s (", table);
+    for (size_t i = 0; i < count; i++)
+        sqlite3_str_appendf(sql, "%s\"%w\"", i ? ", " : "", columns[i]);
+    sqlite3_str_appendall(sql, ") VALUES (?");
+    for (size_t i = 1; i < count; i++)
         sqlite3_str_appendall(sql, ", ?");
     sqlite3_str_appendall(sql, ")");
     return sqlite3_str_finish(sql);
+}
+
+char *store_insert_sql_for(const char *table, sqlite3_stmt *rows)
+{
+    int count = sqlite3_column_count(rows);
+    const char **columns = calloc((size_t)count, sizeof *columns);
+    if (!columns)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        columns[i] = sqlite3_column_name(rows, i);
+    char *sql = store_insert_sql(table, columns, (size_t)count);
+    free(columns);
+    return sql;
 }
 
 /* SQLite rolls back the whole transaction by itself on some failures, such as a full disk. */
@@ -215,7 +232,8 @@ bool store_begin(struct store *store, struct error *error)
         is_savepoint(store, store->depth + 1) ? "SAVEPOINT nested" : "BEGIN IMMEDIATE";
     if (!check_not_rolled_back(store, error) || !store_run(store, sql, NO_VALUES, error))
         return false;
-    store->depth++;
+    if (store->depth++ == 0)
+        store->begun_before = store->begun_count;
     return true;
 }
 
@@ -230,6 +248,9 @@ bool store_commit(struct store *store, struct error *error)
         return false;
     }
     store->depth--;
+    /* Without the log, writing goes on, and readers wait for each commit. */
+    if (store->depth == 0 && store->is_log_due)
+        store_start_log(store, &(struct error){0});
     return true;
 }
 
@@ -238,6 +259,10 @@ void store_rollback(struct store *store)
     if (store->depth == 0)
         return;
     census_forget(&store->census);
+    store->is_migrated = false;
+    /* Their ids are free again, and may go to another process's recordings. */
+    if (store->depth == 1)
+        store->begun_count = store->begun_before;
     const char *sql =
         is_savepoint(store, store->depth--) ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK";
     if (!sqlite3_get_autocommit(store->db) &&

@@ -65,7 +65,9 @@ bool store_run(struct store *store, const char *sql, struct sql_values values, s
 bool store_number(struct store *store, const char *sql, struct sql_values values, int64_t *number,
                   struct error *error);
 
-/* "INSERT INTO table VALUES (?, ...)" for `sqlite3_free` to end; NULL when memory is short. */
-char *store_insert_sql(const char *table, int column_count);
+/* "INSERT INTO table (column, ...) VALUES (?, ...)" for `sqlite3_free` to end; NULL when memory is
+ * short. The second takes the columns of a query. */
+char *store_insert_sql(const char *table, const char *const *columns, size_t count);
+char *store_insert_sql_for(const char *table, sqlite3_stmt *rows);
 
 #endif

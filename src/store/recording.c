@@ -41,8 +41,9 @@ bool recording_discard(struct store *store, int64_t recording_id, struct error *
 bool recording_set_metadata(struct store *store, int64_t recording_id, const char *key,
                             const char *value, struct error *error)
 {
-    return store_run(store, "INSERT OR REPLACE INTO metadata VALUES (?1, ?2, ?3)",
-                     VALUES(sql_integer(recording_id), sql_text(key), sql_text(value)), error);
+    return store_run(
+        store, "INSERT OR REPLACE INTO metadata (recording_id, key, value) VALUES (?1, ?2, ?3)",
+        VALUES(sql_integer(recording_id), sql_text(key), sql_text(value)), error);
 }
 
 static bool copy_value(void *context, sqlite3_stmt *row, struct error *error)
@@ -67,7 +68,7 @@ bool recording_get_metadata(struct store *store, int64_t recording_id, const cha
 bool recording_add_checkpoint(struct store *store, int64_t recording_id, const char *name,
                               int64_t time_ns, struct error *error)
 {
-    return store_run(store, "INSERT INTO checkpoints VALUES (?1, ?2, ?3)",
-                     VALUES(sql_integer(recording_id), sql_text(name), sql_integer(time_ns)),
-                     error);
+    return store_run(
+        store, "INSERT INTO checkpoints (recording_id, name, time_ns) VALUES (?1, ?2, ?3)",
+        VALUES(sql_integer(recording_id), sql_text(name), sql_integer(time_ns)), error);
 }

@@ -21,7 +21,9 @@ bool root_insert(struct store *store, int64_t snapshot_id, const struct root *ro
 {
     const char *name = root->name ? root->name : "";
     int64_t kind = (size_t)root->kind < ROOT_KIND_COUNT ? root->kind : ROOT_OTHER;
-    if (!store_run(store, "INSERT OR IGNORE INTO root_rows VALUES (?1, ?2, ?3, ?4)",
+    if (!store_run(store,
+                   "INSERT OR IGNORE INTO root_rows (snapshot_id, object_id, kind, name)"
+                   " VALUES (?1, ?2, ?3, ?4)",
                    VALUES(sql_integer(snapshot_id), sql_integer(root->object_id), sql_integer(kind),
                           sql_text(name)),
                    error))

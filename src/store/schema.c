@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
-#include "store/query.h"
+#include "store/internal.h"
 
 static const char *const scripts[] = {
 #include "store/schema_scripts.h"
@@ -12,24 +12,13 @@ static const char *const scripts[] = {
 
 const struct schema current_schema = {scripts, COUNT_OF(scripts)};
 
-static bool read_marks(struct store *store, int64_t *application_id, int64_t *version,
-                       int64_t *schema_changes, struct error *error)
-{
-    /* In one read, as another process may be making the file. */
-    if (!store_execute(store, "SAVEPOINT marks", error))
-        return false;
-    bool ok = store_number(store, "PRAGMA application_id", NO_VALUES, application_id, error) &&
-              store_number(store, "PRAGMA user_version", NO_VALUES, version, error) &&
-              store_number(store, "PRAGMA schema_version", NO_VALUES, schema_changes, error);
-    sqlite3_exec(store_db(store), "RELEASE marks", NULL, NULL, NULL);
-    return ok;
-}
-
-bool schema_read_version(struct store *store, const struct schema *schema, int64_t *version,
+static bool read_version(struct store *store, const struct schema *schema, int64_t *version,
                          struct error *error)
 {
     int64_t application_id, schema_changes;
-    if (!read_marks(store, &application_id, version, &schema_changes, error))
+    if (!store_number(store, "PRAGMA application_id", NO_VALUES, &application_id, error) ||
+        !store_number(store, "PRAGMA user_version", NO_VALUES, version, error) ||
+        !store_number(store, "PRAGMA schema_version", NO_VALUES, &schema_changes, error))
         return false;
     if (application_id == 0 && *version == 0 && schema_changes == 0)
         return true;
@@ -43,53 +32,10 @@ bool schema_read_version(struct store *store, const struct schema *schema, int64
     return true;
 }
 
-struct comparison {
-    struct store *store;
-    struct error *error;
-};
-
-static int compare_definition(void *context, int count, char **values, char **names)
+bool schema_run_scripts(struct store *store, const struct schema *schema, int64_t from_version,
+                        int64_t to_version, struct error *error)
 {
-    (void)count, (void)names;
-    const struct comparison *comparison = context;
-    int64_t found;
-    if (!store_number(comparison->store,
-                      "SELECT count(*) FROM main.sqlite_schema WHERE name = ?1 AND sql = ?2",
-                      VALUES(sql_text(values[0]), sql_text(values[1])), &found, comparison->error))
-        return 1;
-    if (found == 1)
-        return 0;
-    char what[128];
-    snprintf(what, sizeof what, "the definition of %s is lost or changed", values[0]);
-    store_format_damage(comparison->store, what, comparison->error);
-    return 1;
-}
-
-bool schema_check(struct store *store, const struct schema *schema, int64_t version,
-                  struct error *error)
-{
-    sqlite3 *model = NULL;
-    int status = sqlite3_open_v2(":memory:", &model, SQLITE_OPEN_READWRITE, NULL);
-    for (int64_t i = 0; status == SQLITE_OK && i < version; i++)
-        status = sqlite3_exec(model, schema->scripts[i], NULL, NULL, NULL);
-    if (status == SQLITE_OK)
-        status = sqlite3_exec(model,
-                              "SELECT name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'",
-                              compare_definition, &(struct comparison){store, error}, NULL);
-    if (status != SQLITE_OK && status != SQLITE_ABORT)
-        error_format(error, EXIT_FAILED, "cannot check the format of %s: %s", store_path(store),
-                     sqlite3_errmsg(model));
-    sqlite3_close(model);
-    return status == SQLITE_OK;
-}
-
-static bool run_missing_scripts(struct store *store, const struct schema *schema,
-                                struct error *error)
-{
-    int64_t version;
-    if (!schema_read_version(store, schema, &version, error))
-        return false;
-    for (; version < schema->version; version++) {
+    for (int64_t version = from_version; version < to_version; version++) {
         char marks[96];
         snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
                  HEAPDB_APPLICATION_ID, version + 1);
@@ -98,6 +44,59 @@ static bool run_missing_scripts(struct store *store, const struct schema *schema
             return false;
     }
     return true;
+}
+
+bool schema_open_model(const struct schema *schema, int64_t version, struct store **model,
+                       struct error *error)
+{
+    return store_open_in_memory("a model of the format", model, error) &&
+           schema_run_scripts(*model, schema, 0, version, error);
+}
+
+static bool compare_definition(void *store, sqlite3_stmt *definition, struct error *error)
+{
+    const char *name = row_text(definition, 0);
+    int64_t found;
+    if (!store_number(store, "SELECT count(*) FROM main.sqlite_schema WHERE name = ?1 AND sql = ?2",
+                      VALUES(sql_text(name), sql_text(row_text(definition, 1))), &found, error))
+        return false;
+    if (found == 1)
+        return true;
+    char what[128];
+    snprintf(what, sizeof what, "the definition of %s is lost or changed", name);
+    return store_damaged(store, what, error);
+}
+
+static bool check_definitions(struct store *store, const struct schema *schema, int64_t version,
+                              struct error *error)
+{
+    struct store *model;
+    bool ok =
+        schema_open_model(schema, version, &model, error) &&
+        store_each(model, "SELECT name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'",
+                   NO_VALUES, compare_definition, store, error);
+    store_close(model, &(struct error){0});
+    return ok;
+}
+
+bool schema_recognise(struct store *store, const struct schema *schema, int64_t *version,
+                      struct error *error)
+{
+    /* In one read, as another process may be making or migrating the file. */
+    if (!store_execute(store, "SAVEPOINT recognising", error))
+        return false;
+    bool ok = read_version(store, schema, version, error) &&
+              (*version == 0 || check_definitions(store, schema, *version, error));
+    sqlite3_exec(store_db(store), "RELEASE recognising", NULL, NULL, NULL);
+    return ok;
+}
+
+static bool run_missing_scripts(struct store *store, const struct schema *schema,
+                                struct error *error)
+{
+    int64_t version;
+    return read_version(store, schema, &version, error) &&
+           schema_run_scripts(store, schema, version, schema->version, error);
 }
 
 bool schema_migrate(struct store *store, const struct schema *schema, struct error *error)

@@ -11,50 +11,57 @@
 enum column_type { INTEGER, FIGURE, FLAG, TEXT, BLOB };
 
 struct column {
+    const char *name;
     enum column_type type;
     size_t offset, size; /* in a `struct snapshot_row` */
 };
 
-#define MEMBER(type, member)                                                                       \
+#define COLUMN(kind, column, member)                                                               \
     {                                                                                              \
-        type, offsetof(struct snapshot_row, member), sizeof((struct snapshot_row *)0)->member      \
+        .name = #column, .type = (kind), .offset = offsetof(struct snapshot_row, member),          \
+        .size = sizeof((struct snapshot_row *)0)->member                                           \
     }
+#define SUMMARY(kind, column) COLUMN(kind, column, snapshot.column)
 
-/* In the order of `snapshot_rows`, whose last column is the checksum of these. */
+/* The columns of format 1 come first, in the order of `snapshot_rows`, and never change. There,
+ * `checksum` follows them. */
 static const struct column columns[] = {
-    MEMBER(INTEGER, snapshot.snapshot_id),
-    MEMBER(INTEGER, snapshot.recording_id),
-    MEMBER(TEXT, snapshot.label),
-    MEMBER(INTEGER, snapshot.time_ns),
-    MEMBER(TEXT, snapshot.trigger),
-    MEMBER(FLAG, snapshot.is_full),
-    MEMBER(FLAG, snapshot.after_full_gc),
-    MEMBER(FLAG, snapshot.has_all_roots),
-    MEMBER(FIGURE, snapshot.gc_generation),
-    MEMBER(FIGURE, snapshot.pause_ns),
-    MEMBER(FIGURE, snapshot.object_count),
-    MEMBER(FIGURE, snapshot.total_bytes),
-    MEMBER(FIGURE, snapshot.working_set_bytes),
-    MEMBER(TEXT, snapshot.method),
-    MEMBER(FIGURE, snapshot.gc_number),
-    MEMBER(FIGURE, snapshot.freed_count),
-    MEMBER(FIGURE, snapshot.freed_bytes),
-    MEMBER(FIGURE, snapshot.free_bytes),
-    MEMBER(FIGURE, snapshot.gc_resident_bytes),
-    MEMBER(FIGURE, snapshot.stored_object_count),
-    MEMBER(FIGURE, snapshot.ref_count),
-    MEMBER(FLAG, snapshot.has_strings),
-    MEMBER(FLAG, snapshot.has_freed),
-    MEMBER(FLAG, snapshot.is_background_gc),
-    MEMBER(FLAG, snapshot.is_estimate),
-    MEMBER(TEXT, snapshot.note),
-    MEMBER(BLOB, snapshot.uuid),
-    MEMBER(INTEGER, census_checksum),
-    MEMBER(INTEGER, roots_checksum),
-    MEMBER(INTEGER, chunks_checksum),
+    SUMMARY(INTEGER, snapshot_id),
+    SUMMARY(INTEGER, recording_id),
+    SUMMARY(TEXT, label),
+    SUMMARY(INTEGER, time_ns),
+    SUMMARY(TEXT, trigger),
+    SUMMARY(FLAG, is_full),
+    SUMMARY(FLAG, after_full_gc),
+    SUMMARY(FLAG, has_all_roots),
+    SUMMARY(FIGURE, gc_generation),
+    SUMMARY(FIGURE, pause_ns),
+    SUMMARY(FIGURE, object_count),
+    SUMMARY(FIGURE, total_bytes),
+    SUMMARY(FIGURE, working_set_bytes),
+    SUMMARY(TEXT, method),
+    SUMMARY(FIGURE, gc_number),
+    SUMMARY(FIGURE, freed_count),
+    SUMMARY(FIGURE, freed_bytes),
+    SUMMARY(FIGURE, free_bytes),
+    SUMMARY(FIGURE, gc_resident_bytes),
+    SUMMARY(FIGURE, stored_object_count),
+    SUMMARY(FIGURE, ref_count),
+    SUMMARY(FLAG, has_strings),
+    SUMMARY(FLAG, has_freed),
+    SUMMARY(FLAG, is_background_gc),
+    SUMMARY(FLAG, is_estimate),
+    SUMMARY(TEXT, note),
+    SUMMARY(BLOB, uuid),
+    COLUMN(INTEGER, census_checksum, census_checksum),
+    COLUMN(INTEGER, roots_checksum, roots_checksum),
+    COLUMN(INTEGER, chunks_checksum, chunks_checksum),
+    /* Format 2 */
+    SUMMARY(FIGURE, gc_limit_bytes),
+    SUMMARY(FIGURE, memory_limit_bytes),
 };
 
-enum { COLUMN_COUNT = COUNT_OF(columns) };
+enum { FORMAT_1_COUNT = 30, COLUMN_COUNT = COUNT_OF(columns) };
 
 struct snapshot snapshot_blank(void)
 {
@@ -82,34 +89,67 @@ static struct sql_value value_of(const struct snapshot_row *row, const struct co
     }
 }
 
+/* A later column counts by its name, and only when it is set. So a row has the same checksum before
+ * and after a migration. */
+static uint32_t add_later_column(uint32_t checksum, const struct snapshot_row *row,
+                                 const struct column *column)
+{
+    struct sql_value value = value_of(row, column);
+    if (value.type == SQLITE_NULL || (column->type == FLAG && !value.number))
+        return checksum;
+    checksum = checksum_text(checksum, column->name);
+    return column->type == TEXT ? checksum_text(checksum, value.bytes)
+                                : CHECKSUM_OF(checksum, value.number);
+}
+
 /* The label and the note are left out, so that a user may change them. */
 static uint32_t row_checksum(const struct snapshot_row *row)
 {
     const struct snapshot *snapshot = &row->snapshot;
-    int64_t numbers[COLUMN_COUNT];
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
+    int64_t numbers[FORMAT_1_COUNT];
+    for (size_t i = 0; i < FORMAT_1_COUNT; i++)
         numbers[i] = value_of(row, &columns[i]).number;
     uint32_t seed = (uint32_t)XXH3_64bits(snapshot->uuid, sizeof snapshot->uuid);
     seed = checksum_text(checksum_text(seed, snapshot->trigger), snapshot->method);
-    return (uint32_t)XXH3_64bits_withSeed(numbers, sizeof numbers, seed);
+    uint32_t checksum = (uint32_t)XXH3_64bits_withSeed(numbers, sizeof numbers, seed);
+    for (size_t i = FORMAT_1_COUNT; i < COLUMN_COUNT; i++)
+        checksum = add_later_column(checksum, row, &columns[i]);
+    return checksum;
 }
 
 bool snapshot_row_insert(struct store *store, const struct snapshot_row *row, struct error *error)
 {
-    struct sql_value values[COLUMN_COUNT + 1];
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
+    const char *names[COLUMN_COUNT + 1] = {[COLUMN_COUNT] = "checksum"};
+    struct sql_value values[COLUMN_COUNT + 1] = {[COLUMN_COUNT] = sql_integer(row_checksum(row))};
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        names[i] = columns[i].name;
         values[i] = value_of(row, &columns[i]);
-    values[COLUMN_COUNT] = sql_integer(row_checksum(row));
-    return store_run(store,
-                     "INSERT INTO snapshot_rows VALUES"
-                     " (?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?, ?)",
-                     (struct sql_values){values, COUNT_OF(values)}, error);
+    }
+    if (!store->snapshot_insert &&
+        !(store->snapshot_insert = store_insert_sql("snapshot_rows", names, COUNT_OF(names))))
+        return error_no_memory(error);
+    return store_run(store, store->snapshot_insert, (struct sql_values){values, COUNT_OF(values)},
+                     error);
+}
+
+/* -1 when the file is too old to have the column. */
+static int find_column(sqlite3_stmt *source, int index)
+{
+    if (index < FORMAT_1_COUNT)
+        return index;
+    for (int position = FORMAT_1_COUNT + 1; position < sqlite3_column_count(source); position++)
+        if (sqlite3_stricmp(sqlite3_column_name(source, position), columns[index].name) == 0)
+            return position;
+    return -1;
 }
 
 /* False for a value that no writer stores. */
-static bool read_column(sqlite3_stmt *source, int position, struct snapshot_row *row)
+static bool read_column(sqlite3_stmt *source, int index, struct snapshot_row *row)
 {
-    const struct column *column = &columns[position];
+    const struct column *column = &columns[index];
+    int position = find_column(source, index);
+    if (position < 0)
+        return true;
     char *member = (char *)row + column->offset;
     int type = sqlite3_column_type(source, position);
     if (column->type == TEXT || column->type == BLOB) {
@@ -139,11 +179,11 @@ struct row_reading {
 static bool read_row(void *context, sqlite3_stmt *source, struct error *error)
 {
     const struct row_reading *reading = context;
-    struct snapshot_row row = {0};
+    struct snapshot_row row = {.snapshot = snapshot_blank()};
     bool is_valid = true;
     for (int i = 0; i < COLUMN_COUNT; i++)
         is_valid &= read_column(source, i, &row);
-    if (!is_valid || row_checksum(&row) != sqlite3_column_int64(source, COLUMN_COUNT))
+    if (!is_valid || row_checksum(&row) != sqlite3_column_int64(source, FORMAT_1_COUNT))
         return store_damaged(reading->store, "a snapshot's summary fails its checksum", error);
     return reading->visit(reading->context, &row, error);
 }
@@ -151,7 +191,7 @@ static bool read_row(void *context, sqlite3_stmt *source, struct error *error)
 bool snapshot_row_each(struct store *store, snapshot_row_visitor *visit, void *context,
                        struct error *error)
 {
-    return store_each(store, "SELECT * FROM snapshot_rows ORDER BY snapshot_id", NO_VALUES,
+    return store_each(store, "SELECT * FROM main.snapshot_rows ORDER BY snapshot_id", NO_VALUES,
                       read_row, &(struct row_reading){store, visit, context}, error);
 }
 
@@ -166,7 +206,7 @@ bool snapshot_row_get(struct store *store, int64_t snapshot_id, struct snapshot_
                       struct error *error)
 {
     *row = (struct snapshot_row){0};
-    if (!store_each(store, "SELECT * FROM snapshot_rows WHERE snapshot_id = ?1",
+    if (!store_each(store, "SELECT * FROM main.snapshot_rows WHERE snapshot_id = ?1",
                     VALUES(sql_integer(snapshot_id)), read_row,
                     &(struct row_reading){store, copy_row, row}, error))
         return false;

@@ -29,6 +29,7 @@ struct snapshot {
     int64_t freed_count, freed_bytes;
     int64_t stored_object_count, ref_count; /* of a full snapshot */
     int64_t free_bytes, gc_resident_bytes, working_set_bytes;
+    int64_t gc_limit_bytes, memory_limit_bytes; /* also UNMEASURED when there is no such limit */
 };
 
 /* No flags, no text, and every figure UNMEASURED. */

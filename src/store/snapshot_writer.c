@@ -6,6 +6,7 @@
 #include "store/checksum.h"
 #include "store/chunk.h"
 #include "store/internal.h"
+#include "store/older.h"
 
 /* The rows of the chunks being filled. A census needs none of this. */
 struct buffers {
@@ -39,7 +40,8 @@ bool snapshot_writer_begin(struct store *store, int64_t recording_id,
     *writer = NULL;
     if (!store_begin(store, error))
         return false;
-    if (!store_number(store, "SELECT seq FROM sqlite_sequence WHERE name = 'snapshot_rows'",
+    if (!older_migrate(store, error) ||
+        !store_number(store, "SELECT seq FROM sqlite_sequence WHERE name = 'snapshot_rows'",
                       NO_VALUES, &last_id, error) ||
         !(last_id < INT64_MAX - 1 || store_damaged(store, "its ids are used up", error)) ||
         !((*writer = calloc(1, sizeof **writer)) || error_no_memory(error))) {
@@ -63,7 +65,10 @@ static bool insert_chunk(struct snapshot_writer *writer, enum chunk_kind kind,
     head->checksum = XXH3_64bits(buffers->compressed, size);
     writer->chunks_checksum += chunk_head_checksum(kind, position, head);
     writer->waiting[kind] = 0;
-    return store_run(writer->store, "INSERT INTO chunks VALUES (NULL, ?,?,?,?,?,?,?,?,?,?)",
+    return store_run(writer->store,
+                     "INSERT INTO chunks (snapshot_id, kind, position, first_id, last_id,"
+                     " row_count, first_address, raw_size, checksum, data)"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      VALUES(sql_integer(writer->snapshot_id), sql_integer(kind),
                             sql_integer((int64_t)position), sql_integer(head->first_id),
                             sql_integer(head->last_id), sql_integer(head->row_count),

@@ -13,6 +13,7 @@
 
 #include "base/console.h"
 #include "store/internal.h"
+#include "store/older.h"
 #include "store/schema.h"
 
 enum {
@@ -125,23 +126,6 @@ static bool reconnect_without_locks(struct store *store, struct error *error)
     return ok && store_execute(store, "PRAGMA locking_mode = EXCLUSIVE", error);
 }
 
-/* Reading never changes a file, so an older format is brought up to date in a private copy. */
-static bool migrate_a_copy(struct store *store, struct error *error)
-{
-    store_forget_statements(store);
-    sqlite3 *original = store->db;
-    store->db = NULL;
-    bool ok = connect_to(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
-    if (ok) {
-        sqlite3_backup *backup = sqlite3_backup_init(store->db, "main", original, "main");
-        if (backup)
-            sqlite3_backup_step(backup, -1);
-        ok = (backup && sqlite3_backup_finish(backup) == SQLITE_OK) || store_fail(store, error);
-    }
-    sqlite3_close(original);
-    return ok && schema_migrate(store, store->schema, error);
-}
-
 static bool open_to_read(struct store *store, struct error *error)
 {
     if (!connect_to_file(store, SQLITE_OPEN_READONLY, error))
@@ -151,14 +135,12 @@ static bool open_to_read(struct store *store, struct error *error)
         !side_file_state(file, "-shm").exists && !reconnect_without_locks(store, error))
         return false;
     int64_t version;
-    if (!schema_read_version(store, store->schema, &version, error))
+    if (!schema_recognise(store, store->schema, &version, error))
         return false;
     if (version == 0)
         return error_set(error, "%s is not a heapdb file: it is empty; record into it first",
                          store->path);
-    if (!schema_check(store, store->schema, version, error))
-        return false;
-    if (version < store->schema->version && !migrate_a_copy(store, error))
+    if (version < store->schema->version && !older_present_as_newest(store, version, error))
         return false;
     verify_on_prepare(store);
     return true;
@@ -189,28 +171,44 @@ static bool create_if_missing(struct store *store, struct error *error)
     return true;
 }
 
+bool store_start_log(struct store *store, struct error *error)
+{
+    store->is_log_due = false;
+    if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
+        return store_fail(store, error);
+    return store_execute(store, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304",
+                         error);
+}
+
+static bool make_tables(struct store *store, struct error *error)
+{
+    /* A blank file has nothing to lose, and waiting for the disk would slow every first collect. */
+    return store_execute(store, "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL",
+                         error) &&
+           schema_migrate(store, store->schema, error);
+}
+
 static bool prepare_to_append(struct store *store, struct error *error)
 {
     int64_t version;
-    if (!schema_read_version(store, store->schema, &version, error))
+    if (!schema_recognise(store, store->schema, &version, error) ||
+        (version == 0 && !make_tables(store, error)))
         return false;
-    if (version > 0 && !schema_check(store, store->schema, version, error))
+    store->was_older = version > 0 && version < store->schema->version;
+    if (!(store->was_older ? older_rehearse_migration : store_start_log)(store, error))
         return false;
-    /* A blank file has nothing to lose, and waiting for the disk would slow every first collect. */
-    if (version == 0 &&
-        !store_execute(store, "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL", error))
-        return false;
-    if (version < store->schema->version && !schema_migrate(store, store->schema, error))
-        return false;
-    if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
-        return store_fail(store, error);
+    /* Starting the log changes a file's header, so an older file's waits for a write to succeed. */
+    store->is_log_due = store->was_older;
     store->is_ours = true;
     /* The empty transaction proves that the file can be written, before a target is paused. */
-    return store_execute(store,
-                         "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304;"
-                         "PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384;"
-                         "BEGIN IMMEDIATE; COMMIT",
-                         error);
+    return store_execute(
+        store, "PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384; BEGIN IMMEDIATE; COMMIT",
+        error);
+}
+
+bool store_is_untouched_older_file(const struct store *store)
+{
+    return store->is_log_due;
 }
 
 static bool has_moved(struct store *store)
@@ -287,16 +285,24 @@ bool store_borrow(sqlite3 *db, struct store **store, struct error *error)
         return false;
     (*store)->db = db;
     (*store)->is_borrowed = true;
+    (*store)->schema = &current_schema;
     int64_t version;
-    if (!schema_read_version(*store, &current_schema, &version, error))
+    if (!schema_recognise(*store, &current_schema, &version, error))
         return discard(store);
-    if (version != current_schema.version) {
-        error_format(error, EXIT_FAILED,
-                     "%s is not a heapdb file of the current format; open one first",
-                     (*store)->path);
+    if (version == 0) {
+        error_format(error, EXIT_FAILED, "%s is not a heapdb file; open one first", (*store)->path);
         return discard(store);
     }
-    return schema_check(*store, &current_schema, version, error) || discard(store);
+    /* A host that forbids temporary views (PRAGMA query_only) gets the file's own columns. */
+    if (version < current_schema.version)
+        older_present_as_newest(*store, version, &(struct error){0});
+    return true;
+}
+
+bool store_open_in_memory(const char *name, struct store **store, struct error *error)
+{
+    return allocate(name, STORE_TEMPORARY, store, error) &&
+           (connect_to(*store, ":memory:", SQLITE_OPEN_READWRITE, error) || discard(store));
 }
 
 static void remove_if_unused(struct store *store)
@@ -361,6 +367,7 @@ bool store_close(struct store *store, struct error *error)
             side_files_tidy_after_appending(file);
     }
     census_forget(&store->census);
+    sqlite3_free(store->snapshot_insert);
     free(store->begun);
     free(store->path);
     free(store);

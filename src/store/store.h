@@ -27,6 +27,10 @@ bool store_close(struct store *store, struct error *error);
 /* Reads through someone else's connection, which `store_close` leaves open. */
 bool store_borrow(sqlite3 *db, struct store **store, struct error *error);
 
+/* Whether this is a file of an older format, opened to append, in which nothing was committed yet.
+ * A rollback then leaves every byte as it was. */
+bool store_is_untouched_older_file(const struct store *store);
+
 const char *store_path(const struct store *store);
 sqlite3 *store_db(const struct store *store);
 

@@ -105,7 +105,9 @@ static bool check_censuses(struct census_check *check, struct error *error)
         return true;
     qsort(check->sums, check->count, sizeof *check->sums, compare_sums);
     if (!store_each(check->store,
-                    "SELECT c.* FROM recording_classes m CROSS JOIN classes USING (class_id)"
+                    "SELECT c.recording_id, c.class_id, snapshot_id, live_count, live_bytes,"
+                    " freed_count, freed_bytes"
+                    " FROM recording_classes m CROSS JOIN classes USING (class_id)"
                     " CROSS JOIN class_changes c USING (recording_id, class_id)",
                     NO_VALUES, add_change, check, error))
         return false;
@@ -144,6 +146,11 @@ static bool verify_snapshots(struct store *store, struct error *error)
     class_catalog_free(names);
     free(check.sums);
     return ok;
+}
+
+bool verify_everything(struct store *store, struct error *error)
+{
+    return verify_snapshots(store, error) && recording_verify_all(store, error);
 }
 
 /* A stand-in snapshot that names, in the cache, a large file at rest as it is now. */
@@ -210,7 +217,7 @@ static int note_table(void *context, int action, const char *table, const char *
     if (strcmp(table, "class_changes") == 0 || strcmp(table, "root_rows") == 0)
         store->touched_parts |= PART_SNAPSHOTS;
     for (const struct recording_table *known = recording_tables; known->name; known++)
-        if (known->is_checked && strcmp(table, known->name) == 0)
+        if (known->sealed_columns && strcmp(table, known->name) == 0)
             store->touched_parts |= PART_RECORDINGS;
     return SQLITE_OK;
 }

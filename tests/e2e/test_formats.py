@@ -1,17 +1,34 @@
 """Files of each format version, made by tests/formats/make, stay readable."""
 import re
 import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
 
 import pytest
 
-from runtimes import SOURCE
+from runtimes import BUILD, SOURCE
 
-VERSIONS = sorted(folder.name for folder in (SOURCE / "schema").iterdir())
+VERSIONS = sorted(int(folder.name) for folder in (SOURCE / "schema").iterdir())
+LIMITS = "SELECT gc_limit_bytes, memory_limit_bytes FROM snapshots WHERE stored_object_count = 7 ORDER BY snapshot_id"
+
+
+def released(version):
+    return SOURCE / "tests" / "formats" / f"{version}.heapdb"
+
+
+def version_of(file):
+    with closing(sqlite3.connect(file)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def limits_of(version):
+    return (48 << 30, 64 << 30) if version >= 2 else (None, None)
 
 
 @pytest.fixture(params=VERSIONS)
 def file(heapdb, request):
-    return shutil.copy(SOURCE / "tests" / "formats" / f"{request.param}.heapdb", heapdb.folder)
+    return shutil.copy(released(request.param), heapdb.folder)
 
 
 def rows(heapdb, file, query):
@@ -62,3 +79,51 @@ def test_a_file_of_each_version_is_read_whole(heapdb, file):
 def test_a_file_of_each_version_is_as_whole_after_a_merge(heapdb, file):
     heapdb("merge", file, "-o", "merged.heapdb")
     assert_is_whole(heapdb, "merged.heapdb")
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_reading_shows_the_newest_columns_and_changes_nothing(heapdb, version):
+    file = shutil.copy(released(version), heapdb.folder / "old.heapdb")
+    assert version_of(file) == version
+    assert rows(heapdb, file, LIMITS) == [limits_of(version)]
+    assert heapdb.sql(file, ".schema") == heapdb.sql(released(VERSIONS[-1]), ".schema")
+    load = f".load {BUILD / '.libs' / 'heapdb'}"
+    visitors = "SELECT count(*) FROM objects WHERE class = 'Shop.Visitor'"
+
+    def shell(*commands):
+        # No file can grow, so there is no copy either.
+        return subprocess.run(["prlimit", "--fsize=0", "sqlite3", "-bail", "-nullvalue", "None", file, *commands],
+                              env=heapdb.environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    assert shell(load, LIMITS, visitors) == "{}|{}\n40000\n".format(*limits_of(version))
+    assert shell("PRAGMA query_only = ON", load, visitors) == "40000\n"
+    assert file.read_bytes() == released(version).read_bytes()
+    assert list(heapdb.folder.glob("old*")) == [file]
+
+
+def test_a_merge_takes_files_of_mixed_versions(heapdb):
+    heapdb("merge", *map(released, VERSIONS), "-o", "new.heapdb")
+    shutil.copy(released(1), heapdb.folder / "old.heapdb")
+    heapdb("merge", *map(released, VERSIONS[1:]), "-o", "old.heapdb")
+    for file in ("new.heapdb", "old.heapdb"):
+        assert version_of(heapdb.folder / file) == VERSIONS[-1]
+        assert rows(heapdb, file, LIMITS) == [limits_of(version) for version in VERSIONS]
+        assert rows(heapdb, file, "SELECT count FROM allocations WHERE class = 'Shop.Visitor'") == [(40000,)] * len(VERSIONS)
+        assert heapdb.value(file, "SELECT count(*) FROM objects WHERE class = 'Shop.Visitor'") == 40000 * len(VERSIONS)
+
+
+def test_only_an_append_that_succeeds_changes_an_older_file(heapdb, target):
+    file = shutil.copy(released(1), heapdb.folder / "old.heapdb")
+    (heapdb.folder / "bad.gcdump").write_text("no dump")
+    heapdb("export", f"{file}@many", "--to", "gcdump", "-o", "good.gcdump")
+    closed = target("dotnet", "Checkpoints.cs", "Heapdb.cs", env={"DOTNET_EnableDiagnostics_Profiler": "0"})
+    for command in (["merge", released(2), "bad.gcdump"], ["import", "good.gcdump", "bad.gcdump"],
+                    ["collect", "-p", closed.pid], ["record", "-p", closed.pid, "--duration", "1s"]):
+        heapdb(*command, "-o", file, status=1)
+        assert file.read_bytes() == released(1).read_bytes(), command
+        assert list(heapdb.folder.glob("old*")) == [file]
+    process = target("dotnet", "Checkpoints.cs", "Heapdb.cs")
+    heapdb("collect", "-p", process.pid, "-o", file)
+    assert version_of(file) == VERSIONS[-1] and list(heapdb.folder.glob("old*")) == [file]
+    assert rows(heapdb, file, "SELECT recording_id FROM snapshots WHERE trigger = 'collect'") == [(3,)]
+    assert rows(heapdb, file, "SELECT count FROM allocations WHERE class = 'Shop.Visitor'") == [(40000,)]

@@ -1,9 +1,10 @@
 /* Appends a recording with what a small real program does not give, or not without its paths:
- * strings, the highest addresses, every kind of root and slot, and unknown live figures. */
+ * strings, the highest addresses, every kind of root and slot, limits, and unknown live figures. */
 #include <stdio.h>
 
 #include "store/classes.h"
 #include "store/recording.h"
+#include "store/schema.h"
 #include "store/snapshot_writer.h"
 
 static bool add_objects(struct snapshot_writer *writer, uint32_t class_id, struct error *error)
@@ -28,9 +29,12 @@ static bool add_recording(struct store *store, struct error *error)
     struct class_stat live = {0, ROOT_KIND_COUNT, (int64_t)ROOT_KIND_COUNT * 5 << 30, 0, 0};
     struct snapshot full = snapshot_blank(), collection = snapshot_blank();
     struct snapshot_writer *writer;
+    /* Each version has its own start, or a merge would take their recordings for one. */
+    struct recording recording = {UNMEASURED, NULL, current_schema.version, UNMEASURED};
+    full.gc_limit_bytes = (int64_t)48 << 30;
+    full.memory_limit_bytes = (int64_t)64 << 30;
     collection.has_freed = collection.is_background_gc = true;
-    return recording_begin(store, &(struct recording){UNMEASURED, NULL, 0, UNMEASURED}, &id,
-                           error) &&
+    return recording_begin(store, &recording, &id, error) &&
            class_intern(store, &(struct class_name){"Rare", "Rare.dll", "Plugin", 1},
                         &live.class_id, error) &&
            snapshot_writer_begin(store, id, &writer, error) &&

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "store/schema.h"
 #include "store_fixture.h"
 
 static void heaps_of_any_size_read_back_as_written(void)
@@ -135,26 +134,6 @@ static void a_new_file_is_private_and_goes_when_it_stays_empty(void)
     CU_ASSERT(access(scratch_path(name), F_OK) != 0);
 }
 
-static void an_older_file_is_migrated_in_a_copy_to_read_and_in_place_to_append(void)
-{
-    int64_t recording_id;
-    struct store *store;
-    const char *path = scratch_path("old");
-    const char *scripts[] = {current_schema.scripts[0], "ALTER TABLE recordings ADD host DEFAULT 7",
-                             "no such statement"};
-    fixture_close(fixture_record(path, &recording_id));
-    CU_ASSERT(
-        !store_open_as(path, STORE_APPEND, &(struct schema){scripts, 3}, &store, &fixture_error));
-    static const enum store_mode modes[] = {STORE_READ, STORE_APPEND, STORE_APPEND, STORE_READ};
-    struct schema next = {scripts, 2};
-    for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        CU_ASSERT_EQUAL(fixture_refuses(path, STORE_READ, "newer format (2)"), i > 1);
-        MUST(store_open_as(path, modes[i], &next, &store, &fixture_error));
-        ASSERT_ROWS(store, "PRAGMA user_version; SELECT pid, host FROM recordings", "2;42|7;");
-        fixture_close(store);
-    }
-}
-
 static void append_censuses(const char *path, int64_t mark)
 {
     int64_t recording_id;
@@ -262,8 +241,6 @@ CU_TestInfo store_tests[] = {
      foreign_and_newer_files_are_refused_untouched},
     {"a new file is private and goes when it stays empty",
      a_new_file_is_private_and_goes_when_it_stays_empty},
-    {"an older file is migrated in a copy to read and in place to append",
-     an_older_file_is_migrated_in_a_copy_to_read_and_in_place_to_append},
     {"processes create and append to one file at once",
      processes_create_and_append_to_one_file_at_once},
     {"a reader that outlasts the recorder leaves one file",

@@ -1,0 +1,61 @@
+#include "store/older.h"
+
+#include "store/internal.h"
+#include "store/schema.h"
+
+/* These two run in a model: an empty database, first of the file's version, then of the newest. */
+static const char note_old_columns[] =
+    "CREATE TEMP TABLE old AS SELECT t.name AS table_name, c.name AS column_name"
+    " FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'";
+
+/* Every view is repeated, as those in the file see only the file's own tables. */
+static const char write_views[] =
+    "SELECT printf('CREATE TEMP VIEW IF NOT EXISTS \"%w\" AS SELECT %s %s', t.name,"
+    "  (SELECT group_concat(printf('%s\"%w\"',"
+    "    iif((t.name, c.name) IN old, '', coalesce(c.dflt_value, 'NULL') || ' AS '), c.name))"
+    "   FROM pragma_table_info(t.name) c),"
+    "  iif(t.name IN (SELECT table_name FROM old), printf('FROM main.\"%w\"', t.name), 'WHERE 0'))"
+    " FROM sqlite_schema t WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND EXISTS"
+    "  (SELECT 1 FROM pragma_table_info(t.name) c WHERE (t.name, c.name) NOT IN old)"
+    " UNION ALL SELECT 'CREATE TEMP VIEW IF NOT EXISTS' || substr(sql, length('CREATE VIEW '))"
+    " FROM sqlite_schema WHERE type = 'view'";
+
+static bool create_view(void *store, sqlite3_stmt *row, struct error *error)
+{
+    const char *sql = row_text(row, 0);
+    return sql ? store_execute(store, sql, error) : error_no_memory(error);
+}
+
+static bool create_views(struct store *store, int64_t version, struct error *error)
+{
+    const struct schema *schema = store->schema;
+    struct store *model;
+    bool ok = schema_open_model(schema, version, &model, error) &&
+              store_execute(model, note_old_columns, error) &&
+              schema_run_scripts(model, schema, version, schema->version, error) &&
+              store_each(model, write_views, NO_VALUES, create_view, store, error);
+    store_close(model, &(struct error){0});
+    return ok;
+}
+
+bool older_present_as_newest(struct store *store, int64_t version, struct error *error)
+{
+    return store_begin(store, error) &&
+           store_finish(store, create_views(store, version, error), error);
+}
+
+bool older_rehearse_migration(struct store *store, struct error *error)
+{
+    if (!store_begin(store, error))
+        return false;
+    bool ok = schema_migrate(store, store->schema, error) && verify_everything(store, error);
+    store_rollback(store);
+    return ok;
+}
+
+bool older_migrate(struct store *store, struct error *error)
+{
+    if (store->was_older && !store->is_migrated)
+        store->is_migrated = schema_migrate(store, store->schema, error);
+    return !store->was_older || store->is_migrated;
+}
