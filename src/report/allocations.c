@@ -79,13 +79,18 @@ static bool choose_recording(struct store *store, int64_t wanted, int64_t *recor
     return true;
 }
 
-/* These runtimes sample at fixed distances, with which a regular pattern can keep step. */
-static bool warn_of_fixed_steps(struct store *store, int64_t recording_id, struct error *error)
+/* These runtimes sample at fixed distances, with which a regular pattern can keep step. And they
+ * pick the object that fetches a thread's next 8 KB, while an uninitialized array (there are none
+ * under 2 KB) fetches only its own size. Its share shows as a fifth, so a small one counts. */
+static bool warn_of_old_sampling(struct store *store, int64_t recording_id, struct error *error)
 {
     struct query_row row;
     if (!query_numbers(store,
                        "SELECT total(bytes * (bytes / max(count, 1) BETWEEN 8192 AND 84999))"
-                       "  > total(bytes) / 20 FROM allocation_samples"
+                       "  > total(bytes) / 20,"
+                       " total(bytes * (bytes / max(count, 1) BETWEEN 2048 AND 8191"
+                       "  AND class LIKE '%[]')) > total(bytes) / 500"
+                       " FROM allocation_samples LEFT JOIN classes USING (class_id)"
                        " WHERE recording_id = ?1 AND is_estimate AND 2 = (SELECT count(*)"
                        "  FROM metadata WHERE recording_id = ?1"
                        "  AND (key = 'runtime.flavor' AND value = 'coreclr'"
@@ -95,6 +100,10 @@ static bool warn_of_fixed_steps(struct store *store, int64_t recording_id, struc
     if (row.values[0] == 1)
         console_warn("before .NET 10, objects of 8 to 85 KB that come in a regular pattern can "
                      "skew the estimates; check with --alloc=exact");
+    if (row.values[1] == 1)
+        console_warn("before .NET 10, arrays of 2 to 8 KB from GC.AllocateUninitializedArray or "
+                     "ArrayPool can show as a fifth of their bytes, and other sites get the rest; "
+                     "check with --alloc=exact");
     return true;
 }
 
@@ -107,16 +116,21 @@ static bool read_loss(struct store *store, int64_t recording_id, const char *cau
                         VALUES(sql_integer(recording_id), sql_text(cause)), loss, error);
 }
 
-static bool report_losses(struct store *store, int64_t recording_id, struct error *error)
+static bool report_losses(struct store *store, int64_t recording_id, bool *is_whole,
+                          struct error *error)
 {
-    struct query_row overflow, ring, cut_off;
+    struct query_row overflow, ring, cut_off, unheard;
     if (!read_loss(store, recording_id, "overflow", &overflow, error) ||
         !read_loss(store, recording_id, "ring", &ring, error) ||
-        !read_loss(store, recording_id, "cut-off", &cut_off, error))
+        !read_loss(store, recording_id, "cut-off", &cut_off, error) ||
+        !read_loss(store, recording_id, "unheard", &unheard, error))
         return false;
+    *is_whole = overflow.values[1] <= 0 && ring.values[1] <= 0 && !cut_off.found && !unheard.found;
+    if (unheard.found)
+        console_warn("the runtime stopped telling the agent of allocations, so an unknown part of "
+                     "them is missing");
     if (cut_off.found)
-        console_warn(
-            "the recording was cut off, so up to its last second of allocations is missing");
+        console_warn("the recording was cut off, so its last allocations are missing");
     if (overflow.values[1] > 0)
         console_warn("%s allocations (%s) are missing, as the recorder fell behind",
                      units_count(overflow.values[0]).text, units_size(overflow.values[1]).text);
@@ -222,7 +236,7 @@ static bool print_rows(FILE *out, struct store *store, sqlite3_stmt *rows,
 }
 
 static void print_footer(FILE *out, const struct allocations_options *options,
-                         const struct totals *totals, bool is_exact)
+                         const struct totals *totals, bool is_exact, bool is_whole)
 {
     if (options->by != BY_STACK)
         fputc('\n', out);
@@ -235,19 +249,20 @@ static void print_footer(FILE *out, const struct allocations_options *options,
         console_line(out, "The largest %zu of %s are shown; --top 0 shows all.", options->top,
                      units_count(totals->rows).text);
     console_line(out, "%s",
-                 is_exact ? "Every allocation was counted."
-                          : "Estimated from samples: good to about 10% above 100 MB, and rougher "
-                            "below.");
+                 !is_exact
+                     ? "Estimated from samples: good to about 10% above 100 MB, and rougher below."
+                 : is_whole ? "Every allocation was counted."
+                            : "Counted one by one, but some are missing.");
 }
 
 bool allocations_print(FILE *out, struct store *store, const struct allocations_options *options,
                        struct error *error)
 {
     int64_t recording_id = 0;
-    bool is_exact = false;
+    bool is_exact = false, is_whole = false;
     bool ok = choose_recording(store, options->recording_id, &recording_id, &is_exact, error) &&
-              report_losses(store, recording_id, error) &&
-              warn_of_fixed_steps(store, recording_id, error);
+              report_losses(store, recording_id, &is_whole, error) &&
+              warn_of_old_sampling(store, recording_id, error);
     sqlite3_stmt *rows;
     if (!ok || !query_add_patterns(store, error) ||
         !store_prepare(store, groupings[options->by].sql, &rows, error))
@@ -260,6 +275,6 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
     ok = print_rows(out, store, rows, options, &totals, error);
     sqlite3_finalize(rows);
     if (ok && options->format == FORMAT_TABLE)
-        print_footer(out, options, &totals, is_exact);
+        print_footer(out, options, &totals, is_exact, is_whole);
     return ok;
 }

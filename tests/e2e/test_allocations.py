@@ -89,6 +89,15 @@ def test_arrays_of_middling_size_do_not_take_bytes_from_small_objects(heapdb, ru
     assert ("regular pattern" in heapdb("allocs", FILE).stderr) == (runtime == "dotnet8")
 
 
+@pytest.mark.parametrize("runtime", ["dotnet11", "dotnet", "dotnet9", "dotnet8"])
+def test_uninitialized_arrays_are_estimated_well_or_warned_of(heapdb, runtime):
+    (true_bytes,) = launch(heapdb, runtime, ["../tests/programs/Uninitialized.cs"], ["--alloc"], ["50000"])
+    found = heapdb.value(FILE, "SELECT sum(bytes) FROM allocations WHERE class = 'System.Byte[]'")
+    is_right = found == pytest.approx(int(true_bytes), rel=0.1)
+    assert is_right == (runtime in ("dotnet11", "dotnet")), found / int(true_bytes)
+    assert ("AllocateUninitializedArray" in heapdb("allocs", FILE).stderr) != is_right
+
+
 def test_allocs_groups_filters_and_names_methods_fully(heapdb):
     launch(heapdb, "dotnet", SAMPLE, ["--alloc=exact"], ["few"])
     assert heapdb.rows("allocs", FILE, "--by", "class", "--method", "*.Buy", "--class", "Shop.*") == [
