@@ -52,11 +52,14 @@ src/suite_list.h: Makefile
 EXTRA_DIST += tests/run tests/provide
 
 # Profilers for the end-to-end tests. Without an -rpath, libtool would make archives of them.
-check_LTLIBRARIES = libother-profiler.la libwalk-probe.la
+check_LTLIBRARIES = libother-profiler.la libwalk-probe.la libno-repair.la
 libother_profiler_la_SOURCES = tests/agent/other_profiler.c src/agent/system.c
 libother_profiler_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c
 libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
+libno_repair_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/follower_list.c \
+	tests/agent/no_repair.c
+libno_repair_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=guest_count_raise
 
 # For example: make bench-heaps BENCH_FLAGS='--millions 100 --shapes linked'
 .PHONY: bench bench-heaps bench-overhead bench-analysis

@@ -126,6 +126,11 @@ void profile_tick(struct profile *profile)
     profile_flush_shards(profile);
 }
 
+void profile_report_deafness(struct profile *profile)
+{
+    post_time(profile, WIRE_UNHEARD);
+}
+
 void profile_close(struct profile *profile)
 {
     if (!profile)

@@ -29,6 +29,8 @@ void profile_set_hurried(struct profile *profile, bool is_hurried);
 bool profile_send(struct profile *profile);
 /* In `tick`. */
 void profile_tick(struct profile *profile);
+/* When the runtime turns out to have stopped reporting, at an unknown time. */
+void profile_report_deafness(struct profile *profile);
 /* In `unfollow`, once no other thread uses it. Posts what is left. Takes NULL. */
 void profile_close(struct profile *profile);
 

@@ -133,6 +133,11 @@ static bool explain_refusal(const struct attach_request *request, uint32_t resul
     case RENDEZVOUS_ATTACH_AGAIN:
         return error_set(
             error, "a background collection in process %d did not end in time; try again", pid);
+    case RENDEZVOUS_UNKNOWN_RUNTIME:
+        return error_set(error,
+                         "process %d runs a .NET that this heapdb does not know well enough to be "
+                         "safe in; use a newer heapdb, or import a dump of dotnet-gcdump",
+                         pid);
     case RESULT_UNKNOWN_COMMAND:
     case RESULT_NOT_SUPPORTED:
         return error_set(error,

@@ -226,6 +226,17 @@ static bool store_loss(struct profile_sink *sink, struct message *message, struc
            (loss.code_events == 0 || code_map_lose_track(&sink->map, loss.time_ns, error));
 }
 
+/* The runtime may have gone silent right after the last message that it caused. */
+static bool store_unheard(struct profile_sink *sink, struct message *message, struct error *error)
+{
+    int64_t last_heard_ns = sink->latest_ns;
+    const struct profile_loss loss = {"unheard", take_time(sink, message), QUERY_NULL, QUERY_NULL,
+                                      QUERY_NULL};
+    return is_whole(message, error) &&
+           samples_add_loss(sink->store, sink->map.recording_id, &loss, error) &&
+           code_map_lose_track(&sink->map, last_heard_ns + 1, error);
+}
+
 static bool store_message(struct profile_sink *sink, uint32_t type, struct message *message,
                           struct error *error)
 {
@@ -248,6 +259,8 @@ static bool store_message(struct profile_sink *sink, uint32_t type, struct messa
         return store_allocations(sink, message, error);
     case WIRE_LOST:
         return store_loss(sink, message, error);
+    case WIRE_UNHEARD:
+        return store_unheard(sink, message, error);
     default:
         message->is_broken = true;
         return is_whole(message, error);

@@ -40,6 +40,8 @@ enum wire_profile_message {
     WIRE_LOST,
     /* u time: loads and unloads after it go unreported */
     WIRE_CODE_LEFT,
+    /* u time by which the runtime had stopped reporting to the agent */
+    WIRE_UNHEARD,
 };
 
 enum method_flag {

@@ -44,6 +44,8 @@ enum { RENDEZVOUS_RANDOM_DIGITS = 32 };
 /* The result of an attach as Main or Fence that may have crossed the start of a background
  * collection. The runtime knows it as a profiler that declines, and logs no error. */
 #define RENDEZVOUS_ATTACH_AGAIN 0x80131375u
+/* The result of an attach to a runtime in which the agent cannot keep other profilers safe. */
+#define RENDEZVOUS_UNKNOWN_RUNTIME 0xA0DB0001u
 
 enum agent_role { ROLE_MAIN = 1, ROLE_GUEST, ROLE_FENCE }; /* the class id's last byte */
 

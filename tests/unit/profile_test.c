@@ -157,7 +157,7 @@ static void random_bytes_are_stored_or_refused_as_malformed(void)
         size_t size = 1 + seeded_random(&seed) % sizeof payload;
         for (size_t i = 0; i < size; i++)
             payload[i] = (uint8_t)(seeded_random(&seed) % (round % 2 ? 4 : 256));
-        uint32_t type = WIRE_FIRST_PROFILE_MESSAGE + (uint32_t)(seeded_random(&seed) % 9);
+        uint32_t type = WIRE_FIRST_PROFILE_MESSAGE + (uint32_t)(seeded_random(&seed) % 10);
         MUST(profile_sink_accept(player.sink, type, payload, size, NULL, 0, &fixture_error));
         struct error error;
         if (!profile_sink_flush(player.sink, &error)) {

@@ -27,6 +27,7 @@ enum event_source event_source_of(struct profiler *profiler, uintptr_t provider)
             return each;
         }
     }
+    atomic_fetch_add(&profiler->other_event_count, 1);
     return SOURCE_OTHER;
 }
 
@@ -76,14 +77,26 @@ uint64_t events_start_providers(struct profiler *profiler, const struct event_pr
     return call.session;
 }
 
-uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level)
+bool events_are_heard(struct profiler *profiler)
 {
     static const char mask_user;
+    /* No such provider exists, but every session ends with an event that describes the process. */
+    const struct event_provider provider = {.name = u"Heapdb", .level = EVENT_LEVEL_INFORMATIONAL};
+    uint64_t before = atomic_load(&profiler->other_event_count);
+    if (!profiler_set_mask(profiler, &mask_user, MONITOR_EVENT_PIPE))
+        return false;
+    uint64_t session = events_start_providers(profiler, &provider, 1);
+    events_stop(profiler, session);
+    /* Without a session, as at shutdown or when tracers use all 64, nothing speaks against it. */
+    return !session || atomic_load(&profiler->is_shutting_down) ||
+           atomic_load(&profiler->other_event_count) != before;
+}
+
+uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level)
+{
     struct event_provider provider = {
         .name = RUNTIME_PROVIDER, .keywords = keywords, .level = level};
-    return profiler_set_mask(profiler, &mask_user, MONITOR_EVENT_PIPE)
-               ? events_start_providers(profiler, &provider, 1)
-               : 0;
+    return events_are_heard(profiler) ? events_start_providers(profiler, &provider, 1) : 0;
 }
 
 void events_stop(struct profiler *profiler, uint64_t session)

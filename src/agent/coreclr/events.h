@@ -49,8 +49,12 @@ struct event_provider {
     const uint16_t *filter;
 };
 
+/* Whether the runtime still calls this profiler: see guest_count.h for one way in which it stops.
+ * Sets MONITOR_EVENT_PIPE for good. */
+bool events_are_heard(struct profiler *profiler);
+
 /* Both start an EventPipe session, and return 0 on failure. The first leaves MONITOR_EVENT_PIPE to
- * the caller; the second is for the runtime's own provider. */
+ * the caller; the second is for the runtime's own provider, and fails unless events are heard. */
 uint64_t events_start_providers(struct profiler *profiler, const struct event_provider *providers,
                                 uint32_t count);
 uint64_t events_start(struct profiler *profiler, uint64_t keywords, uint32_t level);

@@ -96,6 +96,11 @@ void followers_tick(struct session *session)
 void followers_stop(struct session *session)
 {
     struct profiler *profiler = session->context;
+    profiler->followers.went_deaf =
+        !atomic_load(&profiler->is_shutting_down) && !events_are_heard(profiler);
+    if (profiler->followers.went_deaf)
+        session_notice(session, "the runtime stopped telling the agent of events, so collections "
+                                "and allocations are missing; restart the process");
     for (size_t at = 0; at < FOLLOWER_COUNT; at++) {
         void *state = state_at(profiler, at);
         if (!state)

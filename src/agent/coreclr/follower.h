@@ -49,6 +49,7 @@ extern const struct follower collections_follower, tracing_follower;
 
 struct followers {
     _Atomic(struct session *) session;
+    bool went_deaf; /* known by the time of `stop` */
     struct {
         _Atomic(void *) state;
         atomic_int users;

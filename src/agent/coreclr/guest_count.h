@@ -1,7 +1,8 @@
 /* A repair for a fault in .NET 6 to 11. The runtime counts its notification-only profilers, and
- * passes over all of them while the count is not positive. But it also counts down when a *main*
- * profiler detaches. Left alone, each `collect` would make such profilers deaf: other people's,
- * and our own guests, whose guard against background collections depends on hearing.
+ * passes over all of them while the count is not positive and no main one is there. But it also
+ * counts down when a *main* profiler detaches. Left alone, each `collect` would make such profilers
+ * deaf: other people's, and our own guests, whose guard against background collections depends on
+ * hearing.
  *
  * It has no upper bound: the count is only taken for found after 33 records that number themselves,
  * and a count that is too high costs a runtime without the fault nothing but a look at empty slots.

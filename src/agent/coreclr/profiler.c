@@ -95,7 +95,7 @@ bool profiler_set_mask(struct profiler *profiler, const void *user, uint64_t mas
     return accepted;
 }
 
-static bool meet_runtime(struct profiler *profiler, struct com_object *unknown)
+static hresult meet_runtime(struct profiler *profiler, struct com_object *unknown)
 {
     size_t count = sizeof info_ids_newest_first / sizeof *info_ids_newest_first;
     for (size_t i = 0; i < count && !profiler->info; i++) {
@@ -103,17 +103,16 @@ static bool meet_runtime(struct profiler *profiler, struct com_object *unknown)
         profiler->info_version = NEWEST_INFO_VERSION - (int)i;
     }
     if (!profiler->info)
-        return false;
+        return COM_FAIL;
     COM_CALL(profiler->info, INFO_GET_RUNTIME_INFORMATION, NULL, NULL, &profiler->major_version,
              &profiler->minor_version, &profiler->patch_version, NULL, 0, NULL, NULL);
     profiler->modules.info = profiler->info;
-    guest_count_raise(profiler);
-    return true;
+    return guest_count_raise(profiler) ? COM_OK : (hresult)RENDEZVOUS_UNKNOWN_RUNTIME;
 }
 
 static hresult initialize(struct profiler *profiler, struct com_object *unknown)
 {
-    if (profiler->role != ROLE_GUEST || !meet_runtime(profiler, unknown))
+    if (profiler->role != ROLE_GUEST || meet_runtime(profiler, unknown) < 0)
         return COM_FAIL;
     /* The listener starts later, when the runtime can be suspended: see callbacks.c. */
     checkpoints_add("RuntimeInit");
@@ -147,6 +146,10 @@ static hresult shut_down(struct profiler *profiler)
 
 static void detach(struct profiler *profiler)
 {
+    /* The runtime crashes on the detach of a guest that it passes over, so such a one stays. */
+    if (profiler->role == ROLE_GUEST && !atomic_load(&profiler->is_shutting_down) &&
+        !events_are_heard(profiler))
+        return;
     profiler->detach_turn = turn_await(TURN_TO_DETACH);
     if (!atomic_load(&profiler->is_shutting_down))
         COM_CALL(profiler->info, INFO_REQUEST_PROFILER_DETACH, DETACH_CHECK_MS);
@@ -173,8 +176,11 @@ static void *serve_and_detach(void *argument)
 static hresult initialize_for_attach(struct profiler *profiler, struct com_object *unknown,
                                      const char *socket_name, uint32_t name_size)
 {
-    if (!socket_name || !memchr(socket_name, '\0', name_size) || !meet_runtime(profiler, unknown))
+    if (!socket_name || !memchr(socket_name, '\0', name_size))
         return COM_FAIL;
+    hresult result = meet_runtime(profiler, unknown);
+    if (result < 0)
+        return result;
     profiler->listener = channel_listen(socket_name);
     if (profiler->listener < 0 || !profiler_set_mask(profiler, profiler, MONITOR_MODULE_LOADS))
         return COM_FAIL;

@@ -59,6 +59,7 @@ struct profiler {
     struct gc_regions gc_regions; /* under `take_lock` */
 
     _Atomic uintptr_t providers[SOURCE_OTHER]; /* 0 until their first event */
+    _Atomic uint64_t other_event_count;
     struct background_gc background_gc;
     struct suspension suspension;
     struct gc_walk gc_walk;

@@ -33,8 +33,14 @@ static void tick(void *state)
 
 static void stop(void *state)
 {
-    tracing_allocations_stop(state);
-    tracing_code_stop(state);
+    struct tracing *tracing = state;
+    /* Unloads went unheard too, so the runtime must not be asked about what was noted. */
+    if (tracing->profiler->followers.went_deaf) {
+        atomic_store(&tracing->older.waiting_count, 0);
+        profile_report_deafness(tracing->profile);
+    }
+    tracing_allocations_stop(tracing);
+    tracing_code_stop(tracing);
 }
 
 static void close_follower(void *state)
