@@ -26,6 +26,8 @@ struct log_state {
 struct store {
     sqlite3 *db;
     char *path;
+    /* Of a file that is appended to, else -1. Closing it drops SQLite's locks, so it goes last. */
+    int descriptor;
     enum store_mode mode;
     const struct schema *schema;
     int patience_ms; /* for another process's lock */
@@ -75,11 +77,14 @@ bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statemen
 /* Has no tables. */
 bool store_open_in_memory(const char *name, struct store **store, struct error *error);
 bool store_start_log(struct store *store, struct error *error);
+/* `store_fail` for an errno. */
+bool store_fail_for(const struct store *store, int cause, struct error *error);
 void store_forget_statements(struct store *store);
 void store_defend(sqlite3 *db);
 
 /* `file` is an absolute path. */
 struct log_state side_file_state(const char *file, const char *suffix);
+void side_file_remove(const char *file, const char *suffix);
 bool side_files_can_be_made(const char *file);
 void side_files_settle(const char *file, const char *sql);
 void side_files_tidy_after_appending(const char *file);

@@ -8,6 +8,7 @@ core_sources += \
 	src/store/class_catalog.c \
 	src/store/classes.c src/store/classes.h \
 	src/store/column.c src/store/column.h \
+	src/store/disk.c src/store/disk.h \
 	src/store/internal.h \
 	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \

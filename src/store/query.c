@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/disk.h"
 #include "store/internal.h"
 
 void store_format_damage(const struct store *store, const char *what, struct error *error)
@@ -22,6 +23,16 @@ static int last_errno(sqlite3 *db, int which_file)
     return cause;
 }
 
+bool store_fail_for(const struct store *store, int cause, struct error *error)
+{
+    const char *verb = store->mode == STORE_READ ? "read" : "write";
+    if (cause == ENOSPC)
+        return error_set(error, "cannot %s %s: the disk is full; free some space or use another",
+                         verb, store->path);
+    return error_set(error, "cannot %s %s: %s; check its disk, quota and permissions", verb,
+                     store->path, cause ? strerror(cause) : sqlite3_errmsg(store->db));
+}
+
 static bool fail_on_disk(const struct store *store, struct error *error)
 {
     int cause = last_errno(store->db, SQLITE_FCNTL_JOURNAL_POINTER);
@@ -29,9 +40,7 @@ static bool fail_on_disk(const struct store *store, struct error *error)
         cause = last_errno(store->db, SQLITE_FCNTL_FILE_POINTER);
     if (!cause)
         cause = sqlite3_system_errno(store->db);
-    return error_set(error, "cannot %s %s: %s; check its disk, quota and permissions",
-                     store->mode == STORE_READ ? "read" : "write", store->path,
-                     cause ? strerror(cause) : sqlite3_errmsg(store->db));
+    return store_fail_for(store, cause, error);
 }
 
 bool store_fail(const struct store *store, struct error *error)
@@ -41,8 +50,7 @@ bool store_fail(const struct store *store, struct error *error)
     case SQLITE_NOMEM:
         return error_no_memory(error);
     case SQLITE_FULL:
-        return error_set(error, "cannot write %s: the disk is full; free some space or use another",
-                         path);
+        return store_fail_for(store, ENOSPC, error);
     case SQLITE_CORRUPT:
         return store_damaged(store, sqlite3_errmsg(store->db), error);
     case SQLITE_NOTADB:
@@ -145,9 +153,21 @@ static bool step_all(struct store *store, sqlite3_stmt *statement, struct sql_va
     return status == SQLITE_DONE || store_fail(store, error);
 }
 
+/* SQLite rolls back the whole transaction by itself on some failures, such as a full disk.
+ * What follows must not then be committed piece by piece. */
+static bool check_not_rolled_back(struct store *store, struct error *error)
+{
+    if (store->depth > 0 && sqlite3_get_autocommit(store->db))
+        return error_set(error, "cannot write %s: an earlier write failed; check its disk",
+                         store->path);
+    return true;
+}
+
 bool store_each(struct store *store, const char *sql, struct sql_values values, row_visitor *visit,
                 void *context, struct error *error)
 {
+    if (!check_not_rolled_back(store, error))
+        return false;
     sqlite3_stmt *statement = take_statement(store, sql);
     if (!statement && !store_compile(store, sql, &statement, error))
         return false;
@@ -211,15 +231,6 @@ char *store_insert_sql_for(const char *table, sqlite3_stmt *rows)
     return sql;
 }
 
-/* SQLite rolls back the whole transaction by itself on some failures, such as a full disk. */
-static bool check_not_rolled_back(struct store *store, struct error *error)
-{
-    if (store->depth > 0 && sqlite3_get_autocommit(store->db))
-        return error_set(error, "cannot write %s: an earlier write failed; check its disk",
-                         store->path);
-    return true;
-}
-
 /* A writer takes its lock at the start. A reader may be inside a borrowed transaction. */
 static bool is_savepoint(const struct store *store, unsigned level)
 {
@@ -230,7 +241,7 @@ bool store_begin(struct store *store, struct error *error)
 {
     const char *sql =
         is_savepoint(store, store->depth + 1) ? "SAVEPOINT nested" : "BEGIN IMMEDIATE";
-    if (!check_not_rolled_back(store, error) || !store_run(store, sql, NO_VALUES, error))
+    if (!store_run(store, sql, NO_VALUES, error))
         return false;
     if (store->depth++ == 0)
         store->begun_before = store->begun_count;
@@ -241,9 +252,10 @@ bool store_commit(struct store *store, struct error *error)
 {
     if (store->depth == 0)
         return error_set(error, "internal error: a commit without its begin");
-    if (!check_not_rolled_back(store, error) ||
-        !store_run(store, is_savepoint(store, store->depth) ? "RELEASE nested" : "COMMIT",
-                   NO_VALUES, error)) {
+    bool ok = is_savepoint(store, store->depth)
+                  ? store_run(store, "RELEASE nested", NO_VALUES, error)
+                  : disk_reserve(store, error) && store_run(store, "COMMIT", NO_VALUES, error);
+    if (!ok) {
         store_rollback(store);
         return false;
     }

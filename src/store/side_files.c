@@ -17,6 +17,13 @@ struct log_state side_file_state(const char *file, const char *suffix)
     return (struct log_state){.exists = true, .size = status.st_size, .changed = status.st_mtim};
 }
 
+void side_file_remove(const char *file, const char *suffix)
+{
+    char path[PATH_MAX + 16];
+    snprintf(path, sizeof path, "%s%s", file, suffix);
+    unlink(path);
+}
+
 bool side_files_can_be_made(const char *file)
 {
     char folder[PATH_MAX];

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "store/disk.h"
 #include "store/internal.h"
 #include "store/older.h"
 #include "store/schema.h"
@@ -20,6 +21,7 @@ enum {
     WRITER_PATIENCE_MS = 10 * 60 * 1000, /* another recorder may be storing a huge snapshot */
     READER_PATIENCE_MS = 60 * 1000,
     CLOSING_PATIENCE_MS = 300,
+    FOLDING_PATIENCE_MS = 1000,
     NOTICE_AFTER_MS = 3000,
     RETRY_MS = 5,
     MAX_TRIES = 5,
@@ -108,7 +110,7 @@ static bool connect_to_file(struct store *store, int flags, struct error *error)
     return connect_to(store, file, flags, error) && check_header(store, error);
 }
 
-/* For a file that asks for a log, where no recorder runs and we may not make the log's index. */
+/* For a file that asks for a log, where no recorder runs and we cannot make the log's index. */
 static bool reconnect_without_locks(struct store *store, struct error *error)
 {
     sqlite3_str *text = sqlite3_str_new(NULL);
@@ -126,13 +128,27 @@ static bool reconnect_without_locks(struct store *store, struct error *error)
     return ok && store_execute(store, "PRAGMA locking_mode = EXCLUSIVE", error);
 }
 
+static bool has_no_room_for_index(const struct store *store)
+{
+    sqlite3_exec(store->db, "PRAGMA schema_version", NULL, NULL, NULL);
+    return sqlite3_extended_errcode(store->db) == SQLITE_IOERR_SHMSIZE;
+}
+
+static bool can_make_index(const struct store *store)
+{
+    const char *file = sqlite3_db_filename(store->db, "main");
+    return (side_files_can_be_made(file) || side_file_state(file, "-shm").exists) &&
+           !has_no_room_for_index(store);
+}
+
 static bool open_to_read(struct store *store, struct error *error)
 {
     if (!connect_to_file(store, SQLITE_OPEN_READONLY, error))
         return false;
-    const char *file = sqlite3_db_filename(store->db, "main");
-    if (store->was_logged_at_open && !side_files_can_be_made(file) &&
-        !side_file_state(file, "-shm").exists && !reconnect_without_locks(store, error))
+    if (store->log_at_open.exists)
+        disk_warn_of_network(store->path);
+    if (store->was_logged_at_open && !can_make_index(store) &&
+        !reconnect_without_locks(store, error))
         return false;
     int64_t version;
     if (!schema_recognise(store, store->schema, &version, error))
@@ -174,6 +190,8 @@ static bool create_if_missing(struct store *store, struct error *error)
 bool store_start_log(struct store *store, struct error *error)
 {
     store->is_log_due = false;
+    if (!disk_can_map_index(store->path))
+        return store_fail_for(store, ENOSPC, error);
     if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
         return store_fail(store, error);
     return store_execute(store, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304",
@@ -194,12 +212,12 @@ static bool prepare_to_append(struct store *store, struct error *error)
     if (!schema_recognise(store, store->schema, &version, error) ||
         (version == 0 && !make_tables(store, error)))
         return false;
+    store->is_ours = true;
     store->was_older = version > 0 && version < store->schema->version;
     if (!(store->was_older ? older_rehearse_migration : store_start_log)(store, error))
         return false;
     /* Starting the log changes a file's header, so an older file's waits for a write to succeed. */
     store->is_log_due = store->was_older;
-    store->is_ours = true;
     /* The empty transaction proves that the file can be written, before a target is paused. */
     return store_execute(
         store, "PRAGMA secure_delete = FAST; PRAGMA cache_size = -16384; BEGIN IMMEDIATE; COMMIT",
@@ -231,6 +249,11 @@ static bool open_to_append(struct store *store, struct error *error)
             return false;
         ok = prepare_to_append(store, error);
     } while (has_moved(store) && ++tries < MAX_TRIES);
+    store->descriptor = open(sqlite3_db_filename(store->db, "main"), O_WRONLY | O_CLOEXEC);
+    if (ok && store->descriptor < 0)
+        return store_fail_for(store, errno, error);
+    if (ok)
+        disk_warn_of_network(store->path);
     return ok;
 }
 
@@ -246,6 +269,7 @@ static bool allocate(const char *path, enum store_mode mode, struct store **stor
     *store = calloc(1, sizeof **store);
     if (*store && ((*store)->path = strdup(path))) {
         (*store)->mode = mode;
+        (*store)->descriptor = -1;
         return true;
     }
     free(*store);
@@ -308,10 +332,11 @@ bool store_open_in_memory(const char *name, struct store **store, struct error *
 static void remove_if_unused(struct store *store)
 {
     struct error ignored;
-    int64_t recordings;
+    int64_t count;
+    const char *sql =
+        store->is_ours ? "SELECT count(*) FROM recordings" : "SELECT count(*) FROM sqlite_schema";
     if (store_execute(store, "BEGIN EXCLUSIVE", &ignored) &&
-        store_number(store, "SELECT count(*) FROM recordings", NO_VALUES, &recordings, &ignored) &&
-        recordings == 0)
+        store_number(store, sql, NO_VALUES, &count, &ignored) && count == 0)
         unlink(store->path);
 }
 
@@ -327,54 +352,123 @@ static void store_checksums(struct store *store)
     store_finish(store, ok, &ignored);
 }
 
-static bool finish_appending(struct store *store, struct error *error)
+/* How much of the log is in the file itself. */
+enum folding { FOLDED, HELD_UP, FAILED };
+
+static enum folding fold_log(struct store *store, int mode, struct error *error)
+{
+    int logged = 0, copied = 0;
+    if (!disk_reserve(store, error))
+        return FAILED;
+    int status = sqlite3_wal_checkpoint_v2(store->db, "main", mode, &logged, &copied);
+    if (status != SQLITE_OK && status != SQLITE_BUSY) {
+        store_fail(store, error);
+        return FAILED;
+    }
+    /* Both counts are -1 without a log, and while another process is copying it. */
+    return copied == logged && (status == SQLITE_OK || logged >= 0) ? FOLDED : HELD_UP;
+}
+
+/* Other writers are in the way only for a moment. */
+static enum folding fold_log_patiently(struct store *store, struct error *error)
+{
+    enum folding folding = fold_log(store, SQLITE_CHECKPOINT_TRUNCATE, error);
+    store->patience_ms = FOLDING_PATIENCE_MS;
+    for (int tries = 0; folding == HELD_UP && wait_for_lock(store, tries); tries++)
+        folding = fold_log(store, SQLITE_CHECKPOINT_PASSIVE, error);
+    return folding;
+}
+
+void store_fold_log(struct store *store)
+{
+    fold_log(store, SQLITE_CHECKPOINT_PASSIVE, &(struct error){0});
+}
+
+/* With an exclusive lock, the log's index stays in memory. */
+static bool reconnect_alone(struct store *store, struct error *error)
+{
+    char file[PATH_MAX];
+    snprintf(file, sizeof file, "%s", sqlite3_db_filename(store->db, "main"));
+    if (!connect_to(store, file, SQLITE_OPEN_READWRITE, error))
+        return false;
+    store->patience_ms = CLOSING_PATIENCE_MS;
+    if (!store_execute(store, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT", error))
+        return false;
+    side_file_remove(file, "-shm");
+    return true;
+}
+
+static void remove_if_blank(struct store *store)
 {
     struct stat status;
+    if (stat(store->path, &status) == 0 && status.st_size == 0)
+        unlink(store->path);
+    else if (store->db)
+        remove_if_unused(store);
+}
+
+static enum folding finish_appending(struct store *store, struct error *error)
+{
     if (!store->is_ours) {
-        if (store->is_created && stat(store->path, &status) == 0 && status.st_size == 0)
-            unlink(store->path);
-        return true;
+        if (store->is_created)
+            remove_if_blank(store);
+        return FOLDED;
     }
+    store->is_log_due = false;
     while (store->depth > 0)
         store_rollback(store);
     store_checksums(store);
-    if (set_journal_mode(store, "PRAGMA journal_mode = DELETE", CLOSING_PATIENCE_MS)) {
-        if (store->is_created)
-            remove_if_unused(store);
-        return true;
-    }
+    if ((has_no_room_for_index(store) && !reconnect_alone(store, error)) ||
+        !disk_reserve(store, error))
+        return FAILED;
     /* The last to close removes the log. Until then, make the file itself as whole as we can. */
-    if (sqlite3_errcode(store->db) == SQLITE_BUSY)
-        return store_execute(store, "PRAGMA wal_checkpoint(TRUNCATE)", error);
-    store_fail(store, error);
-    return error_set(error, "%s, and keep %s-wal with it: it holds the latest snapshots",
-                     error->message, store->path);
+    if (!set_journal_mode(store, "PRAGMA journal_mode = DELETE", CLOSING_PATIENCE_MS))
+        return fold_log_patiently(store, error);
+    disk_release(store);
+    if (store->is_created)
+        remove_if_unused(store);
+    return FOLDED;
+}
+
+/* A warning of its own, as the error of a command that had failed before says nothing of this. */
+static void tidy_after_appending(const struct store *store, const char *file, enum folding folding)
+{
+    if (folding != FAILED || side_file_state(file, "-wal").size == 0)
+        side_files_tidy_after_appending(file);
+    if (folding == FOLDED || side_file_state(file, "-wal").size == 0)
+        return;
+    console_warn("keep %s-wal with %s, which is not whole without it %s; 'heapdb merge %s -o COPY' "
+                 "makes a single file",
+                 store->path, store->path,
+                 folding == HELD_UP ? "while another process uses it"
+                                    : "as it could not be written",
+                 store->path);
 }
 
 bool store_close(struct store *store, struct error *error)
 {
     if (!store)
         return true;
-    bool ok = store->mode != STORE_APPEND || finish_appending(store, error);
+    enum folding folding = store->mode == STORE_APPEND ? finish_appending(store, error) : FOLDED;
     if (store->db && !store->is_borrowed) {
         char file[PATH_MAX];
         const char *name = sqlite3_db_filename(store->db, "main");
         snprintf(file, sizeof file, "%s", name ? name : "");
+        /* Half a copy of the log would be worse than none. */
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, folding == FAILED ? 1 : -1,
+                          NULL);
         disconnect(store);
         if (*file && store->mode == STORE_READ)
             side_files_tidy_after_reading(store, file);
-        else if (ok && store->is_ours)
-            side_files_tidy_after_appending(file);
+        else if (store->is_ours)
+            tidy_after_appending(store, file, folding);
     }
+    if (store->descriptor >= 0)
+        close(store->descriptor);
     census_forget(&store->census);
     sqlite3_free(store->snapshot_insert);
     free(store->begun);
     free(store->path);
     free(store);
-    return ok;
-}
-
-void store_fold_log(struct store *store)
-{
-    sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    return folding != FAILED;
 }

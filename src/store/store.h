@@ -20,8 +20,8 @@ enum store_mode {
 
 bool store_open(const char *path, enum store_mode mode, struct store **store, struct error *error);
 
-/* Leaves a single file. One that this store created and that holds no recording is removed.
- * Takes NULL. Frees the store even when it fails. */
+/* Leaves a single file, or warns of what else to keep. One that this store created and that holds
+ * no recording is removed. Takes NULL. Frees the store even when it fails. */
 bool store_close(struct store *store, struct error *error);
 
 /* Reads through someone else's connection, which `store_close` leaves open. */
