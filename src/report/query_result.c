@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "sql/quoted_addresses.h"
 #include "sql/vocabulary.h"
 
 enum { STEPS_BETWEEN_PROGRESS = 100000 };
@@ -186,15 +187,19 @@ bool query_result_print(FILE *out, struct store *store, const char *sql, enum ta
     /* CSV and JSON go out as they come, and would be drawn over. */
     if (format == FORMAT_TABLE || console_width(out) == SIZE_MAX)
         sqlite3_progress_handler(db, STEPS_BETWEEN_PROGRESS, show_progress, NULL);
-    bool done = true;
-    while (done && *sql) {
-        sqlite3_stmt *statement;
-        if (sqlite3_prepare_v2(db, sql, -1, &statement, &sql) != SQLITE_OK)
+    char *copy = strdup(sql);
+    bool done = copy || error_no_memory(error);
+    for (const char *rest = copy; done && *rest;) {
+        sqlite3_stmt *statement = NULL;
+        if (!quoted_addresses_unquote(store, copy + (rest - copy), error))
+            done = false;
+        else if (sqlite3_prepare_v2(db, rest, -1, &statement, &rest) != SQLITE_OK)
             done = explain_failure(store, error);
         else if (statement)
             done = run_statement(out, store, statement, format, error);
         sqlite3_finalize(statement);
     }
+    free(copy);
     sqlite3_progress_handler(db, 0, NULL, NULL);
     console_progress_end();
     return done;

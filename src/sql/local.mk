@@ -2,6 +2,7 @@ core_sources += \
 	src/sql/export_sqlite.c src/sql/export_sqlite.h \
 	src/sql/inverse.c src/sql/inverse.h \
 	src/sql/open_snapshot.c src/sql/open_snapshot.h \
+	src/sql/quoted_addresses.c src/sql/quoted_addresses.h \
 	src/sql/snapshot_table.c src/sql/snapshot_table.h \
 	src/sql/sql.c src/sql/sql.h \
 	src/sql/vocabulary.c src/sql/vocabulary.h

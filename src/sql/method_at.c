@@ -1,6 +1,7 @@
 /* SELECT method_at(1, 0x7f3a5c0214f0, time_ns) FROM checkpoints WHERE name = 'crash';
  *
- * The method whose code was at an address at a time, or NULL when that cannot be known. */
+ * The method whose code was at an address at a time, or NULL when that cannot be known.
+ * as_address('0x7f3a5c0214f0') is the number that it takes such text for. */
 #include "base/units.h"
 #include "store/profile_code.h"
 
@@ -47,9 +48,25 @@ static void method_at(sqlite3_context *context, int count, sqlite3_value **argum
         sqlite3_result_error(context, error.message, -1);
 }
 
+static void as_address(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    struct error error;
+    int64_t address;
+    if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
+        return;
+    if (read_address(arguments[0], &address, &error))
+        sqlite3_result_int64(context, address);
+    else
+        sqlite3_result_error(context, error.message, -1);
+}
+
 bool method_at_register(struct store *store, struct error *error)
 {
-    return sqlite3_create_function(store_db(store), "method_at", 3, SQLITE_UTF8, store, method_at,
-                                   NULL, NULL) == SQLITE_OK ||
+    sqlite3 *db = store_db(store);
+    return (sqlite3_create_function(db, "method_at", 3, SQLITE_UTF8, store, method_at, NULL,
+                                    NULL) == SQLITE_OK &&
+            sqlite3_create_function(db, "as_address", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
+                                    as_address, NULL, NULL) == SQLITE_OK) ||
            store_fail(store, error);
 }

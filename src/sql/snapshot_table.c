@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/console.h"
+
 /* A plan: which arguments `filter` gets, in this order, and above these bits the key's index. */
 enum plan_bit {
     PLAN_SNAPSHOT = 1 << 0,
@@ -32,6 +34,7 @@ struct table {
     sqlite3_vtab base;
     const struct table_kind *kind;
     struct snapshot_pool pool;
+    bool has_warned;
 };
 
 struct cursor {
@@ -230,18 +233,17 @@ static bool read_integer(sqlite3_value *value, int64_t *number)
     return true;
 }
 
-/* As JSON output spells an address. */
-static bool read_hex(sqlite3_value *value, int64_t *number)
+static void warn_of_hex_text(struct table *table, sqlite3_value *value)
 {
+    if (table->has_warned || sqlite3_value_type(value) != SQLITE_TEXT)
+        return;
     const char *text = (const char *)sqlite3_value_text(value);
-    if (!text || sqlite3_strnicmp(text, "0x", 2) != 0)
-        return false;
-    size_t digits = strspn(text + 2, "0123456789abcdefABCDEF");
-    *number = (int64_t)strtoull(text, NULL, 16);
-    return digits >= 1 && digits <= 16 && text[2 + digits] == '\0';
+    table->has_warned = text && sqlite3_strnicmp(text, "0x", 2) == 0;
+    if (table->has_warned)
+        console_warn("'%.40s' is text, and equals no address; put as_address() around it", text);
 }
 
-/* False when no row can match. */
+/* False when no row can match. This must agree with SQLite's own `=`, which another plan uses. */
 static bool read_key(struct cursor *cursor, const struct table_key *key, sqlite3_value *value)
 {
     struct lookup *lookup = &cursor->lookup;
@@ -251,10 +253,11 @@ static bool read_key(struct cursor *cursor, const struct table_key *key, sqlite3
         const char *text = (const char *)sqlite3_value_text(value);
         free(cursor->text);
         lookup->text = cursor->text = text ? strdup(text) : NULL;
-        return lookup->text != NULL;
+        return lookup->text && strlen(lookup->text) == (size_t)sqlite3_value_bytes(value);
     }
-    if (!read_integer(value, &lookup->low) &&
-        !(key->type == KEY_ADDRESS && read_hex(value, &lookup->low)))
+    if (key->type == KEY_ADDRESS)
+        warn_of_hex_text((struct table *)cursor->base.pVtab, value);
+    if (!read_integer(value, &lookup->low))
         return false;
     lookup->high = lookup->low;
     return true;

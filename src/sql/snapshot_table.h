@@ -8,7 +8,7 @@
 enum key_type {
     KEY_ID,      /* equal to a number */
     KEY_RANGE,   /* equal to a number, or between two */
-    KEY_ADDRESS, /* the same, and the number may be text in hex */
+    KEY_ADDRESS, /* the same, with a warning for text in hex */
     KEY_TEXT,
 };
 

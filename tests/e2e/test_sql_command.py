@@ -3,7 +3,7 @@ import pytest
 
 from harness import HEAPDB, wait_until
 from recordings import Recording
-from runtimes import BUILD, missing
+from runtimes import BUILD, SOURCE, missing
 from terminal import terminal  # noqa: F401
 
 FILE = "shop.heapdb"
@@ -129,3 +129,39 @@ def test_history_is_private_and_outlives_the_prompt(heapdb, editor):
     editor.wait_for_end("heapdb>")
     editor.press("Up", "Enter")
     editor.wait_for_end("555\nheapdb>")
+
+
+def test_a_quoted_address_means_the_same_in_every_plan(heapdb):
+    file = SOURCE / "tests/formats/1.heapdb"
+    one, two = "0xffff800200000000", "0xFFFF800400000000"
+    rare = "snapshot_id = (SELECT snapshot_id FROM snapshots WHERE stored_object_count = 7)"
+    cases = {
+        f"address = '{one}'": [2],
+        f"address = '{one}' AND object_id = 2": [2],
+        f"address = '{one}' OR size = 1": [2],
+        f"address = '{one}' OR object_id = 5": [2, 5],
+        f"'{one}' = o.address AND class = 'Rare'": [2],
+        f"address BETWEEN '{one}' AND '{two}'": [2, 3],
+        f"address NOT BETWEEN (0 AND 0) + {one} AND /* ' */ '{two}'": [1, 4, 5, 6, 7],
+        f"address IN ('{one}', max(1, 2), '{two}', '0x')": [2, 3],
+        f"+address < '{two}' AND \"address\" IS NOT '{one}'": [1],
+        "address = as_address('0xffff8002' || '00000000')": [2],
+        f"printf('0x%x', address) = '{one}'": [2],
+    }
+    for condition, ids in cases.items():
+        for table in ("objects", "plain"):
+            found = heapdb.sql(file, f"""CREATE TEMP TABLE plain AS SELECT * FROM objects WHERE {rare};
+                SELECT object_id FROM {table} o WHERE {rare} AND ({condition}) ORDER BY 1""")
+            assert [row["object_id"] for row in found] == ids, condition
+
+
+def test_text_of_the_users_own_stays_text(heapdb):
+    file = SOURCE / "tests/formats/1.heapdb"
+    for start in ("CREATE TEMP TABLE t (address); INSERT INTO t VALUES ('0x10');",
+                  "WITH t(address) AS (VALUES ('0x10'))", "WITH t AS (SELECT '0x10' AS address)"):
+        assert heapdb.value(file, f"{start} SELECT count(*) FROM t WHERE address = '0x10'") == 1
+    assert heapdb.value(file, "SELECT 'address = ''0x10'''") == "address = '0x10'"
+    join = "WITH t(a) AS (VALUES ('0xffff800200000000')) SELECT count(*) FROM t JOIN objects ON address = {}"
+    assert heapdb.value(file, join.format("as_address(a)")) == 1
+    assert heapdb.value(file, join.format("a")) == 0
+    assert "as_address()" in heapdb("sql", file, join.format("a")).stderr

@@ -124,6 +124,109 @@ static void queries_give_what_plain_tables_give(void)
     fixture_close(plain);
 }
 
+/* Values of every type, for a column whose value in some row is %s. */
+static const char *const operands[] = {
+    "%s",
+    "%s + 0.5",
+    "%s * 1.0",
+    "%s || ''",
+    "' ' || %s",
+    "printf('0x%%x', %s)",
+    "upper(%s)",
+    "%s || char(0) || 'x'",
+    "CAST(%s AS BLOB)",
+    "%s + (1 << 32)",
+    "-(%s)",
+    "0",
+    "NULL",
+    "1e19",
+};
+
+/* ? is the column, @ the operand, and # a condition that holds for the row it was taken from. */
+static const char *const conditions[] = {
+    "? = @",
+    "? = @ AND #",
+    "? = @ OR rowid < 0",
+    "? = @ OR #",
+    "? IS @",
+    "? != @",
+    "? < @",
+    "? >= @",
+    "? BETWEEN @ AND @",
+    "? IN (@, 2, '2', 2.0)",
+    "? IN (SELECT @)",
+    "? = @ COLLATE NOCASE",
+    "(?, 1) > (@, 0)",
+};
+
+static void append_filled(sqlite3_str *sql, const char *condition, const char *column,
+                          const char *operand, const char *truth)
+{
+    for (const char *at = condition; *at; at++) {
+        const char *part = *at == '?' ? column : *at == '@' ? operand : *at == '#' ? truth : NULL;
+        sqlite3_str_appendall(sql, part ? part : (char[]){*at, '\0'});
+    }
+}
+
+/* Of the table and of its plain copy; false when they differ. */
+static bool answers_agree(struct store *store, const char *table, const char *id,
+                          const char *condition)
+{
+    char sql[1024], expected[256];
+    const char *query = "SELECT count(*), sum(snapshot_id * 1000 + %s) FROM %s%s WHERE %s";
+    sqlite3_snprintf(sizeof sql, sql, query, id, "plain_", table, condition);
+    snprintf(expected, sizeof expected, "%s", fixture_rows(store, sql));
+    REQUIRE(strncmp(expected, "error", 5) != 0);
+    sqlite3_snprintf(sizeof sql, sql, query, id, "", table, condition);
+    return fixture_rows_are(store, sql, expected);
+}
+
+static void compare_plans(struct store *store, const char *table, const char *id,
+                          const char *column)
+{
+    char sql[256], value[64], truth[64], operand[128];
+    snprintf(sql, sizeof sql,
+             "SELECT quote(%s), '%s = ' || %s FROM plain_%s WHERE %s NOT NULL LIMIT 1 OFFSET 3",
+             column, id, id, table, column);
+    REQUIRE(sscanf(fixture_rows(store, sql), "%63[^|]|%63[^;]", value, truth) == 2);
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        sqlite3_snprintf(sizeof operand, operand, operands[i], value);
+        for (size_t j = 0; j < COUNT_OF(conditions); j++) {
+            sqlite3_str *text = sqlite3_str_new(NULL);
+            append_filled(text, conditions[j], column, operand, truth);
+            CU_ASSERT(answers_agree(store, table, id, sqlite3_str_value(text)));
+            sqlite3_free(sqlite3_str_finish(text));
+        }
+    }
+}
+
+static void no_answer_depends_on_the_plan(void)
+{
+    static const char *const tables[][6] = {
+        {"objects", "object_id", "snapshot_id", "address", "class_id", "class"},
+        {"refs", "from_id", "snapshot_id", "to_id"},
+        {"strings", "object_id", "snapshot_id", "value"},
+        {"retention", "object_id", "snapshot_id", "dominator_id"},
+    };
+    int64_t recording_id;
+    struct store *store = fixture_record(scratch_path("plans"), &recording_id);
+    for (uint64_t seed = 1; seed <= 2; seed++) {
+        struct fixture_heap heap = fixture_heap_make(seed, 300);
+        MUST(fixture_heap_write(store, recording_id, &heap, &(struct snapshot){0}, &fixture_error));
+        fixture_heap_free(&heap);
+    }
+    MUST(sql_register(store, &fixture_error));
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const char *const *names = tables[i];
+        char sql[128];
+        snprintf(sql, sizeof sql, "CREATE TEMP TABLE plain_%s AS SELECT * FROM %s", *names, *names);
+        MUST(store_execute(store, sql, &fixture_error));
+        for (size_t j = 1; j < COUNT_OF(*tables) && names[j]; j++)
+            compare_plans(store, names[0], names[1], names[j]);
+    }
+    fixture_close(store);
+}
+
 static struct store *make_small(const char *name)
 {
     int64_t id;
@@ -165,7 +268,8 @@ static void columns_are_spelled_as_the_contract_says(void)
     ASSERT_ROWS(store, "SELECT object_id FROM objects WHERE class = 'Class1'", "1;4;");
     ASSERT_ROWS(store,
                 "SELECT object_id, printf('%x', address) FROM objects"
-                " WHERE address IN (0xfffffffffffff040, '0xFFFFFFFFFFFFF080', '0x', 0) ORDER BY 1",
+                " WHERE address IN (0xfffffffffffff040, as_address('0xFFFFFFFFFFFFF080'), '0x', 0)"
+                " ORDER BY 1",
                 "2|fffffffffffff040;3|fffffffffffff080;");
     ASSERT_ROWS(store, "SELECT kind, name FROM roots",
                 "static|A.b;thread static|-;strong|-;pinned|-;finalizer queue|-;stack|-;other|-;");
@@ -191,6 +295,7 @@ static void a_reader_sees_snapshots_come_and_go(void)
 
 CU_TestInfo sql_tables_tests[] = {
     {"queries give what plain tables give", queries_give_what_plain_tables_give},
+    {"no answer depends on the plan", no_answer_depends_on_the_plan},
     {"columns are spelled as the contract says", columns_are_spelled_as_the_contract_says},
     {"a reader sees snapshots come and go", a_reader_sees_snapshots_come_and_go},
     CU_TEST_INFO_NULL,

@@ -1,0 +1,13 @@
+/* JSON spells an address as text, so people paste it with quotes: WHERE address = '0x7f3a5c012340'.
+ * To SQLite no text equals a number. A table could forgive that only in the comparisons that a plan
+ * hands to it, so the quotes are taken out of the statement instead. */
+#ifndef HEAPDB_SQL_QUOTED_ADDRESSES_H
+#define HEAPDB_SQL_QUOTED_ADDRESSES_H
+
+#include "store/store.h"
+
+/* In the first statement of `sql`, turns into spaces the quotes of each hex number that is compared
+ * with a column named address. Does nothing where the user may have made such a column of text. */
+bool quoted_addresses_unquote(struct store *store, char *sql, struct error *error);
+
+#endif
