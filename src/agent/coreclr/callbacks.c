@@ -41,6 +41,18 @@ static hresult thread_destroyed(struct profiler *profiler, uintptr_t thread)
     return COM_OK;
 }
 
+static hresult suspend_started(struct profiler *profiler)
+{
+    gc_walk_on_suspend(&profiler->gc_walk);
+    return COM_OK;
+}
+
+static hresult resume_finished(struct profiler *profiler)
+{
+    gc_walk_on_resume(&profiler->gc_walk);
+    return COM_OK;
+}
+
 static hresult gc_started(struct profiler *profiler, int count, const int32_t *is_collected)
 {
     int generation = 0;
@@ -109,6 +121,8 @@ void callbacks_install(com_method methods[CALLBACK_SLOT_COUNT])
     methods[CALLBACK_MODULE_UNLOAD_STARTED] = (com_method)module_unload_started;
     methods[CALLBACK_THREAD_CREATED] = (com_method)thread_created;
     methods[CALLBACK_THREAD_DESTROYED] = (com_method)thread_destroyed;
+    methods[CALLBACK_SUSPEND_STARTED] = (com_method)suspend_started;
+    methods[CALLBACK_RESUME_FINISHED] = (com_method)resume_finished;
     methods[CALLBACK_OBJECT_REFERENCES] = (com_method)decline;
     methods[CALLBACK_GC_STARTED] = (com_method)gc_started;
     methods[CALLBACK_GC_FINISHED] = (com_method)gc_finished;

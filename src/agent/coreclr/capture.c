@@ -152,14 +152,16 @@ bool capture_take(struct session *session, struct walk *walk)
 
     pthread_mutex_lock(&profiler->take_lock);
     bool taken = heap_walk_open(&capture.heap, profiler, walk) || session_fail_for_memory(session);
+    bool uses_gc = capture_uses_gc(profiler, &walk->request);
+    if (uses_gc)
+        gc_walk_open(&capture);
     if (taken && capture.heap.is_full) {
         threads_track(profiler);
         capture.statics = statics_find(session);
         taken = capture.statics || session_fail_for_memory(session);
     }
     if (taken)
-        taken = capture_uses_gc(profiler, &walk->request) ? gc_walk_take(&capture)
-                                                          : capture_while_suspended(&capture);
+        taken = uses_gc ? gc_walk_take(&capture) : capture_while_suspended(&capture);
     taken = taken && finish_walk(&capture);
     if (taken) {
         explain_method(&capture);
@@ -168,6 +170,8 @@ bool capture_take(struct session *session, struct walk *walk)
     }
     if (taken && capture.statics && !statics_are_complete(capture.statics))
         walk->summary.note = "some statics were not found, so what they hold may have no root";
+    if (uses_gc)
+        gc_walk_close(&capture);
     if (capture.heap.is_full)
         threads_untrack(profiler);
     statics_free(capture.statics);

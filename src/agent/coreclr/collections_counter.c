@@ -17,7 +17,7 @@ void counter_begin(struct counter *counter, struct ledger *ledger, struct bookin
     counter->booking = booking;
     counter->info = info;
     counter->failure = NULL;
-    counter->object_count = 0;
+    counter->object_count = counter->span_bytes = 0;
     counter->deadline_ns = UINT64_MAX;
 }
 
@@ -27,6 +27,8 @@ static void empty_slot(struct counter *counter, struct counter_slot *slot)
     if (slot->key && number) {
         ledger_book(counter->ledger, number, counter->booking, slot->tally);
         counter->object_count += slot->tally.count;
+    } else {
+        counter->span_bytes -= slot->tally.bytes;
     }
     *slot = (struct counter_slot){0};
 }
@@ -114,12 +116,18 @@ static uintptr_t begin_turn(struct counter *counter, struct span span)
     return span.end - span.start > BYTES_IN_A_TURN ? span.start + BYTES_IN_A_TURN : span.end;
 }
 
-void counter_add_span(struct counter *counter, struct span span)
+static void count_to_end(struct counter *counter, struct span span)
 {
     while (span.start < span.end && !counter->failure)
         for (uintptr_t end = begin_turn(counter, span); span.start < end;)
             span.start = count_object(counter, span.start);
     counter_check_end(counter, span);
+}
+
+void counter_add_span(struct counter *counter, struct span span)
+{
+    counter->span_bytes += span.end - span.start;
+    count_to_end(counter, span);
 }
 
 /* Finding an object's end takes three loads and a product, each waiting for the one before. Going
@@ -151,6 +159,7 @@ static bool fill_lanes(struct counter *counter, struct span lanes[LANE_COUNT],
         if (at >= queue->spans.count || counter->failure)
             return false;
         *lane = queue->spans.items[at];
+        counter->span_bytes += lane->end - lane->start;
     }
     return true;
 }
@@ -161,7 +170,7 @@ void counter_add_queue(struct counter *counter, struct span_queue *queue)
     while (!counter->failure && fill_lanes(counter, lanes, queue))
         run_lanes(counter, lanes);
     for (size_t i = 0; i < LANE_COUNT && !counter->failure; i++)
-        counter_add_span(counter, lanes[i]);
+        count_to_end(counter, lanes[i]);
 }
 
 void counter_add_spans(struct counter *counter, struct spans spans)

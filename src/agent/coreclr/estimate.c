@@ -8,6 +8,7 @@
 
 /* For each object, roughly; doc/performance.md has the measurements. */
 enum { CENSUS_NS = 5, FULL_NS = 15, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
+enum { SMALL_HEAP_OBJECTS = 150000 };
 /* A refusal assumes a machine that is this many times as fast. */
 enum { BENEFIT_OF_DOUBT = 5 };
 enum { FORK_BYTES_PER_NS = 50, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZE + (6 << 20) };
@@ -31,6 +32,12 @@ static bool sample_heap(struct session *session, uint64_t *object_count)
 {
     const struct profiler *profiler = session->context;
     return heap_sample_count((uintptr_t)profiler->info->methods, object_count);
+}
+
+bool estimate_heap_is_small(struct session *session)
+{
+    uint64_t objects = 0;
+    return sample_heap(session, &objects) && objects < SMALL_HEAP_OBJECTS;
 }
 
 bool estimate_snapshot(struct session *session, const struct take_request *request,

@@ -1,6 +1,7 @@
 #include "agent/coreclr/gc_walk.h"
 
 #include "agent/coreclr/capture.h"
+#include "agent/coreclr/estimate.h"
 #include "agent/coreclr/events.h"
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/statics.h"
@@ -8,6 +9,8 @@
 
 enum { GC_ROOT_OTHER, GC_ROOT_STACK, GC_ROOT_FINALIZER, GC_ROOT_HANDLE };
 enum { GC_ROOT_PINS = 0x1, GC_ROOT_IS_WEAK = 0x2 };
+/* GCGlobalHeapHistory, the last event before a blocking collection reports its roots. */
+enum { EVENT_GC_HISTORY = 205 };
 /* Stack roots beyond these go unnamed. */
 enum { MAX_STACK_ROOTS = 1 << 16, FORCE_ATTEMPTS = 5 };
 
@@ -23,10 +26,47 @@ static bool change_phase(struct gc_walk *gc, enum gc_walk_phase from, enum gc_wa
     return atomic_compare_exchange_strong(&gc->phase, &from, to);
 }
 
+static bool set_mask(struct profiler *profiler, uint64_t more)
+{
+    const struct gc_walk *gc = &profiler->gc_walk;
+    return profiler_set_mask(profiler, gc,
+                             MONITOR_BASIC_GC | (gc->is_forced ? MONITOR_SUSPENDS : 0) | more);
+}
+
 /* --- In the collection --- */
 
-static void begin_collection(struct gc_walk *gc, int generation)
+void gc_walk_on_suspend(struct gc_walk *gc)
 {
+    if (atomic_load(&gc->phase) == GC_WALK_ARMED)
+        atomic_store(&gc->suspend_ns, agent_now());
+}
+
+void gc_walk_on_resume(struct gc_walk *gc)
+{
+    uint64_t never = 0;
+    if (atomic_load(&gc->phase) == GC_WALK_DONE)
+        atomic_compare_exchange_strong(&gc->resume_ns, &never, agent_now());
+}
+
+/* From the first call on, time counts towards the pause limit. */
+static void start_clock(struct gc_walk *gc)
+{
+    if (gc->own_start_ns)
+        return;
+    gc->own_start_ns = agent_now();
+    walk_start_clock(gc->capture->walk, gc->own_start_ns);
+}
+
+/* Only the session's thread shares the mask's lock, and no collection pauses that thread. */
+static void request_roots(struct profiler *profiler)
+{
+    start_clock(&profiler->gc_walk);
+    set_mask(profiler, MONITOR_GC);
+}
+
+static void begin_collection(struct profiler *profiler, int generation)
+{
+    struct gc_walk *gc = &profiler->gc_walk;
     while (!change_phase(gc, GC_WALK_ARMED, GC_WALK_RUNNING))
         if (atomic_load(&gc->phase) != GC_WALK_HELD && atomic_load(&gc->phase) != GC_WALK_ARMED)
             return;
@@ -35,7 +75,12 @@ static void begin_collection(struct gc_walk *gc, int generation)
         return;
     }
     gc->generation = generation;
-    gc->started_ns = agent_now();
+    gc->own_start_ns = 0;
+    /* It may have been suspending when we were armed. */
+    if (!atomic_load(&gc->suspend_ns))
+        atomic_store(&gc->suspend_ns, agent_now());
+    if (gc->roots_request == ROOTS_REQUESTED_EARLY)
+        request_roots(profiler);
 }
 
 void gc_walk_on_gc_started(struct profiler *profiler, int generation)
@@ -43,7 +88,7 @@ void gc_walk_on_gc_started(struct profiler *profiler, int generation)
     /* A guest goes by the events instead, which tell a blocking collection from a background one.
      */
     if (profiler->role == ROLE_MAIN)
-        begin_collection(&profiler->gc_walk, generation);
+        begin_collection(profiler, generation);
 }
 
 /* Returns NULL unless this collection's roots are wanted. */
@@ -51,10 +96,8 @@ static struct walk *walk_for_roots(struct gc_walk *gc)
 {
     if (atomic_load(&gc->phase) != GC_WALK_RUNNING || !gc->capture->heap.is_full)
         return NULL;
-    if (!gc->first_root_ns) {
-        gc->first_root_ns = agent_now();
-        walk_start_clock(gc->capture->walk, gc->first_root_ns);
-    }
+    gc->has_roots = true;
+    start_clock(gc);
     return gc->capture->walk;
 }
 
@@ -99,9 +142,15 @@ void gc_walk_on_event(struct profiler *profiler, const struct event *event)
     enum { BULK_HEADER_SIZE = 10, ROOT_SIZE = 21, DEPENDENT_SIZE = 24 };
     static const uint32_t kinds[] = {GC_ROOT_STACK, GC_ROOT_FINALIZER, GC_ROOT_HANDLE};
     size_t at = BULK_HEADER_SIZE;
+    if (event->id == EVENT_GC_HISTORY && atomic_load(&profiler->gc_walk.phase) == GC_WALK_RUNNING &&
+        profiler->gc_walk.roots_request == ROOTS_REQUESTED_LATE)
+        request_roots(profiler);
+    /* The main profiler would get every root twice, if another tool asks for these events. */
+    if (profiler->role == ROLE_MAIN)
+        return;
     if (event->id == EVENT_GC_START && event_u32(event, 12) == GC_TYPE_BLOCKING &&
         event_u32(event, 4) == 2)
-        begin_collection(&profiler->gc_walk, 2);
+        begin_collection(profiler, 2);
     for (; event->id == EVENT_BULK_ROOTS && at + ROOT_SIZE <= event->size; at += ROOT_SIZE) {
         uint8_t kind = event->data[at + 8];
         gc_walk_on_root(profiler, event_u64(event, at), kind < 3 ? kinds[kind] : GC_ROOT_OTHER,
@@ -118,20 +167,26 @@ void gc_walk_on_gc_finished(struct profiler *profiler)
     if (atomic_load(&gc->phase) != GC_WALK_RUNNING)
         return;
     struct capture *capture = gc->capture;
-    /* A guest gets roots only from the collection that it forced, and this was another. */
-    if (capture->heap.is_full && !gc->first_root_ns) {
+    /* At once, or the next collection could still pay for it. */
+    if (gc->roots_request != ROOTS_NOT_REQUESTED)
+        set_mask(profiler, 0);
+    /* A guest gets roots only from the collection that it forced, and this was another. Or the
+     * runtime has its events in another order. */
+    if (capture->heap.is_full && !gc->has_roots) {
+        if (gc->roots_request == ROOTS_REQUESTED_LATE)
+            gc->roots_request = ROOTS_REQUESTED_EARLY;
         atomic_store(&gc->phase, GC_WALK_ARMED);
         return;
     }
-    if (!gc->first_root_ns)
-        walk_start_clock(capture->walk, agent_now());
+    start_clock(gc);
     gc->unload_count = atomic_load(&profiler->unload_count);
     heap_walk_find_ranges(&capture->heap);
-    capture_heap(capture, heap_walk_after_gc);
+    if (walk_may_go_on(capture->walk))
+        capture_heap(capture, heap_walk_after_gc);
 
     struct wire_summary *summary = &capture->walk->summary;
-    summary->pause_ns =
-        (int64_t)(agent_now() - (gc->is_forced ? gc->started_ns : summary->time_ns));
+    uint64_t start_ns = gc->is_forced ? atomic_load(&gc->suspend_ns) : gc->own_start_ns;
+    summary->pause_ns = (int64_t)(agent_now() - start_ns);
     summary->method = gc->is_forced ? METHOD_FORCED_GC : METHOD_OWN_GC;
     summary->gc_generation = gc->generation;
     summary->flags |= gc->generation == 2 ? SUMMARY_AFTER_FULL_GC : 0;
@@ -230,32 +285,62 @@ static bool fail_for_no_collection(struct session *session, bool was_forced)
                         "longer with --next-gc=TIMEOUT, or use --gc");
 }
 
+void gc_walk_open(struct capture *capture)
+{
+    struct profiler *profiler = capture->profiler;
+    struct gc_walk *gc = &profiler->gc_walk;
+    gc->capture = capture;
+    gc->is_forced = !(capture->walk->request.flags & TAKE_NEXT_GC);
+    gc->has_roots = false;
+    gc->suspend_ns = gc->resume_ns = gc->event_session = gc->stack_root_count = 0;
+    gc->roots_request = ROOTS_NOT_REQUESTED;
+    if (profiler->role != ROLE_MAIN || !capture->heap.is_full)
+        return;
+    /* Starting events makes the runtime allocate, which a small heap is spared. While we wait for
+     * the program's own collection, any heap can fill its generation 0. */
+    if (!gc->is_forced || !estimate_heap_is_small(capture->session))
+        gc->event_session = events_start(profiler, EVENT_KEYWORD_GC, EVENT_LEVEL_INFORMATIONAL);
+    gc->roots_request = gc->event_session ? ROOTS_REQUESTED_LATE : ROOTS_REQUESTED_EARLY;
+}
+
+void gc_walk_close(struct capture *capture)
+{
+    events_stop(capture->profiler, capture->profiler->gc_walk.event_session);
+}
+
+static void finish_summary(const struct gc_walk *gc, struct wire_summary *summary)
+{
+    if (gc->is_forced && gc->resume_ns)
+        summary->pause_ns = (int64_t)(gc->resume_ns - gc->suspend_ns);
+    if (!gc->is_forced && gc->roots_request == ROOTS_REQUESTED_EARLY)
+        summary->note = "the runtime sent no events, so the pause was longer, and its figure "
+                        "includes the collection";
+}
+
 bool gc_walk_take(struct capture *capture)
 {
     struct profiler *profiler = capture->profiler;
     struct gc_walk *gc = &profiler->gc_walk;
-    bool is_forced = !(capture->walk->request.flags & TAKE_NEXT_GC);
+    bool is_forced = gc->is_forced;
     if (!is_forced && profiler->role != ROLE_MAIN)
         return session_fail(capture->session, FAILURE_NEEDS_MAIN_SLOT,
                             "--next-gc needs the main profiler slot, which another profiler "
                             "holds; use --gc");
-    bool wants_root_callbacks = profiler->role == ROLE_MAIN && capture->heap.is_full;
-    gc->capture = capture;
-    gc->is_forced = is_forced;
-    gc->first_root_ns = gc->stack_root_count = 0;
     gc->stack_roots = agent_map(MAX_STACK_ROOTS * sizeof *gc->stack_roots);
     if (!gc->stack_roots)
         return session_fail_for_memory(capture->session);
 
     bool is_taken = false;
-    if (profiler_set_mask(profiler, gc, wants_root_callbacks ? MONITOR_GC : MONITOR_BASIC_GC)) {
+    if (set_mask(profiler, 0)) {
         atomic_store(&gc->phase, GC_WALK_ARMED);
         (is_forced ? force_collection : await_collection)(profiler);
         is_taken = disarm(gc);
         profiler_set_mask(profiler, gc, 0);
     }
-    if (is_taken)
+    if (is_taken) {
+        finish_summary(gc, &capture->walk->summary);
         add_stack_roots(profiler, capture->walk);
+    }
     agent_unmap(gc->stack_roots, MAX_STACK_ROOTS * sizeof *gc->stack_roots);
     return is_taken || fail_for_no_collection(capture->session, is_forced);
 }
