@@ -12,6 +12,7 @@ from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
 
 SAMPLE = "testing/Collecting.cs"
+RUNTIMES = ["dotnet11", *CORECLR, "dotnet7", "dotnet6"]
 # Small enough that the churn has young collections during its background ones.
 SMALL_NURSERY = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
 # The sample's cases then meet no collection but their own, and each ends before the next step.
@@ -131,7 +132,7 @@ def start_with_old_heap(target, runtime, env):
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", RUNTIMES)
 def test_each_collection_frees_exactly_what_was_dropped_before_it(heapdb, spawn, target, runtime, mode):
     process = target(runtime, SAMPLE, env={**OWN_COLLECTIONS, **mode})
     recording = Recording(spawn, heapdb, process)
@@ -140,7 +141,7 @@ def test_each_collection_frees_exactly_what_was_dropped_before_it(heapdb, spawn,
     assert process.finish() == 0
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", RUNTIMES)
 def test_a_launched_program_is_followed_from_its_first_collection_to_its_last(heapdb, spawn, runtime):
     command = [HEAPDB, "record", "--every-gc", "-o", "a", "--", *sample_command(runtime, SAMPLE)]
     process = spawn(command, {**runtime_environment(runtime), **OWN_COLLECTIONS})
@@ -175,7 +176,7 @@ def check_churn(heapdb, spawn, process, background_count):
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", RUNTIMES)
 def test_all_that_is_made_is_live_or_freed_through_background_collections(heapdb, spawn, target, runtime, mode):
     process = start_with_old_heap(target, runtime, mode)
     check_churn(heapdb, spawn, process, 12)
@@ -205,7 +206,7 @@ def test_two_collections_in_one_pause_are_counted_apart(heapdb, spawn, target, m
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", RUNTIMES)
 def test_the_balance_holds_through_hundreds_of_background_collections(heapdb, spawn, target, runtime, mode):
     check_churn(heapdb, spawn, start_with_old_heap(target, runtime, mode), 300)
 
