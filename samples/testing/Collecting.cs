@@ -107,10 +107,16 @@ namespace Collecting
         static readonly HashSet<IntPtr> classIds = new HashSet<IntPtr>();
 
         [MethodImpl(MethodImplOptions.NoInlining)]
-        static WeakReference UsePlugin(int round)
+        static Type DefinePart(int round)
         {
             var assembly = AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Plugin" + round), AssemblyBuilderAccess.RunAndCollect);
-            Type type = assembly.DefineDynamicModule("Plugin").DefineType("Plugin.Part" + round, TypeAttributes.Public).CreateType();
+            return assembly.DefineDynamicModule("Plugin").DefineType("Plugin.Part" + round, TypeAttributes.Public).CreateType();
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static WeakReference UsePlugin(int round)
+        {
+            Type type = DefinePart(round);
             classIds.Add(type.TypeHandle.Value);
             Held = Make(100 + round, () => RuntimeHelpers.GetUninitializedObject(type));
             Collect(round % 3);
@@ -236,6 +242,17 @@ namespace Collecting
             }
         }
 
+        // Each assembly is dead, with its objects still young, when a background collection begins.
+        static void Shed(int rounds)
+        {
+            for (int round = 0; round < rounds; round++)
+            {
+                Apart(() => { Type type = DefinePart(round); Make(100 + round, () => RuntimeHelpers.GetUninitializedObject(type)); });
+                Settle();
+                GC.WaitForPendingFinalizers();
+            }
+        }
+
         static void Weigh(int count) => Apart(() =>
         {
             Ballast chain = null;
@@ -261,6 +278,7 @@ namespace Collecting
                 case "generations": return string.Join(" ", generations.Skip(1).Take(GC.CollectionCount(0)));
                 case "age": Age(number); break;
                 case "unload": Unload(number); return classIds.Count.ToString();
+                case "shed": Shed(number); break;
                 case "ballast": Weigh(number); break;
                 case "churn": StartChurn(); break;
                 case "await": AwaitBackground(number); break;

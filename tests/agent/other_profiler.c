@@ -1,7 +1,8 @@
 /* Somebody else's profiler, such as an APM agent, that takes the main slot at start-up. With
  * OTHER_PROFILER_SUSPENDS set, it keeps the runtime suspended most of the time. With
  * OTHER_PROFILER_IS_GUEST set, it is notification-only, and prints a line for each collection.
- * OTHER_PROFILER_HOLDS_BACKGROUND makes that guest tell of background collections instead. */
+ * OTHER_PROFILER_HOLDS_BACKGROUND makes that guest tell of background collections instead.
+ * With OTHER_PROFILER_HIDES_SURVIVORS set, it spoils an event on its way to the next profiler. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,10 +39,16 @@ static void *keep_suspending(void *unused)
     return unused;
 }
 
+static bool hides_survivors(void)
+{
+    return getenv("OTHER_PROFILER_HIDES_SURVIVORS") != NULL;
+}
+
 static void *start_events(void *unused)
 {
+    enum { KEYWORD_SURVIVAL = 0x400000 };
     struct event_provider provider = {
-        .name = RUNTIME_PROVIDER, .keywords = EVENT_KEYWORD_GC, .level = EVENT_LEVEL_INFORMATIONAL};
+        .name = RUNTIME_PROVIDER, .keywords = hides_survivors() ? KEYWORD_SURVIVAL : EVENT_KEYWORD_GC, .level = EVENT_LEVEL_INFORMATIONAL};
     uint64_t session = 0;
     COM_CALL(info, INFO_EVENT_PIPE_START_SESSION, 1, &provider, false, &session);
     return unused;
@@ -86,6 +93,20 @@ static hresult event_delivered(struct com_object *self, uintptr_t provider, uint
     return COM_OK;
 }
 
+/* Empties the last range in the first list of survivors: its length ends the event. */
+static hresult hide_survivors(struct com_object *self, uintptr_t provider, uint32_t id,
+                              uint32_t version, uint32_t metadata_size, const uint8_t *metadata,
+                              uint32_t size, uint8_t *data)
+{
+    enum { EVENT_SURVIVING_RANGES = 21, EVENT_MOVED_RANGES = 22 };
+    static atomic_bool is_done;
+    (void)self, (void)provider, (void)version, (void)metadata_size, (void)metadata;
+    if ((id == EVENT_SURVIVING_RANGES || id == EVENT_MOVED_RANGES) &&
+        size > sizeof(uint64_t) && !atomic_exchange(&is_done, true))
+        memset(data + size - sizeof(uint64_t), 0, sizeof(uint64_t));
+    return COM_OK;
+}
+
 static hresult initialize(struct com_object *self, struct com_object *unknown)
 {
     static const struct guid info12 = {
@@ -95,7 +116,7 @@ static hresult initialize(struct com_object *self, struct com_object *unknown)
     hresult result = COM_CALL(unknown, UNKNOWN_QUERY_INTERFACE, &info12, &info);
     if (getenv("OTHER_PROFILER_SUSPENDS") && !agent_thread_start(&thread, keep_suspending, NULL))
         return COM_FAIL;
-    if (result >= 0 && getenv("OTHER_PROFILER_HOLDS_BACKGROUND"))
+    if (result >= 0 && (getenv("OTHER_PROFILER_HOLDS_BACKGROUND") || hides_survivors()))
         result =
             COM_CALL(info, INFO_SET_EVENT_MASK2, MONITOR_MODULE_LOADS, MONITOR_EVENT_PIPE >> 32);
     else if (result >= 0 && getenv("OTHER_PROFILER_IS_GUEST"))
@@ -123,7 +144,7 @@ static hresult create_instance(void *factory, void *outer, const struct guid *id
     methods[UNKNOWN_QUERY_INTERFACE] = (com_method)give_self;
     methods[CALLBACK_INITIALIZE] = (com_method)initialize;
     methods[CALLBACK_MODULE_LOAD_FINISHED] = (com_method)module_load_finished;
-    methods[CALLBACK_EVENT_DELIVERED] = (com_method)event_delivered;
+    methods[CALLBACK_EVENT_DELIVERED] = hides_survivors() ? (com_method)hide_survivors : (com_method)event_delivered;
     methods[CALLBACK_GC_STARTED] = (com_method)gc_started;
     methods[CALLBACK_LOAD_AS_NOTIFICATION_ONLY] = (com_method)load_as_notification_only;
     return give_self(&profiler, id, object);

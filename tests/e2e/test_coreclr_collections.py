@@ -296,6 +296,38 @@ def test_unloaded_classes_keep_their_own_names_and_counts_when_ids_are_reused(he
         assert [row[1:] for row in freed(path, f"Plugin.Part{round}")] == [(100 + round, (100 + round) * 24)]
 
 
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_objects_whose_assembly_dies_in_a_background_collection_are_counted(heapdb, spawn, target, runtime):
+    process = start_with_old_heap(target, runtime, {})
+    recording = Recording(spawn, heapdb, process)
+    process.ask("shed 8")
+    process.ask("collect 2")
+    path = recording.end()
+    assert notes(path) == set()
+    for round in range(8):
+        assert [row[1:] for row in freed(path, f"Plugin.Part{round}")] == [(100 + round, (100 + round) * 24)]
+    assert query(
+        path,
+        "SELECT 1 FROM class_stats c JOIN snapshots USING (snapshot_id)"
+        " WHERE is_background_gc AND c.freed_count AND class LIKE 'Plugin.%'",
+    )
+    assert process.finish() == 0
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+def test_a_collection_whose_survivors_are_not_all_reported_has_no_figures(heapdb, spawn, target, mode):
+    env = {**OWN_COLLECTIONS, **mode, **OTHER_PROFILER, "OTHER_PROFILER_HIDES_SURVIVORS": "1"}
+    process = target("dotnet", SAMPLE, env=env)
+    recording = Recording(spawn, heapdb, process)
+    for case in ["young", "collect 2", "young"]:
+        process.ask(case)
+    path = recording.end()
+    rows = query(path, "SELECT has_freed, object_count NOT NULL, note FROM snapshots WHERE trigger = 'gc'")
+    assert rows == [(0, 0, "the survivors differ from the GC's own total"), (1, 1, None), (1, 1, None)]
+    assert freed(path, "Collecting.Brief") == [(3, 700, 700 * 24)]
+    assert live(path, last_collection(path))["Collecting.Lasting"] == (600, 600 * 24)
+
+
 @pytest.mark.parametrize("mode", [{}, SEGMENTS], ids=["regions", "segments"])
 def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, spawn, target, mode):
     process = target("dotnet", "testing/BigHeap.cs", args=["linked", 10_000_000], env=mode)

@@ -81,12 +81,23 @@ static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class
         walk_add_link(heap->walk, SLOT_LOADER, number, expected.loader);
 }
 
+bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size)
+{
+    if (COM_CALL(info, INFO_GET_CLASS_FROM_OBJECT, object, class) < 0 ||
+        COM_CALL(info, INFO_GET_OBJECT_SIZE2, object, size) < 0)
+        return false;
+    /* It gives 0 for a collectible class once the GC has found its loader dead, though objects of
+     * it may not be swept yet. It does so for free space too, which is no object. */
+    if (!*class && object_class(object)->parent)
+        *class = (uintptr_t)object_class(object);
+    return true;
+}
+
 bool api_visit_object(struct heap_walk *heap, uintptr_t object)
 {
     uintptr_t class = 0;
     uint64_t size = 0;
-    if (COM_CALL(heap->info, INFO_GET_CLASS_FROM_OBJECT, object, &class) < 0 || !class ||
-        COM_CALL(heap->info, INFO_GET_OBJECT_SIZE2, object, &size) < 0) {
+    if (!api_read_object(heap->info, object, &class, &size) || !class) {
         heap->is_lost = true;
         return false;
     }

@@ -4,6 +4,9 @@
 
 #include "agent/coreclr/heap_walk.h"
 
+/* An object's class and size by the API. False when that does not answer. */
+bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size);
+
 /* For a class's first object in a walk, it also checks the direct reading against the API, and
  * sets `heap->uses_api` if they differ. Returns false to end the walk. */
 bool api_visit_object(struct heap_walk *heap, uintptr_t object);

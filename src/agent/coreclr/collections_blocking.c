@@ -15,6 +15,7 @@ static void reset(struct blocking *gc, uint32_t number, int generation)
     gc->why_no_live = NULL;
     gc->is_counted = gc->is_heard_out = false;
     gc->survivor_count = gc->count_start_ns = gc->count_end_ns = 0;
+    gc->audit = (struct audit){0};
 }
 
 static void offer_condemned(struct collections *all)
@@ -27,6 +28,8 @@ static void offer_condemned(struct collections *all)
     gc->condemned[1] = (struct span_queue){.spans = all->map.areas[AREA_GEN1]};
     if (gc->collection.generation != 1)
         gc->condemned[1].spans.count = 0;
+    audit_add_condemned(&gc->audit, gc->condemned[0].spans);
+    audit_add_condemned(&gc->audit, gc->condemned[1].spans);
     atomic_store(&gc->collection.is_open, true);
 }
 
@@ -130,6 +133,8 @@ void blocking_on_event(struct collections *all, const struct event *event)
     struct blocking *gc = &all->blocking;
     if (event->id == EVENT_GENERATION_RANGE && gc->is_counted)
         gc->is_heard_out = true;
+    if (event->id == EVENT_HEAP_HISTORY)
+        audit_add_history(&gc->audit, event, gc->collection.generation);
     bool is_counting = event->id == EVENT_MARKED_ROOTS &&
                        (has_work(&gc->condemned[0]) || has_work(&gc->condemned[1]));
     bool is_listing = (event->id == EVENT_SURVIVING_RANGES || event->id == EVENT_MOVED_RANGES) &&
@@ -170,16 +175,22 @@ static void count_whole_heap(struct collections *all)
 static void count_survivors(struct collections *all, struct spans survivors)
 {
     fail(all, books_count(all, survivors, (struct booking){COLUMN_FREED, COLUMN_OLD}));
+    all->blocking.audit.counted.survivor_bytes = all->counters[0].span_bytes;
     /* Pinned and demoted ones, which the next collection will meet among the new objects. */
     fail(all,
          books_count(all, all->map.areas[AREA_GEN0], (struct booking){COLUMN_OLD, COLUMN_NURSERY}));
+}
+
+static bool has_listed_survivors(const struct blocking *gc)
+{
+    return gc->collection.generation < 2 && atomic_load(&gc->survivor_count) <= MAX_SURVIVOR_SPANS;
 }
 
 static void count_what_is_left(struct collections *all)
 {
     struct blocking *gc = &all->blocking;
     struct spans survivors = {gc->survivors, atomic_load(&gc->survivor_count)};
-    if (gc->collection.generation < 2 && survivors.count <= MAX_SURVIVOR_SPANS)
+    if (has_listed_survivors(gc))
         count_survivors(all, survivors);
     else if (!atomic_load(&all->why_no_live) && !atomic_load(&all->background.collection.is_open))
         count_whole_heap(all);
@@ -208,6 +219,8 @@ void blocking_post(struct collections *all)
     /* A runtime that shuts down ends our events, and the survivors would then pass for freed. */
     if (!gc->is_heard_out)
         fail(all, "the runtime stopped reporting survivors");
+    if (has_listed_survivors(gc) && !atomic_load(&gc->collection.why_no_freed))
+        fail(all, audit_check(&gc->audit));
     collection_post(all, &gc->collection, COLUMN_FREED, gc->why_no_live);
     atomic_store(&gc->collection.is_open, false);
 }

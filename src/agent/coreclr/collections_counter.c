@@ -1,5 +1,6 @@
 #include "agent/coreclr/collections_counter.h"
 
+#include "agent/coreclr/api_visit.h"
 #include "agent/coreclr/object_layout.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -48,8 +49,7 @@ static bool layout_agrees(struct counter *counter, uintptr_t object, uint32_t nu
     uintptr_t class = 0;
     uint64_t size = 0;
     if (!counter->info || atomic_load(is_checked) ||
-        COM_CALL(counter->info, INFO_GET_CLASS_FROM_OBJECT, object, &class) < 0 ||
-        COM_CALL(counter->info, INFO_GET_OBJECT_SIZE2, object, &size) < 0)
+        !api_read_object(counter->info, object, &class, &size))
         return true;
     bool agrees = class == (uintptr_t)object_class(object) &&
                   reported_size(size) == reported_size(object_size(object, object_class(object)));

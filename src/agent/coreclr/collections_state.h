@@ -6,6 +6,7 @@
 #ifndef HEAPDB_CORECLR_COLLECTIONS_STATE_H
 #define HEAPDB_CORECLR_COLLECTIONS_STATE_H
 
+#include "agent/coreclr/collections_audit.h"
 #include "agent/coreclr/collections_direct.h"
 #include "agent/coreclr/collections_journal.h"
 #include "agent/coreclr/events.h"
@@ -63,6 +64,7 @@ struct blocking {
     const char *why_no_live;       /* for this collection alone */
     _Atomic size_t survivor_count; /* may pass the capacity */
     bool is_counted, is_heard_out;
+    struct audit audit;
     struct span survivors[MAX_SURVIVOR_SPANS];
 };
 

@@ -4,6 +4,7 @@ coreclr_sources += \
 	src/agent/coreclr/callbacks.c \
 	src/agent/coreclr/capture.c src/agent/coreclr/capture.h \
 	src/agent/coreclr/collections.c \
+	src/agent/coreclr/collections_audit.c src/agent/coreclr/collections_audit.h \
 	src/agent/coreclr/collections_background.c \
 	src/agent/coreclr/collections_blocking.c \
 	src/agent/coreclr/collections_books.c \
