@@ -203,13 +203,22 @@ static void *force_gc(void *argument)
     return NULL;
 }
 
+/* A collection of the program's own may be running, and may yet turn out to be of no use. */
+static bool still_needs_collection(struct gc_walk *gc)
+{
+    enum gc_walk_phase phase = atomic_load(&gc->phase);
+    for (; phase == GC_WALK_RUNNING; phase = atomic_load(&gc->phase))
+        agent_sleep(MILLISECOND_NS / 2);
+    return phase == GC_WALK_ARMED;
+}
+
 static void force_collection(struct profiler *profiler)
 {
     struct gc_walk *gc = &profiler->gc_walk;
     uint64_t events = 0;
     if (profiler->role == ROLE_GUEST && gc->capture->heap.is_full)
         events = events_start(profiler, EVENT_KEYWORD_HEAP_DUMP, EVENT_LEVEL_INFORMATIONAL);
-    for (int attempt = 0; attempt < FORCE_ATTEMPTS && atomic_load(&gc->phase) == GC_WALK_ARMED &&
+    for (int attempt = 0; attempt < FORCE_ATTEMPTS && still_needs_collection(gc) &&
                           !atomic_load(&profiler->is_shutting_down);
          attempt++)
         run_on_spare_thread(force_gc, profiler);
@@ -233,7 +242,7 @@ static void await_collection(struct profiler *profiler)
 {
     struct gc_walk *gc = &profiler->gc_walk;
     uint64_t start = agent_now(), refreshed = start;
-    while (atomic_load(&gc->phase) == GC_WALK_ARMED &&
+    while (still_needs_collection(gc) &&
            agent_now() - start < gc->capture->walk->request.gc_timeout_ns &&
            !atomic_load(&profiler->is_shutting_down) && session_pause(gc->capture->session, 2)) {
         if (agent_now() - refreshed < STATICS_REFRESH_NS)
