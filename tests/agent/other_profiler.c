@@ -47,8 +47,10 @@ static bool hides_survivors(void)
 static void *start_events(void *unused)
 {
     enum { KEYWORD_SURVIVAL = 0x400000 };
-    struct event_provider provider = {
-        .name = RUNTIME_PROVIDER, .keywords = hides_survivors() ? KEYWORD_SURVIVAL : EVENT_KEYWORD_GC, .level = EVENT_LEVEL_INFORMATIONAL};
+    struct event_provider provider = {.name = RUNTIME_PROVIDER,
+                                      .keywords =
+                                          hides_survivors() ? KEYWORD_SURVIVAL : EVENT_KEYWORD_GC,
+                                      .level = EVENT_LEVEL_INFORMATIONAL};
     uint64_t session = 0;
     COM_CALL(info, INFO_EVENT_PIPE_START_SESSION, 1, &provider, false, &session);
     return unused;
@@ -101,8 +103,8 @@ static hresult hide_survivors(struct com_object *self, uintptr_t provider, uint3
     enum { EVENT_SURVIVING_RANGES = 21, EVENT_MOVED_RANGES = 22 };
     static atomic_bool is_done;
     (void)self, (void)provider, (void)version, (void)metadata_size, (void)metadata;
-    if ((id == EVENT_SURVIVING_RANGES || id == EVENT_MOVED_RANGES) &&
-        size > sizeof(uint64_t) && !atomic_exchange(&is_done, true))
+    if ((id == EVENT_SURVIVING_RANGES || id == EVENT_MOVED_RANGES) && size > sizeof(uint64_t) &&
+        !atomic_exchange(&is_done, true))
         memset(data + size - sizeof(uint64_t), 0, sizeof(uint64_t));
     return COM_OK;
 }
@@ -144,7 +146,8 @@ static hresult create_instance(void *factory, void *outer, const struct guid *id
     methods[UNKNOWN_QUERY_INTERFACE] = (com_method)give_self;
     methods[CALLBACK_INITIALIZE] = (com_method)initialize;
     methods[CALLBACK_MODULE_LOAD_FINISHED] = (com_method)module_load_finished;
-    methods[CALLBACK_EVENT_DELIVERED] = hides_survivors() ? (com_method)hide_survivors : (com_method)event_delivered;
+    methods[CALLBACK_EVENT_DELIVERED] =
+        hides_survivors() ? (com_method)hide_survivors : (com_method)event_delivered;
     methods[CALLBACK_GC_STARTED] = (com_method)gc_started;
     methods[CALLBACK_LOAD_AS_NOTIFICATION_ONLY] = (com_method)load_as_notification_only;
     return give_self(&profiler, id, object);

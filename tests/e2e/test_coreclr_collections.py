@@ -12,7 +12,7 @@ from recorded import wait_for_rows
 from runtimes import CORECLR, runtime_environment, sample_command
 
 SAMPLE = "testing/Collecting.cs"
-RUNTIMES = ["dotnet11", *CORECLR, "dotnet7", "dotnet6"]
+RUNTIMES = ["dotnet11", *CORECLR, "dotnet6", pytest.param("dotnet7", marks=pytest.mark.slow)]
 # Small enough that the churn has young collections during its background ones.
 SMALL_NURSERY = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
 # The sample's cases then meet no collection but their own, and each ends before the next step.

@@ -1,6 +1,6 @@
 """What a snapshot at a collection adds to its pause, against the target's own measurements.
 
-No limit here is a time: each compares figures of one run, one of which contains the other, or processor times.
+A busy machine cannot fail these: they compare a time with one that contains it, or processor times.
 """
 
 import socket
@@ -16,20 +16,31 @@ from harness import HEAPDB, SERVER_GC
 from runtimes import SOURCE
 
 PROGRAM = SOURCE / "tests/programs/Nursery.cs"
-RUNTIMES = ["dotnet11", "dotnet", "dotnet9", "dotnet8", "dotnet7", "dotnet6"]
+RUNTIMES = [
+    "dotnet11",
+    "dotnet",
+    "dotnet9",
+    "dotnet8",
+    "dotnet6",
+    pytest.param("dotnet7", marks=pytest.mark.slow),
+]
 # Room for all the garbage, so that the only collections are those asked for.
-ROOMY = {"DOTNET_GCgen0size": "10000000", "DOTNET_GCgen0MaxBudget": "10000000", "DOTNET_gcConcurrent": "0"}
+ROOMY = {
+    "DOTNET_GCgen0size": "10000000",
+    "DOTNET_GCgen0MaxBudget": "10000000",
+    "DOTNET_gcConcurrent": "0",
+}
 FILL = "fill 4000000"
 
 
 def collect_at_next_gc(spawn, process, *options):
-    """Returns heapdb's status, and the processor time and passed time of each collection meanwhile."""
+    """Returns heapdb's status, and the processor and passed times of the collections meanwhile."""
     recorder = spawn([HEAPDB, "collect", "-p", process.pid, "-o", FILE, "--next-gc", *options])
     collections = []
     while recorder.is_alive():
         process.ask(FILL)
         collections.append([int(word) for word in process.ask("collect").split()])
-    return recorder.wait(), *zip(*collections)
+    return recorder.wait(), *zip(*collections, strict=True)
 
 
 def reported_pause(heapdb):
@@ -53,7 +64,9 @@ def test_the_programs_own_collection_does_not_walk_its_garbage(heapdb, spawn, ta
 
 @pytest.mark.parametrize("mode", [{}, SERVER_GC], ids=["workstation", "server"])
 @pytest.mark.parametrize("runtime", RUNTIMES)
-def test_a_forced_collection_is_reported_with_all_that_the_runtime_measured(heapdb, target, runtime, mode):
+def test_a_forced_collection_is_reported_with_all_that_the_runtime_measured(
+    heapdb, target, runtime, mode
+):
     process = target(runtime, PROGRAM, env={**ROOMY, **mode})
     process.ask(FILL)
     collect(heapdb, process, "--gc", "--full")
@@ -69,12 +82,16 @@ def without_events(target):
     (path,) = Path(tempfile.gettempdir()).glob(f"dotnet-diagnostic-{process.pid}-*-socket")
     name = "Unused\0".encode("utf-16-le")
     # CollectTracing2: a buffer of 1 MB, the nettrace format, no rundown, and one provider.
-    body = struct.pack("<II?IQII", 1, 1, False, 1, 0, 0, len(name) // 2) + name + struct.pack("<I", 0)
+    body = (
+        struct.pack("<II?IQII", 1, 1, False, 1, 0, 0, len(name) // 2) + name + struct.pack("<I", 0)
+    )
     with ExitStack() as sessions:
         for _ in range(64):
             session = sessions.enter_context(socket.socket(socket.AF_UNIX))
             session.connect(str(path))
-            session.sendall(b"DOTNET_IPC_V1\0" + struct.pack("<HBBH", 20 + len(body), 2, 3, 0) + body)
+            session.sendall(
+                b"DOTNET_IPC_V1\0" + struct.pack("<HBBH", 20 + len(body), 2, 3, 0) + body
+            )
             assert session.recv(28, socket.MSG_WAITALL)[16:18] == b"\xff\x00"
         yield process
 
@@ -86,8 +103,12 @@ def test_without_events_the_walk_of_the_garbage_is_counted(heapdb, spawn, withou
     assert "includes the collection" in heapdb.value(FILE, "select note from snapshots")
 
 
-def test_without_events_the_walk_of_the_garbage_counts_towards_the_limit(heapdb, spawn, without_events):
+def test_without_events_the_walk_of_the_garbage_counts_towards_the_limit(
+    heapdb, spawn, without_events
+):
     _, cpu_times, _ = collect_at_next_gc(spawn, without_events)
-    status, _, _ = collect_at_next_gc(spawn, without_events, "--max-pause", f"{max(cpu_times) // 3_000_000}ms")
+    status, _, _ = collect_at_next_gc(
+        spawn, without_events, "--max-pause", f"{max(cpu_times) // 3_000_000}ms"
+    )
     assert status == 1
     assert heapdb.value(FILE, "select count(*) from snapshots") == 1

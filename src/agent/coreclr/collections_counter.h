@@ -20,7 +20,7 @@ struct counter {
     struct com_object *info;
     const char *failure; /* why the count is wrong */
     uint64_t object_count;
-    uint64_t span_bytes; /* what the objects in spans take, with their alignment */
+    uint64_t span_bytes;  /* what the objects in spans take, with their alignment */
     uint64_t deadline_ns; /* for spans; none unless it is set after `counter_begin` */
     uint32_t turns;
     _Alignas(64) struct counter_slot slots[1 << COUNTER_SLOT_BITS];

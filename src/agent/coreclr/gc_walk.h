@@ -37,10 +37,10 @@ struct gc_walk {
     uint64_t event_session; /* for ROOTS_REQUESTED_LATE */
     bool is_forced, has_roots;
     int generation;
-    uint64_t own_start_ns; /* since when the pause is our doing; 0 before that */
+    uint64_t own_start_ns;                  /* since when the pause is our doing; 0 before that */
     _Atomic uint64_t suspend_ns, resume_ns; /* the whole pause of a forced collection */
-    uint64_t unload_count;          /* the profiler's, at that collection */
-    struct stack_root *stack_roots; /* kept until their methods can be named */
+    uint64_t unload_count;                  /* the profiler's, at that collection */
+    struct stack_root *stack_roots;         /* kept until their methods can be named */
     size_t stack_root_count;
 };
 
