@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -37,6 +38,17 @@ bool disk_can_map_index(const char *path)
     struct statfs system;
     return statfs(path, &system) != 0 || system.f_bsize >= INDEX_PAGE || system.f_blocks == 0 ||
            system.f_bavail * (uint64_t)system.f_bsize >= AMPLE_ROOM;
+}
+
+void disk_fill_index(struct store *store)
+{
+    enum { REGION_SIZE = 32 << 10, POPULATE_WRITE = 23 /* older headers lack its MADV_ name */ };
+    sqlite3_file *file = NULL;
+    void volatile *region = NULL;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (side_file_state(sqlite3_db_filename(store->db, "main"), "-shm").exists &&
+        file->pMethods->xShmMap(file, 0, REGION_SIZE, false, &region) == SQLITE_OK && region)
+        madvise((void *)region, REGION_SIZE, POPULATE_WRITE);
 }
 
 /* Gives an errno. The blocks lie past the file's end, so its size and contents stay as they are. */

@@ -8,8 +8,10 @@
 void disk_warn_of_network(const char *path);
 
 /* SQLite maps the log's index after writing one byte of each page. Where blocks are smaller than
- * pages that leaves holes, which on a full disk are a SIGBUS. False when that is near. */
+ * pages that leaves holes, which on a full disk are a SIGBUS. The first is false when that is near;
+ * the second fills the holes of the index's first region, which serves 16 MiB of log. */
 bool disk_can_map_index(const char *path);
+void disk_fill_index(struct store *store);
 
 /* Sets aside room for the file to take in all its pages, those of the open transaction too. A disk
  * that filled while the log is being copied would leave the file, by itself, corrupt. True also

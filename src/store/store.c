@@ -194,8 +194,14 @@ bool store_start_log(struct store *store, struct error *error)
         return store_fail_for(store, ENOSPC, error);
     if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
         return store_fail(store, error);
-    return store_execute(store, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304",
-                         error);
+    /* The last reads the file, and so opens the log. */
+    if (!store_execute(store,
+                       "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304;"
+                       "PRAGMA schema_version",
+                       error))
+        return false;
+    disk_fill_index(store);
+    return true;
 }
 
 static bool make_tables(struct store *store, struct error *error)
