@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "agent/channel.h"
+#include "agent/farewell.h"
 #include "agent/session.h"
 
 enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 3 };
@@ -131,6 +132,7 @@ static bool start_following(struct session *session, const struct command *comma
 
 static void send_news(struct session *session)
 {
+    farewell_send_if_due(session);
     if (session->follow_flags && session->runtime->tick)
         session->runtime->tick(session);
     session_flush(session);
@@ -213,6 +215,8 @@ static bool wait_for_work(struct session *session)
 
 void session_run(struct session *session)
 {
+    if (!session->host)
+        farewell_enlist(session);
     say_hello(session);
     send_news(session);
     struct command command = {0};
@@ -225,6 +229,7 @@ void session_run(struct session *session)
             answer(session, serve(session, &command));
     }
     stop_following(session);
+    farewell_withdraw(session);
     if (session->runtime->close)
         session->runtime->close(session);
 }

@@ -54,6 +54,10 @@ struct session {
     const struct session_host *host;
     uint64_t checkpoints_sent;
 
+    /* For a session of an attached agent; see agent/farewell.c. */
+    struct session *_Atomic next_enlisted;
+    bool owes_farewell;
+
     int socket;
     int doorbell; /* an eventfd that wakes the command loop */
     bool is_broken;

@@ -131,7 +131,8 @@ static bool collect_and_print(const struct arguments *arguments, struct capture_
         printf("%" PRId64 "\n", collected.snapshot.pause_ns);
     else if (ok)
         ok = print_snapshot(arguments, &collected, error);
-    return output_close(&collected.output, ok, error);
+    ok = ok && console_flush(stdout, error);
+    return collect_finish(&collected, ok, error);
 }
 
 static bool run(const struct arguments *arguments, struct error *error)

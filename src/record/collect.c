@@ -31,18 +31,32 @@ bool collect(const struct capture_options *options, const char *label, struct co
     struct take take = {.flags = options->take_flags,
                         .tags = {.trigger = "collect", .label = label, .stops_on_signal = true},
                         .deadline_ns = NEVER};
-    *output = (struct output){0};
+    *collected = (struct collected){0};
     if (!target_find(options, &target.process, error) || !signals_catch(error) ||
         !(take.flags & (TAKE_ESTIMATE | TAKE_FLOOR)
               ? output_open(output, NULL, error)
               : output_open_for(output, options, &target.process, error)))
         return false;
+    fate_watch(&target.departure.fate, &target.process);
     bool ok = output_begin_recording(output, &target.process, options, error) &&
               target_connect_for_one(&target, error) && take_one(&target, &take, error);
-    ok = session_close(target.session, ok, error) &&
+    ok = target_disconnect(&target, ok, error) &&
          output_add_user_metadata(output, options, error);
+    /* At once, as the status of a dead process may be there only until its parent takes it. */
+    fate_is_sealed(&target.departure.fate);
     collected->process = target.process;
+    collected->departure = target.departure;
     collected->snapshot = take.snapshot;
     collected->estimate = take.estimate;
     return output_end_recording(output, take.snapshot.snapshot_id ? "collect" : NULL, ok, error);
+}
+
+bool collect_finish(struct collected *collected, bool ok, struct error *error)
+{
+    ok = output_close(&collected->output, ok, error);
+    /* Any other failure is most likely a consequence of the death, which replaces it. */
+    if (collected->departure.fate.pid)
+        ok = departure_await(&collected->departure, &collected->process, error) && ok;
+    fate_close(&collected->departure.fate);
+    return ok;
 }

@@ -183,6 +183,9 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         intake->can_take_at_exit = decode_unsigned(decoder, 1);
         intake->is_exiting = true;
         return true;
+    case WIRE_FAREWELL:
+        intake->has_farewell = true;
+        return true;
     default:
         if (type < WIRE_FIRST_PROFILE_MESSAGE)
             return link_malformed("frame", error);

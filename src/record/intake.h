@@ -38,7 +38,7 @@ struct intake {
     int64_t collection_count;
     struct wanted_snapshot *wanted; /* oldest first */
     size_t wanted_count, wanted_capacity;
-    bool is_exiting, can_take_at_exit;
+    bool is_exiting, can_take_at_exit, has_farewell;
 
     int64_t origin_ns;   /* the recording's, on the process's clock */
     uint32_t *class_ids; /* by class number */

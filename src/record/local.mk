@@ -6,7 +6,9 @@ core_sources += \
 	src/record/clock.h \
 	src/record/collect.c src/record/collect.h \
 	src/record/convert.c src/record/convert.h \
+	src/record/departure.c src/record/departure.h \
 	src/record/diagnostics.c src/record/diagnostics.h \
+	src/record/fate.c src/record/fate.h \
 	src/record/heap_parts.c src/record/heap_parts.h \
 	src/record/intake.c src/record/intake.h \
 	src/record/intake_snapshot.c \

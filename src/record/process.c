@@ -11,7 +11,8 @@
 #include "base/proc_files.h"
 #include "record/runtime_kind.h"
 
-enum { STAT_START_TIME = 22, STAT_EXIT_SIGNAL = 38 };
+enum { STAT_FLAGS = 9, STAT_START_TIME = 22, STAT_EXIT_SIGNAL = 38, STAT_EXIT_CODE = 52 };
+enum { KERNEL_PF_EXITING = 0x4, KERNEL_PF_SIGNALED = 0x400 };
 
 static bool is_one_of(const char *text, const char *const *words, size_t count)
 {
@@ -69,21 +70,40 @@ static void read_names(struct process *process)
     memcpy(process->name, name, length < NAME_MAX ? length : NAME_MAX);
 }
 
+bool process_read_stat(pid_t pid, struct process_stat *stat)
+{
+    char *text = proc_read(proc_path(pid, "stat").text, NULL);
+    const char *at = text ? strrchr(text, ')') : NULL;
+    bool exists = at && at[1];
+    *stat = (struct process_stat){.is_stopped = exists && strchr("Tt", at[2]),
+                                  .is_zombie = exists && strchr("ZX", at[2])};
+    for (int field = 3; exists && (at = strchr(at + 1, ' ')); field++) {
+        uint64_t number = strtoull(at, NULL, 10);
+        if (field == STAT_FLAGS) {
+            stat->is_exiting = number & KERNEL_PF_EXITING;
+            stat->has_fatal_signal = number & KERNEL_PF_SIGNALED;
+        }
+        if (field == STAT_START_TIME)
+            stat->start_ticks = number;
+        if (field == STAT_EXIT_SIGNAL)
+            stat->exit_signal = (int)number;
+        if (field == STAT_EXIT_CODE)
+            stat->wait_status = (int)number;
+    }
+    free(text);
+    return exists;
+}
+
 /* False for a process that is gone, or only waits to be reaped. */
 static bool read_stat(struct process *process)
 {
-    char *text = proc_read(proc_path(process->pid, "stat").text, NULL);
-    const char *at = text ? strrchr(text, ')') : NULL;
-    bool is_alive = at && at[1] && !strchr("ZX", at[2]);
-    process->is_stopped = is_alive && strchr("Tt", at[2]);
-    for (int field = 3; is_alive && (at = strchr(at + 1, ' ')); field++) {
-        if (field == STAT_START_TIME)
-            process->start_ticks = strtoull(at, NULL, 10);
-        if (field == STAT_EXIT_SIGNAL)
-            process->is_forked_walker = strtol(at, NULL, 10) == 0;
-    }
-    free(text);
-    return is_alive;
+    struct process_stat stat;
+    if (!process_read_stat(process->pid, &stat) || stat.is_zombie)
+        return false;
+    process->is_stopped = stat.is_stopped;
+    process->start_ticks = stat.start_ticks;
+    process->is_forked_walker = stat.exit_signal == 0;
+    return true;
 }
 
 /* The number at `index` of a line of several, or its last; 0 without the line. */

@@ -35,6 +35,17 @@ struct process {
     char loaded_agent[PATH_MAX]; /* a CoreCLR agent that it has mapped, as /proc names it */
 };
 
+/* From /proc/PID/stat. */
+struct process_stat {
+    uint64_t start_ticks;
+    bool is_stopped, is_zombie, is_exiting, has_fatal_signal;
+    int exit_signal; /* what its parent gets at its end */
+    int wait_status; /* as `wait` gives it; valid once it is exiting, and then 0 for a moment */
+};
+
+/* False when there is no such process. */
+bool process_read_stat(pid_t pid, struct process_stat *stat);
+
 /* Fails only when there is no such process. */
 bool process_inspect(pid_t pid, struct process *process, struct error *error);
 /* Fails, with the cause, unless it has a runtime that can hold an agent and is not stopped. */

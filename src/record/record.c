@@ -1,11 +1,13 @@
 #include "record/record.h"
 
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/console.h"
 #include "record/clock.h"
 #include "record/signals.h"
+#include "store/recording.h"
 
 #define SEARCH_PAUSE (100 * MILLISECOND)
 #define START_UP_PATIENCE (5 * SECOND)
@@ -18,6 +20,9 @@ struct recorder {
     int64_t snapshot_count;
     const char *ended_by; /* the latest recording's; NULL before the first */
     struct error last_failure;
+    struct fate last_fate; /* of the latest process, if that outlived its recording */
+    int death_count;
+    struct error last_death;
 };
 
 static bool should_stop(const struct recorder *recorder)
@@ -31,6 +36,50 @@ static void start_the_clock(struct recorder *recorder)
         recorder->end_ns = clock_after(recorder->options->duration_ns);
 }
 
+/* Ctrl-C and SIGTERM reach a launched program too. That is the user's doing, and no news. */
+static bool was_stopped_with_us(const struct recorder *recorder, const struct fate *fate)
+{
+    return recorder->launch && signals_want_stop() && fate->state == FATE_KILLED &&
+           (fate->signal == SIGINT || fate->signal == SIGTERM);
+}
+
+static bool store_signal(struct output *output, const struct fate *fate, struct error *error)
+{
+    return output_prepare(output, error) &&
+           recording_set_metadata(output->store, output->recording_id, "process.signal",
+                                  fate->state == FATE_KILLED ? fate_signal_name(fate).text
+                                                             : "unknown",
+                                  error);
+}
+
+/* Waits for the agent to leave. A death fails the command only at its end, as other processes may
+ * follow this one. Takes `ok` as `output_close` does. */
+static bool see_off(struct recorder *recorder, struct target *target, bool has_connected, bool ok,
+                    struct error *error)
+{
+    struct fate *fate = &target->departure.fate;
+    struct error death, later;
+    /* At once, as the status of a dead process may be there only until its parent takes it. */
+    fate_is_sealed(fate);
+    ok = output_commit(&recorder->output, ok ? error : &later) && ok;
+    if (departure_await(&target->departure, &target->process, &death) ||
+        was_stopped_with_us(recorder, fate)) {
+        recorder->last_fate = *fate;
+        return ok;
+    }
+    if (has_connected) {
+        recorder->death_count++;
+        recorder->last_death = death;
+        if (!ok || recorder->launch || recorder->options->follows_restarts)
+            console_warn("%s", death.message);
+        ok = store_signal(&recorder->output, fate, ok ? error : &later) && ok;
+    } else {
+        *error = death;
+    }
+    fate_close(fate);
+    return ok;
+}
+
 /* `socket` is that of an agent that called us, which this owns; or -1 to go to the process.
  * `*has_connected` tells a failure to get in from one while recording. */
 static bool record_process(struct recorder *recorder, const struct process *process, int socket,
@@ -41,6 +90,8 @@ static bool record_process(struct recorder *recorder, const struct process *proc
     struct target target = {.process = *process, .options = capture, .output = output};
     struct timeline timeline = {
         .target = &target, .options = &recorder->options->timeline, .launch = recorder->launch};
+    fate_close(&recorder->last_fate);
+    fate_watch(&target.departure.fate, process);
     bool ok = (output->store || output_open_for(output, capture, process, error)) &&
               output_begin_recording(output, process, capture, error);
     if (!ok && socket >= 0)
@@ -53,7 +104,8 @@ static bool record_process(struct recorder *recorder, const struct process *proc
         timeline.end_ns = recorder->end_ns;
         ok = timeline_run(&timeline, error);
     }
-    ok = session_close(target.session, ok, error);
+    ok = target_disconnect(&target, ok, error);
+    ok = see_off(recorder, &target, *has_connected, ok, error);
     const char *ended_by = ok ? timeline.ended_by : output->snapshot_count ? "error" : NULL;
     if (ended_by) {
         recorder->ended_by = ended_by;
@@ -150,15 +202,37 @@ static bool record_callers(struct recorder *recorder, struct error *error)
                          : "it needs .NET 6 or later with diagnostics enabled, or Mono");
 }
 
+static bool fail_for_deaths(const struct recorder *recorder, struct error *error)
+{
+    if (recorder->options->follows_restarts)
+        return error_set(error, "%d of the recorded starts died; what was recorded is kept",
+                         recorder->death_count);
+    /* Under a launched command, each was told when it happened. */
+    return error_set(error, "%s", recorder->launch ? "" : recorder->last_death.message);
+}
+
 static bool finish(struct recorder *recorder, record_report *report, bool ok, struct error *error)
 {
     ok = output_close(&recorder->output, ok, error);
     if (ok && recorder->snapshot_count == 0 && recorder->last_failure.message[0] &&
-        !recorder->launch)
+        !recorder->launch && !recorder->death_count)
         return error_set(error, "no snapshot could be taken: %s", recorder->last_failure.message);
     if (ok)
         report(recorder->output.path, recorder->snapshot_count, recorder->ended_by);
-    return ok;
+    return ok && (!recorder->death_count || fail_for_deaths(recorder, error));
+}
+
+/* A launched program keeps its agent after the recording has ended. */
+static bool check_late_death(struct recorder *recorder)
+{
+    struct fate *fate = &recorder->last_fate;
+    if (!fate->pid || fate->state != FATE_ALIVE || !fate_is_sealed(fate) ||
+        fate->state != FATE_KILLED || was_stopped_with_us(recorder, fate))
+        return true;
+    struct error death;
+    departure_explain_signal(fate, "after the recording, with the idle agent in it", &death);
+    console_warn("%s", death.message);
+    return false;
 }
 
 /* The command runs to its own end, whatever becomes of the recording. */
@@ -170,10 +244,11 @@ static bool record_launched(struct recorder *recorder, record_report *report, st
         return finish(recorder, report, false, error);
     recorder->launch = &launch;
     bool ok = finish(recorder, report, record_callers(recorder, error), error);
-    recorder->launch = NULL;
-    if (!ok)
+    if (!ok && error->message[0])
         console_note("%s", error->message);
     launch_wait(&launch);
+    ok = check_late_death(recorder) && ok;
+    recorder->launch = NULL;
     *error = (struct error){.exit_status = launch.exit_status ? launch.exit_status : EXIT_FAILED};
     return ok && launch.exit_status == 0;
 }
@@ -185,16 +260,22 @@ static bool check_output(struct recorder *recorder, struct error *error)
     return path ? output_open(&recorder->output, path, error) : output_check_folder(".", error);
 }
 
+static bool record_chosen(struct recorder *recorder, record_report *report, struct error *error)
+{
+    const struct record_options *options = recorder->options;
+    if (!options->command && !options->follows_restarts)
+        return finish(recorder, report, record_running(recorder, error), error);
+    if (!check_output(recorder, error))
+        return false;
+    return options->command ? record_launched(recorder, report, error)
+                            : finish(recorder, report, record_each_start(recorder, error), error);
+}
+
 bool record(const struct record_options *options, record_report *report, struct error *error)
 {
     struct recorder recorder = {
         .options = options, .output.ring_bytes = options->ring_bytes, .end_ns = NEVER};
-    if (!signals_catch(error))
-        return false;
-    if (!options->command && !options->follows_restarts)
-        return finish(&recorder, report, record_running(&recorder, error), error);
-    if (!check_output(&recorder, error))
-        return false;
-    return options->command ? record_launched(&recorder, report, error)
-                            : finish(&recorder, report, record_each_start(&recorder, error), error);
+    bool ok = signals_catch(error) && record_chosen(&recorder, report, error);
+    fate_close(&recorder.last_fate);
+    return ok;
 }

@@ -16,7 +16,8 @@ struct record_options {
 /* Called when the file is closed and whole, which may be long before a launched command ends. */
 typedef void record_report(const char *path, int64_t snapshot_count, const char *ended_by);
 
-/* A launched command's exit status, unless it is 0, becomes the error's. */
+/* Fails, after the report, if a recorded process died. A launched command's exit status, unless it
+ * is 0, becomes the error's. */
 bool record(const struct record_options *options, record_report *report, struct error *error);
 
 #endif

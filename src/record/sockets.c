@@ -83,6 +83,18 @@ static socklen_t make_address(const char *name, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + size);
 }
 
+void socket_name_of_peer(int socket, struct socket_name *name)
+{
+    struct sockaddr_un address = {0};
+    socklen_t size = sizeof address;
+    *name = (struct socket_name){0};
+    if (getpeername(socket, (struct sockaddr *)&address, &size) == 0 && !address.sun_path[0] &&
+        address.sun_path[1]) {
+        memcpy(name->text, address.sun_path, sizeof address.sun_path);
+        name->text[0] = '@';
+    }
+}
+
 static int fail_with(int fd, int cause)
 {
     close(fd);

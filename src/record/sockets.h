@@ -19,6 +19,9 @@ bool socket_find(const struct process *process, const char *part, struct socket_
  * entered, and EBADE when some other process answers. */
 int socket_connect(const struct process *process, const struct socket_name *name);
 
+/* The abstract name that a socket is connected to; empty if it has none. */
+void socket_name_of_peer(int socket, struct socket_name *name);
+
 bool socket_listen(const struct socket_name *name, int *listener, struct error *error);
 /* Never waits. Returns -1 unless a process of our own user called; root takes any user. */
 int socket_accept(int listener, pid_t *peer);

@@ -66,10 +66,26 @@ static bool attach(struct target *target, enum agent_role role, int64_t patience
                                      .patience_ns = patience_ns};
     int socket;
     /* No waiting with the file locked. */
-    return output_commit(target->output, error) &&
-           attach_agent(&request, outcome, &socket, error) &&
-           (socket < 0 || session_open(socket, &target->process, target->output,
-                                       clock_after(HELLO_PATIENCE), session, error));
+    if (!output_commit(target->output, error) || !attach_agent(&request, outcome, &socket, error))
+        return false;
+    if (socket < 0)
+        return true;
+    departure_note_agent(&target->departure, role, socket);
+    return session_open(socket, &target->process, target->output, clock_after(HELLO_PATIENCE),
+                        session, error);
+}
+
+static bool hang_up(struct target *target, struct session *session, bool ok, struct error *error)
+{
+    departure_note_session(&target->departure, session);
+    return session_close(session, ok, error);
+}
+
+bool target_disconnect(struct target *target, bool ok, struct error *error)
+{
+    ok = hang_up(target, target->session, ok, error);
+    target->session = NULL;
+    return ok;
 }
 
 static bool fence(struct target *target, struct error *error)
@@ -122,10 +138,8 @@ bool target_connect_for_one(struct target *target, struct error *error)
     if (may_be_waiting(process) && attach_resident(process, &socket, &ignored) &&
         session_open(socket, process, target->output, clock_after(2 * SECOND), &target->session,
                      &ignored) &&
-        !(target->session->intake.hello_flags & HELLO_WAITING)) {
-        session_close(target->session, true, &ignored);
-        target->session = NULL;
-    }
+        !(target->session->intake.hello_flags & HELLO_WAITING))
+        target_disconnect(target, true, &ignored);
     return true;
 }
 
@@ -233,7 +247,7 @@ static bool take_attached(struct target *target, struct take *take, struct error
     if (!brief)
         return link_malformed("answer", error);
     brief->companion = target->session;
-    return session_close(brief, take_in(target, brief, take, error), error);
+    return hang_up(target, brief, take_in(target, brief, take, error), error);
 }
 
 bool target_take(struct target *target, struct take *take, struct error *error)

@@ -2,6 +2,7 @@
 #ifndef HEAPDB_RECORD_TARGET_H
 #define HEAPDB_RECORD_TARGET_H
 
+#include "record/departure.h"
 #include "record/session.h"
 
 /* Zero-initialise all but the first three. */
@@ -11,6 +12,7 @@ struct target {
     struct output *output;
     struct session *session; /* the lasting one, if there is one */
     unsigned things_said;    /* each notice is given once */
+    struct departure departure;
 };
 
 /* Finds the process of -p or -n, and checks that it can be recorded. */
@@ -23,6 +25,9 @@ bool target_connect(struct target *target, struct error *error);
 bool target_adopt(struct target *target, int socket, struct error *error);
 /* Opens it only where one snapshot cannot be had by attaching. */
 bool target_connect_for_one(struct target *target, struct error *error);
+
+/* Closes the lasting session, if there is one. Takes `ok` as `output_close` does. */
+bool target_disconnect(struct target *target, bool ok, struct error *error);
 
 struct take {
     uint32_t flags; /* of `enum wire_take_flag` */

@@ -154,8 +154,9 @@ static bool take_at_exit(struct timeline *timeline, struct error *error)
 static bool explain_hang_up(struct timeline *timeline, struct error *error)
 {
     const struct process *process = &timeline->target->process;
+    struct fate *fate = &timeline->target->departure.fate;
     for (int64_t deadline = clock_after(EXIT_PATIENCE);
-         !intake_of(timeline)->is_exiting && process_is_alive(process);) {
+         !intake_of(timeline)->is_exiting && !fate_is_sealed(fate) && fate->state == FATE_ALIVE;) {
         if (clock_now() >= deadline)
             return error_set(error,
                              "the agent in process %d hung up, perhaps as heapdb was stopped for "

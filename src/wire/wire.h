@@ -14,7 +14,7 @@
 #include "wire/heap.h"
 
 enum {
-    WIRE_VERSION = 2,
+    WIRE_VERSION = 3,
     WIRE_MAX_PAYLOAD = 8 << 20,
     WIRE_MAX_TEXT = 64 << 10,
     WIRE_MAX_CLASSES = 1 << 18, /* class numbers count from 1, and hold for one connection */
@@ -109,6 +109,8 @@ enum wire_message {
     /* The program is ending, and waits a few seconds for a last WIRE_TAKE and WIRE_FINISH.
      * u 1 if a snapshot can still be taken, else 0 */
     WIRE_EXITING,
+    /* From an attached agent: the process is exiting in good order, and waits for nothing. */
+    WIRE_FAREWELL,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,

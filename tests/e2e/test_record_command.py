@@ -62,7 +62,7 @@ def test_sigusr1_takes_a_snapshot_and_the_targets_death_ends_the_recording(heapd
     wait_for_rows(heapdb.folder / "a", SNAPSHOTS, 2)
     heapdb("collect", "-p", process.pid, "-o", "beside")
     process.kill()
-    assert recorder.wait() == 0 and ended_by(heapdb) == ["target-exit"]
+    assert recorder.wait() == 1 and ended_by(heapdb) == ["target-exit"]
     assert column(heapdb, "a", "trigger") == ["interval", "signal"] and links(heapdb, "a") == [1000, 1005]
     assert column(heapdb, "a", "after_full_gc") == column(heapdb, "a", "has_all_roots") == [1, 1]
     assert metadata(heapdb, "a")["gc.mode"] == "mine"
@@ -133,7 +133,7 @@ def test_follow_waits_for_the_process_and_attaches_again_after_a_restart(heapdb,
         if count == 1:
             process.kill()
     recorder.popen.terminate()
-    assert recorder.wait() == 0 and ended_by(heapdb) == ["target-exit", "signal"]
+    assert recorder.wait() == 1 and ended_by(heapdb) == ["target-exit", "signal"]
     assert column(heapdb, "a", "pid", "recordings") == pids
 
 
@@ -265,7 +265,7 @@ def test_follow_goes_on_after_a_start_that_cannot_be_attached_to(heapdb, spawn):
     last = spawn(command)
     wait_for_rows(heapdb.folder / "a", SNAPSHOTS, 2)
     recorder.popen.terminate()
-    assert recorder.wait() == 0 and column(heapdb, "a", "pid", "recordings") == [first.pid, last.pid]
+    assert recorder.wait() == 1 and column(heapdb, "a", "pid", "recordings") == [first.pid, last.pid]
 
 
 @pytest.mark.parametrize("options", [[], ["--ring", "100MB"]])
