@@ -7,7 +7,7 @@
 #include "agent/farewell.h"
 #include "agent/session.h"
 
-enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 3 };
+enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 4 };
 
 struct command {
     uint32_t type;
@@ -47,6 +47,18 @@ static bool send_estimate(struct session *session, const struct take_request *re
     message_maybe(&message, estimate.file_bytes);
     message_u(&message, estimate.method);
     return session_send(session, &message);
+}
+
+static void send_heap_limit(struct session *session)
+{
+    uint64_t limit_bytes = 0, used_bytes = 0;
+    if (!session->runtime->measure_heap ||
+        !session->runtime->measure_heap(&limit_bytes, &used_bytes))
+        return;
+    struct message message = session_message(session, WIRE_HEAP_LIMIT);
+    message_u(&message, limit_bytes);
+    message_u(&message, used_bytes);
+    session_send(session, &message);
 }
 
 static bool check_walk(struct session *session, const struct walk *walk)
@@ -94,6 +106,10 @@ static bool take_snapshot(struct session *session, const struct take_request *re
         return session_fail_for_memory(session);
     }
     taken = session->runtime->take(session, &walk);
+    if (!taken && walk.lacked_room_to_fork && session->failure == FAILURE_BUSY)
+        session_fail(session, FAILURE_BUSY,
+                     "only a forked child could walk the heap safely now, and the memory limit "
+                     "leaves no room to fork; raise the limit, or use --gc while the program runs");
     if (request->flags & TAKE_FULL)
         naming_want_layouts(&session->naming);
     taken = check_walk(session, &walk) && taken;
@@ -109,7 +125,8 @@ static bool serve_take(struct session *session, const struct command *command)
 {
     struct take_request request = {.flags = (uint32_t)command->numbers[0],
                                    .max_pause_ns = command->numbers[1],
-                                   .gc_timeout_ns = command->numbers[2]};
+                                   .gc_timeout_ns = command->numbers[2],
+                                   .most_memory_to_fork = command->numbers[3]};
     if (request.flags & (TAKE_NEXT_GC | TAKE_STRINGS))
         request.flags |= TAKE_FULL;
     return request.flags & TAKE_ESTIMATE ? send_estimate(session, &request)
@@ -163,6 +180,9 @@ static bool serve(struct session *session, const struct command *command)
     case WIRE_FENCED:
         session->is_fenced = true;
         return true;
+    case WIRE_MEASURE_HEAP:
+        send_heap_limit(session);
+        return true;
     case WIRE_FINISH:
         stop_following(session);
         return true;
@@ -191,6 +211,7 @@ static void say_hello(struct session *session)
     message_u(&hello, flags | (session->host ? session->host->hello_flags(session) : 0));
     session->runtime->add_metadata(session, &hello);
     session_send(session, &hello);
+    send_heap_limit(session);
 
     /* A resident agent saw the runtime start; one that came late knows only the process's. */
     uint64_t start = session->host ? 0 : agent_process_start();

@@ -29,6 +29,9 @@ struct runtime {
     bool (*estimate)(struct session *session, const struct take_request *request,
                      struct estimate *estimate);
 
+    /* False, with no `session_fail`, when the GC has no limit. May be NULL. */
+    bool (*measure_heap)(uint64_t *limit_bytes, uint64_t *used_bytes);
+
     bool (*follow)(struct session *session, uint32_t flags);
     /* While following, every few milliseconds, before the queue is sent. May be NULL. */
     void (*tick)(struct session *session);

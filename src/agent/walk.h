@@ -22,6 +22,7 @@ struct take_request {
     uint32_t flags;        /* `enum wire_take_flag`; TAKE_FULL is set when another implies it */
     uint64_t max_pause_ns; /* 0: no limit */
     uint64_t gc_timeout_ns;
+    uint64_t most_memory_to_fork; /* anonymous bytes; with more, there is no room for a copy */
 };
 
 enum walk_state { WALK_OK, WALK_TOO_LONG, WALK_STALLED, WALK_TOO_MANY_CLASSES };
@@ -38,6 +39,7 @@ struct walk {
     /* The runtime's agent fills it in; SUMMARY_FULL and SUMMARY_STRINGS follow the request. */
     struct wire_summary summary;
     int generation, space; /* of the last place record; -1 before the first */
+    bool lacked_room_to_fork;
 };
 
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,

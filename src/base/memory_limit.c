@@ -119,30 +119,50 @@ static int64_t number_in(const char *folder, size_t folder_size, const char *nam
     return number;
 }
 
+/* A level is the group or one of its parents: the first `size` bytes of the folder. */
+static bool is_level(const struct memory_group *group, size_t size)
+{
+    return size >= group->mount_size && strchr("/", group->folder[size]);
+}
+
+static int64_t limit_set_on(const struct memory_group *group, size_t size)
+{
+    return number_in(group->folder, size, group->is_v2 ? "memory.max" : "memory.limit_in_bytes");
+}
+
+int64_t memory_group_own_limit(const struct memory_group *group)
+{
+    int64_t limit = limit_set_on(group, strlen(group->folder));
+    return limit > 0 && limit < NO_LIMIT_FROM ? limit : -1;
+}
+
 static bool read_level(const struct memory_group *group, size_t size, struct memory_limit *limit)
 {
     bool is_v2 = group->is_v2;
-    limit->limit_bytes =
-        number_in(group->folder, size, is_v2 ? "memory.max" : "memory.limit_in_bytes");
-    if (limit->limit_bytes <= 0 || limit->limit_bytes >= NO_LIMIT_FROM)
+    int64_t own = limit_set_on(group, size);
+    /* Only version 1 tells of the limits of parents that are out of sight, as in a container. */
+    bool may_inherit = !is_v2 && size == group->mount_size;
+    if (own <= 0 || (own >= NO_LIMIT_FROM && !may_inherit))
         return false;
-    int64_t used =
-        number_in(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes");
     char *figures = read_in(group->folder, size, "memory.stat");
+    int64_t inherited = may_inherit ? proc_number(figures, "hierarchical_memory_limit ") : -1;
     int64_t active = proc_number(figures, is_v2 ? "active_file " : "total_active_file ");
     int64_t inactive = proc_number(figures, is_v2 ? "inactive_file " : "total_inactive_file ");
     free(figures);
+    int64_t used =
+        number_in(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes");
     int64_t cache = active >= 0 && inactive >= 0 ? active + inactive : 0;
+    limit->limit_bytes = inherited > 0 && inherited < own ? inherited : own;
     limit->used_bytes = used > cache ? used - cache : 0;
-    return used >= 0;
+    return used >= 0 && limit->limit_bytes < NO_LIMIT_FROM;
 }
 
 bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit)
 {
     bool has_limit = false;
-    for (size_t size = strlen(group->folder); size > 0 && size >= group->mount_size; size--) {
+    for (size_t size = strlen(group->folder); size > 0; size--) {
         struct memory_limit level;
-        if (!strchr("/", group->folder[size]) || !read_level(group, size, &level))
+        if (!is_level(group, size) || !read_level(group, size, &level))
             continue;
         if (!has_limit ||
             level.limit_bytes - level.used_bytes < limit->limit_bytes - limit->used_bytes)
@@ -150,6 +170,26 @@ bool memory_group_limit(const struct memory_group *group, struct memory_limit *l
         has_limit = true;
     }
     return has_limit;
+}
+
+int64_t memory_group_lowest_limit(const struct memory_group *group)
+{
+    int64_t lowest = -1;
+    for (size_t size = strlen(group->folder); size > 0; size--) {
+        struct memory_limit level;
+        if (is_level(group, size) && read_level(group, size, &level) &&
+            (lowest < 0 || level.limit_bytes < lowest))
+            lowest = level.limit_bytes;
+    }
+    return lowest;
+}
+
+bool memory_group_dies_as_one(const struct memory_group *group)
+{
+    for (size_t size = strlen(group->folder); size > 0; size--)
+        if (is_level(group, size) && number_in(group->folder, size, "memory.oom.group") == 1)
+            return true;
+    return false;
 }
 
 int64_t memory_room(const struct memory_group *group)
@@ -162,11 +202,18 @@ int64_t memory_room(const struct memory_group *group)
     return machine < 0 || room < machine ? room : machine;
 }
 
-bool memory_allows_fork(pid_t pid, int64_t *needed_bytes, int64_t *free_bytes)
+struct fork_room memory_room_to_fork(pid_t pid, const struct memory_group *group)
 {
-    struct memory_group group;
-    memory_group_of(pid, &group);
-    *needed_bytes = memory_status(pid, "RssAnon:") + memory_status(pid, "VmPTE:") + FORK_MARGIN;
-    *free_bytes = memory_room(&group);
-    return *free_bytes < 0 || *needed_bytes <= *free_bytes;
+    struct fork_room room = {.dies_as_one = memory_group_dies_as_one(group),
+                             .free_bytes = memory_room(group)};
+    int64_t anonymous = memory_status(pid, "RssAnon:"), copies = room.dies_as_one ? 2 : 1;
+    room.needed_bytes = copies * anonymous + memory_status(pid, "VmPTE:") + FORK_MARGIN;
+    /* Each byte that the process gains before the fork is taken from the room, and needs its
+     * copies. */
+    if (room.free_bytes < 0)
+        room.most_anonymous_bytes = INT64_MAX;
+    else if (room.needed_bytes <= room.free_bytes)
+        room.most_anonymous_bytes =
+            anonymous + (room.free_bytes - room.needed_bytes) / (1 + copies);
+    return room;
 }

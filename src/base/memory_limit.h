@@ -24,6 +24,12 @@ void memory_group_of(pid_t pid, struct memory_group *group);
 void memory_group_parse(char *groups, char *mounts, struct memory_group *group);
 /* Of the group and its parents, the one with the least room. False when none has a limit. */
 bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit);
+/* The one that is set on the group itself. */
+int64_t memory_group_own_limit(const struct memory_group *group);
+/* Of the group and its parents. */
+int64_t memory_group_lowest_limit(const struct memory_group *group);
+/* Whether the OOM killer takes all of its processes with any one: `memory.oom.group`. */
+bool memory_group_dies_as_one(const struct memory_group *group);
 
 /* What the group and the machine both still have to give. */
 int64_t memory_room(const struct memory_group *group);
@@ -33,7 +39,15 @@ int64_t memory_status(pid_t pid, const char *key);
 int64_t memory_resident(pid_t pid);
 int64_t memory_of_machine(void);
 
-/* A fork's worst case is that the process writes to all of its pages while the child walks. */
-bool memory_allows_fork(pid_t pid, int64_t *needed_bytes, int64_t *free_bytes);
+struct fork_room {
+    int64_t needed_bytes, free_bytes;
+    int64_t most_anonymous_bytes; /* how far the process may grow and still fork; 0: not even now */
+    bool dies_as_one;
+};
+
+/* A fork's worst case is that the process writes to all of its pages while the child walks. Where
+ * the child's OOM kill would take the process along, that must also be free to grow as much again.
+ */
+struct fork_room memory_room_to_fork(pid_t pid, const struct memory_group *group);
 
 #endif

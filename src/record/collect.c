@@ -40,8 +40,7 @@ bool collect(const struct capture_options *options, const char *label, struct co
     fate_watch(&target.departure.fate, &target.process);
     bool ok = output_begin_recording(output, &target.process, options, error) &&
               target_connect_for_one(&target, error) && take_one(&target, &take, error);
-    ok = target_disconnect(&target, ok, error) &&
-         output_add_user_metadata(output, options, error);
+    ok = target_disconnect(&target, ok, error) && output_add_user_metadata(output, options, error);
     /* At once, as the status of a dead process may be there only until its parent takes it. */
     fate_is_sealed(&target.departure.fate);
     collected->process = target.process;

@@ -1,4 +1,5 @@
-/* The end of a visit to a process: seeing the agent out, and whether the process lived through it. */
+/* The end of a visit to a process: seeing the agent out, and whether the process lived through it.
+ */
 #ifndef HEAPDB_RECORD_DEPARTURE_H
 #define HEAPDB_RECORD_DEPARTURE_H
 
@@ -10,7 +11,8 @@
 /* Zero-initialise, and start `fate` before the first attach. */
 struct departure {
     struct fate fate;
-    /* The sockets of the agents that we last attached. Each goes when the runtime drops its agent. */
+    /* The sockets of the agents that we last attached. Each goes when the runtime drops its agent.
+     */
     struct socket_name main_agent, guest_agent;
     bool is_shutting_down; /* an agent said that the process is ending in good order */
     bool was_cut_off;      /* an agent's connection ended unasked */
@@ -26,7 +28,8 @@ void departure_note_session(struct departure *departure, const struct session *s
 bool departure_await(struct departure *departure, const struct process *process,
                      struct error *death);
 
-/* The line for a process whose fate is FATE_KILLED. `when` is like "as the agent left it". False. */
+/* The line for a process whose fate is FATE_KILLED. `when` is like "as the agent left it". False.
+ */
 bool departure_explain_signal(const struct fate *fate, const char *when, struct error *death);
 
 #endif

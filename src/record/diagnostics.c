@@ -36,20 +36,17 @@ struct request {
     size_t size;
 };
 
-const char *diagnostics_disabled_by(const struct process *process)
+bool diagnostics_are_disabled(const struct process *process, struct runtime_variable *cause)
 {
-    static const char *const switches[] = {
-        "DOTNET_EnableDiagnostics",          "COMPlus_EnableDiagnostics",
-        "DOTNET_EnableDiagnostics_IPC",      "COMPlus_EnableDiagnostics_IPC",
-        "DOTNET_EnableDiagnostics_Profiler", "COMPlus_EnableDiagnostics_Profiler"};
-    for (size_t i = 0; i < COUNT_OF(switches); i++) {
-        char *value = process_variable(process, switches[i]);
-        bool is_off = value && strcmp(value, "0") == 0;
-        free(value);
-        if (is_off)
-            return switches[i];
-    }
-    return NULL;
+    static const char *const switches[] = {"EnableDiagnostics", "EnableDiagnostics_IPC",
+                                           "EnableDiagnostics_Profiler"};
+    enum { FIRST_VERSION_WITH_ALL_SWITCHES = 8 };
+    long version = strtol(process->runtime_version, NULL, 10);
+    size_t count = version && version < FIRST_VERSION_WITH_ALL_SWITCHES ? 1 : COUNT_OF(switches);
+    for (size_t i = 0; i < count; i++)
+        if (runtime_variable_read(process, switches[i], cause) && cause->number == 0)
+            return true;
+    return false;
 }
 
 /* For kernels and sandboxes that do not list sockets: where the runtime is documented to put it. */
@@ -68,11 +65,11 @@ static bool find_by_convention(const struct process *process, struct socket_name
 bool diagnostics_find(const struct process *process, struct socket_name *socket,
                       struct error *error)
 {
-    const char *variable = diagnostics_disabled_by(process);
-    if (variable)
+    struct runtime_variable cause;
+    if (diagnostics_are_disabled(process, &cause))
         return error_set(error,
                          "diagnostics are disabled in process %d by %s=0; restart it without that",
-                         process->pid, variable);
+                         process->pid, cause.name);
     char part[48];
     snprintf(part, sizeof part, "dotnet-diagnostic-%d-", process->inner_pid);
     return socket_find(process, part, socket) || find_by_convention(process, socket) ||

@@ -3,6 +3,7 @@
 #ifndef HEAPDB_RECORD_DIAGNOSTICS_H
 #define HEAPDB_RECORD_DIAGNOSTICS_H
 
+#include "record/runtime_settings.h"
 #include "record/sockets.h"
 #include "wire/rendezvous.h"
 
@@ -14,7 +15,7 @@ bool diagnostics_attach(const struct process *process, const struct socket_name 
                         enum agent_role role, const char *library, const char *client_data,
                         uint32_t *result, struct error *error);
 
-/* The variable that keeps an agent from being attached to the process, or NULL. */
-const char *diagnostics_disabled_by(const struct process *process);
+/* Whether a variable keeps an agent from being attached to the process, and which. */
+bool diagnostics_are_disabled(const struct process *process, struct runtime_variable *cause);
 
 #endif

@@ -183,6 +183,10 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         intake->can_take_at_exit = decode_unsigned(decoder, 1);
         intake->is_exiting = true;
         return true;
+    case WIRE_HEAP_LIMIT:
+        intake->gc_limit = (struct gc_limit){.bytes = decode_figure(decoder)};
+        intake->gc_used_bytes = decode_figure(decoder);
+        return true;
     case WIRE_FAREWELL:
         intake->has_farewell = true;
         return true;

@@ -2,6 +2,7 @@
 #ifndef HEAPDB_RECORD_INTAKE_H
 #define HEAPDB_RECORD_INTAKE_H
 
+#include "record/gc_limit.h"
 #include "record/heap_parts.h"
 #include "record/output.h"
 #include "record/profile_sink.h"
@@ -26,6 +27,12 @@ struct intake {
     pid_t pid;
     bool has_own_clock; /* the process is in another time namespace */
     bool is_second;     /* the recording has its metadata and checkpoints from another connection */
+    struct memory_group group;
+    struct gc_limit gc_limit;
+    int64_t gc_used_bytes; /* from the latest WIRE_HEAP_LIMIT */
+    /* The group's limit, and until when that stands: collections come too fast to read it for each.
+     */
+    int64_t memory_limit_bytes, memory_limit_due_ns;
     struct snapshot_tags tags; /* for the next WIRE_SNAPSHOT */
 
     /* What has arrived; the reader clears what it has dealt with. */

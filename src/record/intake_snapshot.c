@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "base/memory_limit.h"
+#include "record/clock.h"
 #include "record/convert.h"
 #include "record/intake.h"
 
@@ -53,6 +54,18 @@ static struct snapshot describe(const struct intake *intake, const struct wire_s
                                      ? memory_resident(intake->pid)
                                      : summary->working_set_bytes;
     return snapshot;
+}
+
+static void add_limits(struct intake *intake, struct snapshot *snapshot)
+{
+    if (clock_now() >= intake->memory_limit_due_ns) {
+        intake->memory_limit_bytes = memory_group_lowest_limit(&intake->group);
+        intake->memory_limit_due_ns = clock_after(100 * MILLISECOND);
+    }
+    if (intake->memory_limit_bytes > 0)
+        snapshot->memory_limit_bytes = intake->memory_limit_bytes;
+    if (intake->gc_limit.bytes && !intake->gc_limit.is_assumed)
+        snapshot->gc_limit_bytes = intake->gc_limit.bytes;
 }
 
 static bool read_stats(const struct intake *intake, struct decoder *decoder, bool has_freed_figures,
@@ -174,6 +187,7 @@ bool intake_store_snapshot(struct intake *intake, uint32_t type, struct decoder 
         summary.flags &= ~(uint32_t)SUMMARY_FREED_KNOWN;
     struct snapshot snapshot =
         describe(intake, &summary, is_collection ? &collection_tags : &intake->tags);
+    add_limits(intake, &snapshot);
     struct stat_list stats = {0};
     bool ok = read_stats(intake, decoder, is_collection, summary.flags, &stats, error) &&
               (!(summary.flags & SUMMARY_LIVE_UNKNOWN) || mark_live_unknown(&stats, error)) &&

@@ -9,6 +9,8 @@ core_sources += \
 	src/record/departure.c src/record/departure.h \
 	src/record/diagnostics.c src/record/diagnostics.h \
 	src/record/fate.c src/record/fate.h \
+	src/record/gc_commit.c src/record/gc_commit.h \
+	src/record/gc_limit.c src/record/gc_limit.h \
 	src/record/heap_parts.c src/record/heap_parts.h \
 	src/record/intake.c src/record/intake.h \
 	src/record/intake_snapshot.c \
@@ -21,6 +23,7 @@ core_sources += \
 	src/record/profile_sink.c src/record/profile_sink.h \
 	src/record/record.c src/record/record.h \
 	src/record/runtime_kind.c src/record/runtime_kind.h \
+	src/record/runtime_settings.c src/record/runtime_settings.h \
 	src/record/scratch.c src/record/scratch.h \
 	src/record/session.c src/record/session.h \
 	src/record/signals.c src/record/signals.h \

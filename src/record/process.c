@@ -34,8 +34,8 @@ static bool is_host(const char *program)
     return is_one_of(basename(program), hosts, COUNT_OF(hosts));
 }
 
-/* The first argument that is not for the host itself, if that names an assembly. */
-static const char *find_assembly(const char *arguments, const char *end)
+/* The assembly is the first argument that is not for the host itself. */
+static void read_host_arguments(struct process *process, const char *arguments, const char *end)
 {
     static const char *const with_value[] = {"--depsfile",
                                              "--runtimeconfig",
@@ -47,11 +47,14 @@ static const char *find_assembly(const char *arguments, const char *end)
                                              "--roll-forward-on-no-candidate-fx"};
     bool is_value = false;
     for (const char *at = arguments + strlen(arguments) + 1; at < end; at += strlen(at) + 1) {
-        if (!is_value && at[0] != '-' && strcmp(at, "exec") != 0)
-            return is_assembly(at) ? at : "";
+        if (!is_value && at[0] != '-' && strcmp(at, "exec") != 0) {
+            snprintf(process->assembly, sizeof process->assembly, "%s", is_assembly(at) ? at : "");
+            return;
+        }
+        if (strcmp(at, "--runtimeconfig") == 0 && at + strlen(at) + 1 < end)
+            snprintf(process->config_file, sizeof process->config_file, "%s", at + strlen(at) + 1);
         is_value = !is_value && is_one_of(at, with_value, COUNT_OF(with_value));
     }
-    return "";
 }
 
 static void read_names(struct process *process)
@@ -62,8 +65,7 @@ static void read_names(struct process *process)
         return;
     snprintf(process->program, sizeof process->program, "%s", arguments);
     if (is_host(arguments))
-        snprintf(process->assembly, sizeof process->assembly, "%s",
-                 find_assembly(arguments, arguments + size));
+        read_host_arguments(process, arguments, arguments + size);
     free(arguments);
     const char *name = basename(process->assembly[0] ? process->assembly : process->program);
     size_t length = strlen(name) - (is_assembly(name) ? strlen(".dll") : 0);

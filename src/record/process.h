@@ -25,8 +25,9 @@ struct process {
     bool is_stopped;
     bool is_forked_walker; /* the short-lived child of a --fork snapshot */
 
-    char program[PATH_MAX];  /* as it was called */
-    char assembly[PATH_MAX]; /* the entry assembly that `dotnet` or `mono` was given, or empty */
+    char program[PATH_MAX];     /* as it was called */
+    char assembly[PATH_MAX];    /* the entry assembly that `dotnet` or `mono` was given, or empty */
+    char config_file[PATH_MAX]; /* what `dotnet` was given as --runtimeconfig, or empty */
     char name[NAME_MAX + 1]; /* of the assembly, else of the program; no folder, ".dll" or ".exe" */
 
     enum runtime_kind runtime;

@@ -46,10 +46,9 @@ static bool was_stopped_with_us(const struct recorder *recorder, const struct fa
 static bool store_signal(struct output *output, const struct fate *fate, struct error *error)
 {
     return output_prepare(output, error) &&
-           recording_set_metadata(output->store, output->recording_id, "process.signal",
-                                  fate->state == FATE_KILLED ? fate_signal_name(fate).text
-                                                             : "unknown",
-                                  error);
+           recording_set_metadata(
+               output->store, output->recording_id, "process.signal",
+               fate->state == FATE_KILLED ? fate_signal_name(fate).text : "unknown", error);
 }
 
 /* Waits for the agent to leave. A death fails the command only at its end, as other processes may

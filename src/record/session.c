@@ -108,6 +108,9 @@ bool session_open(int socket, const struct process *process, struct output *outp
     opened->link = link;
     intake_init(&opened->intake, output, link_spool(link), process->pid, CONVERSION_BUDGET);
     opened->intake.has_own_clock = !proc_shares_namespace(process->pid, "ns/time");
+    memory_group_of(process->pid, &opened->intake.group);
+    if (process->runtime == RUNTIME_CORECLR)
+        opened->intake.gc_limit = gc_limit_of(process, &opened->intake.group);
     if (!await_hello(opened, hello_deadline_ns, error)) {
         session_close(opened, false, error);
         return false;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/console.h"
 #include "base/memory_limit.h"
 #include "base/text.h"
@@ -130,7 +131,8 @@ bool target_connect_for_one(struct target *target, struct error *error)
         return target_connect(target, error);
     if (!process->loaded_agent[0] || !attach_has_resident(process))
         return true;
-    if (diagnostics_disabled_by(process))
+    struct runtime_variable cause;
+    if (diagnostics_are_disabled(process, &cause))
         return target_connect(target, error);
     /* An agent that does not answer serves someone else, so its program is not waiting. */
     int socket;
@@ -143,16 +145,23 @@ bool target_connect_for_one(struct target *target, struct error *error)
     return true;
 }
 
-static void check_room_to_fork(struct target *target, struct take *take)
+/* For every snapshot, as the agent also forks unasked. Returns the limit that WIRE_TAKE passes on.
+ */
+static uint64_t check_room_to_fork(struct target *target, const struct session *session,
+                                   struct take *take)
 {
-    int64_t needed, available;
-    if (!(take->flags & TAKE_FORK) || memory_allows_fork(target->process.pid, &needed, &available))
-        return;
+    struct fork_room room = memory_room_to_fork(target->process.pid, &session->intake.group);
+    take->flags |= room.dies_as_one ? TAKE_DIES_AS_ONE : 0;
+    if (room.most_anonymous_bytes || !(take->flags & TAKE_FORK))
+        return (uint64_t)room.most_anonymous_bytes;
     take->flags &= ~(uint32_t)TAKE_FORK;
     if (is_first(target, SAID_NO_ROOM_TO_FORK))
-        console_note("no room to fork: copied pages could take %s, and the memory limit leaves %s; "
-                     "using the plain walk",
-                     units_size(needed).text, units_size(available).text);
+        console_note("no room to fork: %s could take %s, and the memory limit leaves %s; using the "
+                     "plain walk",
+                     room.dies_as_one ? "under memory.oom.group, copied and new pages"
+                                      : "copied pages",
+                     units_size(room.needed_bytes).text, units_size(room.free_bytes).text);
+    return 0;
 }
 
 static void say_method(struct target *target, const struct take *take)
@@ -196,8 +205,9 @@ static bool take_in(struct target *target, struct session *session, struct take 
 {
     const struct capture_options *options = target->options;
     bool waits = take->flags & TAKE_NEXT_GC;
+    uint64_t most_memory_to_fork = check_room_to_fork(target, session, take);
     const uint64_t numbers[] = {take->flags, (uint64_t)options->max_pause_ns,
-                                (uint64_t)options->next_gc_wait_ns};
+                                (uint64_t)options->next_gc_wait_ns, most_memory_to_fork};
     struct patience patience = {.deadline_ns = waits ? take->deadline_ns : NEVER,
                                 .heeds_signals = true,
                                 .heeds_program = waits};
@@ -208,7 +218,8 @@ static bool take_in(struct target *target, struct session *session, struct take 
                                                                 : "");
     session->intake.tags = take->tags;
     session->intake.has_snapshot = session->intake.has_estimate = false;
-    if (!session_ask(session, WIRE_TAKE, numbers, 3, patience, &take->answer, error))
+    if (!session_ask(session, WIRE_TAKE, numbers, COUNT_OF(numbers), patience, &take->answer,
+                     error))
         return false;
     note_outcome(target, &session->intake, take);
     return true;
@@ -253,7 +264,6 @@ static bool take_attached(struct target *target, struct take *take, struct error
 bool target_take(struct target *target, struct take *take, struct error *error)
 {
     take->failure = FAILURE_OTHER;
-    check_room_to_fork(target, take);
     bool wants_slot = target->process.runtime == RUNTIME_CORECLR && !take->stays_in_session &&
                       take->flags & (TAKE_GC | TAKE_NEXT_GC);
     bool ok = !target->session || wants_slot ? take_attached(target, take, error)

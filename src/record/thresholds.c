@@ -54,17 +54,23 @@ bool thresholds_parse(const char *list, struct thresholds *thresholds, struct er
     }
 }
 
-void thresholds_watch(struct thresholds *thresholds, pid_t pid)
+void thresholds_watch(struct thresholds *thresholds, const struct process *process,
+                      struct gc_limit gc_limit)
 {
+    pid_t pid = thresholds->pid = process->pid;
     bool has_percent = false;
     for (size_t i = 0; i < thresholds->count; i++)
         has_percent |= thresholds->items[i].percent > 0;
-    thresholds->pid = pid;
     if (!has_percent)
         return;
-    struct memory_limit limit;
+    thresholds->gc_limit_bytes = gc_limit.bytes;
+    if (gc_limit.bytes && process->runtime == RUNTIME_CORECLR)
+        gc_commit_find(pid, gc_limit.bytes, &thresholds->reservations);
     memory_group_of(pid, &thresholds->group);
-    if (!memory_group_limit(&thresholds->group, &limit))
+    if (gc_limit.bytes && gc_limit.is_assumed)
+        console_note("cannot read all settings of process %d, so its GC's limit is taken to be %s",
+                     pid, units_size(gc_limit.bytes).text);
+    if (!gc_limit.bytes && memory_group_lowest_limit(&thresholds->group) < 0)
         console_note("process %d has no memory limit, so percentages are of the machine's %s", pid,
                      units_size(memory_of_machine()).text);
 }
@@ -77,18 +83,34 @@ bool thresholds_are_pending(const struct thresholds *thresholds)
     return false;
 }
 
-const struct threshold *thresholds_fire(struct thresholds *thresholds)
+static double percent_of_gc_limit(const struct thresholds *thresholds, int64_t used_bytes)
+{
+    if (!thresholds->gc_limit_bytes)
+        return 0;
+    if (used_bytes < 0)
+        used_bytes = gc_commit_bytes(thresholds->pid, &thresholds->reservations);
+    /* This includes native memory; but too early is better than never. */
+    if (used_bytes < 0)
+        used_bytes = memory_status(thresholds->pid, "RssAnon:");
+    return 100 * (double)used_bytes / (double)thresholds->gc_limit_bytes;
+}
+
+const struct threshold *thresholds_fire(struct thresholds *thresholds, int64_t gc_used_bytes)
 {
     int64_t resident = memory_resident(thresholds->pid);
     struct memory_limit limit;
     if (!memory_group_limit(&thresholds->group, &limit))
         limit = (struct memory_limit){.limit_bytes = memory_of_machine(), .used_bytes = resident};
     double percent = 100 * (double)limit.used_bytes / (double)limit.limit_bytes;
+    double gc_percent = percent_of_gc_limit(thresholds, gc_used_bytes);
     for (size_t i = 0; resident >= 0 && i < thresholds->count; i++) {
         struct threshold *threshold = &thresholds->items[i];
-        if (!threshold->has_fired &&
-            (threshold->bytes ? resident > threshold->bytes : percent > threshold->percent)) {
+        bool is_over =
+            threshold->bytes ? resident > threshold->bytes : percent > threshold->percent;
+        bool is_over_in_gc = !threshold->bytes && gc_percent > threshold->percent;
+        if (!threshold->has_fired && (is_over || is_over_in_gc)) {
             threshold->has_fired = true;
+            threshold->is_of_gc_limit = !is_over;
             return threshold;
         }
     }

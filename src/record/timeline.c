@@ -102,13 +102,19 @@ static bool take_after_collections(struct timeline *timeline, struct error *erro
 /* The census is committed first, as the process may be killed before the full one is done. */
 static bool check_memory(struct timeline *timeline, struct error *error)
 {
-    const struct threshold *threshold = thresholds_fire(&timeline->thresholds);
+    bool asks_agent =
+        timeline->thresholds.gc_limit_bytes && timeline->target->process.runtime == RUNTIME_MONO;
+    if (asks_agent && !session_tell(timeline->target->session, WIRE_MEASURE_HEAP, error))
+        return false;
+    const struct threshold *threshold = thresholds_fire(
+        &timeline->thresholds, asks_agent ? intake_of(timeline)->gc_used_bytes : -1);
     timeline->memory_due_ns =
         thresholds_are_pending(&timeline->thresholds) ? clock_after(MEMORY_POLL) : NEVER;
     if (!threshold)
         return true;
-    char note[64];
-    snprintf(note, sizeof note, "memory exceeded %s", threshold->text);
+    char note[80];
+    snprintf(note, sizeof note, "memory exceeded %s%s", threshold->text,
+             threshold->is_of_gc_limit ? " of the GC's limit" : "");
     console_note("%s in process %d; taking a census and a full snapshot", note,
                  timeline->target->process.pid);
     struct snapshot_tags tags = {.trigger = "memory", .note = note};
@@ -213,6 +219,7 @@ static bool start(struct timeline *timeline, struct error *error)
     const struct timeline_options *options = timeline->options;
     bool is_waiting = intake_of(timeline)->hello_flags & HELLO_WAITING;
     if (!output_add_user_metadata(target->output, target->options, error) ||
+        (options->thresholds.count && !session_tell(target->session, WIRE_MEASURE_HEAP, error)) ||
         (options->follow_flags && !session_follow(target->session, options->follow_flags,
                                                   target->options->max_pause_ns, error)) ||
         (is_waiting && !session_tell(target->session, WIRE_RELEASE, error)) ||
@@ -221,7 +228,7 @@ static bool start(struct timeline *timeline, struct error *error)
     console_note("recording %s (%d) into %s", target->process.name, target->process.pid,
                  target->output->path);
     timeline->thresholds = options->thresholds;
-    thresholds_watch(&timeline->thresholds, target->process.pid);
+    thresholds_watch(&timeline->thresholds, &target->process, intake_of(timeline)->gc_limit);
     /* A program that is only starting has no heap to speak of. */
     timeline->memory_due_ns =
         options->thresholds.count ? clock_after(is_waiting ? MEMORY_POLL : 0) : NEVER;

@@ -28,7 +28,8 @@ struct wire_header {
 
 /* Recorder to agent. Each is answered, in order, by one WIRE_DONE or WIRE_FAILED. */
 enum wire_command {
-    /* u take flags, u longest pause (0: no limit), u how long to wait for a collection */
+    /* u take flags, u longest pause (0: no limit), u how long to wait for a collection,
+     * u the most anonymous memory that the process may have when it forks, for whatever reason */
     WIRE_TAKE = 1,
     /* u follow flags, u the pause limit in ns or 0. At most once. What is followed then arrives
      * unasked. */
@@ -39,6 +40,8 @@ enum wire_command {
     WIRE_FENCED,
     /* The agent sends what it still has, answers, and closes. Closing the socket also ends it. */
     WIRE_FINISH,
+    /* Asks for a WIRE_HEAP_LIMIT. */
+    WIRE_MEASURE_HEAP,
 };
 
 enum wire_take_flag {
@@ -47,8 +50,9 @@ enum wire_take_flag {
     TAKE_NEXT_GC = 1 << 2,
     TAKE_FORK = 1 << 3,
     TAKE_STRINGS = 1 << 4,
-    TAKE_ESTIMATE = 1 << 5, /* answer with WIRE_ESTIMATE and take nothing */
-    TAKE_FLOOR = 1 << 6,    /* for benchmarks: the runtime's own walk with an empty callback */
+    TAKE_ESTIMATE = 1 << 5,    /* answer with WIRE_ESTIMATE and take nothing */
+    TAKE_FLOOR = 1 << 6,       /* for benchmarks: the runtime's own walk with an empty callback */
+    TAKE_DIES_AS_ONE = 1 << 7, /* an OOM kill of a forked child would end the process too */
 };
 
 /* The note of a collection whose count of the whole heap was abandoned. */
@@ -111,6 +115,9 @@ enum wire_message {
     WIRE_EXITING,
     /* From an attached agent: the process is exiting in good order, and waits for nothing. */
     WIRE_FAREWELL,
+    /* After the hello and when asked, from an agent that knows its GC to have a limit.
+     * u the limit, u the bytes that count against it */
+    WIRE_HEAP_LIMIT,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,

@@ -24,7 +24,14 @@ def forbid_cores():
 
 def forbid_pidfd():
     """Makes pidfd_open fail as on an old kernel, which keeps no status once a process is reaped."""
-    load_call_number, jump_if_equal, give, fail, allow, pidfd_open = 0x20, 0x15, 0x06, 0x50000, 0x7FFF0000, 434
+    load_call_number, jump_if_equal, give, fail, allow, pidfd_open = (
+        0x20,
+        0x15,
+        0x06,
+        0x50000,
+        0x7FFF0000,
+        434,
+    )
     steps = [
         (load_call_number, 0, 0, 0),
         (jump_if_equal, 0, 1, pidfd_open),
@@ -35,7 +42,10 @@ def forbid_pidfd():
     set_no_new_privileges, set_seccomp, with_filter = 38, 22, 2
     prctl = ctypes.CDLL(None).prctl
     assert prctl(set_no_new_privileges, 1, 0, 0, 0) == 0
-    assert prctl(set_seccomp, with_filter, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+    assert (
+        prctl(set_seccomp, with_filter, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0)
+        == 0
+    )
 
 
 def kernel_keeps_statuses():
@@ -43,7 +53,9 @@ def kernel_keeps_statuses():
 
 
 def start_recorder(heapdb, spawn, process, **options):
-    recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", "a"], stderr=subprocess.PIPE, **options)
+    recorder = spawn(
+        [HEAPDB, "record", "-p", process.pid, "-o", "a"], stderr=subprocess.PIPE, **options
+    )
     wait_for_rows(heapdb.folder / "a", SNAPSHOTS)
     return recorder
 
@@ -59,23 +71,32 @@ def hold(process):
 
 
 @pytest.mark.parametrize(("runtime", "fate"), [("dotnet", signal.SIGSYS), ("mono", signal.SIGKILL)])
-def test_a_death_during_a_recording_is_named_and_what_was_recorded_stays(heapdb, target, spawn, runtime, fate):
+def test_a_death_during_a_recording_is_named_and_what_was_recorded_stays(
+    heapdb, target, spawn, runtime, fate
+):
     process = target(runtime, SAMPLE, preexec_fn=forbid_cores)
     recorder = start_recorder(heapdb, spawn, process, preexec_fn=forbid_pidfd)
     os.kill(process.pid, fate)  # It stays a zombie, as we do not wait for it yet.
     status, said = outcome(recorder)
     assert process.wait() == -fate
     assert status == 1
-    assert f"process {process.pid} died of {fate.name} while the agent was in it" in said.splitlines()[-1]
+    assert (
+        f"process {process.pid} died of {fate.name} while the agent was in it"
+        in said.splitlines()[-1]
+    )
     assert links(heapdb, "a") == [1000]
     assert column(heapdb, "a", "ended_by", "recordings") == ["target-exit"]
     assert metadata(heapdb, "a")["process.signal"] == fate.name
 
 
 @pytest.mark.parametrize("has_pidfd", [True, False])
-def test_a_target_that_its_parent_reaped_first_is_no_success_either(heapdb, target, spawn, has_pidfd):
+def test_a_target_that_its_parent_reaped_first_is_no_success_either(
+    heapdb, target, spawn, has_pidfd
+):
     process = target("dotnet", SAMPLE)
-    recorder = start_recorder(heapdb, spawn, process, preexec_fn=None if has_pidfd else forbid_pidfd)
+    recorder = start_recorder(
+        heapdb, spawn, process, preexec_fn=None if has_pidfd else forbid_pidfd
+    )
     hold(recorder)
     process.kill()
     recorder.popen.send_signal(signal.SIGCONT)
@@ -90,7 +111,9 @@ def test_a_target_that_its_parent_reaped_first_is_no_success_either(heapdb, targ
 @pytest.mark.parametrize("has_pidfd", [True, False])
 def test_an_exit_with_any_status_is_no_death(heapdb, target, spawn, runtime, has_pidfd):
     process = target(runtime, SAMPLE)
-    recorder = start_recorder(heapdb, spawn, process, preexec_fn=None if has_pidfd else forbid_pidfd)
+    recorder = start_recorder(
+        heapdb, spawn, process, preexec_fn=None if has_pidfd else forbid_pidfd
+    )
     if runtime == "dotnet":  # Mono would wait for the recorder.
         hold(recorder)
     process.tell("exit 139")
@@ -102,7 +125,9 @@ def test_an_exit_with_any_status_is_no_death(heapdb, target, spawn, runtime, has
     assert "process.signal" not in metadata(heapdb, "a")
 
 
-def test_a_death_while_the_agent_leaves_fails_a_collect_that_has_printed_its_snapshot(heapdb, target, spawn):
+def test_a_death_while_the_agent_leaves_fails_a_collect_that_has_printed_its_snapshot(
+    heapdb, target, spawn
+):
     process = target("dotnet", SAMPLE)
     collect = spawn([HEAPDB, "collect", "-p", process.pid, "-o", "a"], stderr=subprocess.PIPE)
     # The runtime keeps an agent for 300 ms after its last word.
@@ -130,7 +155,9 @@ def test_a_death_while_the_agent_leaves_fails_a_recording_that_was_stopped(heapd
 @pytest.mark.parametrize("runtime", BOTH)
 def test_a_death_during_a_collect_is_its_one_error(heapdb, target, spawn, runtime):
     process = target(runtime, SAMPLE)
-    collect = spawn([HEAPDB, "collect", "-p", process.pid, "--next-gc", "-o", "a"], stderr=subprocess.PIPE)
+    collect = spawn(
+        [HEAPDB, "collect", "-p", process.pid, "--next-gc", "-o", "a"], stderr=subprocess.PIPE
+    )
     assert "waiting" in collect.popen.stderr.readline()
     os.kill(process.pid, signal.SIGKILL)
     status, said = outcome(collect)
@@ -141,8 +168,12 @@ def test_a_death_during_a_collect_is_its_one_error(heapdb, target, spawn, runtim
 
 
 @pytest.mark.parametrize("runtime", BOTH)
-@pytest.mark.parametrize(("script", "expected"), [('exec "$@"', 128 + signal.SIGKILL), ('"$@"; true', 1)])
-def test_a_launched_programs_death_is_named_even_if_its_script_succeeds(spawn, runtime, script, expected):
+@pytest.mark.parametrize(
+    ("script", "expected"), [('exec "$@"', 128 + signal.SIGKILL), ('"$@"; true', 1)]
+)
+def test_a_launched_programs_death_is_named_even_if_its_script_succeeds(
+    spawn, runtime, script, expected
+):
     command = ["sh", "-c", script, "sh", *sample_command(runtime, SAMPLE)]
     recorder = spawn([HEAPDB, "record", "-o", "a", "--", *command], stderr=subprocess.PIPE)
     assert recorder.read_line() == "ready"

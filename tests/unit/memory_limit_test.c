@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory_limit.h"
 #include "suite.h"
@@ -64,7 +65,36 @@ static void version_1_wins_on_a_hybrid_machine_and_its_mount_may_start_lower(voi
     CU_ASSERT(!limit_of("4:memory:/docker/abcdef\n", mount, &limit));
 }
 
+static void version_1_tells_the_limit_of_a_parent_that_is_out_of_sight(void)
+{
+    static const char mount[] = "3 1 0:9 /pod/app %shidden rw - cgroup cgroup rw,memory\n";
+    REQUIRE(mkdir(scratch_path("hidden"), 0700) == 0);
+    struct memory_limit limit;
+    put_file("hidden/memory.limit_in_bytes", "9223372036854771712\n");
+    put_file("hidden/memory.usage_in_bytes", "900\n");
+    put_file("hidden/memory.stat", "hierarchical_memory_limit 9223372036854771712\n");
+    CU_ASSERT(!limit_of("4:memory:/pod/app\n", mount, &limit));
+    put_file("hidden/memory.stat", "cache 0\nhierarchical_memory_limit 3000\n");
+    REQUIRE(limit_of("4:memory:/pod/app\n", mount, &limit));
+    CU_ASSERT(limit.limit_bytes == 3000 && limit.used_bytes == 900);
+}
+
+static void a_group_dies_as_one_if_it_or_a_parent_says_so(void)
+{
+    REQUIRE(mkdir(scratch_path("whole"), 0700) == 0 && mkdir(scratch_path("whole/app"), 0700) == 0);
+    struct memory_group group = {.is_v2 = true, .mount_size = strlen(scratch_path("whole"))};
+    snprintf(group.folder, sizeof group.folder, "%s", scratch_path("whole/app"));
+    put_file("whole/app/memory.oom.group", "0\n");
+    CU_ASSERT(!memory_room_to_fork(getpid(), &group).dies_as_one);
+    put_file("whole/memory.oom.group", "1\n");
+    CU_ASSERT(memory_room_to_fork(getpid(), &group).dies_as_one);
+}
+
 CU_TestInfo memory_limit_tests[] = {
+    {"version 1 tells the limit of a parent that is out of sight",
+     version_1_tells_the_limit_of_a_parent_that_is_out_of_sight},
+    {"a group dies as one if it or a parent says so",
+     a_group_dies_as_one_if_it_or_a_parent_says_so},
     {"in version 2, the ancestor with the least room counts",
      in_version_2_the_ancestor_with_the_least_room_counts},
     {"version 1 wins on a hybrid machine, and its mount may start lower",

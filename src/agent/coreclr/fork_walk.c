@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "agent/channel.h"
+#include "agent/coreclr/residency.h"
 
 USE_FIRST_VERSION(pthread_sigmask);
 
@@ -71,7 +72,9 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
                                 bool (*walk_heap)(struct heap_walk *heap))
 {
     keep_only_descriptor(socket);
-    volunteer_for_oom_killer();
+    /* Where the whole group dies with its victim, that would draw the killer to the target. */
+    if (!(heap->walk->request.flags & TAKE_DIES_AS_ONE))
+        volunteer_for_oom_killer();
     prctl(PR_SET_NAME, "heapdb-walk");
     take_over_signals();
 
@@ -103,8 +106,12 @@ static pid_t clone_quietly(void)
 bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
                      bool (*walk_heap)(struct heap_walk *heap))
 {
+    /* Here, so that no fork skips it; and now, as a snapshot may have waited for a long time. */
+    uint64_t most_memory = heap->walk->request.most_memory_to_fork;
+    heap->walk->lacked_room_to_fork = !most_memory || anonymous_memory() > most_memory;
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (heap->walk->lacked_room_to_fork ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     struct fork_result *result = agent_map_shared(sizeof *result);
     atomic_store(child->running, CHANGING);

@@ -15,7 +15,7 @@ struct fork_walk {
     struct fork_result *result;
 };
 
-/* While the world is stopped. False when the process may not or cannot fork. */
+/* While the world is stopped. False when the process may not or cannot fork, or has no room to. */
 bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
                      bool (*walk_heap)(struct heap_walk *heap));
 

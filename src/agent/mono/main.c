@@ -1,5 +1,6 @@
 /* The agent for Mono: `mono --profile=heapdb`. Its entry point, and the runtime's life and end. */
 #include <mono/jit/jit.h>
+#include <mono/metadata/mono-gc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +25,8 @@ AGENT_EXPORT void mono_profiler_init_heapdb(const char *description);
 
 static char runtime_version[64];
 static atomic_bool has_exited;
+/* What SGen had mapped before the program ran: the nursery and its own tables. */
+static _Atomic int64_t first_heap_size;
 
 /* The domain whose classes are about to be freed. The thread that does it has the hold. */
 static MonoDomain *dying_domain;
@@ -56,6 +59,16 @@ static void add_metadata(struct session *session, struct message *hello)
     };
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
         message_text(hello, pairs[i]);
+}
+
+/* `mono_gc_get_heap_size` only reads a counter. */
+static bool measure_heap(uint64_t *limit_bytes, uint64_t *used_bytes)
+{
+    struct settings settings = settings_read();
+    int64_t growth = first_heap_size ? mono_gc_get_heap_size() - first_heap_size : 0;
+    *limit_bytes = settings.max_heap_bytes;
+    *used_bytes = settings.nursery_bytes + (growth > 0 ? (uint64_t)growth : 0);
+    return settings.max_heap_bytes != 0;
 }
 
 static bool follow(struct session *session, uint32_t flags)
@@ -106,6 +119,7 @@ static const struct runtime mono_runtime = {
     .add_metadata = add_metadata,
     .take = snapshot_take,
     .estimate = snapshot_estimate,
+    .measure_heap = measure_heap,
     .follow = follow,
     .tick = profiling_tick,
     .unfollow = unfollow,
@@ -165,6 +179,7 @@ static void on_domain_unloaded(MonoProfiler *profiler, MonoDomain *domain)
 static void on_initialized(MonoProfiler *profiler)
 {
     (void)profiler;
+    first_heap_size = mono_gc_get_heap_size();
     gate_open();
 }
 

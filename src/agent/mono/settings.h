@@ -3,10 +3,13 @@
 #define HEAPDB_AGENT_MONO_SETTINGS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct settings {
     bool is_concurrent;
     bool has_parallel_workers;
+    uint64_t max_heap_bytes; /* with the nursery; 0 for no limit */
+    uint64_t nursery_bytes;
 };
 
 /* Once, at start-up: the program may change its environment later. */
