@@ -49,7 +49,7 @@ CLEANFILES += src/suite_list.h
 src/suite_list.h: Makefile
 	$(AM_V_GEN)$(call write_item_list,$(unit_suite_sources),_test.c)
 
-EXTRA_DIST += tests/run tests/provide
+EXTRA_DIST += tests/run tests/provide tests/programs
 
 # Profilers for the end-to-end tests. Without an -rpath, libtool would make archives of them.
 check_LTLIBRARIES = libother-profiler.la libwalk-probe.la libno-repair.la

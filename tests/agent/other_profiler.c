@@ -1,7 +1,8 @@
 /* Somebody else's profiler, such as an APM agent, that takes the main slot at start-up. With
  * OTHER_PROFILER_SUSPENDS set, it keeps the runtime suspended most of the time. With
  * OTHER_PROFILER_IS_GUEST set, it is notification-only, and prints a line for each collection.
- * OTHER_PROFILER_HOLDS_BACKGROUND makes that guest tell of background collections instead.
+ * OTHER_PROFILER_LISTENS prints those lines from the main slot.
+ * OTHER_PROFILER_HOLDS_BACKGROUND makes the guest tell of background collections instead.
  * With OTHER_PROFILER_HIDES_SURVIVORS set, it spoils an event on its way to the next profiler. */
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -121,7 +122,7 @@ static hresult initialize(struct com_object *self, struct com_object *unknown)
     if (result >= 0 && (getenv("OTHER_PROFILER_HOLDS_BACKGROUND") || hides_survivors()))
         result =
             COM_CALL(info, INFO_SET_EVENT_MASK2, MONITOR_MODULE_LOADS, MONITOR_EVENT_PIPE >> 32);
-    else if (result >= 0 && getenv("OTHER_PROFILER_IS_GUEST"))
+    else if (result >= 0 && (getenv("OTHER_PROFILER_IS_GUEST") || getenv("OTHER_PROFILER_LISTENS")))
         result = COM_CALL(info, INFO_SET_EVENT_MASK2, 0, MONITOR_BASIC_GC >> 32);
     return result;
 }

@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-pytest.register_assert_rewrite("coreclr", "harness")
+pytest.register_assert_rewrite("coreclr", "harness", "matrix")
 
 from harness import Heapdb, Process
 from runtimes import runtime_environment, sample_command
@@ -13,6 +15,15 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         items[:] = [item for item in items if "slow" not in item.keywords]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip would pass for a success, so there it fails."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI skips no test: {report.longrepr}"
 
 
 @pytest.fixture

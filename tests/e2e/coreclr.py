@@ -1,4 +1,5 @@
 """What the tests of the CoreCLR agent share."""
+import os
 import resource
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from harness import SERVER_GC, wait_until
 from runtimes import BUILD
 
-WITH_HEAP_WALK = ["dotnet", "dotnet9"]
+WITH_HEAP_WALK = ["dotnet11", "dotnet", "dotnet9"]
 GC_MODES = [pytest.param({}, id="workstation"), pytest.param(SERVER_GC, id="server")]
 # The runtime's other GC, which has segments in place of regions.
 SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}
@@ -54,6 +55,20 @@ def wait_for_detach(process):
         return any("heapdb" in name for name in thread_names(process))
 
     wait_until(lambda: not has_agent() and "libheapdb" not in proc(process, "maps").read_text(), "the agent to leave")
+
+
+def wait_for_release(process):
+    """For a process with a main profiler, whose runtime keeps a library that it once turned away.
+
+    The agent closes its socket as the runtime lets go of it.
+    """
+
+    def has_agent():
+        held = {os.path.realpath(path).rpartition("/")[2] for path in proc(process, "fd").iterdir()}
+        sockets = [line.split() for line in proc(process, "net/unix").read_text().splitlines()]
+        return any("@heapdb-" in row[-1] and f"socket:[{row[6]}]" in held for row in sockets)
+
+    wait_until(lambda: not has_agent(), "the agent to leave")
 
 
 def census(heapdb, snapshot, pattern="%"):

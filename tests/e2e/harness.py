@@ -2,6 +2,7 @@
 import json
 import os
 import queue
+import shutil
 import subprocess
 import threading
 import time
@@ -28,7 +29,15 @@ class Heapdb:
 
     def __init__(self, folder):
         self.folder = folder
+        self.program = HEAPDB
         self.environment = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache")}
+
+    def install_with_agent(self, agent):
+        """From now on runs a copy of heapdb that has this library for its CoreCLR agent."""
+        for source, copy in ((HEAPDB, "bin/heapdb"), (agent, "lib/heapdb/libheapdb-coreclr.so")):
+            (self.folder / copy).parent.mkdir(parents=True)
+            shutil.copy(source, self.folder / copy)
+        self.program = self.folder / "bin/heapdb"
 
     def __call__(self, *arguments, status=0, env=None, **options):
         """Checks the exit status, unless that is None."""
@@ -36,7 +45,7 @@ class Heapdb:
             options.setdefault("stdin", subprocess.DEVNULL)
         options.setdefault("timeout", PATIENCE)
         result = subprocess.run(
-            [HEAPDB, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=self.folder,
             env={**self.environment, **(env or {})},
             capture_output=True,

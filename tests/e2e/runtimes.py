@@ -3,6 +3,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -18,14 +19,16 @@ CACHE = Path(
 
 # "dotnet" and "mono" are those on PATH; the others come from tests/provide.
 CORECLR = ["dotnet", "dotnet9", "dotnet8"]
+DOTNET_VERSIONS = ["dotnet11", *CORECLR, "dotnet6"]
+# The oldest patch of each version that tests/provide could get. That of "dotnet11" is 11.0.0.
+OLDEST_PATCHES = ["dotnet10.0.0", "dotnet9.0.4", "dotnet8.0.0", "dotnet7.0.2", "dotnet6.0.13"]
 MONO = ["mono", "mono612"]
 BOTH = ["dotnet", "mono"]
 PROVIDED = {
-    "dotnet11": "dotnet11/lib/dotnet/dotnet",
-    "dotnet9": "dotnet9/lib/dotnet/dotnet",
-    "dotnet8": "dotnet8/lib/dotnet/dotnet",
-    "dotnet7": "dotnet7/lib/dotnet/dotnet",
-    "dotnet6": "dotnet6/lib/dotnet/dotnet",
+    **{
+        name: f"{name}/lib/dotnet/dotnet"
+        for name in ["dotnet11", "dotnet11-arm64", "dotnet9", "dotnet8", "dotnet7", "dotnet6", *OLDEST_PATCHES]
+    },
     "mono612": "mono612/bin/mono",
     "pwsh": "powershell/bin/pwsh",
     "dotnet-dump": "dotnet-dump/dotnet-dump",
@@ -34,8 +37,8 @@ PROVIDED = {
 
 
 def missing(what):
-    """Skips the test on a developer's machine, and fails it in CI."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing; see tests/run")
+    """Skips the test, which in CI is a failure: see conftest.py."""
+    pytest.skip(f"{what} is missing; see tests/run")
 
 
 def program(name):
@@ -46,6 +49,11 @@ def program(name):
 
 def is_mono(runtime):
     return runtime.startswith("mono")
+
+
+def major_version(runtime):
+    """Of a CoreCLR runtime."""
+    return int(re.match(r"dotnet(\d*)", runtime)[1] or 10)
 
 
 def runtime_environment(runtime):

@@ -25,7 +25,7 @@ def references_from(heapdb, name):
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
 def test_counts_sizes_and_references_are_those_that_the_program_made(heapdb, target, runtime, mode):
     process = target(runtime, EXACT, env=mode)
     collect(heapdb, process)
@@ -64,7 +64,7 @@ def test_counts_sizes_and_references_are_those_that_the_program_made(heapdb, tar
     )
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
 def test_class_names_are_complete(heapdb, target, runtime):
     collect(heapdb, target(runtime, EXACT))
     rows = heapdb.sql(FILE, "select class, module from classes")
@@ -139,7 +139,7 @@ def test_a_gc_whose_regions_are_not_known_is_walked_by_the_runtime_and_says_so(h
     assert own is None and "walked by the runtime" in runtimes
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
 def test_asking_the_api_gives_what_reading_directly_does(heapdb, target, runtime):
     for environment in ({}, {"HEAPDB_AGENT_USE_API": "1"}):
         collect(heapdb, target(runtime, EXACT, env=environment), "--full")
@@ -220,7 +220,7 @@ def test_string_values_are_stored_only_on_request(heapdb, target):
     assert [tuple(row.values()) for row in rows] == [(2, 10, "x" * 10), (2, 2000, "y" * 256), (2, 200000, "z" * 256)]
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
 def test_copies_of_a_plugin_stay_apart_and_an_unloaded_one_leaves_no_name(heapdb, target, runtime):
     plugin = compile_sample(runtime, "testing/Plugin.cs", "-target:library")
     process = target(runtime, "testing/Plugins.cs")

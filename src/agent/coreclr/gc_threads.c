@@ -6,7 +6,7 @@
 #include "agent/system.h"
 #include "agent/text.h"
 
-enum { FIRST_TESTED_VERSION = 8, LAST_TESTED_VERSION = 11 };
+enum { FIRST_TESTED_VERSION = 6, LAST_TESTED_VERSION = 11 };
 
 static bool read_thread_file(const char *thread, const char *file, char *text, size_t capacity)
 {
