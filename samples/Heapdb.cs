@@ -79,14 +79,16 @@ internal static class Heapdb
     // of no use here: it may be unloaded at any time.
     static IntPtr FindInCoreClr()
     {
+        foreach (string prefix in new[] { "DOTNET_", "CORECLR_" })
         foreach (string suffix in new[] { "", "_64", "_ARM64" })
         {
-            string list = Environment.GetEnvironmentVariable("CORECLR_NOTIFICATION_PROFILERS" + suffix);
+            string list = Environment.GetEnvironmentVariable(prefix + "NOTIFICATION_PROFILERS" + suffix);
             foreach (string entry in (list ?? "").Split(';'))
             {
                 int end = entry.IndexOf("={6865A9DB-7C31-4E0B-9D52-", StringComparison.OrdinalIgnoreCase);
-                if (end > 0)
-                    return OpenIfLoaded(entry.Substring(0, end));
+                IntPtr library = end > 0 ? OpenIfLoaded(entry.Substring(0, end)) : IntPtr.Zero;
+                if (library != IntPtr.Zero)
+                    return library;
             }
         }
         return IntPtr.Zero;

@@ -18,8 +18,16 @@
 #include "wire/rendezvous.h"
 #include "wire/wire.h"
 
-#define PROFILER_LIST "CORECLR_NOTIFICATION_PROFILERS"
-#define PROFILERS_ENABLED "CORECLR_ENABLE_NOTIFICATION_PROFILERS"
+/* The runtime's variables, less their prefix. */
+#define PROFILERS_ENABLED "ENABLE_NOTIFICATION_PROFILERS"
+#define PROFILER_LIST "NOTIFICATION_PROFILERS"
+/* Every runtime reads the old prefix. From .NET 11 on, a variable with the new one hides it. */
+#define OLD_PREFIX "CORECLR_"
+#define NEW_PREFIX "DOTNET_"
+
+/* Where a list for the architecture is set, the runtime reads only that one. */
+static const char *const profiler_lists[] = {PROFILER_LIST, PROFILER_LIST "_64",
+                                             PROFILER_LIST "_ARM64"};
 
 enum { STATUS_OF_SIGNAL = 128 };
 
@@ -28,15 +36,14 @@ static bool set_variable(const char *name, const char *value, struct error *erro
     return setenv(name, value, 1) == 0 || error_no_memory(error);
 }
 
-/* Adds to a list, at its front or its back. */
-static bool extend_variable(const char *name, const char *item, const char *separator,
-                            bool goes_first, struct error *error)
+static bool append_to_variable(const char *name, const char *item, const char *separator,
+                               struct error *error)
 {
     const char *old = getenv(name);
     if (!old || !old[0])
         return set_variable(name, item, error);
     char *value;
-    if (asprintf(&value, "%s%s%s", goes_first ? item : old, separator, goes_first ? old : item) < 0)
+    if (asprintf(&value, "%s%s%s", old, separator, item) < 0)
         return error_no_memory(error);
     bool ok = set_variable(name, value, error);
     free(value);
@@ -49,10 +56,62 @@ static bool variable_has(const char *name, const char *text)
     return value && strstr(value, text);
 }
 
+struct variable_name {
+    char text[64];
+};
+
+static struct variable_name prefixed(const char *prefix, const char *setting)
+{
+    struct variable_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", prefix, setting);
+    return name;
+}
+
+/* NULL for an empty variable too, as the runtime has it. */
+static const char *setting_under(const char *prefix, const char *setting)
+{
+    const char *value = getenv(prefixed(prefix, setting).text);
+    return value && value[0] ? value : NULL;
+}
+
+/* What a runtime reads that tries `prefix` first. */
+static const char *setting_in_effect(const char *prefix, const char *setting)
+{
+    const char *value = setting_under(prefix, setting);
+    return value ? value : setting_under(OLD_PREFIX, setting);
+}
+
+/* Makes a runtime that tries `prefix` first load `entry`, and the profilers that it would have. */
+static bool add_profiler(const char *prefix, const char *entry, struct error *error)
+{
+    const char *enabled = setting_in_effect(prefix, PROFILERS_ENABLED);
+    bool were_enabled = enabled && strtoul(enabled, NULL, 16) != 0;
+    for (size_t i = 0; i < COUNT_OF(profiler_lists); i++) {
+        const char *list = setting_in_effect(prefix, profiler_lists[i]);
+        if (!list && i > 0)
+            continue;
+        const char *kept = list && were_enabled ? list : "";
+        char *value;
+        if (asprintf(&value, "%s%s", strstr(kept, CLSID_TEXT_GUEST) ? "" : entry, kept) < 0)
+            return error_no_memory(error);
+        bool ok = set_variable(prefixed(prefix, profiler_lists[i]).text, value, error);
+        free(value);
+        if (!ok)
+            return false;
+    }
+    return set_variable(prefixed(prefix, PROFILERS_ENABLED).text, "1", error);
+}
+
+static bool is_new_prefix_used(void)
+{
+    bool is_used = setting_under(NEW_PREFIX, PROFILERS_ENABLED) != NULL;
+    for (size_t i = 0; i < COUNT_OF(profiler_lists); i++)
+        is_used |= setting_under(NEW_PREFIX, profiler_lists[i]) != NULL;
+    return is_used;
+}
+
 static bool prepare_coreclr(bool is_musl, struct error *error)
 {
-    /* Where a list for the architecture is set, the runtime reads only that one. */
-    static const char *const lists[] = {PROFILER_LIST, PROFILER_LIST "_64", PROFILER_LIST "_ARM64"};
     char agent[PATH_MAX], entry[PATH_MAX + sizeof CLSID_TEXT_GUEST + 2];
     if (!agent_locate(AGENT_FOR_CORECLR, is_musl, agent, error))
         return false;
@@ -62,15 +121,9 @@ static bool prepare_coreclr(bool is_musl, struct error *error)
                          "without ; = or :",
                          agent);
     snprintf(entry, sizeof entry, "%s=%s;", agent, CLSID_TEXT_GUEST);
-    bool were_enabled = variable_has(PROFILERS_ENABLED, "1");
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        if (!were_enabled)
-            unsetenv(lists[i]);
-        if ((i == 0 || getenv(lists[i])) && !variable_has(lists[i], CLSID_TEXT_GUEST) &&
-            !extend_variable(lists[i], entry, "", true, error))
-            return false;
-    }
-    return set_variable(PROFILERS_ENABLED, "1", error);
+    /* The new names go first, as they fall back on what the old ones were. */
+    return (!is_new_prefix_used() || add_profiler(NEW_PREFIX, entry, error)) &&
+           add_profiler(OLD_PREFIX, entry, error);
 }
 
 static bool prepare_mono(char *const *command, bool is_musl, struct launch *launch,
@@ -85,8 +138,8 @@ static bool prepare_mono(char *const *command, bool is_musl, struct launch *laun
     bool has_option = variable_has("MONO_ENV_OPTIONS", option);
     for (char *const *word = command; *word; word++)
         has_option |= strncmp(*word, option, strlen(option)) == 0;
-    return extend_variable("LD_LIBRARY_PATH", agent, ":", false, error) &&
-           (has_option || extend_variable("MONO_ENV_OPTIONS", option, " ", false, error));
+    return append_to_variable("LD_LIBRARY_PATH", agent, ":", error) &&
+           (has_option || append_to_variable("MONO_ENV_OPTIONS", option, " ", error));
 }
 
 static bool prepare_environment(char *const *command, const struct socket_name *name,
