@@ -86,7 +86,10 @@ void runtime_kind_detect(struct process *process)
     process->runtime = !maps && (errno == EACCES || errno == EPERM) ? RUNTIME_HIDDEN : RUNTIME_NONE;
     for (char *line; (line = strsep(&rest, "\n"));) {
         const char *permissions = strchr(line, ' '), *path = strchr(line, '/');
-        if (permissions && path && starts_with(permissions, " r-x"))
+        /* A library that is loaded, and not just read, has code and data. Under an emulator such
+         * as qemu-user only the data shows that, as the code is mapped for reading. */
+        if (permissions && path &&
+            (starts_with(permissions, " r-x") || starts_with(permissions, " rw-p")))
             note_mapped_file(path, process);
     }
     free(maps);

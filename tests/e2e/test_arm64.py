@@ -1,0 +1,71 @@
+"""The arm64 agent in the arm64 runtime, under qemu-user. The recorder is this machine's own."""
+
+import subprocess
+
+import pytest
+
+import matrix
+from harness import SERVER_GC
+from matrix import OBJECT_SIZE, PROGRAM, ROOMY_NURSERY, Subject
+from runtimes import BUILD, compile_sample, missing, program, runtime_environment
+
+AGENT = BUILD / "arm64/.libs/libheapdb-coreclr.so"
+# For qemu's sake: code is written where it runs, and the GC does not reserve 256 GiB.
+EMULATED = {"DOTNET_EnableWriteXorExecute": "0", "DOTNET_GCHeapHardLimit": "20000000"}
+
+
+@pytest.fixture
+def start(heapdb, spawn):
+    """Starts the program under qemu, behind the words of a launcher if there are any."""
+    if not AGENT.exists():
+        missing("the arm64 agent")
+    heapdb.install_with_agent(AGENT)
+
+    def start_subject(*launcher, env=None):
+        qemu = [program("qemu-aarch64-static"), "-L", "/usr/aarch64-linux-gnu"]
+        command = [*qemu, program("dotnet11-arm64"), compile_sample("dotnet11", *PROGRAM)]
+        environment = {
+            **runtime_environment("dotnet11"),
+            **EMULATED,
+            **ROOMY_NURSERY,
+            **(env or {}),
+        }
+        process = spawn([*launcher, *command], environment, stderr=subprocess.PIPE)
+        return Subject(heapdb, spawn, process)
+
+    return start_subject
+
+
+@pytest.mark.parametrize("mode", [{}, SERVER_GC], ids=["workstation", "server"])
+def test_an_attached_agent_counts_exactly(start, mode):
+    subject = start(env=mode)
+    subject.collect()
+    matrix.assert_census(subject)
+    subject.collect("--strings")
+    matrix.assert_graph(subject, has_all_roots=False)
+    matrix.assert_string(subject)
+    subject.collect("--full", "--gc")
+    matrix.assert_graph(subject, has_all_roots=True)
+    matrix.collect_at_next_gc(subject)
+    matrix.assert_graph(subject, has_all_roots=True)
+
+    recorder = subject.record("--every-gc")
+    freed = matrix.free_litter(subject)
+    matrix.stop(recorder)
+    matrix.assert_freed(subject, freed)
+    subject.assert_healthy_after_detach()
+    subject.assert_ends_well()
+
+
+def test_a_launched_agent_counts_every_allocation(heapdb, start):
+    subject = start(
+        heapdb.program, "record", "-o", "0.heapdb", "--interval", "0", "--alloc=exact", "--"
+    )
+    times = matrix.load_code(subject)
+    subject.ask("litter 5700")
+    assert subject.ask("mark warm") == "True"
+    subject.assert_working()
+    subject.assert_ends_well()
+    assert matrix.litter_allocations(subject) == (5700, 5700 * OBJECT_SIZE, 0)
+    matrix.assert_code_map(subject, *times)
+    matrix.assert_graph(subject, has_all_roots=False)
