@@ -1,6 +1,8 @@
 /* Takes the place of follower_list.c in a test build of the agent. Under `record --every-gc` it
- * asks for walks from places that no command can reach, and reports each outcome as a notice. */
+ * asks for walks from places that no command can reach, and reports each outcome as a notice.
+ * With WALK_PROBE_SEARCHES set, it first looks for the GC's regions that many times. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "agent/coreclr/capture.h"
 #include "agent/coreclr/profiler.h"
@@ -29,10 +31,26 @@ static void try_census(struct session *session, const char *place, char *outcome
     walk_close(&walk);
 }
 
+static void search_for_regions(struct session *session, uint64_t searches)
+{
+    unsigned long long found = 0;
+    for (uint64_t i = 0; i < searches; i++) {
+        struct gc_regions regions = {0};
+        gc_regions_find(&regions, session->context);
+        found += regions.first_list != 0;
+    }
+    char outcome[64];
+    snprintf(outcome, sizeof outcome, "regions found: %llu", found);
+    session_notice(session, outcome);
+}
+
 static bool open_probe(void *state, struct profiler *profiler, struct session *session)
 {
     struct probe *probe = state;
     probe->session = session;
+    const char *searches = getenv("WALK_PROBE_SEARCHES");
+    if (searches)
+        search_for_regions(session, agent_parse_number(searches));
     char first[512], second[512];
     if (suspension_enter(profiler) != SUSPENSION_HELD)
         return false;

@@ -1,5 +1,4 @@
 """A walk never overlaps a background collection, and leaves the GC as it was."""
-import shutil
 import signal
 import subprocess
 
@@ -8,7 +7,7 @@ import pytest
 from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect
 from coreclr import thread_names, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
-from runtimes import BUILD, CORECLR
+from runtimes import BUILD, DOTNET_VERSIONS
 
 STRESS = "testing/Stress.cs"
 
@@ -20,8 +19,8 @@ def wait_for_background_collection(process):
 
 @pytest.mark.parametrize(
     "runtime, mode, attaches",
-    [("dotnet", SERVER_GC, 200), ("dotnet9", SERVER_GC, 40), ("dotnet", {}, 40)],
-    ids=["server", "server-9", "workstation"],
+    [("dotnet", SERVER_GC, 200), ("dotnet11", SERVER_GC, 20), ("dotnet9", SERVER_GC, 40), ("dotnet", {}, 40)],
+    ids=["server", "server-11", "server-9", "workstation"],
 )
 def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target, runtime, mode, attaches):
     process = target(runtime, STRESS, args=["background"], env=mode)
@@ -72,7 +71,7 @@ def test_another_tools_trace_that_ends_is_not_taken_for_a_collection(heapdb, tar
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", [*DOTNET_VERSIONS, pytest.param("dotnet7", marks=pytest.mark.slow)])
 def test_background_collections_run_on_threads_of_the_name_that_the_guard_looks_for(target, runtime, mode):
     process = target(runtime, STRESS, args=["300000"], env=mode)
     wait_until(lambda: process.ask("try-background") == "True", "a background collection")
@@ -89,7 +88,7 @@ def test_when_a_background_collection_cannot_be_ruled_out_only_a_child_walks(hea
     assert process.ask("collections") == before
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", DOTNET_VERSIONS)
 def test_background_collection_is_back_after_a_collect(heapdb, target, runtime):
     process = target(runtime, STRESS, args=["300000"])
     collect(heapdb, process, "--full")
@@ -116,18 +115,27 @@ def test_a_walk_that_races_another_profilers_suspension_waits_and_succeeds(heapd
     assert_whole_snapshots(heapdb, 8)
 
 
-@pytest.mark.parametrize("mode", GC_MODES)
-def test_a_walk_works_in_our_own_suspension_and_is_refused_in_a_gc_callback(heapdb, target, spawn, mode):
-    for folder in ("bin", "lib/heapdb"):
-        (heapdb.folder / folder).mkdir(parents=True)
-    shutil.copy(HEAPDB, heapdb.folder / "bin")
-    shutil.copy(BUILD / ".libs/libwalk-probe.so", heapdb.folder / "lib/heapdb/libheapdb-coreclr.so")
-    process = target("dotnet", "testing/Exact.cs", env=mode)
-    recorder = spawn(["bin/heapdb", "record", "-p", process.pid, "-o", FILE, "--every-gc"], stderr=subprocess.STDOUT)
+def start_probe(heapdb, spawn, process):
+    """Returns a recorder with tests/agent/walk_probe.c for its agent, and a reader of its reports."""
+    heapdb.install_with_agent(BUILD / ".libs/libwalk-probe.so")
+    recorder = spawn([heapdb.program, "record", "-p", process.pid, "-o", FILE, "--every-gc"], stderr=subprocess.STDOUT)
 
     def outcome(place):
         return wait_until(lambda: recorder.read_line().partition(f"{place}: ")[2], place)
 
+    return recorder, outcome
+
+
+def test_the_regions_are_found_at_any_moment_of_a_collection(heapdb, target, spawn):
+    process = target("dotnet", STRESS, args=["unloading"], env={**SERVER_GC, "WALK_PROBE_SEARCHES": "200000"})
+    _, outcome = start_probe(heapdb, spawn, process)
+    assert outcome("regions found") == "200000"
+
+
+@pytest.mark.parametrize("mode", GC_MODES)
+def test_a_walk_works_in_our_own_suspension_and_is_refused_in_a_gc_callback(heapdb, target, spawn, mode):
+    process = target("dotnet", "testing/Exact.cs", env=mode)
+    recorder, outcome = start_probe(heapdb, spawn, process)
     first = outcome("in our suspension")
     assert int(first.split()[0]) > 1500 and outcome("still in it") == first
     wait_until(lambda: "recording" in recorder.read_line(), "the recording to start")

@@ -40,29 +40,13 @@ static uintptr_t list_of(const struct gc_regions *regions, uintptr_t heap, int g
     return heap + regions->first_list + (uint64_t)generation * regions->generation_size;
 }
 
-/* --- Finding them, trusting no address --- */
+/* --- Finding them, trusting no address, by what no collection changes --- */
 
 struct search {
     struct peeker peeker;
     uintptr_t runtime_address;
     struct gc_regions found;
 };
-
-static bool has_first_regions(struct peeker *peeker, const struct gc_regions *regions,
-                              uintptr_t heap)
-{
-    static const uint64_t kinds[GENERATION_COUNT] = {0, 0, 0, REGION_IS_LARGE, REGION_IS_PINNED};
-    for (int generation = 0; generation < GENERATION_COUNT; generation++) {
-        struct region region;
-        if (!peek(peeker, peek_word(peeker, list_of(regions, heap, generation)), &region,
-                  sizeof region) ||
-            !region.start || region.start > region.allocated ||
-            region.allocated > region.reserved ||
-            (region.flags & (REGION_IS_LARGE | REGION_IS_PINNED)) != kinds[generation])
-            return false;
-    }
-    return true;
-}
 
 static bool read_table(struct peeker *peeker, const struct debugger_table *table,
                        struct gc_regions *regions)
@@ -76,7 +60,7 @@ static bool read_table(struct peeker *peeker, const struct debugger_table *table
         (struct gc_regions){.generation_size = table->generation_size,
                             .first_list = table->generations + (uint64_t)fields.first_region};
     if (table->generations)
-        return has_first_regions(peeker, regions, 0);
+        return true;
 
     uint32_t offset = 0, heap_count = 0;
     if (!peek(peeker, table->heap_fields + GENERATIONS_FIELD * sizeof offset, &offset,
@@ -87,7 +71,7 @@ static bool read_table(struct peeker *peeker, const struct debugger_table *table
     regions->first_list += offset;
     regions->heap_count = pointer_to(table->heap_count);
     regions->heaps = pointer_to(table->heaps);
-    return has_first_regions(peeker, regions, peek_word(peeker, peek_word(peeker, table->heaps)));
+    return true;
 }
 
 static void search_data(struct search *search, uintptr_t start, uintptr_t end)
@@ -137,6 +121,35 @@ void gc_regions_find(struct gc_regions *regions, const struct profiler *profiler
 
 /* --- Listing them, while the world is stopped --- */
 
+static bool has_first_regions(struct peeker *peeker, const struct gc_regions *regions,
+                              uintptr_t heap)
+{
+    static const uint64_t kinds[GENERATION_COUNT] = {0, 0, 0, REGION_IS_LARGE, REGION_IS_PINNED};
+    for (int generation = 0; generation < GENERATION_COUNT; generation++) {
+        struct region region;
+        if (!peek(peeker, peek_word(peeker, list_of(regions, heap, generation)), &region,
+                  sizeof region) ||
+            !region.start || region.start > region.allocated ||
+            region.allocated > region.reserved ||
+            (region.flags & (REGION_IS_LARGE | REGION_IS_PINNED)) != kinds[generation])
+            return false;
+    }
+    return true;
+}
+
+/* Only now can this be asked: a collection takes the lists apart. */
+static bool are_lists_of_regions(const struct gc_regions *regions)
+{
+    struct peeker peeker;
+    if (!regions->first_list || !peeker_open(&peeker))
+        return false;
+    uintptr_t first_heap =
+        regions->heaps ? peek_word(&peeker, peek_word(&peeker, (uintptr_t)regions->heaps)) : 0;
+    bool are_lists = has_first_regions(&peeker, regions, first_heap);
+    peeker_close(&peeker);
+    return are_lists;
+}
+
 static bool api_agrees(struct com_object *info, const struct generation_range *range)
 {
     struct generation_range told = {.generation = -1};
@@ -151,7 +164,7 @@ bool gc_regions_list(const struct gc_regions *regions, struct com_object *info,
                      struct generation_range *ranges, uint32_t capacity, uint32_t *count)
 {
     *count = 0;
-    if (!regions->first_list)
+    if (!are_lists_of_regions(regions))
         return false;
     int list_count = (regions->heaps ? *regions->heap_count : 1) * GENERATION_COUNT;
     for (int list = 0; list < list_count; list++) {

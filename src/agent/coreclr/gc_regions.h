@@ -17,7 +17,7 @@ struct gc_regions {
     const uintptr_t *const *heaps;
 };
 
-/* While the program runs, so a collection can hide them for a moment; they are kept once found.
+/* While the program runs, even during a collection; they are kept once found.
  * Finds nothing in a version or a GC that the tests have not run on. */
 void gc_regions_find(struct gc_regions *regions, const struct profiler *profiler);
 
