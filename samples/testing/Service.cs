@@ -3,11 +3,15 @@ using System;
 using System.Collections.Concurrent;
 using System.Linq;
 using System.Net.Http;
+using System.Runtime.InteropServices;
 using System.Threading;
 using System.Threading.Tasks;
 using Microsoft.AspNetCore.Builder;
 using Microsoft.Extensions.Logging;
 
+// The first pinned region is the lowest of the GC's heap.
+byte[] pinned = GC.AllocateArray<byte>(1, pinned: true);
+long heapStart = Marshal.UnsafeAddrOfPinnedArrayElement(pinned, 0);
 var cache = new ConcurrentDictionary<int, string[]>();
 var builder = WebApplication.CreateBuilder();
 builder.Logging.ClearProviders();
@@ -44,7 +48,7 @@ while (Console.ReadLine() != null) {
     GC.Collect();
     GC.WaitForPendingFinalizers();
     long live = GC.GetTotalMemory(forceFullCollection: true);
-    Console.WriteLine($"{answered} {failed} {live} {GC.GetGCMemoryInfo().TotalCommittedBytes}");
+    Console.WriteLine($"{answered} {failed} {live} {heapStart}");
 }
 ending.Cancel();
 await Task.WhenAll(clients);

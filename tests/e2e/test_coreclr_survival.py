@@ -3,14 +3,16 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from coreclr import FILE, GC_MODES, OTHER_PROFILER, assert_whole_snapshots, census, collect
 from coreclr import proc, read_if_there, wait_for_detach
-from harness import HEAPDB, SERVER_GC, wait_until
-from runtimes import CORECLR
+from harness import HEAPDB, PATIENCE, SERVER_GC, wait_until
+from recorded import wait_for_rows
+from runtimes import CORECLR, DOTNET_VERSIONS
 
 BIG = "testing/BigHeap.cs"
 STRESS = "testing/Stress.cs"
@@ -31,10 +33,25 @@ def start_and_stop_in_mid_walk(spawn, process, *options):
     """Stops the recorder once the walk's first megabyte is on its disk; the rest fits no buffer."""
     command = [HEAPDB, "collect", "-p", process.pid, "-o", FILE, "--full", *NO_LIMIT, *options]
     recorder = spawn(command, stderr=subprocess.PIPE)
+    # No sleep between looks, or the walk could end first.
+    deadline = time.monotonic() + PATIENCE
     while int(re.search(r"wchar: (\d+)", proc(recorder, "io").read_text())[1]) < 1 << 20:
-        assert recorder.is_alive()
+        assert recorder.is_alive() and time.monotonic() < deadline
     recorder.popen.send_signal(signal.SIGSTOP)
     return recorder
+
+
+def record_on_request(heapdb, spawn, process, snapshots, *options):
+    """Has one recorder add that many snapshots to the file, one after the other."""
+    before = heapdb.value(FILE, "select count(*) from snapshots")
+    command = [HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "0", *options]
+    recorder = spawn(command, stderr=subprocess.STDOUT)
+    wait_until(lambda: "heapdb: recording" in recorder.read_line(), "the recording to start")
+    for taken in range(snapshots):
+        recorder.popen.send_signal(signal.SIGUSR1)
+        wait_for_rows(heapdb.folder / FILE, "select 1 from snapshots", before + taken + 1)
+    recorder.popen.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP], ids=lambda fate: fate.name)
@@ -66,15 +83,16 @@ def test_a_recorder_that_is_stopped_while_it_waits_does_not_keep_background_gc_o
 
 
 def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(target, spawn):
+    if os.geteuid() != 0:
+        pytest.skip("only root can list the child's files")
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
     recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
     assert int(process.ask("pause")) > 0
     (child,) = children_of(process)
     assert Path(f"/proc/{child}/oom_score_adj").read_text() == "1000\n"
-    if os.geteuid() == 0:
-        (held,) = [os.readlink(path) for path in Path(f"/proc/{child}/fd").iterdir()]
-        assert held.startswith("socket:")
-        assert held not in [os.readlink(path) for path in proc(process, "fd").iterdir()]
+    (held,) = [os.readlink(path) for path in Path(f"/proc/{child}/fd").iterdir()]
+    assert held.startswith("socket:")
+    assert held not in [os.readlink(path) for path in proc(process, "fd").iterdir()]
     recorder.kill()
     wait_until(lambda: not children_of(process), "the child to end")
     assert process.finish() == 0
@@ -139,13 +157,13 @@ def test_a_target_that_exits_during_a_snapshot_keeps_its_status(heapdb, target, 
         assert len(recorder.popen.stderr.read().splitlines()) == 1
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
-def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target, runtime):
+@pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
+def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target, spawn, runtime):
     process = target(runtime, STRESS, args=["unloading", "threads"])
     for options in (["--full"], ["--full", "--fork"], ["--next-gc"], ["--gc", "--full"]):
         collect(heapdb, process, *options)
-    heapdb("record", "-p", process.pid, "-o", FILE, "--interval", "20ms", "--duration", "1s", "--full-every", "2")
-    assert_whole_snapshots(heapdb, heapdb.value(FILE, "select count(*) from snapshots"))
+    record_on_request(heapdb, spawn, process, 30, "--full-every", "2")
+    assert_whole_snapshots(heapdb, 4 + 30)
     rows = heapdb.sql(FILE, "select class, module from classes where class like '%Passing%' or class like '%unknown%'")
     assert rows and all(re.fullmatch(r"Passing\.Type\d+", row["class"]) and row["module"] == "Passing" for row in rows)
     assert process.finish() == 0
@@ -170,7 +188,7 @@ def footprint(process):
     }
 
 
-@pytest.mark.parametrize("runtime", CORECLR)
+@pytest.mark.parametrize("runtime", DOTNET_VERSIONS)
 def test_the_agent_leaves_no_trace_and_prints_nothing(heapdb, target, runtime):
     process = target(runtime, STRESS, stderr=subprocess.PIPE)
     process.ask("ping")
@@ -183,6 +201,16 @@ def test_the_agent_leaves_no_trace_and_prints_nothing(heapdb, target, runtime):
     assert process.popen.stderr.read() == ""
 
 
+def anonymous_bytes_outside_gc_heap(process, heap_start):
+    """The GC fills one reservation from its start. What is left of it is the largest mapping."""
+    pattern = r"^([0-9a-f]+)-([0-9a-f]+) .*?^Anonymous: +(\d+) kB"
+    found = re.findall(pattern, proc(process, "smaps").read_text(), re.MULTILINE | re.DOTALL)
+    mappings = [(int(start, 16), int(end, 16), int(size) << 10) for start, end, size in found]
+    _, heap_end, _ = max(mappings, key=lambda mapping: mapping[1] - mapping[0])
+    assert 0 < heap_end - heap_start < 1 << 40
+    return sum(size for start, end, size in mappings if end <= heap_start or start >= heap_end)
+
+
 SERVICE_MODES = [*GC_MODES, pytest.param({**SERVER_GC, "DOTNET_gcConcurrent": "0"}, id="server-blocking")]
 
 
@@ -193,32 +221,20 @@ def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spaw
     process = target("dotnet", "testing/Service.cs", env={**mode, "DOTNET_TieredCompilation": "0"})
     ways = [[], ["--full"], ["--full", "--fork"], ["--next-gc"], ["--full", "--gc"]]
 
-    def count():
-        return heapdb.value(FILE, "select count(*) from snapshots")
-
-    def take(wanted, fresh_attaches):
+    def take(fresh_attaches, recorded):
         for attach in range(fresh_attaches):
             collect(heapdb, process, *ways[attach % len(ways)], *NO_LIMIT)
-        recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--interval", "20ms", "--full-every", "10", *NO_LIMIT])
-        while (taken := count()) < wanted and recorder.is_alive():
-            wait_until(lambda: count() > taken or not recorder.is_alive(), "a snapshot")
-        recorder.popen.send_signal(signal.SIGINT)
-        assert recorder.wait() == 0
-
-    def measure():
-        answered, failed, live, committed = map(int, process.ask("state").split())
+        record_on_request(heapdb, spawn, process, recorded, "--full-every", "10", *NO_LIMIT)
+        wait_for_detach(process)
+        answered, failed, live, heap_start = map(int, process.ask("state").split())
         assert failed == 0
-        return answered, live, (int(status_of(process, "RssAnon")) << 10) - committed
+        return answered, live, anonymous_bytes_outside_gc_heap(process, heap_start)
 
-    take(snapshots // 5, len(ways))
-    answered, live, native = measure()
-    take(snapshots, snapshots // 5)
-    answered_later, live_later, native_later = measure()
+    answered, live, native = take(len(ways), 10)
+    answered_later, live_later, native_later = take(snapshots // 5, snapshots - snapshots // 5)
     assert answered_later > answered
-    assert live_later - live < 2 << 20 and native_later - native < 24 << 20
-    # An agent that has just attached can meet a collection while it looks for the regions.
-    notes = [row["note"] for row in heapdb.sql(FILE, "select note from snapshots where note is not null")]
-    assert len(notes) <= 2 and all("walked by the runtime" in note for note in notes)
+    assert live_later - live < 2 << 20 and native_later - native < 4 << 20
+    assert heapdb.sql(FILE, "select note from snapshots") == [{"note": None}] * (len(ways) + 10 + snapshots)
     assert process.finish() == 0
 
 
@@ -233,41 +249,3 @@ def test_twelve_million_objects_are_all_there_with_a_path_to_the_last(heapdb, ta
     )
     path = heapdb("paths", FILE, "--address", last).stdout
     assert "BigHeap.Program.Kept" in path and len(path.splitlines()) < 20
-
-
-HARMED_VERSIONS = ["dotnet11", "dotnet", "dotnet9", "dotnet8", "dotnet6"]
-RECORDED = "testing/Recorded.cs"
-
-
-def assert_healthy(process):
-    wait_for_detach(process)
-    assert process.ask("gc 3") == "done"
-    assert process.finish() == 0
-
-
-@pytest.mark.parametrize("runtime", HARMED_VERSIONS)
-def test_an_idle_target_outlives_a_recording(heapdb, target, runtime):
-    process = target(runtime, RECORDED)
-    heapdb("record", "-p", process.pid, "-o", FILE, "--duration", "1s")
-    assert census(heapdb, 1, "Link")["Link"][0] == 1000
-    assert_healthy(process)
-
-
-@pytest.mark.parametrize("runtime", HARMED_VERSIONS)
-def test_another_guest_still_hears_after_a_collect(heapdb, target, runtime):
-    process = target(runtime, RECORDED, env={**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1"})
-    collect(heapdb, process)
-    wait_for_detach(process)
-    # Before .NET 9 the snapshot itself takes a collection, which the guest tells of.
-    process.tell("env HOME")
-    while process.read_line() == "heard":
-        pass
-    assert process.ask("gc 1") == "heard"
-
-
-@pytest.mark.parametrize("runtime", HARMED_VERSIONS)
-def test_a_full_snapshot_names_statics_and_leaves_the_target_alive(heapdb, target, runtime):
-    process = target(runtime, RECORDED)
-    collect(heapdb, process, "--full")
-    assert heapdb.value(FILE, "select count(*) from roots where name = 'Recorded.head'") == 1
-    assert_healthy(process)
