@@ -3,6 +3,7 @@ agent_sources += \
 	src/agent/checkpoints.c src/agent/checkpoints.h \
 	src/agent/class_table.c src/agent/class_table.h \
 	src/agent/commands.c \
+	src/agent/digest.c src/agent/digest.h \
 	src/agent/farewell.c src/agent/farewell.h \
 	src/agent/heapdb.h \
 	src/agent/message.c src/agent/message.h \

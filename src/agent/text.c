@@ -1,6 +1,5 @@
 #include "agent/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 struct text text_begin(char *memory, size_t capacity)
@@ -22,6 +21,21 @@ void text_add(struct text *text, const char *more)
         size--;
     memcpy(text->chars + text->size, more, size);
     text_cut(text, text->size + size);
+}
+
+bool text_is_full(const struct text *text)
+{
+    enum { LONGEST_CHARACTER = 4 };
+    return text->size + LONGEST_CHARACTER >= text->capacity;
+}
+
+void text_end_with(struct text *text, const char *end)
+{
+    size_t size = text->size, needed = strlen(end) + 1;
+    while (size > 0 && (size + needed > text->capacity || (text->chars[size] & 0xc0) == 0x80))
+        size--;
+    text_cut(text, size);
+    text_add(text, end);
 }
 
 static void add_code_point(struct text *text, uint32_t point)

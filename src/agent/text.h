@@ -2,6 +2,7 @@
 #ifndef HEAPDB_AGENT_TEXT_H
 #define HEAPDB_AGENT_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +18,10 @@ void text_add_utf16(struct text *text, const uint16_t *units, size_t count);
 void text_add_number(struct text *text, uint64_t number);
 /* Mixes the text into `seed`; the same in every process. */
 uint64_t text_hash(uint64_t seed, const char *chars);
+/* Whether something may have been cut off. */
+bool text_is_full(const struct text *text);
+/* Adds `end`, cutting off as much of the text as it needs. */
+void text_end_with(struct text *text, const char *end);
 /* Goes back to an earlier size. */
 void text_cut(struct text *text, size_t size);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/digest.h"
 #include "agent/mono/exports.h"
 
 enum { MAX_DEPTH = 64 };
@@ -19,6 +20,7 @@ struct spelling {
     struct text *text;
     unsigned depth;
     uint64_t variant;
+    bool is_cut; /* something was left out */
 };
 
 static void spell_type(struct spelling *spelling, MonoType *type);
@@ -47,6 +49,7 @@ static unsigned spell_nesting(struct spelling *spelling, MonoClass *klass,
     struct text *text = spelling->text;
     MonoClass *outer = mono_class_get_nesting_type(klass);
     unsigned shown = 0;
+    spelling->is_cut |= outer && spelling->depth >= MAX_DEPTH;
     if (outer && spelling->depth < MAX_DEPTH) {
         spelling->depth++;
         shown = spell_nesting(spelling, outer, arguments);
@@ -71,10 +74,15 @@ static unsigned spell_nesting(struct spelling *spelling, MonoClass *klass,
     return shown + arity;
 }
 
-static void spell_class(struct spelling *spelling, MonoClass *klass)
+static const struct type_arguments *arguments_of(MonoClass *klass)
 {
     const struct type_arguments *const *context = (const void *)mono_class_get_context(klass);
-    const struct type_arguments *arguments = context ? *context : NULL;
+    return context ? *context : NULL;
+}
+
+static void spell_class(struct spelling *spelling, MonoClass *klass)
+{
+    const struct type_arguments *arguments = arguments_of(klass);
     unsigned shown = spell_nesting(spelling, klass, arguments);
     if (arguments)
         spell_arguments(spelling, arguments, shown, arguments->count);
@@ -96,7 +104,8 @@ static void spell_array(struct spelling *spelling, MonoType *type)
 static void spell_type(struct spelling *spelling, MonoType *type)
 {
     /* A full buffer also ends the work on a type whose name grows exponentially. */
-    if (spelling->depth >= MAX_DEPTH || spelling->text->size + 1 >= spelling->text->capacity) {
+    if (spelling->depth >= MAX_DEPTH || text_is_full(spelling->text)) {
+        spelling->is_cut = true;
         text_add(spelling->text, "...");
         return;
     }
@@ -116,10 +125,41 @@ static void spell_type(struct spelling *spelling, MonoType *type)
     spelling->depth--;
 }
 
+static void mention_type(struct digest *digest, MonoType *type)
+{
+    digest_mention(digest, (uintptr_t)mono_class_from_mono_type(type));
+}
+
+static void describe_for_digest(struct digest *digest, void *context, uintptr_t part)
+{
+    MonoClass *klass = (MonoClass *)part;
+    MonoType *type = mono_class_get_type(klass);
+    int kind = mono_type_get_type(type);
+    (void)context;
+    digest_add_number(digest, (uint64_t)kind);
+    if (kind == MONO_TYPE_SZARRAY || kind == MONO_TYPE_ARRAY) {
+        digest_add_number(digest, (uint64_t)mono_class_get_rank(klass));
+        digest_mention(digest, (uintptr_t)mono_class_get_element_class(klass));
+    } else if (kind == MONO_TYPE_PTR) {
+        mention_type(digest, mono_type_get_ptr_type(type));
+    } else {
+        const struct type_arguments *arguments = arguments_of(klass);
+        digest_add_text(digest, mono_class_get_namespace(klass));
+        digest_add_text(digest, mono_class_get_name(klass));
+        if (mono_class_get_nesting_type(klass))
+            digest_mention(digest, (uintptr_t)mono_class_get_nesting_type(klass));
+        for (unsigned i = 0; arguments && i < arguments->count; i++)
+            mention_type(digest, arguments->types[i]);
+    }
+}
+
 uint64_t names_add_type(struct text *text, MonoType *type)
 {
     struct spelling spelling = {.text = text};
     spell_type(&spelling, type);
+    if (spelling.is_cut || text_is_full(text))
+        digest_end_name(text, (uintptr_t)mono_class_from_mono_type(type), describe_for_digest,
+                        NULL);
     return spelling.variant;
 }
 
