@@ -1,6 +1,6 @@
 #include "agent/coreclr/image.h"
 
-#include <string.h>
+#include "agent/peek.h"
 
 /* Offsets as in ECMA-335, partition II, section 25. */
 enum {
@@ -19,41 +19,63 @@ enum {
     METADATA_SIZE = 12,
 };
 
-static uint32_t read_number(const uint8_t *at, size_t size)
+enum { IMAGE_SIGNATURE = 0x5a4d /* "MZ" */, METADATA_SIGNATURE = 0x424a5342 /* "BSJB" */ };
+
+struct image {
+    struct peeker peeker;
+    uintptr_t start, header;
+    bool is_flat;
+};
+
+/* 0 where there is nothing to read. */
+static uint32_t read_number(struct image *image, uintptr_t at, size_t size)
 {
     uint32_t number = 0;
-    memcpy(&number, at, size);
-    return number;
+    return peek(&image->peeker, at, &number, size) ? number : 0;
 }
 
-static const uint8_t *locate(const uint8_t *image, const uint8_t *header, bool is_flat,
-                             uint32_t address)
+/* Returns 0 for an address in no section. */
+static uintptr_t locate(struct image *image, uint32_t address)
 {
-    const uint8_t *section =
-        header + OPTIONAL_HEADER + read_number(header + OPTIONAL_HEADER_SIZE, 2);
-    for (uint32_t left = read_number(header + SECTION_COUNT, 2); left > 0; left--) {
-        uint32_t offset = address - read_number(section + SECTION_ADDRESS, 4);
-        if (offset < read_number(section + SECTION_FILE_SIZE, 4))
-            return image +
-                   (is_flat ? read_number(section + SECTION_FILE_OFFSET, 4) + offset : address);
+    uintptr_t header = image->header;
+    uintptr_t section =
+        header + OPTIONAL_HEADER + read_number(image, header + OPTIONAL_HEADER_SIZE, 2);
+    for (uint32_t left = read_number(image, header + SECTION_COUNT, 2); left > 0; left--) {
+        uint32_t offset = address - read_number(image, section + SECTION_ADDRESS, 4);
+        if (offset < read_number(image, section + SECTION_FILE_SIZE, 4))
+            return image->start +
+                   (image->is_flat ? read_number(image, section + SECTION_FILE_OFFSET, 4) + offset
+                                   : address);
         section += SECTION_HEADER_SIZE;
     }
-    return NULL;
+    return 0;
 }
 
-const uint8_t *image_find_metadata(const uint8_t *image, bool is_flat, uint32_t *size)
+static uintptr_t find_metadata(struct image *image, uint32_t *size)
 {
-    if (memcmp(image, "MZ", 2) != 0)
-        return NULL;
-    const uint8_t *header = image + read_number(image + PE_HEADER_POINTER, 4);
-    const uint8_t *optional = header + OPTIONAL_HEADER;
-    size_t directory =
-        read_number(optional, 2) == MAGIC_64_BIT ? CLI_DIRECTORY_64_BIT : CLI_DIRECTORY_32_BIT;
-    const uint8_t *cli = locate(image, header, is_flat, read_number(optional + directory, 4));
+    if (read_number(image, image->start, 2) != IMAGE_SIGNATURE)
+        return 0;
+    image->header = image->start + read_number(image, image->start + PE_HEADER_POINTER, 4);
+    uintptr_t optional = image->header + OPTIONAL_HEADER;
+    size_t directory = read_number(image, optional, 2) == MAGIC_64_BIT ? CLI_DIRECTORY_64_BIT
+                                                                       : CLI_DIRECTORY_32_BIT;
+    uintptr_t cli = locate(image, read_number(image, optional + directory, 4));
     if (!cli)
+        return 0;
+    *size = read_number(image, cli + METADATA_SIZE, 4);
+    uintptr_t metadata = locate(image, read_number(image, cli + METADATA_ADDRESS, 4));
+    uint8_t last = 0;
+    bool is_there = read_number(image, metadata, 4) == METADATA_SIGNATURE &&
+                    peek(&image->peeker, metadata + *size - 1, &last, sizeof last);
+    return is_there ? metadata : 0;
+}
+
+const uint8_t *image_find_metadata(const uint8_t *start, bool is_flat, uint32_t *size)
+{
+    struct image image = {.start = (uintptr_t)start, .is_flat = is_flat};
+    if (!peeker_open(&image.peeker))
         return NULL;
-    *size = read_number(cli + METADATA_SIZE, 4);
-    const uint8_t *metadata =
-        locate(image, header, is_flat, read_number(cli + METADATA_ADDRESS, 4));
-    return metadata && memcmp(metadata, "BSJB", 4) == 0 ? metadata : NULL;
+    uintptr_t metadata = find_metadata(&image, size);
+    peeker_close(&image.peeker);
+    return metadata ? start + (metadata - image.start) : NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/coreclr/image.h"
+#include "agent/coreclr/signature.h"
 #include "agent/system.h"
 #include "agent/text.h"
 
@@ -95,6 +96,9 @@ static struct com_object *find_dispenser(const struct com_object *info)
     Dl_info runtime;
     void *library =
         dladdr(info->methods, &runtime) ? dlopen(runtime.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    /* In a single-file app the runtime is part of the program, which cannot be opened by name. */
+    if (!library)
+        library = dlopen(NULL, RTLD_LAZY);
     if (!library)
         return NULL;
     hresult (*get_dispenser)(const struct guid *, const struct guid *, struct com_object **) =
@@ -130,7 +134,7 @@ static struct com_object *import_for(struct modules *modules, struct module *mod
     if (!module->own_import && !module->runtime_import)
         module->own_import = open_own_import(modules, module);
     /* Hot reload adds tokens that the image lacks. */
-    bool has_row = token & 0xffffff;
+    bool has_row = TOKEN_ROW(token);
     if (module->own_import &&
         (!has_row || COM_CALL(module->own_import, IMPORT_IS_VALID_TOKEN, token)))
         return module->own_import;

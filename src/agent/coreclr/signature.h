@@ -26,8 +26,13 @@ enum element_type {
     ELEMENT_OPTIONAL_MODIFIER = 0x20,
 };
 
-enum { TOKEN_TYPE_REFERENCE = 0x01000000, TOKEN_TYPE_DEFINITION = 0x02000000 };
+enum {
+    TOKEN_TYPE_REFERENCE = 0x01000000,
+    TOKEN_TYPE_DEFINITION = 0x02000000,
+    TOKEN_FIELD = 0x04000000,
+};
 #define TOKEN_KIND(token) ((token)&0xff000000U)
+#define TOKEN_ROW(token) ((token)&0xffffffU)
 
 /* Reading past the end gives zeros. */
 struct signature {
