@@ -168,8 +168,8 @@ bool capture_take(struct session *session, struct walk *walk)
         walk->summary.gc_resident_bytes =
             residency_of_gc_heap(capture.heap.lowest, capture.heap.highest);
     }
-    if (taken && capture.statics && !statics_are_complete(capture.statics))
-        walk->summary.note = "some statics were not found, so what they hold may have no root";
+    if (taken && capture.statics && statics_note(capture.statics))
+        walk->summary.note = statics_note(capture.statics);
     if (uses_gc)
         gc_walk_close(&capture);
     if (capture.heap.is_full)

@@ -2,25 +2,17 @@
 
 #include <string.h>
 
+#include "agent/coreclr/class_check.h"
+#include "agent/coreclr/field_record.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
-#include "agent/peek.h"
+#include "agent/coreclr/row_table.h"
 
 enum {
     SEARCHED_MODULE_BYTES = 2048,
     SEARCHED_ENTRIES = 4000,
     MAX_CHAIN = 4096,
-    MAX_BLOCKS = 1 << 16,
     MAX_WORDS = 1 << 24, /* in one block, or buckets in one table; no address is as low */
-    /* Set in a type's id when it is a pointer or the like, which has no MethodTable. */
-    TYPE_DESC_TAG = 2,
-};
-
-/* The classes that a module defines, by row number, in a chain of blocks. */
-struct definition_block {
-    uintptr_t next, classes;
-    uint32_t count;
-    uintptr_t flag_mask;
 };
 
 /* The generic instances and arrays that live with a module: a hash table of chains. An entry is a
@@ -82,10 +74,9 @@ struct listing {
 /* False for a word that is no class, which shows that the table is not what we took it for. */
 static bool report(struct listing *listing, uintptr_t class)
 {
-    struct method_table table;
     if (!class || class & TYPE_DESC_TAG)
         return true;
-    if (!peek(&listing->peeker, class, &table, sizeof table))
+    if (!class_shared_part(&listing->peeker, class))
         return false;
     if (listing->visit)
         listing->visit(listing->context, listing->module, class);
@@ -115,15 +106,14 @@ static bool take_definition(struct listing *listing, uintptr_t word)
 
 static bool list_definitions(struct listing *listing)
 {
-    struct definition_block block = {.next =
-                                         listing->module->id + listing->types->definitions_offset};
+    struct row_block block = {.next = listing->module->id + listing->types->definitions_offset};
     for (int blocks = 0; block.next; blocks++) {
-        if (blocks == MAX_BLOCKS || !peek(&listing->peeker, block.next, &block, sizeof block) ||
+        if (blocks == MAX_ROW_BLOCKS || !peek(&listing->peeker, block.next, &block, sizeof block) ||
             block.count >= MAX_WORDS)
             return false;
         if (blocks == 0)
             listing->flag_mask = block.flag_mask;
-        if (!read_words(listing, block.classes, block.count, take_definition))
+        if (!read_words(listing, block.values, block.count, take_definition))
             return false;
     }
     return true;
@@ -198,13 +188,21 @@ static uintptr_t find_basic_class(struct profiler *profiler, uintptr_t module, c
     return class;
 }
 
-static bool block_holds(struct peeker *peeker, uintptr_t address, uint32_t token, uintptr_t class)
+static bool table_holds_class(struct peeker *peeker, uintptr_t table, uint32_t token,
+                              uintptr_t class)
 {
-    struct definition_block block;
-    uint32_t row = token & 0xffffff;
-    return class && peek(peeker, address, &block, sizeof block) && row < block.count &&
-           block.flag_mask < 8 &&
-           (peek_word(peeker, word_index(block.classes, row)) & ~block.flag_mask) == class;
+    return class && row_table_get(peeker, table, token) == class;
+}
+
+/* The tables of methods and the like have the same form, but their records no class first. */
+static bool table_holds_empty_string(struct peeker *peeker, uintptr_t table,
+                                     const struct loaded_types *types, unsigned major_version)
+{
+    struct field_record field;
+    return peek(peeker, row_table_get(peeker, table, types->empty_string_token), &field,
+                sizeof field) &&
+           field.class == types->string_class && field.is_static &&
+           field_record_has_token(&field, types->empty_string_token, major_version);
 }
 
 static bool is_array(struct peeker *peeker, uintptr_t class, uintptr_t object_class)
@@ -227,8 +225,8 @@ static bool table_holds_arrays(struct calibration *calibration, uintptr_t addres
         return false;
     int budget = SEARCHED_ENTRIES;
     for (uintptr_t i = 0; i < buckets.length && budget-- > 0; i++) {
-        uintptr_t entry = peek_word(peeker, word_index(buckets.first, i));
-        for (; is_entry(entry) && budget-- > 0; entry = peek_word(peeker, word_index(entry, 1)))
+        uintptr_t entry = peek_at(peeker, buckets.first, i);
+        for (; is_entry(entry) && budget-- > 0; entry = peek_at(peeker, entry, 1))
             if (is_array(peeker, peek_word(peeker, entry) & ~(uintptr_t)1, object_class))
                 return true;
     }
@@ -264,12 +262,19 @@ static void calibrate(struct loaded_types *types, struct profiler *profiler)
     types->object_class = find_basic_class(profiler, module, u"System.Object", &object);
     types->string_class = find_basic_class(profiler, module, u"System.String", &string);
     types->value_type_class = find_basic_class(profiler, module, u"System.ValueType", &value_type);
+    types->core_library = module;
+    if (types->string_class)
+        COM_CALL(modules_import(&profiler->modules, module, 0), IMPORT_FIND_FIELD, string, u"Empty",
+                 NULL, 0, &types->empty_string_token);
     for (size_t offset = sizeof(uintptr_t); offset < SEARCHED_MODULE_BYTES;
          offset += sizeof(uintptr_t)) {
         if (!types->definitions_offset &&
-            block_holds(peeker, module + offset, object, types->object_class) &&
-            block_holds(peeker, module + offset, string, types->string_class))
+            table_holds_class(peeker, module + offset, object, types->object_class) &&
+            table_holds_class(peeker, module + offset, string, types->string_class))
             types->definitions_offset = offset;
+        if (!types->fields_offset &&
+            table_holds_empty_string(peeker, module + offset, types, profiler->major_version))
+            types->fields_offset = offset;
         /* The stale copy comes first, and may fit while few modules are loaded: keep the last. */
         if (table_holds_arrays(&calibration, peek_word(peeker, module + offset),
                                types->object_class) &&
@@ -290,7 +295,7 @@ bool loaded_types_visit(struct loaded_types *types, struct profiler *profiler,
         return false;
     modules_visit(&profiler->modules, list_module, &listing);
     peeker_close(&listing.peeker);
-    return listing.is_whole;
+    return listing.is_whole && types->fields_offset;
 }
 
 bool class_is_value_type(const struct loaded_types *types, uintptr_t class)

@@ -11,11 +11,12 @@ struct statics;
  * `struct struct_index`, which is `session->local`, and numbers the program's own classes. Returns
  * NULL without memory. */
 struct statics *statics_find(struct session *session);
-bool statics_are_complete(const struct statics *statics);
+/* Why some are missing, or NULL. It is final once the roots are added. */
+const char *statics_note(const struct statics *statics);
 /* Takes NULL. */
 void statics_free(struct statics *statics);
 
 /* While the world is stopped. */
-void statics_add_roots(const struct statics *statics, struct profiler *profiler, struct walk *walk);
+void statics_add_roots(struct statics *statics, struct profiler *profiler, struct walk *walk);
 
 #endif

@@ -15,9 +15,12 @@ static size_t index_of(const struct threads *threads, uintptr_t id)
 /* Needs the lock. */
 static void add_once(struct threads *threads, uintptr_t id)
 {
-    if (threads->is_tracking && index_of(threads, id) == threads->count &&
-        threads->count < MAX_THREADS)
+    if (!threads->is_tracking || index_of(threads, id) < threads->count)
+        return;
+    if (threads->count < MAX_THREADS)
         threads->ids[threads->count++] = id;
+    else
+        threads->is_whole = false;
 }
 
 void threads_add(struct threads *threads, uintptr_t id)
@@ -51,6 +54,7 @@ static bool add_existing(struct profiler *profiler)
         return false;
     pthread_mutex_lock(&threads->lock);
     bool is_current = removals == threads->removals;
+    threads->is_whole = is_current;
     for (uintptr_t id = 0; is_current && COM_CALL(list, ENUMERATOR_NEXT, 1, &id, NULL) == COM_OK;)
         add_once(threads, id);
     pthread_mutex_unlock(&threads->lock);
@@ -70,7 +74,7 @@ void threads_untrack(struct profiler *profiler)
 {
     struct threads *threads = &profiler->threads;
     pthread_mutex_lock(&threads->lock);
-    threads->is_tracking = false;
+    threads->is_tracking = threads->is_whole = false;
     threads->count = 0;
     pthread_mutex_unlock(&threads->lock);
     profiler_set_mask(profiler, threads, 0);

@@ -10,7 +10,7 @@
 
 struct profiler;
 
-/* The thread statics of threads beyond these go unnamed. */
+/* The thread statics of threads beyond these are not found. */
 enum { MAX_THREADS = 1 << 15 };
 
 struct threads {
@@ -18,6 +18,7 @@ struct threads {
      * be taken while the world is stopped. */
     pthread_mutex_t lock;
     bool is_tracking;
+    bool is_whole; /* `ids` has every thread */
     uint64_t removals;
     size_t count;
     uintptr_t ids[MAX_THREADS];
