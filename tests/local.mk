@@ -60,6 +60,9 @@ libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 libno_repair_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/follower_list.c \
 	tests/agent/no_repair.c
 libno_repair_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=guest_count_raise
+check_LTLIBRARIES += libapi-meddler.la
+libapi_meddler_la_SOURCES = tests/agent/api_meddler.c src/agent/system.c
+libapi_meddler_la_LDFLAGS = $(agent_ldflags) -Wl,-z,nodelete -rpath $(libdir)
 
 # For example: make bench-heaps BENCH_FLAGS='--millions 100 --shapes linked'
 .PHONY: bench bench-heaps bench-overhead bench-analysis

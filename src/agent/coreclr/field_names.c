@@ -1,5 +1,7 @@
 #include "agent/coreclr/field_names.h"
 
+#include "agent/coreclr/class_check.h"
+#include "agent/coreclr/continuations.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
 
@@ -15,8 +17,9 @@ struct field_namer {
     const struct struct_index *structs;
     struct message *layout;
     uintptr_t class;
-    uint64_t first_field; /* the offset that the API counts this class's fields from */
-    uint64_t origin;      /* the offset that the message counts them from */
+    uintptr_t continuation; /* or 0; `class` is then its parent */
+    uint64_t first_field;   /* the offset that the API counts this class's fields from */
+    uint64_t origin;        /* the offset that the message counts them from */
     int named;
 };
 
@@ -27,7 +30,7 @@ static bool find_field(struct profiler *profiler, uintptr_t class, uint64_t offs
     struct field_place fields[MAX_FIELDS];
     for (*found = (struct field_place){0}; !found->token; class = owner->parent) {
         uint32_t count = 0;
-        if (!class || !class_info_read(profiler, class, owner) || !(owner->token & 0xffffff) ||
+        if (!class || !class_info_read(profiler, class, owner) || !TOKEN_ROW(owner->token) ||
             COM_CALL(profiler->info, INFO_GET_CLASS_LAYOUT, class, fields, MAX_FIELDS, &count,
                      NULL) < 0 ||
             count >= MAX_FIELDS)
@@ -39,9 +42,37 @@ static bool find_field(struct profiler *profiler, uintptr_t class, uint64_t offs
     return true;
 }
 
+static bool is_inline_array(const struct field_namer *namer, const struct class_info *class)
+{
+    enum { FIRST_VERSION = 8 };
+    struct profiler *profiler = namer->profiler;
+    if (profiler->major_version < FIRST_VERSION ||
+        class->parent != namer->structs->types.value_type_class)
+        return false;
+    struct com_object *import = modules_import(&profiler->modules, class->module, class->token);
+    return import &&
+           COM_CALL(import, IMPORT_GET_CUSTOM_ATTRIBUTE_BY_NAME, class->token,
+                    u"System.Runtime.CompilerServices.InlineArrayAttribute", NULL, NULL) == COM_OK;
+}
+
+/* The size of a field that has references, or 0 if it is a struct that was not found. */
+static uint64_t field_size(const struct class_info *owner, struct signature type,
+                           uintptr_t struct_class)
+{
+    if (struct_class)
+        return ((const struct method_table *)pointer_to(struct_class))->base_size -
+               OBJECT_HEADER_SIZE - sizeof(uintptr_t);
+    struct signature_type head = signature_read_type(&type);
+    bool is_parameter =
+        head.element == ELEMENT_TYPE_PARAMETER && head.token < owner->argument_count;
+    return is_parameter || element_is_reference(head.element) ? sizeof(uintptr_t) : 0;
+}
+
 /* Goes into embedded structs for as long as they are known. */
 static void name_offset(const struct field_namer *namer, uint64_t offset, struct text *name)
 {
+    if (namer->continuation && continuation_add_field_name(namer->continuation, offset, name))
+        return;
     uintptr_t class = namer->class;
     for (int depth = 0; class && depth < MAX_EMBEDDING; depth++) {
         struct class_info owner;
@@ -58,6 +89,14 @@ static void name_offset(const struct field_namer *namer, uint64_t offset, struct
         }
         class = struct_index_find(namer->structs, namer->profiler, &owner, field.type);
         offset -= place.offset;
+        /* An inline array declares one field, and repeats it. */
+        uint64_t size = is_inline_array(namer, &owner) ? field_size(&owner, field.type, class) : 0;
+        if (size) {
+            text_add(name, "[");
+            text_add_number(name, offset / size);
+            text_add(name, "]");
+            offset %= size;
+        }
     }
 }
 
@@ -78,7 +117,7 @@ bool field_names_describe(struct profiler *profiler, const struct struct_index *
                           uintptr_t class, struct message *layout)
 {
     const struct method_table *table = pointer_to(class);
-    if (!(table->flags & HAS_REFERENCES))
+    if (!class_layout_is_known(profiler->major_version) || !(table->flags & HAS_REFERENCES))
         return false;
     struct field_namer namer = {
         .profiler = profiler, .structs = structs, .layout = layout, .class = class};
@@ -99,6 +138,13 @@ bool field_names_describe(struct profiler *profiler, const struct struct_index *
         return true;
     }
     table = pointer_to(namer.class);
+    struct class_info info;
+    uintptr_t parent =
+        class_info_read(profiler, namer.class, &info) ? 0 : continuation_parent(profiler, class);
+    if (parent) {
+        namer.continuation = class;
+        namer.class = parent;
+    }
     class_visit_references(table, table->base_size, add_reference, &namer);
     return true;
 }

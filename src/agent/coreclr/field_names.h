@@ -4,7 +4,8 @@
 
 #include "agent/coreclr/struct_index.h"
 
-/* Adds all of WIRE_LAYOUT after the class number. False for a class without references. */
+/* Adds all of WIRE_LAYOUT after the class number. False for a class without references, and on a
+ * version whose layout is not known. */
 bool field_names_describe(struct profiler *profiler, const struct struct_index *structs,
                           uintptr_t class, struct message *layout);
 

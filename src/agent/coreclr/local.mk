@@ -17,6 +17,7 @@ coreclr_sources += \
 	src/agent/coreclr/collections_map.c src/agent/coreclr/collections_map.h \
 	src/agent/coreclr/collections_state.h \
 	src/agent/coreclr/com.h \
+	src/agent/coreclr/continuations.c src/agent/coreclr/continuations.h \
 	src/agent/coreclr/estimate.c src/agent/coreclr/estimate.h \
 	src/agent/coreclr/events.c src/agent/coreclr/events.h \
 	src/agent/coreclr/factory.c \
@@ -58,6 +59,7 @@ coreclr_sources += \
 	src/agent/coreclr/tracing_rundown.c \
 	src/agent/coreclr/tracing_stack.c src/agent/coreclr/tracing_stack.h \
 	src/agent/coreclr/turns.c src/agent/coreclr/turns.h \
+	src/agent/coreclr/type_digest.c src/agent/coreclr/type_digest.h \
 	src/agent/coreclr/type_names.c src/agent/coreclr/type_names.h
 
 pkglib_LTLIBRARIES += libheapdb-coreclr.la

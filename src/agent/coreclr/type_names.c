@@ -3,11 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/coreclr/class_check.h"
+#include "agent/coreclr/continuations.h"
 #include "agent/coreclr/object_layout.h"
 #include "agent/coreclr/profiler.h"
 #include "agent/coreclr/signature.h"
+#include "agent/coreclr/type_digest.h"
 
-/* Deeper type arguments and enclosing types show as "...". */
+/* Deeper type arguments and enclosing types show as "...", and the name then ends in a digest. */
 enum { MAX_DEPTH = 40 };
 enum { TYPE_VISIBILITY_MASK = 7, TYPE_FIRST_NESTED_VISIBILITY = 2 };
 
@@ -16,6 +19,7 @@ struct speller {
     struct text *name;
     struct class_description *description; /* or NULL */
     int depth;
+    bool is_cut; /* something was left out */
 };
 
 bool class_info_read(struct profiler *profiler, uintptr_t class, struct class_info *info)
@@ -116,6 +120,7 @@ static void spell_definition(struct speller *speller, const struct class_info *c
     uint32_t token = class->token;
     for (; token && count < MAX_DEPTH; token = enclosing_type(import, token))
         nest[count++] = token;
+    speller->is_cut |= token || class->argument_count == MAX_TYPE_ARGUMENTS;
     text_add(speller->name, token ? "...+" : "");
     while (count-- > 0) {
         size_t start = speller->name->size;
@@ -125,30 +130,63 @@ static void spell_definition(struct speller *speller, const struct class_info *c
     }
 }
 
-/* The API gives an id for a pointer type, but nothing about it. Its id is a TypeDesc's address
- * plus 2, with the element type in its first byte and the target in its third word
- * (on .NET 8, its second). */
-static void spell_composite(struct speller *speller, uintptr_t class)
+/* The API gives an id for a pointer type, but nothing about it. The id is a TypeDesc's address plus
+ * a tag, with the element type in its first byte and the target in its third word (on .NET 7 and 8,
+ * its second). Returns the element type, or 0. */
+static uint8_t read_type_description(struct peeker *peeker, unsigned major_version, uintptr_t type,
+                                     uintptr_t *target)
 {
-    enum { TYPE_DESC_TAG = 2, FIRST_KNOWN = 8, LAST_KNOWN = 11 };
-    unsigned version = speller->profiler->major_version;
-    bool is_known = (class & 3) == TYPE_DESC_TAG && version >= FIRST_KNOWN && version <= LAST_KNOWN;
-    uint8_t element = is_known ? (uint8_t)word_at(class - TYPE_DESC_TAG) : 0;
-    if (element == ELEMENT_POINTER) {
-        spell_class(speller, word_at(class - TYPE_DESC_TAG + (version == 8 ? 8 : 16)));
+    uint8_t element = (uint8_t)peek_word(peeker, type - TYPE_DESC_TAG);
+    *target =
+        peek_at(peeker, type - TYPE_DESC_TAG, major_version == 7 || major_version == 8 ? 1 : 2);
+    /* The API follows whatever it is given, so the target must be a type too. */
+    uint8_t inner = (uint8_t)peek_word(peeker, *target & ~(uintptr_t)TYPE_DESC_TAG);
+    bool is_type = *target & TYPE_DESC_TAG
+                       ? inner == ELEMENT_POINTER || inner == ELEMENT_FUNCTION_POINTER
+                       : class_shared_part(peeker, *target) != 0;
+    return element != ELEMENT_POINTER || is_type ? element : 0;
+}
+
+uint8_t type_read_composite(struct profiler *profiler, uintptr_t type, uintptr_t *target)
+{
+    struct peeker peeker;
+    if (!(type & TYPE_DESC_TAG) || !class_layout_is_known(profiler->major_version) ||
+        !peeker_open(&peeker))
+        return 0;
+    uint8_t element = read_type_description(&peeker, profiler->major_version, type, target);
+    peeker_close(&peeker);
+    return element;
+}
+
+/* For a type about which the API tells nothing. */
+static void spell_without_metadata(struct speller *speller, uintptr_t class)
+{
+    uintptr_t target = 0, parent = continuation_parent(speller->profiler, class);
+    uint8_t element = type_read_composite(speller->profiler, class, &target);
+    if (parent) {
+        spell_class(speller, parent);
+        continuation_add_suffix(class, speller->name);
+        if (speller->description && continuation_is_collectible(class))
+            speller->description->owner = ANY_OWNER;
+    } else if (element == ELEMENT_POINTER) {
+        spell_class(speller, target);
         text_add(speller->name, "*");
     } else {
         text_add(speller->name, element == ELEMENT_FUNCTION_POINTER ? "FNPTR" : "<unknown>");
     }
 }
 
+bool array_has_bounds(uintptr_t class)
+{
+    /* It has room for them. Every walk checks this size against the API. */
+    return ((const struct method_table *)pointer_to(class))->base_size > MIN_OBJECT_SIZE;
+}
+
 static void spell_array(struct speller *speller, uintptr_t class, uintptr_t element, uint32_t rank)
 {
     spell_class(speller, element);
     text_add(speller->name, "[");
-    /* An array of one dimension with a lower bound has room for it. */
-    const struct method_table *table = pointer_to(class);
-    text_add(speller->name, rank == 1 && table->base_size > MIN_OBJECT_SIZE ? "*" : "");
+    text_add(speller->name, rank == 1 && array_has_bounds(class) ? "*" : "");
     for (uint32_t dimension = 1; dimension < rank; dimension++)
         text_add(speller->name, ",");
     text_add(speller->name, "]");
@@ -160,9 +198,9 @@ static void spell_class(struct speller *speller, uintptr_t class)
     uintptr_t element = 0;
     uint32_t element_type = 0, rank = 0;
     /* A name can double in length with each level, so stop once it is cut off anyway. */
-    if (!class || speller->depth >= MAX_DEPTH ||
-        speller->name->size + 1 >= speller->name->capacity) {
+    if (!class || speller->depth >= MAX_DEPTH || text_is_full(speller->name)) {
         text_add(speller->name, "...");
+        speller->is_cut |= class != 0;
         if (speller->description)
             speller->description->owner = ANY_OWNER;
         return;
@@ -175,9 +213,16 @@ static void spell_class(struct speller *speller, uintptr_t class)
         note_module(speller, info.module);
         spell_definition(speller, &info);
     } else {
-        spell_composite(speller, class);
+        spell_without_metadata(speller, class);
     }
     speller->depth--;
+}
+
+static void spell_distinctly(struct speller *speller, uintptr_t class)
+{
+    spell_class(speller, class);
+    if (speller->is_cut || text_is_full(speller->name))
+        digest_end_name(speller->name, class, type_describe_for_digest, speller->profiler);
 }
 
 void type_describe(struct profiler *profiler, uintptr_t class,
@@ -185,13 +230,13 @@ void type_describe(struct profiler *profiler, uintptr_t class,
 {
     struct speller speller = {
         .profiler = profiler, .name = &description->name, .description = description};
-    spell_class(&speller, class);
+    spell_distinctly(&speller, class);
 }
 
 void type_add_name(struct profiler *profiler, uintptr_t class, struct text *name)
 {
     struct speller speller = {.profiler = profiler, .name = name};
-    spell_class(&speller, class);
+    spell_distinctly(&speller, class);
 }
 
 void type_add_definition_name(struct profiler *profiler, uintptr_t module, uint32_t token,
@@ -235,7 +280,7 @@ bool method_add_name_in(struct profiler *profiler, uintptr_t function, uintptr_t
     uint32_t token = 0, type_token = 0, length = 0;
     uint16_t units[MAX_NAME_UNITS];
     if (COM_CALL(profiler->info, INFO_GET_FUNCTION_INFO, function, &class, &module, &token) < 0 ||
-        !(token & 0xffffff))
+        !TOKEN_ROW(token))
         return false;
     struct com_object *import = modules_import(&profiler->modules, module, token);
     if (!import || COM_CALL(import, IMPORT_GET_METHOD_PROPS, token, &type_token, units,

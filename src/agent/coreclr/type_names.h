@@ -17,6 +17,13 @@ struct class_info {
 
 bool class_info_read(struct profiler *profiler, uintptr_t class, struct class_info *info);
 
+/* For a type that is no class. Returns its `enum element_type`, or 0 where that cannot be read. A
+ * pointer's target goes to `target`. */
+uint8_t type_read_composite(struct profiler *profiler, uintptr_t type, uintptr_t *target);
+
+/* Tells "T[*]" from "T[]". */
+bool array_has_bounds(uintptr_t class);
+
 void type_describe(struct profiler *profiler, uintptr_t class,
                    struct class_description *description);
 

@@ -1,0 +1,84 @@
+/* Changes the profiling API for every profiler that comes after it, and then declines to stay.
+ * MEDDLER_VERSION is the major version that the runtime claims. Each request for a module's
+ * metadata, which converts it, is refused and adds a byte to the file MEDDLER_LOG. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/coreclr/com.h"
+#include "agent/system.h"
+
+#define CANCEL_ACTIVATION ((hresult)0x80131375)
+
+static uint16_t version;
+static int log_file;
+
+static hresult claim_version(struct com_object *info, void *instance, void *kind, uint16_t *major)
+{
+    (void)info, (void)instance, (void)kind;
+    *major = version;
+    return COM_OK;
+}
+
+static hresult refuse_metadata(void)
+{
+    return write(log_file, "x", 1) == 1 ? COM_FAIL : COM_NO_INTERFACE;
+}
+
+static void replace(const struct com_object *info, enum info_slot slot, com_method method)
+{
+    uintptr_t address = (uintptr_t)&info->methods[slot], page = (uintptr_t)getpagesize();
+    if (mprotect((void *)(address / page * page), page, PROT_READ | PROT_WRITE) != 0)
+        abort();
+    *(com_method *)address = method;
+}
+
+static hresult meddle(struct com_object *self, const struct com_object *info)
+{
+    const char *claimed = getenv("MEDDLER_VERSION"), *log = getenv("MEDDLER_LOG");
+    (void)self;
+    if (claimed) {
+        version = (uint16_t)agent_parse_number(claimed);
+        replace(info, INFO_GET_RUNTIME_INFORMATION, (com_method)claim_version);
+    }
+    if (log) {
+        log_file = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        replace(info, INFO_GET_MODULE_METADATA, (com_method)refuse_metadata);
+    }
+    return CANCEL_ACTIVATION;
+}
+
+static hresult succeed(void)
+{
+    return COM_OK;
+}
+
+/* It passes for the first two versions of the callbacks, which is the least that is accepted. */
+static hresult query(struct com_object *self, const struct guid *id, struct com_object **object)
+{
+    *object = id->first == 0x176FBED1 || id->first == 0x8A8CC829 ? self : NULL;
+    return *object ? COM_OK : COM_NO_INTERFACE;
+}
+
+static hresult create(void *factory, void *outer, const struct guid *id, struct com_object **object)
+{
+    static const com_method methods[] = {(com_method)query, (com_method)succeed,
+                                         (com_method)succeed, (com_method)meddle};
+    static struct com_object meddler = {methods};
+    (void)factory, (void)outer, (void)id;
+    *object = &meddler;
+    return COM_OK;
+}
+
+AGENT_EXPORT hresult DllGetClassObject(void *class_id, void *id, struct com_object **object);
+
+hresult DllGetClassObject(void *class_id, void *id, struct com_object **object)
+{
+    static const com_method methods[] = {(com_method)query, (com_method)succeed,
+                                         (com_method)succeed, (com_method)create};
+    static struct com_object factory = {methods};
+    (void)class_id, (void)id;
+    *object = &factory;
+    return COM_OK;
+}
