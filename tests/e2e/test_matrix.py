@@ -75,7 +75,7 @@ def test_collect(start, setting, can_walk):
         is_forced = "--gc" in options or not can_walk
         subject.ask("litter 777")
         before = int(subject.ask("collections"))
-        subject.collect(*options)
+        assert "may not fork" not in subject.collect(*options).stderr
         assert int(subject.ask("collections")) == before + is_forced, options
 
         method = "forced-gc" if is_forced else "fork" if "--fork" in options else "suspend"
