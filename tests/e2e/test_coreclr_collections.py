@@ -9,10 +9,10 @@ import pytest
 from coreclr import GC_MODES, OTHER_PROFILER, REUSING, SEGMENTS
 from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import wait_for_rows
-from runtimes import CORECLR, runtime_environment, sample_command
+from runtimes import DOTNET_VERSIONS, runtime_environment, sample_command
 
 SAMPLE = "testing/Collecting.cs"
-RUNTIMES = ["dotnet11", *CORECLR, "dotnet6", pytest.param("dotnet7", marks=pytest.mark.slow)]
+RUNTIMES = [*DOTNET_VERSIONS, pytest.param("dotnet7", marks=pytest.mark.slow)]
 # Small enough that the churn has young collections during its background ones.
 SMALL_NURSERY = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
 # The sample's cases then meet no collection but their own, and each ends before the next step.

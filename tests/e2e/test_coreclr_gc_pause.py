@@ -13,17 +13,10 @@ import pytest
 
 from coreclr import FILE, census, collect
 from harness import HEAPDB, SERVER_GC
-from runtimes import SOURCE
+from runtimes import DOTNET_VERSIONS, SOURCE
 
 PROGRAM = SOURCE / "tests/programs/Nursery.cs"
-RUNTIMES = [
-    "dotnet11",
-    "dotnet",
-    "dotnet9",
-    "dotnet8",
-    "dotnet6",
-    pytest.param("dotnet7", marks=pytest.mark.slow),
-]
+RUNTIMES = [*DOTNET_VERSIONS, pytest.param("dotnet7", marks=pytest.mark.slow)]
 # Room for all the garbage, so that the only collections are those asked for.
 ROOMY = {
     "DOTNET_GCgen0size": "10000000",
