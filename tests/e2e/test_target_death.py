@@ -16,6 +16,8 @@ from recorded import SAMPLE, column, links, metadata, wait_for_rows
 from runtimes import BOTH, sample_command
 
 SNAPSHOTS = "SELECT 1 FROM snapshots"
+# The runtime then keeps an agent for 4 s after its last word, in place of 0.3 s.
+SLOW_DETACH = {"DOTNET_ProfAPI_DetachMinSleepMs": "FA0"}
 
 
 def forbid_cores():
@@ -128,9 +130,8 @@ def test_an_exit_with_any_status_is_no_death(heapdb, target, spawn, runtime, has
 def test_a_death_while_the_agent_leaves_fails_a_collect_that_has_printed_its_snapshot(
     heapdb, target, spawn
 ):
-    process = target("dotnet", SAMPLE)
+    process = target("dotnet", SAMPLE, env=SLOW_DETACH)
     collect = spawn([HEAPDB, "collect", "-p", process.pid, "-o", "a"], stderr=subprocess.PIPE)
-    # The runtime keeps an agent for 300 ms after its last word.
     assert "Wrote snapshot 1" in collect.read_line()
     os.kill(process.pid, signal.SIGKILL)
     status, said = outcome(collect)
@@ -140,7 +141,7 @@ def test_a_death_while_the_agent_leaves_fails_a_collect_that_has_printed_its_sna
 
 
 def test_a_death_while_the_agent_leaves_fails_a_recording_that_was_stopped(heapdb, target, spawn):
-    process = target("dotnet", SAMPLE)
+    process = target("dotnet", SAMPLE, env=SLOW_DETACH)
     recorder = start_recorder(heapdb, spawn, process)
     threads = Path(f"/proc/{recorder.pid}/task")
     recorder.popen.terminate()
