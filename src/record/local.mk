@@ -3,6 +3,7 @@ core_sources += \
 	src/record/address_queue.c src/record/address_queue.h \
 	src/record/agent_files.c src/record/agent_files.h \
 	src/record/attach.c src/record/attach.h \
+	src/record/bundle.c src/record/bundle.h \
 	src/record/clock.h \
 	src/record/collect.c src/record/collect.h \
 	src/record/convert.c src/record/convert.h \

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/proc_files.h"
+#include "record/bundle.h"
 
 enum { MAX_CONFIG_SIZE = 1 << 20 };
 
@@ -39,6 +40,15 @@ bool runtime_variable_read(const struct process *process, const char *name,
     return is_number;
 }
 
+static char *read_part(int fd, struct file_part part)
+{
+    char *text = part.size <= MAX_CONFIG_SIZE ? calloc(1, part.size + 1) : NULL;
+    if (text && pread(fd, text, part.size, (off_t)part.offset) == (ssize_t)part.size)
+        return text;
+    free(text);
+    return NULL;
+}
+
 /* The file is the target's to choose, so it may be huge, or a pipe that never answers. */
 static char *read_small_file(pid_t pid, const char *path)
 {
@@ -46,13 +56,20 @@ static char *read_small_file(pid_t pid, const char *path)
     if (fd < 0)
         return NULL;
     struct stat status;
-    bool is_small =
-        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= MAX_CONFIG_SIZE;
-    char *text = is_small ? calloc(1, (size_t)status.st_size + 1) : NULL;
-    if (text && read(fd, text, (size_t)status.st_size) != status.st_size) {
-        free(text);
-        text = NULL;
-    }
+    char *text = fstat(fd, &status) == 0 && S_ISREG(status.st_mode)
+                     ? read_part(fd, (struct file_part){.size = (uint64_t)status.st_size})
+                     : NULL;
+    close(fd);
+    return text;
+}
+
+static char *read_bundled_config(pid_t pid)
+{
+    int fd = open(proc_path(pid, "exe").text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    struct file_part config;
+    char *text = bundle_find_config(fd, &config) ? read_part(fd, config) : NULL;
     close(fd);
     return text;
 }
@@ -96,7 +113,8 @@ static bool find_config(const struct process *process, char path[PATH_MAX])
 char *runtime_config_read(const struct process *process)
 {
     char path[PATH_MAX];
-    return find_config(process, path) ? read_small_file(process->pid, path) : NULL;
+    char *text = process->assembly[0] ? NULL : read_bundled_config(process->pid);
+    return text || !find_config(process, path) ? text : read_small_file(process->pid, path);
 }
 
 bool runtime_config_number(const char *config, const char *key, uint64_t *number)

@@ -207,7 +207,8 @@ def test_a_native_aot_executable_is_told_apart(heapdb, spawn):
 @pytest.mark.parametrize("kind", ["SelfContained", "PublishSingleFile", "PublishAot"])
 def test_a_published_program_is_collected_unless_it_is_native(heapdb, spawn, kind):
     write_project(heapdb.folder, f"""<PropertyGroup><SelfContained>true</SelfContained>
-      <{kind}>true</{kind}><InvariantGlobalization>true</InvariantGlobalization></PropertyGroup>""")
+      <{kind}>true</{kind}><InvariantGlobalization>true</InvariantGlobalization></PropertyGroup>
+      <ItemGroup><RuntimeHostConfigurationOption Include="System.GC.HeapHardLimit" Value="209715200" /></ItemGroup>""")
     publish = ["dotnet", "publish", "--disable-build-servers", "--use-current-runtime", "-o", "out"]
     subprocess.run(publish, cwd=heapdb.folder, check=True)
     process = spawn([heapdb.folder / "out/Shop"])
@@ -218,5 +219,5 @@ def test_a_published_program_is_collected_unless_it_is_native(heapdb, spawn, kin
     assert {"pid": process.pid, "name": "Shop"}.items() <= next(
         row for row in heapdb.rows("ps") if row["pid"] == process.pid).items()
     heapdb("collect", "-p", process.pid, "--full", "-o", "a")
-    assert links(heapdb, "a") == [1000]
+    assert links(heapdb, "a") == [1000] and column(heapdb, "a", "gc_limit_bytes") == [209715200]
     assert heapdb.value("a", "SELECT count(*) FROM roots WHERE name = 'Recorded.head'") == 1
