@@ -96,6 +96,15 @@ static bool load(struct position *position, struct object_reader *reader, struct
     return true;
 }
 
+static bool give_address(void *state, struct open_snapshot *snapshot, int64_t *address,
+                         struct error *error)
+{
+    struct position *position = state;
+    position->is_loaded = load(position, snapshot->reader, error);
+    *address = (int64_t)position->object.address;
+    return position->is_loaded;
+}
+
 static bool give_column(void *state, struct open_snapshot *snapshot, int column,
                         sqlite3_context *result, struct error *error)
 {
@@ -126,8 +135,8 @@ static bool give_column(void *state, struct open_snapshot *snapshot, int column,
 bool objects_register(struct store *store, struct error *error)
 {
     static const struct table_key keys[] = {
-        {.column = OBJECT_ID, .type = KEY_RANGE, .rows = 1},
         {.column = ADDRESS, .type = KEY_ADDRESS, .rows = 1},
+        {.column = OBJECT_ID, .type = KEY_RANGE, .rows = 1},
         {.column = CLASS_ID, .type = KEY_ID, .rows = 5000},
         {.column = CLASS, .type = KEY_TEXT, .rows = 6000},
     };
@@ -142,6 +151,7 @@ bool objects_register(struct store *store, struct error *error)
         .start = start,
         .advance = advance,
         .column = give_column,
+        .address = give_address,
     };
     return snapshot_table_register(store, &kind, error);
 }

@@ -1,6 +1,6 @@
 /* JSON spells an address as text, so people paste it with quotes: WHERE address = '0x7f3a5c012340'.
- * To SQLite no text equals a number. A table could forgive that only in the comparisons that a plan
- * hands to it, so the quotes are taken out of the statement instead. */
+ * To SQLite no text equals a number. A table can forgive that only in the comparisons that a plan
+ * hands to it (sql/address_filter.h), so where we have the statement, the quotes are taken out. */
 #ifndef HEAPDB_SQL_QUOTED_ADDRESSES_H
 #define HEAPDB_SQL_QUOTED_ADDRESSES_H
 

@@ -4,14 +4,17 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "sql/address_filter.h"
 
-/* A plan: which arguments `filter` gets, in this order, and above these bits the key's index. */
+/* A plan: which arguments `filter` gets, in this order, and above these bits the key's index.
+ * The operands of the address filter come last. */
 enum plan_bit {
     PLAN_SNAPSHOT = 1 << 0,
     PLAN_EQUAL = 1 << 1,
     PLAN_LOW = 1 << 2,
     PLAN_HIGH = 1 << 3,
-    PLAN_KEY_UNIT = 1 << 4,
+    PLAN_BY_ADDRESS = 1 << 4, /* no argument: the address filter gives the range */
+    PLAN_KEY_UNIT = 1 << 5,
 };
 
 enum {
@@ -40,6 +43,7 @@ struct table {
 struct cursor {
     sqlite3_vtab_cursor base;
     struct lookup lookup;
+    struct address_filter addresses;
     char *text;                     /* what `lookup.text` points at */
     int64_t next_id, last_id;       /* the snapshots still to go through */
     struct open_snapshot *snapshot; /* of the current row; NULL at the end */
@@ -156,9 +160,16 @@ static int plan(sqlite3_vtab *base, sqlite3_index_info *info)
     int snapshot = find_equal(info, SNAPSHOT_COLUMN);
     info->idxNum = 0;
     pass_argument(info, snapshot, PLAN_SNAPSHOT);
-    pass_argument(info, best.equal, PLAN_EQUAL);
-    pass_argument(info, best.low, PLAN_LOW);
-    pass_argument(info, best.high, PLAN_HIGH);
+    bool is_by_address = best.rows < USUAL_ROWS && kind->keys[best.key].type == KEY_ADDRESS;
+    if (!is_by_address) {
+        pass_argument(info, best.equal, PLAN_EQUAL);
+        pass_argument(info, best.low, PLAN_LOW);
+        pass_argument(info, best.high, PLAN_HIGH);
+    }
+    if (kind->address && !address_filter_plan(info, kind->keys[0].column,
+                                              __builtin_popcount((unsigned)info->idxNum)))
+        return SQLITE_NOMEM;
+    info->idxNum |= is_by_address ? PLAN_BY_ADDRESS : 0;
     info->idxNum += best.key * PLAN_KEY_UNIT;
     double snapshots = snapshot >= 0 ? 1 : USUAL_SNAPSHOTS;
     info->estimatedRows = (sqlite3_int64)(best.rows * snapshots);
@@ -206,6 +217,21 @@ static bool enter_next_snapshot(struct table *table, struct cursor *cursor, stru
     return table->kind->start(cursor->position, cursor->snapshot, &cursor->lookup, error);
 }
 
+/* To the snapshot's next row that passes the address filter; `row_number` is 0 after the last. */
+static bool advance(const struct table_kind *kind, struct cursor *cursor, struct error *error)
+{
+    int64_t address;
+    do {
+        if (!kind->advance(cursor->position, cursor->snapshot, &cursor->row_number, error))
+            return false;
+        if (cursor->row_number == 0 || cursor->addresses.count == 0)
+            return true;
+        if (!kind->address(cursor->position, cursor->snapshot, &address, error))
+            return false;
+    } while (!address_filter_passes(&cursor->addresses, address));
+    return true;
+}
+
 static int next_row(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
@@ -213,8 +239,7 @@ static int next_row(sqlite3_vtab_cursor *base)
     struct error error;
     do {
         cursor->row_number = 0;
-        if (cursor->snapshot &&
-            !table->kind->advance(cursor->position, cursor->snapshot, &cursor->row_number, &error))
+        if (cursor->snapshot && !advance(table->kind, cursor, &error))
             return fail(base->pVtab, &error);
         if (cursor->row_number == 0 && !enter_next_snapshot(table, cursor, &error))
             return fail(base->pVtab, &error);
@@ -233,14 +258,12 @@ static bool read_integer(sqlite3_value *value, int64_t *number)
     return true;
 }
 
-static void warn_of_hex_text(struct table *table, sqlite3_value *value)
+static void warn_of_hex_text(struct table *table)
 {
-    if (table->has_warned || sqlite3_value_type(value) != SQLITE_TEXT)
-        return;
-    const char *text = (const char *)sqlite3_value_text(value);
-    table->has_warned = text && sqlite3_strnicmp(text, "0x", 2) == 0;
-    if (table->has_warned)
-        console_warn("'%.40s' is text, and equals no address; put as_address() around it", text);
+    if (!table->has_warned)
+        console_warn("text in hex counts as an address only in simple comparisons; as_address() "
+                     "makes it one in all");
+    table->has_warned = true;
 }
 
 /* False when no row can match. This must agree with SQLite's own `=`, which another plan uses. */
@@ -255,8 +278,6 @@ static bool read_key(struct cursor *cursor, const struct table_key *key, sqlite3
         lookup->text = cursor->text = text ? strdup(text) : NULL;
         return lookup->text && strlen(lookup->text) == (size_t)sqlite3_value_bytes(value);
     }
-    if (key->type == KEY_ADDRESS)
-        warn_of_hex_text((struct table *)cursor->base.pVtab, value);
     if (!read_integer(value, &lookup->low))
         return false;
     lookup->high = lookup->low;
@@ -266,11 +287,11 @@ static bool read_key(struct cursor *cursor, const struct table_key *key, sqlite3
 static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_text, int argc,
                   sqlite3_value **argv)
 {
-    (void)plan_text, (void)argc;
+    (void)argc;
     struct cursor *cursor = (struct cursor *)base;
     const struct table_kind *kind = ((struct table *)base->pVtab)->kind;
     const struct table_key *key = &kind->keys[plan_bits / PLAN_KEY_UNIT];
-    bool has_key = plan_bits & (PLAN_EQUAL | PLAN_LOW | PLAN_HIGH);
+    bool has_key = plan_bits & (PLAN_EQUAL | PLAN_LOW | PLAN_HIGH | PLAN_BY_ADDRESS);
     leave_snapshot(cursor);
     cursor->lookup = (struct lookup){has_key ? key->column : NO_KEY, INT64_MIN, INT64_MAX, NULL};
     cursor->next_id = 1;
@@ -280,12 +301,19 @@ static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_tex
             return SQLITE_OK;
         cursor->last_id = cursor->next_id;
     }
-    if ((plan_bits & PLAN_EQUAL) && !read_key(cursor, key, *argv))
+    if ((plan_bits & PLAN_EQUAL) && !read_key(cursor, key, *argv++))
         return SQLITE_OK;
     if (plan_bits & PLAN_LOW)
         read_integer(*argv++, &cursor->lookup.low);
     if (plan_bits & PLAN_HIGH)
-        read_integer(*argv, &cursor->lookup.high);
+        read_integer(*argv++, &cursor->lookup.high);
+    address_filter_read(&cursor->addresses, plan_text, argv);
+    if (cursor->addresses.has_hex_text)
+        warn_of_hex_text((struct table *)base->pVtab);
+    if (plan_bits & PLAN_BY_ADDRESS) {
+        cursor->lookup.low = cursor->addresses.low;
+        cursor->lookup.high = cursor->addresses.high;
+    }
     return next_row(base);
 }
 

@@ -8,7 +8,7 @@
 enum key_type {
     KEY_ID,      /* equal to a number */
     KEY_RANGE,   /* equal to a number, or between two */
-    KEY_ADDRESS, /* the same, with a warning for text in hex */
+    KEY_ADDRESS, /* the same, and the number may be text in hex; only a table's first key */
     KEY_TEXT,
 };
 
@@ -21,7 +21,7 @@ struct table_key {
 
 enum { NO_KEY = -1 };
 
-/* The rows to find. Within a range, SQLite checks each row again, so a table may give more. */
+/* The rows to find. Within a range, each row is checked again, so a table may give more. */
 struct lookup {
     int column;        /* of a key, or NO_KEY for every row */
     int64_t low, high; /* both included */
@@ -43,6 +43,9 @@ struct table_kind {
                     struct error *error);
     bool (*column)(void *position, struct open_snapshot *snapshot, int column,
                    sqlite3_context *result, struct error *error);
+    /* Of a table with a KEY_ADDRESS: the row's, or 0 for NULL. */
+    bool (*address)(void *position, struct open_snapshot *snapshot, int64_t *address,
+                    struct error *error);
 };
 
 bool snapshot_table_register(struct store *store, const struct table_kind *kind,

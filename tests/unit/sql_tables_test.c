@@ -131,7 +131,9 @@ static const char *const operands[] = {
     "%s * 1.0",
     "%s || ''",
     "' ' || %s",
-    "printf('0x%%x', %s)",
+    "printf('0x%%xg', %s)",
+    "printf('0x%%x', %s) || char(0)",
+    "%s - 0.5",
     "upper(%s)",
     "%s || char(0) || 'x'",
     "CAST(%s AS BLOB)",
@@ -140,6 +142,7 @@ static const char *const operands[] = {
     "0",
     "NULL",
     "1e19",
+    "-1e19",
 };
 
 /* ? is the column, @ the operand, and # a condition that holds for the row it was taken from. */
@@ -149,8 +152,11 @@ static const char *const conditions[] = {
     "? = @ OR rowid < 0",
     "? = @ OR #",
     "? IS @",
+    "? IS NOT @",
     "? != @",
     "? < @",
+    "? <= @ AND #",
+    "? > @",
     "? >= @",
     "? BETWEEN @ AND @",
     "? IN (@, 2, '2', 2.0)",
@@ -268,8 +274,7 @@ static void columns_are_spelled_as_the_contract_says(void)
     ASSERT_ROWS(store, "SELECT object_id FROM objects WHERE class = 'Class1'", "1;4;");
     ASSERT_ROWS(store,
                 "SELECT object_id, printf('%x', address) FROM objects"
-                " WHERE address IN (0xfffffffffffff040, as_address('0xFFFFFFFFFFFFF080'), '0x', 0)"
-                " ORDER BY 1",
+                " WHERE address IN (0xfffffffffffff040, '0xFFFFFFFFFFFFF080', '0x', 0) ORDER BY 1",
                 "2|fffffffffffff040;3|fffffffffffff080;");
     ASSERT_ROWS(store, "SELECT kind, name FROM roots",
                 "static|A.b;thread static|-;strong|-;pinned|-;finalizer queue|-;stack|-;other|-;");
