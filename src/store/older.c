@@ -6,10 +6,17 @@
 /* These two run in a model: an empty database, first of the file's version, then of the newest. */
 static const char note_old_columns[] =
     "CREATE TEMP TABLE old AS SELECT t.name AS table_name, c.name AS column_name"
-    " FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'";
+    " FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type IN ('table', 'view');"
+    "CREATE TEMP TABLE old_sql AS SELECT sql FROM sqlite_schema WHERE type = 'view'";
 
-/* Every view is repeated, as those in the file see only the file's own tables. */
+/* A temporary view takes a name from the user, so only what differs gets one: tables with new
+ * columns, views with new columns or SQL, and the views that may be built on those views. */
 static const char write_views[] =
+    "WITH RECURSIVE changed(name, sql) AS ("
+    "  SELECT name, sql FROM sqlite_schema v WHERE type = 'view' AND (sql NOT IN old_sql OR EXISTS"
+    "   (SELECT 1 FROM pragma_table_info(v.name) c WHERE (v.name, c.name) NOT IN old))"
+    "  UNION SELECT v.name, v.sql FROM changed, sqlite_schema v"
+    "   WHERE v.type = 'view' AND instr(v.sql, changed.name))"
     "SELECT printf('CREATE TEMP VIEW IF NOT EXISTS \"%w\" AS SELECT %s %s', t.name,"
     "  (SELECT group_concat(printf('%s\"%w\"',"
     "    iif((t.name, c.name) IN old, '', coalesce(c.dflt_value, 'NULL') || ' AS '), c.name))"
@@ -18,7 +25,7 @@ static const char write_views[] =
     " FROM sqlite_schema t WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND EXISTS"
     "  (SELECT 1 FROM pragma_table_info(t.name) c WHERE (t.name, c.name) NOT IN old)"
     " UNION ALL SELECT 'CREATE TEMP VIEW IF NOT EXISTS' || substr(sql, length('CREATE VIEW '))"
-    " FROM sqlite_schema WHERE type = 'view'";
+    " FROM changed";
 
 static bool create_view(void *store, sqlite3_stmt *row, struct error *error)
 {

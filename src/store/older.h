@@ -4,8 +4,8 @@
 
 #include "store/store.h"
 
-/* Hides the file's tables and views behind temporary views in the shape of the newest format:
- * a missing column has its default, and a missing table no rows. Copies nothing. */
+/* Hides the tables and views that differ in the newest format behind temporary views of that
+ * shape: a missing column has its default, and a missing table no rows. Copies nothing. */
 bool older_present_as_newest(struct store *store, int64_t version, struct error *error);
 
 /* Migrates, checks every seal and rolls back. So a damaged file is refused before a target is

@@ -44,3 +44,9 @@ def test_text_in_hex_finds_its_address_whatever_the_key(db, condition, ids):
     quoted = query.replace(":second", f"'{SECOND}'").replace(":third", f"'{THIRD}'")
     for rows in (db.execute(query, {"second": SECOND, "third": THIRD}), db.execute(quoted)):
         assert [object_id for (object_id,) in rows] == ids
+
+
+@pytest.mark.parametrize("view", ["roots", "class_stats", "allocations"])
+def test_an_older_file_leaves_the_names_of_unchanged_views_to_the_user(db, view):
+    db.execute(f"CREATE TEMP TABLE {view} AS SELECT * FROM main.{view} LIMIT 1")
+    assert db.execute(f"SELECT count(*) FROM {view}").fetchall() == [(1,)]
