@@ -167,6 +167,7 @@ static bool names_a_column(const struct statement *statement, size_t column)
            is_among(statement, end + 2, "( NOT MATERIALIZED SELECT ");
 }
 
+/* False, which ends the visits, for a table that the statement names. */
 static bool is_unused(void *context, sqlite3_stmt *table, struct error *error)
 {
     (void)error;
@@ -182,15 +183,17 @@ static bool is_unused(void *context, sqlite3_stmt *table, struct error *error)
     return true;
 }
 
+/* Whether an `address` in the statement may be a column of the user's own that holds text. */
 static bool may_be_text(struct store *store, struct statement *statement)
 {
     for (size_t i = 0; i < statement->count; i++)
         if (is_address(statement, i) && names_a_column(statement, i))
             return true;
-    return !store_each(store,
-                       "SELECT t.name FROM sqlite_temp_schema t, pragma_table_info(t.name) c"
-                       " WHERE c.name LIKE 'address' AND c.type NOT LIKE '%INT%'",
-                       NO_VALUES, is_unused, statement, &(struct error){0});
+    return !store_each(
+        store,
+        "SELECT t.name FROM pragma_table_list t, pragma_table_info(t.name, t.schema) c"
+        " WHERE c.name LIKE 'address' AND c.type NOT LIKE '%INT%'",
+        NO_VALUES, is_unused, statement, &(struct error){0});
 }
 
 bool quoted_addresses_unquote(struct store *store, char *sql, struct error *error)

@@ -1,4 +1,7 @@
 """The sql command: from an argument, from a pipe, and at the prompt."""
+import shutil
+import subprocess
+
 import pytest
 
 from harness import HEAPDB, wait_until
@@ -160,6 +163,9 @@ def test_text_of_the_users_own_stays_text(heapdb):
     for start in ("CREATE TEMP TABLE t (address); INSERT INTO t VALUES ('0x10');",
                   "WITH t(address) AS (VALUES ('0x10'))", "WITH t AS (SELECT '0x10' AS address)"):
         assert heapdb.value(file, f"{start} SELECT count(*) FROM t WHERE address = '0x10'") == 1
+    annotated = shutil.copy(file, heapdb.folder)
+    subprocess.run(["sqlite3", annotated, "CREATE TABLE notes (address TEXT); INSERT INTO notes VALUES ('0x10')"], check=True)
+    assert heapdb.value(annotated, "SELECT count(*) FROM notes WHERE address = '0x10'") == 1
     assert heapdb.value(file, "SELECT 'address = ''0x10'''") == "address = '0x10'"
     join = "WITH t(a) AS (VALUES ('0xffff800200000000')) SELECT count(*) FROM t JOIN objects ON address = {}"
     assert heapdb.value(file, join.format("as_address(a)")) == 1
