@@ -114,14 +114,19 @@ def watch(heapdb, spawn, process, thresholds):
     return recorder
 
 
+def wait_for_a_look(recorder):
+    """Or for its word that the threshold fired, after which it looks no more."""
+    io = Path(f"/proc/{recorder.pid}/io")
+    before = io.read_text()
+    wait_until(lambda: io.read_text() != before or not recorder.lines.empty(), "another look")
+
+
 def leak_until_it_fires(heapdb, process, recorder):
     """Returns how many megabytes that took. Each step waits for heapdb's look at it."""
     for leaked in range(8, 1000, 8):
         assert process.ask("leak 8") == "done", "the GC gave up first"
-        io = Path(f"/proc/{recorder.pid}/io")
         for _ in range(2):
-            before = io.read_text()
-            wait_until(lambda: io.read_text() != before, "another look")  # noqa: B023
+            wait_for_a_look(recorder)
         if not recorder.lines.empty():
             wait_for_rows(heapdb.folder / "a", SNAPSHOTS, 2)
             return leaked
