@@ -8,7 +8,7 @@ import pytest
 from coreclr import REUSING, wait_for_detach
 from harness import wait_until
 from profiling import FILE, attach, launch, stop
-from runtimes import CORECLR, runtime_environment, sample_command
+from runtimes import CORECLR, program, runtime_environment, sample_command
 
 SAMPLE = ["testing/Emitting.cs"]
 
@@ -174,7 +174,12 @@ def test_older_code_is_named_from_the_stacks_without_a_rundown(heapdb, spawn, ta
     stop(recorder)
 
     callers = {row["method"] for row in heapdb.rows("allocs", FILE, "--top", 0)}
-    assert {name for name, _, _ in older} <= callers and None not in callers
+    assert {name for name, _, _ in older} <= callers
+    # The runtime's own threads can allocate with no managed frame, and so with no caller.
+    with_frames = "SELECT method_id FROM stack_callers WHERE stack_id IN (SELECT stack_id FROM frames)"
+    assert None not in {row["method_id"] for row in heapdb.sql(FILE, with_frames)}
+    unknown = {row["class"] for row in heapdb.sql(FILE, "SELECT class FROM allocations WHERE method IS NULL")}
+    assert not any(name == "System.Int64[]" or name.startswith("Plugins.") for name in unknown)
     assert heapdb.value(FILE, "SELECT count(*) FROM frames WHERE method_id IS NULL") == 0
     names = {row["name"] for row in heapdb.sql(FILE, "SELECT name FROM methods")}
     assert "Emitting.Main" in names and "Emitting.RunAssembly" not in names, "only what ran is named"
@@ -198,7 +203,7 @@ def test_a_rundown_warns_unless_the_program_is_yet_to_start(heapdb, target):
 
 
 @pytest.mark.parametrize("attaches", [10, pytest.param(500, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+@pytest.mark.parametrize("runtime", ["dotnet11", "dotnet", "dotnet8"])
 def test_a_program_that_unloads_code_all_the_time_survives_attaches(heapdb, target, runtime, attaches):
     for _ in range(attaches // 10):
         process = target(runtime, *SAMPLE)
@@ -209,3 +214,21 @@ def test_a_program_that_unloads_code_all_the_time_survives_attaches(heapdb, targ
         assert process.finish() == 0
         assert heapdb.value(FILE, "SELECT count(*) FROM allocations WHERE method = 'Passing'") > 0
         (heapdb.folder / FILE).unlink()
+
+
+def test_code_that_allocates_at_once_keeps_the_time_of_its_load(heapdb):
+    """Its frames show on a stack before the agent has told of its load."""
+    script = "1..5 | ForEach-Object { @{ a = $_ } | ConvertTo-Json }"
+    command = [program("pwsh"), "-NoProfile", "-NonInteractive", "-Command", script]
+    options = ["--alloc=exact", "--interval", 0]
+    environment = {**runtime_environment("dotnet"), "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+    heapdb("record", "-o", FILE, *options, "--", *command, env=environment)
+    # Only the core library runs before the recording starts. Code that first runs as the process
+    # exits has no event, and so no signature.
+    (ranges,) = heapdb.sql(
+        FILE,
+        "SELECT count(loaded_ns) AS timed, sum(loaded_ns IS NULL) AS untimed"
+        " FROM code_ranges JOIN methods USING (method_id)"
+        " WHERE module <> 'System.Private.CoreLib.dll' AND signature IS NOT NULL",
+    )
+    assert ranges["timed"] > 1000 and ranges["untimed"] == 0

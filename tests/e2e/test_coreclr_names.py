@@ -9,6 +9,7 @@ import pytest
 
 from coreclr import FILE, OTHER_PROFILER, census, collect
 from harness import PATIENCE
+from profiling import attach, stop
 from runtimes import BUILD, SOURCE, compile_sample, program, runtime_environment
 
 PROGRAMS = SOURCE / "tests/programs"
@@ -220,6 +221,20 @@ def test_on_an_unknown_version_no_static_or_field_is_named_and_the_note_says_so(
         heapdb.value(FILE, "select live_count from class_stats where class = 'Awkward.Mark'") == 18
     )
     assert process.finish() == 0
+
+
+def test_on_an_unknown_version_shared_code_is_named_through_the_api_alone(heapdb, spawn, target):
+    process = target("dotnet", "testing/Emitting.cs", env={**MEDDLER, "MEDDLER_VERSION": "99"})
+    process.ask("keep 3")
+    recorder = attach(heapdb, spawn, process, "--alloc", "--gc", file=FILE)
+    process.ask("rerun 100000")
+    process.ask("keep-methods 5000")
+    stop(recorder)
+    older = pairs(
+        heapdb, "select name from methods where signature is null and name glob '*.Generic.List*'"
+    )
+    assert older
+    assert [name for (name,) in older if "__Canon" in name] == []
 
 
 @pytest.mark.parametrize(("runtime", "claimed"), [("dotnet", "8"), ("dotnet8", "11")])

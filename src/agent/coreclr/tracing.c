@@ -27,7 +27,7 @@ static void tick(void *state)
 {
     struct tracing *tracing = state;
     tracing_code_tick(tracing);
-    tracing_older_look_up(tracing);
+    tracing_older_tick(tracing);
     profile_tick(tracing->profile);
 }
 

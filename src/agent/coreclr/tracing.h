@@ -23,6 +23,7 @@ enum { OLDER_ADDRESS_COUNT = 1 << 16, OLDER_ADDRESS_WINDOW = 16 };
 /* See tracing_older.c. */
 struct older_code {
     pthread_mutex_t lock;
+    /* Whether `class_of_chunk` works on this runtime. */
     enum { CHUNKS_UNCHECKED, CHUNKS_FIT, CHUNKS_DIFFER } chunks;
     atomic_int waiting_count;
     _Atomic uint64_t addresses[OLDER_ADDRESS_COUNT + OLDER_ADDRESS_WINDOW];
@@ -36,7 +37,7 @@ struct tracing {
     /* Code */
     uint64_t code_session;
     atomic_bool is_process_ending;
-    /* A ring of those that wait for their size. */
+    /* A ring of the precompiled methods that wait for their size. */
     struct entry entries[ENTRY_CAPACITY];
     _Atomic uint64_t entries_added, entries_taken;
     /* An IL map names only its method. It follows the load of its code... */
@@ -97,13 +98,17 @@ uint32_t code_parts_of(struct tracing *tracing, uintptr_t start,
 void tracing_older_note(struct tracing *tracing, const uint64_t *frames, size_t count);
 /* Before a dynamic method is unloaded. */
 void tracing_older_forget(struct tracing *tracing, uintptr_t start, size_t size);
-/* From time to time, and before a module is unloaded. Takes the profiler's unload lock. */
+/* Before a module is unloaded, and at the end. Takes the profiler's unload lock. */
 void tracing_older_look_up(struct tracing *tracing);
+/* The same from time to time, on the session's thread, unless that lock is taken. */
+void tracing_older_tick(struct tracing *tracing);
 
 /* In tracing_code.c. The first three run on the session's thread. */
 bool tracing_code_start(struct tracing *tracing);
 void tracing_code_tick(struct tracing *tracing);
 void tracing_code_stop(struct tracing *tracing);
+/* Whether precompiled code that starts there was loaded, and the next tick will tell of it. */
+bool tracing_code_is_pending(struct tracing *tracing, uintptr_t start);
 void tracing_code_on_event(struct tracing *tracing, const struct event *event);
 void tracing_code_on_rundown_event(struct tracing *tracing, const struct event *event);
 

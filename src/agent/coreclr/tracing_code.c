@@ -193,6 +193,15 @@ void tracing_code_tick(struct tracing *tracing)
     }
 }
 
+bool tracing_code_is_pending(struct tracing *tracing, uintptr_t start)
+{
+    uint64_t end = atomic_load(&tracing->entries_added);
+    for (uint64_t place = atomic_load(&tracing->entries_taken); place < end; place++)
+        if (atomic_load(&tracing->entries[place % ENTRY_CAPACITY].start) == start)
+            return true;
+    return false;
+}
+
 static bool lists_at_end(const struct tracing *tracing)
 {
     return tracing->session->follow_flags & FOLLOW_RUNDOWN_END;

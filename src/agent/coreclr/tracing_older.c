@@ -4,10 +4,12 @@
  * An address is put down while its frame is on a stack, so its code is alive then, and is looked up
  * later. The unload of a module first has all addresses looked up, and that of a dynamic method
  * takes its own away. So the runtime is never asked about code that is gone. */
+#include "agent/coreclr/class_check.h"
 #include "agent/coreclr/tracing.h"
 #include "agent/coreclr/type_names.h"
 #include "agent/peek.h"
 
+/* Set in an address of the table until it has been looked up. */
 #define IS_WAITING (UINT64_C(1) << 63)
 
 enum {
@@ -115,17 +117,20 @@ static bool find_code(struct tracing *tracing, uintptr_t address, struct found_c
     return result >= 0;
 }
 
-/* Methods lie in chunks. Each has its place in the chunk, whose header starts with their class. */
+/* The API gives no class for shared code. But the runtime keeps its records of methods in chunks:
+ * each knows its place in the chunk, whose header starts with their class. 0 if that is no class.
+ */
 static uintptr_t class_of_chunk(struct peeker *peeker, uintptr_t method)
 {
     enum { PLACE_AT = 2, HEADER_SIZE = 24 };
     uint8_t place = 0;
     if (!peek(peeker, method + PLACE_AT, &place, sizeof place))
         return 0;
-    return peek_word(peeker, method - place * sizeof(uintptr_t) - HEADER_SIZE);
+    uintptr_t class = peek_word(peeker, method - place * sizeof(uintptr_t) - HEADER_SIZE);
+    return class_shared_part(peeker, class) ? class : 0;
 }
 
-/* Against the methods whose class the API tells. */
+/* Tries `class_of_chunk` on the methods whose class the API does tell. */
 static void check_chunks(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
 {
     struct older_code *older = &tracing->older;
@@ -174,7 +179,8 @@ static void add_code(struct tracing *tracing, struct peeker *peeker, struct foun
 {
     if (!code->origin.is_dynamic)
         find_part(tracing, code);
-    if (!holds_address(code))
+    /* Listed first, new code would pass for older and lose the time of its load. */
+    if (!holds_address(code) || tracing_code_is_pending(tracing, code->part.start))
         return;
     uint64_t number = profile_find_method(tracing->profile, code->origin.method);
     const struct profile_code listed = {.method_number =
@@ -205,20 +211,37 @@ static void visit_waiting(struct tracing *tracing, struct peeker *peeker, bool e
     }
 }
 
-void tracing_older_look_up(struct tracing *tracing)
+/* Needs the profiler's unload lock. */
+static void look_up(struct tracing *tracing)
 {
-    if (!atomic_load(&tracing->older.waiting_count))
-        return;
     /* Without descriptors every peek fails, which only costs some names their type arguments. */
     struct peeker peeker = {{-1, -1}};
     bool can_peek = peeker_open(&peeker);
     profile_set_hurried(tracing->profile, true);
-    pthread_mutex_lock(&tracing->profiler->unload_lock);
-    if (can_peek && tracing->older.chunks == CHUNKS_UNCHECKED)
+    if (can_peek && tracing->older.chunks == CHUNKS_UNCHECKED &&
+        class_layout_is_known(tracing->profiler->major_version))
         visit_waiting(tracing, &peeker, false, check_chunks);
     visit_waiting(tracing, &peeker, true, add_code);
-    pthread_mutex_unlock(&tracing->profiler->unload_lock);
     profile_set_hurried(tracing->profile, false);
     if (can_peek)
         peeker_close(&peeker);
+}
+
+void tracing_older_look_up(struct tracing *tracing)
+{
+    if (!atomic_load(&tracing->older.waiting_count))
+        return;
+    pthread_mutex_lock(&tracing->profiler->unload_lock);
+    look_up(tracing);
+    pthread_mutex_unlock(&tracing->profiler->unload_lock);
+}
+
+void tracing_older_tick(struct tracing *tracing)
+{
+    /* An unload that holds the lock may be waiting for this thread to make room in the queue. */
+    if (!atomic_load(&tracing->older.waiting_count) ||
+        !agent_try_lock(&tracing->profiler->unload_lock))
+        return;
+    look_up(tracing);
+    pthread_mutex_unlock(&tracing->profiler->unload_lock);
 }
