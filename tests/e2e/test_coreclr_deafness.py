@@ -53,6 +53,14 @@ def deafen(heapdb, process):
     wait_until(lambda: not holds_main_slot(process), "the main profiler to leave")
 
 
+def record_until_deaf(heapdb, spawn, process, option):
+    command = [FAULTY, "record", "-p", process.pid, "-o", FILE, option]
+    recorder = spawn(command, stderr=subprocess.STDOUT)
+    assert recorder.read_line().startswith("heapdb: recording")
+    deafen(heapdb, process)
+    return recorder
+
+
 def assert_healthy(process):
     assert process.ask("few") == "done"
     assert process.finish() == 0
@@ -69,10 +77,7 @@ def test_a_runtime_whose_count_is_not_found_is_refused(heapdb, target):
 @pytest.mark.parametrize("runtime", ["dotnet11", "dotnet8"])
 def test_a_guest_that_goes_deaf_says_so_and_its_target_lives(heapdb, spawn, target, runtime):
     process = target(runtime, SAMPLE)
-    command = [FAULTY, "record", "-p", process.pid, "-o", FILE, "--alloc"]
-    recorder = spawn(command, stderr=subprocess.STDOUT)
-    assert recorder.read_line().startswith("heapdb: recording")
-    deafen(heapdb, process)
+    recorder = record_until_deaf(heapdb, spawn, process, "--alloc")
     recorder.popen.send_signal(signal.SIGTERM)
     wait_until(lambda: "stopped telling the agent" in recorder.read_line(), "the warning")
     recorder.wait()
@@ -83,10 +88,7 @@ def test_a_guest_that_goes_deaf_says_so_and_its_target_lives(heapdb, spawn, targ
 @pytest.mark.parametrize("ending", ["exit", "signal"])
 def test_an_agent_that_goes_deaf_does_not_claim_every_allocation(heapdb, spawn, target, ending):
     process = start_with_agent(heapdb, target)
-    command = [FAULTY, "record", "-p", process.pid, "-o", FILE, "--alloc=exact"]
-    recorder = spawn(command, stderr=subprocess.STDOUT)
-    assert recorder.read_line().startswith("heapdb: recording")
-    deafen(heapdb, process)
+    recorder = record_until_deaf(heapdb, spawn, process, "--alloc=exact")
     assert process.ask("few") == "done"
     if ending == "exit":
         assert process.finish() == 0

@@ -96,6 +96,12 @@ def test_without_events_the_walk_of_the_garbage_is_counted(heapdb, spawn, withou
     assert "includes the collection" in heapdb.value(FILE, "select note from snapshots")
 
 
+def test_without_events_a_forked_walk_keeps_the_note(heapdb, spawn, without_events):
+    status, _, _ = collect_at_next_gc(spawn, without_events, "--fork")
+    assert status == 0
+    assert "includes the collection" in heapdb.value(FILE, "select note from snapshots")
+
+
 def test_without_events_the_walk_of_the_garbage_counts_towards_the_limit(
     heapdb, spawn, without_events
 ):

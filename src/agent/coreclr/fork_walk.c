@@ -180,7 +180,8 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct h
         relay(child->socket, session);
     bool is_complete = child->result->is_complete && has_roots && !session->is_broken;
     walk->summary.free_bytes = child->result->summary.free_bytes;
-    walk->summary.note = child->result->summary.note;
+    if (child->result->summary.note)
+        walk->summary.note = child->result->summary.note;
     heap->lowest = child->result->lowest;
     heap->highest = child->result->highest;
 

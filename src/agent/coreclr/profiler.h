@@ -72,7 +72,8 @@ struct profiler {
 struct profiler *profiler_create(enum agent_role role);
 
 /* Says which callbacks `user` (any address of its own) needs from now on; the runtime gets the
- * union. False if the runtime refuses. Not from a callback, except `prepare`. */
+ * union. False if the runtime refuses. It takes a lock, so a callback may call it only in `prepare`
+ * and in the main profiler's collections. */
 bool profiler_set_mask(struct profiler *profiler, const void *user, uint64_t mask);
 
 /* In callbacks.c: fills in the callbacks other than those of the profiler's own life. */
