@@ -30,13 +30,18 @@ class Cost:
 
 def run(command: Sequence[object], folder: Path, **variables: str) -> Cost:
     environment = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache"), **variables}
-    with open(folder / "output", "w") as output:
+    with open(folder / "output", "wb") as output:
         start = time.perf_counter()
         child = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=environment, stdout=output, stderr=output
+            list(map(str, command)), cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
+        # A command is timed to its last output: `collect` then still waits for the agent to leave.
+        answered = None
+        while text := child.stdout.read1():
+            answered = time.perf_counter()
+            output.write(text)
         _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - start
+    seconds = (answered or time.perf_counter()) - start
     child.returncode = status
     if status:
         raise RuntimeError(f"{command} failed: {(folder / 'output').read_text()[-500:]}")
