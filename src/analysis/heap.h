@@ -3,6 +3,7 @@
 #ifndef HEAPDB_ANALYSIS_HEAP_H
 #define HEAPDB_ANALYSIS_HEAP_H
 
+#include "analysis/class_kinds.h"
 #include "analysis/dominators.h"
 #include "analysis/memory.h"
 #include "base/map.h"
@@ -55,7 +56,6 @@ bool heap_is_alive(const struct heap *heap, uint32_t id);
 /* The name of a class, and of an object's class. Never NULL. */
 const char *heap_class_name(const struct heap *heap, uint32_t class_id);
 const char *heap_class_of(const struct heap *heap, uint32_t id);
-bool class_is_array(const char *class);
 
 /* The root at the start of the object's path, or NULL. Takes as long as the path is. */
 const struct root *heap_root_of(const struct heap *heap, uint32_t id);

@@ -22,11 +22,6 @@ const char *heap_class_of(const struct heap *heap, uint32_t id)
     return heap_class_name(heap, heap->class_ids[id]);
 }
 
-bool class_is_array(const char *class)
-{
-    return *class && class[strlen(class) - 1] == ']';
-}
-
 const struct root *heap_root_of(const struct heap *heap, uint32_t id)
 {
     if (!heap_is_reached(heap, id))

@@ -2,6 +2,7 @@ core_sources += \
 	src/analysis/backlinks.c src/analysis/backlinks.h \
 	src/analysis/budget.c src/analysis/budget.h \
 	src/analysis/class_diff.c src/analysis/class_diff.h \
+	src/analysis/class_kinds.c src/analysis/class_kinds.h \
 	src/analysis/class_tree.c src/analysis/class_tree.h \
 	src/analysis/dominators.c src/analysis/dominators.h \
 	src/analysis/graph.c src/analysis/graph.h \

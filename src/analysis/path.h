@@ -20,6 +20,7 @@ struct path {
     struct path_step *steps;
     size_t step_count, step_capacity;
     uint32_t hop_count; /* objects on it, before folding */
+    uint32_t owner_id;  /* the object at which a short form should start; 0 leaves that open */
 };
 
 /* The path that the heap's path tree has for the object. Needs HEAP_OBJECTS. */

@@ -1,0 +1,89 @@
+#include "analysis/class_kinds.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool class_is_array(const char *class)
+{
+    return *class && class[strlen(class) - 1] == ']';
+}
+
+bool name_is_framework(const char *name)
+{
+    static const char *const starts[] = {"System.",  "Microsoft.",  "Mono.",    "Internal.",
+                                         "mscorlib", "netstandard", "Interop+", "Interop."};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(name, starts[i]))
+            return true;
+    return false;
+}
+
+static bool is_of_core_library(const struct class_name *class)
+{
+    if (class->module)
+        return starts_with(class->module, "System.Private.CoreLib") ||
+               starts_with(class->module, "mscorlib");
+    const char *rest = starts_with(class->name, "System.") ? class->name + strlen("System.") : NULL;
+    return rest && rest[strcspn(rest, ".<")] != '.';
+}
+
+/* The compiler's names start with "<", which no other can. Type arguments do not count. */
+static bool is_generated(const char *name)
+{
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (*at == '<' && depth == 0 && (at == name || at[-1] == '+' || at[-1] == '.'))
+            return true;
+        depth += (*at == '<') - (*at == '>');
+    }
+    return false;
+}
+
+/* A suspended async method lives in a box of the core library's, which is named after it. */
+static bool is_box_of_user_method(const char *name)
+{
+    static const char box[] = "StateMachineBox<";
+    const char *found = strstr(name, box);
+    return found && !name_is_framework(found + strlen(box)) &&
+           starts_with(name, "System.Runtime.CompilerServices.");
+}
+
+static bool is_delegate(const struct class_layout *layout)
+{
+    for (size_t i = 0; layout && i < layout->field_count; i++)
+        if (strcmp(layout->fields[i].name, "_invocationList") == 0 ||
+            strcmp(layout->fields[i].name, "original_method_info") == 0)
+            return true;
+    return false;
+}
+
+static bool share_first_word(const char *module, const char *program)
+{
+    size_t size = strcspn(program, ".");
+    return strcspn(module, ".") == size && strncmp(module, program, size) == 0;
+}
+
+enum class_kind class_kind_of(const struct class_name *class, const struct class_layout *layout,
+                              const char *program)
+{
+    const char *name = class->name;
+    if (class_is_array(name) || starts_with(name, "System.Collections."))
+        return CLASS_CONTAINER;
+    if (is_box_of_user_method(name))
+        return CLASS_GENERATED;
+    if (is_of_core_library(class) || starts_with(name, "System.Threading.") || is_delegate(layout))
+        return CLASS_PLUMBING;
+    if (name_is_framework(class->module ? class->module : name))
+        return is_generated(name) ? CLASS_PLUMBING : CLASS_FRAMEWORK;
+    if (is_generated(name))
+        return CLASS_GENERATED;
+    return !program || !class->module || share_first_word(class->module, program)
+               ? CLASS_OWN
+               : CLASS_THIRD_PARTY;
+}
