@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/pattern.h"
-
 enum { EXPLANATIONS = 3 };
 
 struct amount {
@@ -36,31 +34,13 @@ static bool require_trust(const struct snapshot *snapshot, struct error *error)
                      id);
 }
 
-static bool knows_class(const struct leak_input *input, const char *glob, bool *is_known,
-                        struct error *error)
+static bool require_class(const struct budget *budget, const struct budget_scope *scope,
+                          struct error *error)
 {
-    struct class_catalog *catalog;
-    if (!class_catalog_load(input->store, input->snapshot->recording_id, &catalog, error))
-        return false;
-    for (uint32_t id = 1; id < class_catalog_limit(catalog) && !*is_known; id++) {
-        const struct class_name *class = class_catalog_name(catalog, id);
-        *is_known = class && pattern_matches(glob, class->name);
-    }
-    class_catalog_free(catalog);
-    return true;
-}
-
-static bool require_class(const char *glob, const struct budget_scope *scope, struct error *error)
-{
-    bool is_known = !glob || scope->allows_missing;
-    for (size_t i = 0; i < scope->count && !is_known; i++)
-        if ((i == 0 || scope->inputs[i].store != scope->inputs[i - 1].store) &&
-            !knows_class(&scope->inputs[i], glob, &is_known, error))
-            return false;
-    return is_known || error_set(error,
-                                 "'%s' matches no class that the file knows; check its spelling "
-                                 "and namespace, or give --allow-missing",
-                                 glob);
+    return !budget->glob || budget->classes.is_known || scope->allows_missing ||
+           error_set(error,
+                     "'%s' matches no class that the file knows; %s, or give --allow-missing",
+                     budget->glob, budget->classes.advice);
 }
 
 static bool add_up_census(const struct budget *budget, const struct leak_input *input,
@@ -75,7 +55,7 @@ static bool add_up_census(const struct budget *budget, const struct leak_input *
         snapshot_class_stats(input->store, input->snapshot->snapshot_id, &stats, &count, error);
     for (size_t i = 0; ok && i < count; i++) {
         const struct class_name *class = class_catalog_name(catalog, stats[i].class_id);
-        if (!budget->glob || (class && pattern_matches(budget->glob, class->name)))
+        if (!budget->glob || (class && class_glob_matches(&budget->classes, class->name)))
             amount->live +=
                 budget->kind == BUDGET_COUNT ? stats[i].live_count : stats[i].live_bytes;
     }
@@ -92,7 +72,7 @@ static bool select_live(const struct budget *budget, const struct heap *heap, ui
     *targets = bits_new(heap->object_count);
     if (!*targets)
         return error_no_memory(error);
-    if (!paths_select_class(heap, budget->glob ? budget->glob : "*", *targets, &count, error))
+    if (!paths_select_class(heap, budget->glob ? &budget->classes : NULL, *targets, &count, error))
         return false;
     if (!follows_full_gc(&heap->snapshot))
         for (size_t word = 0; word < bits_size(heap->object_count) / sizeof **targets; word++)
@@ -156,7 +136,7 @@ static bool judge_amount(struct budget *budget, const struct budget_scope *scope
     struct amount before = {0}, after = {0};
     if (!add_up(budget, last, &after, error) ||
         (budget->kind == BUDGET_GROWTH && !add_up(budget, first, &before, error)) ||
-        !require_class(budget->glob, scope, error))
+        !require_class(budget, scope, error))
         return false;
     budget->measured = after.live - before.live;
     budget->allowed = budget->limit;
@@ -208,6 +188,7 @@ bool budget_judge(struct budget *budget, const struct budget_scope *scope, struc
 void budget_free(struct budget *budget)
 {
     free(budget->glob);
+    class_glob_free(&budget->classes);
     path_groups_free(&budget->paths);
     leak_report_free(&budget->leaks);
 }

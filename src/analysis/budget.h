@@ -4,6 +4,7 @@
 
 #include "analysis/leaks.h"
 #include "analysis/paths.h"
+#include "base/class_glob.h"
 
 enum budget_kind { BUDGET_COUNT, BUDGET_BYTES, BUDGET_GROWTH, BUDGET_LEAKS };
 
@@ -12,6 +13,8 @@ struct budget {
     char *glob;      /* the classes, or NULL for all; owned */
     int64_t limit;   /* objects or bytes; for BUDGET_LEAKS, the least growth that counts */
     bool is_percent; /* a growth limit, of the bytes in the first snapshot */
+
+    struct class_glob classes; /* what `glob` means in the files; owned */
 
     /* What `budget_judge` found. For BUDGET_LEAKS the figures count suspects. */
     int64_t measured, allowed;

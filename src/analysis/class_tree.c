@@ -6,7 +6,6 @@
 #include "analysis/ranking.h"
 #include "base/array.h"
 #include "base/map.h"
-#include "base/pattern.h"
 
 struct members {
     uint32_t *ids;
@@ -225,7 +224,7 @@ static void measure_classes(const struct heap *heap, struct share *shares, uint6
     }
 }
 
-static bool push_classes(struct builder *builder, const char *glob, size_t top)
+static bool push_classes(struct builder *builder, const struct class_glob *glob, size_t top)
 {
     const struct heap *heap = builder->heap;
     uint32_t limit = class_catalog_limit(heap->catalog);
@@ -240,7 +239,7 @@ static bool push_classes(struct builder *builder, const char *glob, size_t top)
     free(stack);
     free(open);
     for (uint32_t id = 1; ok && id < limit; id++)
-        if (shares[id].count && (!glob || pattern_matches(glob, heap_class_name(heap, id))))
+        if (shares[id].count && class_glob_matches(glob, heap_class_name(heap, id)))
             ok = ranking_offer(&ranking, id, shares[id].retained, builder->error);
     ok = ok && push_ranked(builder, &ranking, shares, SIZE_MAX, NULL);
     for (uint32_t id = 1; ok && builder->limits->depth > 1 && id <= heap->object_count; id++)
@@ -252,7 +251,7 @@ static bool push_classes(struct builder *builder, const char *glob, size_t top)
     return ok;
 }
 
-bool class_tree_by_class(const struct heap *heap, const char *glob, size_t top,
+bool class_tree_by_class(const struct heap *heap, const struct class_glob *glob, size_t top,
                          const struct class_tree_limits *limits, struct class_tree *tree,
                          struct error *error)
 {

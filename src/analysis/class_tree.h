@@ -4,6 +4,7 @@
 #define HEAPDB_ANALYSIS_CLASS_TREE_H
 
 #include "analysis/heap.h"
+#include "base/class_glob.h"
 
 struct class_node {
     const char *name; /* a class; at depth 0 of the whole heap's tree, a holder */
@@ -33,7 +34,7 @@ bool class_tree_build(const struct heap *heap, const struct class_tree_limits *l
                       struct class_tree *tree, struct error *error);
 /* At depth 0 the `top` classes that match `glob` (or NULL), each with all of its instances that
  * are not known to be garbage. Instances that hold each other are not counted twice. */
-bool class_tree_by_class(const struct heap *heap, const char *glob, size_t top,
+bool class_tree_by_class(const struct heap *heap, const struct class_glob *glob, size_t top,
                          const struct class_tree_limits *limits, struct class_tree *tree,
                          struct error *error);
 void class_tree_free(struct class_tree *tree);

@@ -7,9 +7,8 @@
 #include "analysis/ranking.h"
 #include "analysis/shapes.h"
 #include "base/array.h"
-#include "base/pattern.h"
 
-bool paths_select_class(const struct heap *heap, const char *glob, uint64_t *targets,
+bool paths_select_class(const struct heap *heap, const struct class_glob *glob, uint64_t *targets,
                         uint64_t *count, struct error *error)
 {
     uint32_t limit = class_catalog_limit(heap->catalog);
@@ -17,7 +16,7 @@ bool paths_select_class(const struct heap *heap, const char *glob, uint64_t *tar
     if (!matches)
         return error_no_memory(error);
     for (uint32_t id = 1; id < limit; id++)
-        if (pattern_matches(glob, heap_class_name(heap, id)))
+        if (class_glob_matches(glob, heap_class_name(heap, id)))
             bits_set(matches, id);
     *count = 0;
     for (uint32_t id = 1; id <= heap->object_count; id++) {

@@ -3,6 +3,7 @@
 #define HEAPDB_ANALYSIS_PATHS_H
 
 #include "analysis/path.h"
+#include "base/class_glob.h"
 
 struct path_group {
     struct path path;      /* of the member that lies deepest */
@@ -16,7 +17,7 @@ struct path_groups {
 };
 
 /* Sets a bit, in an array from `bits_new`, for each object whose class matches. */
-bool paths_select_class(const struct heap *heap, const char *glob, uint64_t *targets,
+bool paths_select_class(const struct heap *heap, const struct class_glob *glob, uint64_t *targets,
                         uint64_t *count, struct error *error);
 
 /* Puts each target in one group: those with a root first, then by bytes. Needs HEAP_OBJECTS. */

@@ -1,5 +1,6 @@
 core_sources += \
 	src/base/array.c src/base/array.h \
+	src/base/class_glob.c src/base/class_glob.h \
 	src/base/console.c src/base/console.h \
 	src/base/error.c src/base/error.h \
 	src/base/map.c src/base/map.h \
@@ -7,4 +8,6 @@ core_sources += \
 	src/base/pattern.c src/base/pattern.h \
 	src/base/proc_files.c src/base/proc_files.h \
 	src/base/text.c src/base/text.h \
+	src/base/type_fit.c src/base/type_fit.h \
+	src/base/type_name.c src/base/type_name.h \
 	src/base/units.c src/base/units.h

@@ -167,6 +167,9 @@ bool units_parse_address(const char *text, uint64_t *address, struct error *erro
     for (; isxdigit((uint8_t)*at) && *address >> 60 == 0; at++) {
         int digit = isdigit((uint8_t)*at) ? *at - '0' : tolower((uint8_t)*at) - 'a' + 10;
         *address = *address << 4 | (uint64_t)digit;
+        /* WinDbg and SOS put a backtick before the low 32 bits. */
+        if (at[1] == '`' && strlen(at + 2) == 8 && strspn(at + 2, "0123456789abcdefABCDEF") == 8)
+            at++;
     }
     if (at == digits || *at)
         return error_usage(error, "'%s' is not an address; write it in hex, like 0x7f3a5c012340",

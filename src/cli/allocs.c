@@ -1,3 +1,4 @@
+#include "cli/class_choice.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/allocations.h"
@@ -6,19 +7,23 @@ static bool run(const struct arguments *arguments, struct error *error)
 {
     enum allocations_grouping by =
         (enum allocations_grouping)option_number(arguments, "by", BY_CLASS_AND_METHOD);
+    struct class_glob glob = {0};
     const struct allocations_options options = {
         .format = option_format(arguments),
         .top = option_top(arguments, by == BY_STACK ? 10 : 20),
         .by = by,
         .show_wrappers = option_given(arguments, "show-wrappers"),
-        .class_glob = option_text(arguments, "class"),
+        .class_glob = option_given(arguments, "class") ? &glob : NULL,
         .method_glob = option_text(arguments, "method"),
         .recording_id = option_number(arguments, "recording", 0),
     };
     struct store *store;
     if (!select_whole_file(arguments->operands[0], &store, error))
         return false;
-    bool ok = allocations_print(stdout, store, &options, error);
+    bool ok = choose_classes(option_text(arguments, "class"), &store, 1, CHOOSE_ALL_THAT_FIT, &glob,
+                             error) &&
+              allocations_print(stdout, store, &options, error);
+    class_glob_free(&glob);
     select_close_file(store);
     return ok;
 }
@@ -28,7 +33,7 @@ static const struct option_spec options[] = {
      .type = OPTION_CHOICE,
      .value_name = "class|method|stack",
      .help = "what to sum by (default: class and method)"},
-    {.name = "class", .type = OPTION_TEXT, .value_name = "GLOB", .help = "only these classes"},
+    OPTION_SPEC_CLASS,
     {.name = "method",
      .type = OPTION_TEXT,
      .value_name = "GLOB",

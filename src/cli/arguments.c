@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -41,7 +42,7 @@ static bool parse_choice(const char *choices, const char *text, int64_t *positio
     *position = 0;
     for (const char *choice = choices; *choice; ++*position) {
         size_t size = strcspn(choice, "|");
-        if (size == strlen(text) && strncmp(choice, text, size) == 0)
+        if (size == strlen(text) && strncasecmp(choice, text, size) == 0)
             return true;
         choice += size + (choice[size] == '|');
     }

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/units.h"
+#include "cli/class_choice.h"
 #include "cli/leak_inputs.h"
 #include "report/budget_report.h"
 
@@ -80,7 +81,9 @@ static bool judge(const struct arguments *arguments, struct budget *budgets, siz
                                  .starts_warm = option_given(arguments, "from")};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = budget_judge(&budgets[i], &scope, error);
+        ok = choose_classes(budgets[i].glob, series.stores, series.store_count, CHOOSE_ONE,
+                            &budgets[i].classes, error) &&
+             budget_judge(&budgets[i], &scope, error);
     if (ok && scope.count < series.count)
         console_note(
             "judging @%lld to @%lld, without the %zu of %zu snapshots that may hold garbage",
@@ -145,8 +148,9 @@ const struct command check_command = {
         "\n"
         "It never passes by accident or fails on garbage: it exits with 1 when there are\n"
         "too few snapshots, when one may still hold garbage, or when a GLOB matches no\n"
-        "known class. --no-leaks takes three snapshots, or two if --from names the one\n"
-        "after the warm-up.",
+        "known class. A GLOB may be a short name, such as Order or List<int>, if that\n"
+        "fits only one class. --no-leaks takes three snapshots, or two if --from names\n"
+        "the one after the warm-up.",
     .examples = "# no order outlives the tests\n"
                 "heapdb check tests.heapdb --max-count 'Shop.Order=0'\n"
                 "# between two labelled snapshots\n"

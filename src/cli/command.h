@@ -44,7 +44,7 @@ struct option_spec {
 #define OPTION_SPEC_CLASS                                                                          \
     {                                                                                              \
         .name = "class", .type = OPTION_TEXT, .value_name = "GLOB",                                \
-        .help = "only the classes whose whole name matches"                                        \
+        .help = "only these classes: a name, such as List<Order>, or a pattern"                    \
     }
 
 /* A parsed command line. Values are already checked against their option's type. */

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/units.h"
+#include "cli/class_choice.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/comparison.h"
@@ -21,15 +22,22 @@ static bool compare(const struct arguments *arguments, const struct selected *be
                                     .before = &before->snapshot,
                                     .after_store = after->store,
                                     .after = &after->snapshot};
+    struct class_glob glob = {0};
     struct summary_options options = {.format = option_format(arguments),
                                       .top = option_top(arguments, ROWS_FOR_PEOPLE),
-                                      .class_glob = option_text(arguments, "class"),
+                                      .class_glob = option_given(arguments, "class") ? &glob : NULL,
                                       .sort_column = option_text(arguments, "sort")};
     if (option_given(arguments, "retained"))
         return comparison_introduce(stdout, &comparison, options.format, error) &&
                retained_diff_print(stdout, before->store, &before->snapshot, after->store,
                                    &after->snapshot, options.format, options.top, error);
-    return comparison_print(stdout, &comparison, &options, !option_given(arguments, "top"), error);
+    struct store *stores[] = {before->store, after->store};
+    bool done =
+        choose_classes(option_text(arguments, "class"), stores,
+                       before->store == after->store ? 1 : 2, CHOOSE_ALL_THAT_FIT, &glob, error) &&
+        comparison_print(stdout, &comparison, &options, !option_given(arguments, "top"), error);
+    class_glob_free(&glob);
+    return done;
 }
 
 static bool compare_two(const struct arguments *arguments, struct error *error)

@@ -28,6 +28,7 @@ endif
 heapdb_SOURCES = $(command_sources) \
 	src/cli/capture_options.c src/cli/capture_options.h \
 	src/cli/arguments.c src/cli/arguments.h \
+	src/cli/class_choice.c src/cli/class_choice.h \
 	src/cli/command.h \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/line_editor.c src/cli/line_editor.h \

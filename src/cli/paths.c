@@ -1,23 +1,32 @@
 #include <stdlib.h>
 
+#include "cli/class_choice.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/path_report.h"
 
 enum { GROUPS_FOR_PEOPLE = 10, FURTHER_FOR_A_CLASS = 3 };
 
+static bool select_class(const char *typed, const struct heap *heap, uint64_t *targets,
+                         struct error *error)
+{
+    struct class_glob glob;
+    uint64_t count;
+    bool ok = choose_classes(typed, &heap->store, 1, CHOOSE_ALL_THAT_FIT, &glob, error) &&
+              paths_select_class(heap, &glob, targets, &count, error) &&
+              (count > 0 ||
+               error_set(error, "snapshot %lld has no object of a class that matches '%s'; %s",
+                         (long long)heap->snapshot.snapshot_id, typed, glob.advice));
+    class_glob_free(&glob);
+    return ok;
+}
+
 static bool select_targets(const struct arguments *arguments, const struct heap *heap,
                            uint64_t *targets, struct error *error)
 {
-    const char *glob = option_text(arguments, "class");
-    uint64_t count;
     uint32_t id;
-    if (glob)
-        return paths_select_class(heap, glob, targets, &count, error) &&
-               (count > 0 || error_set(error,
-                                       "snapshot %lld has no object of a class that matches '%s'; "
-                                       "report lists its classes",
-                                       (long long)heap->snapshot.snapshot_id, glob));
+    if (option_given(arguments, "class"))
+        return select_class(option_text(arguments, "class"), heap, targets, error);
     if (!heap_find_object(heap, option_text(arguments, "address"), &id, error))
         return false;
     bits_set(targets, id);
@@ -54,7 +63,7 @@ static const struct option_spec options[] = {
     {.name = "class",
      .type = OPTION_TEXT,
      .value_name = "GLOB",
-     .help = "explain every object whose class's whole name matches"},
+     .help = "explain these classes' objects: a name, such as List<Order>, or a pattern"},
     {.name = "address",
      .type = OPTION_TEXT,
      .value_name = "ADDRESS",

@@ -1,4 +1,5 @@
 #include "base/console.h"
+#include "cli/class_choice.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/summary.h"
@@ -7,16 +8,20 @@ enum { ROWS_FOR_PEOPLE = 25 };
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
+    struct class_glob glob = {0};
     struct summary_options options = {.format = option_format(arguments),
                                       .top = option_top(arguments, ROWS_FOR_PEOPLE),
-                                      .class_glob = option_text(arguments, "class"),
+                                      .class_glob = option_given(arguments, "class") ? &glob : NULL,
                                       .sort_column = option_text(arguments, "sort")};
     struct selected selected;
     if (!select_snapshot(arguments->operands[0], NEED_ANY, &selected, error))
         return false;
-    bool done = summary_print(stdout, selected.store, &selected.snapshot, &options, error);
+    bool done = choose_classes(option_text(arguments, "class"), &selected.store, 1,
+                               CHOOSE_ALL_THAT_FIT, &glob, error) &&
+                summary_print(stdout, selected.store, &selected.snapshot, &options, error);
     if (done && options.format != FORMAT_TABLE && !selected.snapshot.after_full_gc)
         console_note("the snapshot is not after a full GC, so garbage may be included");
+    class_glob_free(&glob);
     selected_close(&selected);
     return done;
 }

@@ -1,3 +1,4 @@
+#include "cli/class_choice.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/retained_report.h"
@@ -16,21 +17,25 @@ static bool run(const struct arguments *arguments, struct error *error)
     if (address && (is_by_class || option_given(arguments, "class")))
         return error_usage(error,
                            "--address starts at one object; leave out --by class and --class");
+    struct class_glob glob = {0};
     struct retained_options options = {
         .format = option_format(arguments),
         .top = option_top(arguments, ROWS_FOR_PEOPLE),
         .children = option_top(arguments, CHILDREN_FOR_PEOPLE),
         .depth = (uint32_t)depth,
-        .class_glob = option_text(arguments, "class"),
+        .class_glob = option_given(arguments, "class") ? &glob : NULL,
     };
     struct selected selected;
     if (!select_snapshot(arguments->operands[0], NEED_FULL, &selected, error))
         return false;
     struct heap *heap;
     bool ok = heap_open(selected.store, &selected.snapshot, HEAP_ALL, &heap, error) &&
+              choose_classes(option_text(arguments, "class"), &selected.store, 1,
+                             CHOOSE_ALL_THAT_FIT, &glob, error) &&
               (!address || heap_find_object(heap, address, &options.start_id, error)) &&
               (is_by_class ? retained_print_classes(stdout, heap, &options, error)
                            : retained_print_objects(stdout, heap, &options, error));
+    class_glob_free(&glob);
     heap_close(heap);
     selected_close(&selected);
     return ok;
@@ -44,7 +49,7 @@ static const struct option_spec options[] = {
     {.name = "class",
      .type = OPTION_TEXT,
      .value_name = "GLOB",
-     .help = "start at the classes whose whole name matches"},
+     .help = "start at these classes: a name, such as List<Order>, or a pattern"},
     {.name = "address",
      .type = OPTION_TEXT,
      .value_name = "ADDRESS",

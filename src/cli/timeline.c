@@ -1,4 +1,5 @@
 #include "report/timeline.h"
+#include "cli/class_choice.h"
 
 #include <stdlib.h>
 
@@ -7,17 +8,22 @@
 
 static bool print(const struct arguments *arguments, struct series *series, struct error *error)
 {
+    struct class_glob glob = {0};
     struct timeline_options options = {.format = option_format(arguments),
                                        .top = option_top(arguments, SIZE_MAX),
                                        .may_group = !option_given(arguments, "top"),
-                                       .class_glob = option_text(arguments, "class")};
+                                       .class_glob =
+                                           option_given(arguments, "class") ? &glob : NULL};
     struct snapshot **snapshots = calloc(series->count, sizeof(struct snapshot *));
     if (!snapshots)
         return error_no_memory(error);
     for (size_t i = 0; i < series->count; i++)
         snapshots[i] = &series->items[i].snapshot;
     bool done =
+        choose_classes(option_text(arguments, "class"), series->stores, 1, CHOOSE_ALL_THAT_FIT,
+                       &glob, error) &&
         timeline_print(stdout, series->stores[0], snapshots, series->count, &options, error);
+    class_glob_free(&glob);
     free(snapshots);
     return done;
 }

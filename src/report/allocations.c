@@ -6,11 +6,12 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
+#include "report/class_rows.h"
 #include "store/profile_query.h"
 
 #define UNKNOWN "<unknown>"
 
-/* ?1 is the recording, ?2 whether to keep wrappers, ?3 and ?4 the class and method patterns. */
+/* ?1 is the recording, ?2 whether to keep wrappers, ?3 and ?4 the class and method as typed. */
 #define SHOWN_FRAMES                                                                               \
     "FROM frames f LEFT JOIN methods m USING (method_id)"                                          \
     " WHERE f.stack_id = a.stack_id AND (?2 OR m.is_wrapper IS NOT 1) ORDER BY f.depth"
@@ -28,7 +29,7 @@
                     "       FROM allocation_samples WHERE recording_id = ?1 GROUP BY class_id, "   \
                     "stack_id) a"                                                                  \
                     " LEFT JOIN classes c USING (class_id)"                                        \
-                    " WHERE (?3 IS NULL OR pattern_matches(?3, c.class)) AND (?4 IS NULL OR "      \
+                    " WHERE (?3 IS NULL OR is_chosen(c.class)) AND (?4 IS NULL OR "                \
                     "EXISTS"                                                                       \
                     "  (SELECT 1 FROM frames f JOIN methods m USING (method_id)"                   \
                     "   WHERE f.stack_id = a.stack_id AND pattern_matches(?4, m.name)))"           \
@@ -255,6 +256,20 @@ static void print_footer(FILE *out, const struct allocations_options *options,
                             : "Counted one by one, but some are missing.");
 }
 
+static void is_chosen(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    const char *name = (const char *)sqlite3_value_text(arguments[0]);
+    sqlite3_result_int(context, name && class_glob_matches(sqlite3_user_data(context), name));
+}
+
+static bool add_is_chosen(struct store *store, const struct class_glob *glob, struct error *error)
+{
+    return sqlite3_create_function(store_db(store), "is_chosen", 1, SQLITE_UTF8, (void *)glob,
+                                   is_chosen, NULL, NULL) == SQLITE_OK ||
+           store_fail(store, error);
+}
+
 bool allocations_print(FILE *out, struct store *store, const struct allocations_options *options,
                        struct error *error)
 {
@@ -265,12 +280,16 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
               warn_of_old_sampling(store, recording_id, error);
     sqlite3_stmt *rows;
     if (!ok || !query_add_patterns(store, error) ||
+        !add_is_chosen(store, options->class_glob, error) ||
         !store_prepare(store, groupings[options->by].sql, &rows, error))
         return false;
     sqlite3_bind_int64(rows, 1, recording_id);
     sqlite3_bind_int(rows, 2, options->show_wrappers);
-    sqlite3_bind_text(rows, 3, options->class_glob, -1, SQLITE_STATIC);
+    sqlite3_bind_text(rows, 3, options->class_glob ? options->class_glob->typed : NULL, -1,
+                      SQLITE_STATIC);
     sqlite3_bind_text(rows, 4, options->method_glob, -1, SQLITE_STATIC);
+    if (options->class_glob && !options->class_glob->is_known)
+        class_glob_warn_unmatched(options->class_glob);
     struct totals totals = {0};
     ok = print_rows(out, store, rows, options, &totals, error);
     sqlite3_finalize(rows);

@@ -2,6 +2,7 @@
 #ifndef HEAPDB_REPORT_ALLOCATIONS_H
 #define HEAPDB_REPORT_ALLOCATIONS_H
 
+#include "base/class_glob.h"
 #include "report/table.h"
 #include "store/store.h"
 
@@ -12,8 +13,9 @@ struct allocations_options {
     size_t top;
     enum allocations_grouping by;
     bool show_wrappers;
-    const char *class_glob, *method_glob; /* or NULL; the method may be anywhere on the stack */
-    int64_t recording_id;                 /* 0: the latest that followed allocations */
+    const struct class_glob *class_glob; /* or NULL */
+    const char *method_glob;             /* or NULL; the method may be anywhere on the stack */
+    int64_t recording_id;                /* 0: the latest that followed allocations */
 };
 
 bool allocations_print(FILE *out, struct store *store, const struct allocations_options *options,

@@ -3,16 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/array.h"
 #include "base/console.h"
-#include "base/pattern.h"
 #include "base/units.h"
 
-bool class_rows_add(struct class_rows *rows, const struct class_row *row, const char *glob,
-                    struct error *error)
+bool class_rows_add(struct class_rows *rows, const struct class_row *row,
+                    const struct class_glob *glob, struct error *error)
 {
-    if (glob && !pattern_matches(glob, row->class.name))
+    if (!class_glob_matches(glob, row->class.name))
         return true;
     if (!array_reserve(&rows->items, &rows->capacity, rows->count + 1, error))
         return false;
@@ -24,19 +24,20 @@ bool class_rows_add(struct class_rows *rows, const struct class_row *row, const 
 static bool names_key(const char *word, const char *key)
 {
     size_t size = strlen(word), first_size = strcspn(key, "_");
-    return strcmp(word, key) == 0 || (size == first_size && strncmp(word, key, size) == 0) ||
-           (key[first_size] && strcmp(word, key + first_size + 1) == 0);
+    return strcasecmp(word, key) == 0 ||
+           (size == first_size && strncasecmp(word, key, size) == 0) ||
+           (key[first_size] && strcasecmp(word, key + first_size + 1) == 0);
 }
 
 bool class_rows_find_figure(const char *const *keys, const char *key, int *figure,
                             struct error *error)
 {
     *figure = SORT_BY_NAME;
-    if (strcmp(key, "class") == 0 || strcmp(key, "name") == 0)
+    if (strcasecmp(key, "class") == 0 || strcasecmp(key, "name") == 0)
         return true;
     char choices[200] = "";
     for (*figure = 0; keys[*figure]; ++*figure) {
-        if (names_key(strcmp(key, "size") == 0 ? "bytes" : key, keys[*figure]))
+        if (names_key(strcasecmp(key, "size") == 0 ? "bytes" : key, keys[*figure]))
             return true;
         size_t used = strlen(choices);
         snprintf(choices + used, sizeof choices - used, "%s, ", keys[*figure]);
@@ -128,13 +129,10 @@ void class_row_add_name(struct table *table, const struct class_row *row)
     free(name);
 }
 
-void class_glob_warn_unmatched(const char *glob)
+void class_glob_warn_unmatched(const struct class_glob *glob)
 {
-    size_t size = strlen(glob);
-    bool is_open_start = glob[0] == '*', is_open_end = size > 0 && glob[size - 1] == '*';
-    if (is_open_start && is_open_end)
-        console_warn("no class matches '%s'; check its spelling and case", glob);
+    if (glob->is_known)
+        console_warn("there is no object of a class that matches '%s'", glob->typed);
     else
-        console_warn("no class matches '%s'; a pattern matches the whole name, so try '%s%s%s'",
-                     glob, is_open_start ? "" : "*", glob, is_open_end ? "" : "*");
+        console_warn("no class matches '%s'; %s", glob->typed, glob->advice);
 }

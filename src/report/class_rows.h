@@ -2,6 +2,7 @@
 #ifndef HEAPDB_REPORT_CLASS_ROWS_H
 #define HEAPDB_REPORT_CLASS_ROWS_H
 
+#include "base/class_glob.h"
 #include "report/table.h"
 #include "store/classes.h"
 
@@ -20,8 +21,8 @@ struct class_rows {
 };
 
 /* Adds the row if its name matches the glob, or there is none. */
-bool class_rows_add(struct class_rows *rows, const struct class_row *row, const char *glob,
-                    struct error *error);
+bool class_rows_add(struct class_rows *rows, const struct class_row *row,
+                    const struct class_glob *glob, struct error *error);
 
 /* `keys` name the figures and end with NULL; "class" gives SORT_BY_NAME. */
 bool class_rows_find_figure(const char *const *keys, const char *key, int *figure,
@@ -40,7 +41,7 @@ void class_rows_sum(const struct class_rows *rows, size_t first, size_t end, con
 /* Adds a cell with the name, and with as much of its origin as tells it from its namesakes. */
 void class_row_add_name(struct table *table, const struct class_row *row);
 
-/* Says on stderr that nothing matches, and how to match part of a name. */
-void class_glob_warn_unmatched(const char *glob);
+/* Says on stderr that nothing matches, and what to try. */
+void class_glob_warn_unmatched(const struct class_glob *glob);
 
 #endif

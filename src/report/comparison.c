@@ -42,8 +42,8 @@ bool comparison_introduce(FILE *out, const struct comparison *comparison, enum t
     return true;
 }
 
-static bool gather_rows(const struct class_diff *diff, const char *glob, struct class_rows *rows,
-                        struct error *error)
+static bool gather_rows(const struct class_diff *diff, const struct class_glob *glob,
+                        struct class_rows *rows, struct error *error)
 {
     for (size_t i = 0; i < diff->count; i++) {
         const int64_t *count = diff->changes[i].count, *bytes = diff->changes[i].bytes;

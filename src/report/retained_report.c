@@ -208,12 +208,10 @@ static bool print_object_rows(FILE *out, struct printer *printer, struct ranking
     return table_finish(printer->table, ok, printer->error);
 }
 
-static bool no_instance(const struct heap *heap, const char *glob, struct error *error)
+static bool no_instance(const struct heap *heap, const struct class_glob *glob, struct error *error)
 {
-    return error_set(error,
-                     "snapshot %lld has no live object of a class that matches '%s'; report lists "
-                     "its classes",
-                     (long long)heap->snapshot.snapshot_id, glob);
+    return error_set(error, "snapshot %lld has no live object of a class that matches '%s'; %s",
+                     (long long)heap->snapshot.snapshot_id, glob->typed, glob->advice);
 }
 
 bool retained_print_objects(FILE *out, const struct heap *heap,

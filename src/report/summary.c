@@ -15,7 +15,7 @@ static const char *const figure_keys[] = {"live_bytes", "live_count", "freed_byt
                                           NULL};
 
 static bool gather_rows(const struct class_catalog *catalog, const struct class_stat *stats,
-                        size_t count, const char *glob, struct class_rows *rows,
+                        size_t count, const struct class_glob *glob, struct class_rows *rows,
                         struct error *error)
 {
     for (const struct class_stat *stat = stats; count > 0; stat++, count--) {

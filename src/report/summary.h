@@ -2,14 +2,15 @@
 #ifndef HEAPDB_REPORT_SUMMARY_H
 #define HEAPDB_REPORT_SUMMARY_H
 
+#include "base/class_glob.h"
 #include "report/table.h"
 #include "store/snapshot.h"
 
 struct summary_options {
     enum table_format format;
     size_t top;
-    const char *class_glob;  /* or NULL */
-    const char *sort_column; /* or NULL for the largest first */
+    const struct class_glob *class_glob; /* or NULL */
+    const char *sort_column;             /* or NULL for the largest first */
 };
 
 /* For people it also says what is counted, and whether that may include garbage. */

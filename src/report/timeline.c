@@ -226,7 +226,7 @@ static void print_title(const struct timeline *timeline, const struct store *sto
                     units_count((int64_t)timeline->count).text, timeline->count == 1 ? "" : "s",
                     provenance_time(timeline->points[0].unix_ns, TIME_DATE_AND_CLOCK).text);
     if (timeline->options->class_glob)
-        console_paragraph(out, "Only '%s': %s class%s.", timeline->options->class_glob,
+        console_paragraph(out, "Only '%s': %s class%s.", timeline->options->class_glob->typed,
                           units_count((int64_t)timeline->class_count).text,
                           timeline->class_count == 1 ? "" : "es");
     fputc('\n', out);
@@ -308,7 +308,7 @@ static bool print_for_people(struct timeline *timeline, const struct store *stor
 static bool narrow_to_classes(struct timeline *timeline, struct store *store,
                               struct snapshot *const *snapshots, struct error *error)
 {
-    const char *glob = timeline->options->class_glob;
+    const struct class_glob *glob = timeline->options->class_glob;
     struct snapshot **copy = calloc(timeline->count, sizeof(struct snapshot *));
     if (!copy)
         return error_no_memory(error);

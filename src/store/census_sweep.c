@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/console.h"
-#include "base/pattern.h"
 #include "store/census.h"
 #include "store/classes.h"
 #include "store/query.h"
@@ -23,7 +22,7 @@ struct sweep {
     struct step *steps;
     size_t count;
     struct class_catalog *catalog;
-    const char *glob;
+    const struct class_glob *glob;
 
     struct class_stat last;
     uint32_t last_checksum;
@@ -84,7 +83,7 @@ static bool take_class(void *context, sqlite3_stmt *row, struct error *error)
     const struct class_name *class = class_catalog_name(sweep->catalog, sweep->last.class_id);
     if (!class)
         return store_damaged(sweep->store, "a class has lost its name", error);
-    sweep->is_chosen = pattern_matches(sweep->glob, class->name);
+    sweep->is_chosen = class_glob_matches(sweep->glob, class->name);
     sweep->last_checksum = 0;
     sweep->position = 0;
     console_progress("reading the classes", sweep->last.class_id,
@@ -149,8 +148,8 @@ static int compare_snapshots(const void *left, const void *right)
     return (a->snapshot_id > b->snapshot_id) - (a->snapshot_id < b->snapshot_id);
 }
 
-bool census_sweep(struct store *store, const char *glob, struct snapshot **snapshots, size_t count,
-                  size_t *class_count, struct error *error)
+bool census_sweep(struct store *store, const struct class_glob *glob, struct snapshot **snapshots,
+                  size_t count, size_t *class_count, struct error *error)
 {
     *class_count = 0;
     if (count == 0)
@@ -162,7 +161,7 @@ bool census_sweep(struct store *store, const char *glob, struct snapshot **snaps
     bool done = class_catalog_load(store, snapshots[0]->recording_id, &sweep.catalog, error);
     for (uint32_t id = 1; done && id < class_catalog_limit(sweep.catalog); id++) {
         const struct class_name *class = class_catalog_name(sweep.catalog, id);
-        *class_count += class && pattern_matches(glob, class->name);
+        *class_count += class && class_glob_matches(glob, class->name);
     }
     for (size_t first = 0; done && first < count; first += sweep.count) {
         sweep.snapshots = snapshots + first;

@@ -52,7 +52,7 @@ def test_report_filters_and_sorts_as_asked(heapdb, shop):
     assert classes("--sort", "live_count") == classes("--sort=count") == ["Shop.New", "Shop.Order", "System.String"]
     assert classes("--sort", "class", "--top", 2) == ["Shop.New", "Shop.Order"]
     assert classes("--class", "Shop.*") == ["Shop.Order", "Shop.New"]
-    assert "try '*Order*'" in heapdb("report", FILE, "--class", "Order").stderr
+    assert "try '*rde*'" in heapdb("report", FILE, "--class", "rde").stderr
     assert "live_count" in heapdb.error("report", FILE, "--sort", "weight", status=2)
 
 

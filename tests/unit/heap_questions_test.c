@@ -20,7 +20,8 @@ static bool paths_are(const struct heap *heap, const char *glob, bool wants_furt
     uint64_t count, *targets = bits_new(heap->object_count);
     struct path_groups groups;
     char text[4096] = "";
-    MUST(paths_select_class(heap, glob, targets, &count, &fixture_error));
+    MUST(paths_select_class(heap, &(struct class_glob){.typed = glob}, targets, &count,
+                            &fixture_error));
     MUST((wants_further ? paths_find_further : paths_find)(heap, targets, SIZE_MAX, &groups,
                                                            &fixture_error));
     for (size_t i = 0; i < groups.count; i++) {

@@ -89,6 +89,11 @@ static void addresses_use_all_64_bits(void)
     CU_ASSERT(units_parse_address("00007f10", &address, &error) && address == 0x7f10);
     CU_ASSERT(!units_parse_address("0x10000000000000000", &address, &error));
     CU_ASSERT(!units_parse_address("0x", &address, &error));
+    CU_ASSERT(units_parse_address("00007f2a`c005c488", &address, &error) &&
+              address == 0x7f2ac005c488);
+    CU_ASSERT(!units_parse_address("7f2a`c488", &address, &error));
+    CU_ASSERT(!units_parse_address("`c005c488", &address, &error));
+    CU_ASSERT(!units_parse_address("100007f2a`c005c488", &address, &error));
     CU_ASSERT(!units_parse_address("12g", &address, &error));
 }
 
