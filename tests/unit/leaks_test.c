@@ -158,6 +158,8 @@ static void a_budget_counts_no_garbage_given_all_roots(void)
     struct budget scrap = {.kind = BUDGET_COUNT, .glob = strdup("Scrap")};
     struct budget sessions = {
         .kind = BUDGET_GROWTH, .glob = strdup("Sess*"), .limit = 799, .is_percent = true};
+    scrap.classes = (struct class_glob){.typed = scrap.glob, .is_known = true};
+    sessions.classes = (struct class_glob){.typed = sessions.glob, .is_known = true};
     MUST(budget_judge(&scrap, &scope, &fixture_error));
     MUST(budget_judge(&sessions, &scope, &fixture_error));
     CU_ASSERT(!scrap.is_breached && scrap.measured == 0);
