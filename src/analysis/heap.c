@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/class_traits.h"
 #include "base/console.h"
 
 /* Bytes at the peak of each stage. */
@@ -181,6 +182,7 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_p
     bool ok =
         object_reader_open(store, snapshot, &opened->reader, error) &&
         class_catalog_load(store, snapshot->recording_id, &opened->catalog, error) &&
+        (opened->namesakes = class_find_namesakes(opened->catalog, error)) &&
         snapshot_roots(store, snapshot->snapshot_id, &opened->roots, &opened->root_count, error) &&
         analyse(opened, parts, error);
     console_progress_end();
@@ -205,6 +207,7 @@ void heap_close(struct heap *heap)
         object_reader_close(heap->reader);
     if (heap->catalog)
         class_catalog_free(heap->catalog);
+    free(heap->namesakes);
     free(heap->roots);
     free(heap->class_ids);
     free(heap->sizes);

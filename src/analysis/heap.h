@@ -18,6 +18,7 @@ struct heap {
     struct snapshot snapshot;
     uint32_t object_count; /* ids run from 1 to this */
     struct class_catalog *catalog;
+    uint64_t *namesakes; /* a bit for each class; see `class_traits` */
     struct object_reader *reader;
     struct root *roots;
     size_t root_count;

@@ -3,6 +3,7 @@ core_sources += \
 	src/analysis/budget.c src/analysis/budget.h \
 	src/analysis/class_diff.c src/analysis/class_diff.h \
 	src/analysis/class_kinds.c src/analysis/class_kinds.h \
+	src/analysis/class_traits.c src/analysis/class_traits.h \
 	src/analysis/class_tree.c src/analysis/class_tree.h \
 	src/analysis/dominators.c src/analysis/dominators.h \
 	src/analysis/graph.c src/analysis/graph.h \
@@ -17,6 +18,7 @@ core_sources += \
 	src/analysis/path_tree.c src/analysis/path_tree.h \
 	src/analysis/paths.c src/analysis/paths.h \
 	src/analysis/ranking.c src/analysis/ranking.h \
+	src/analysis/references.c src/analysis/references.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
 	src/analysis/waste.c src/analysis/waste.h \
 	src/analysis/waste_handlers.c \

@@ -4,12 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/references.h"
 #include "analysis/shapes.h"
 #include "base/array.h"
 #include "base/units.h"
 
 /* Of a path that does not fold, so many stretches are kept at its start and at its end. */
 enum { HEAD_STRETCHES = 24, TAIL_STRETCHES = 12, MAX_FIELDS_JOINED = 4 };
+/* The same for `whole`, which is thus within PATH_MAX_STEPS. */
+enum { WHOLE_STRETCHES = (PATH_MAX_STEPS - 1) / LONGEST_CYCLE / 2 };
 
 struct chain {
     const struct heap *heap;
@@ -96,6 +99,21 @@ static bool add_step(struct path *path, const char *field, const char *class, st
     return ((step.field || !*field) && (step.class || !class)) || error_no_memory(error);
 }
 
+/* The container keeps a singleton in the plan for making it, or in the service's registration. */
+static bool is_singleton(const struct chain *chain, uint32_t at, const char *field,
+                         enum class_kind kind)
+{
+    static const char container[] = "Microsoft.Extensions.DependencyInjection.";
+    const char *holder = at ? heap_class_name(chain->heap, class_at(chain, at - 1)) : "";
+    if (strncmp(holder, container, strlen(container)) != 0 || class_is_array(holder))
+        return false;
+    if (strcmp(holder + strlen(container), "ServiceDescriptor") == 0)
+        return strstr(field, "mplementationInstance");
+    if (!strstr(holder, "CallSite") || strstr(holder, "CallSiteFactory"))
+        return false;
+    return *field ? strcmp(field, "<Value>k__BackingField") == 0 : kind > CLASS_GENERATED;
+}
+
 static bool add_stretch(const struct chain *chain, const struct stretch *stretch, struct path *path,
                         struct error *error)
 {
@@ -108,32 +126,35 @@ static bool add_stretch(const struct chain *chain, const struct stretch *stretch
         bool is_last = i + 1 == stretch->cycle;
         struct path_step step = {.object_id = id,
                                  .repeats = is_last ? stretch->repeats : 1,
-                                 .cycle = is_last ? stretch->cycle : 1};
+                                 .cycle = is_last ? stretch->cycle : 1,
+                                 .traits = class_traits_of(chain->heap, class_at(chain, at))};
+        step.is_singleton = is_singleton(chain, at, field.text, step.traits.kind);
         if (!add_step(path, field.text, heap_class_of(chain->heap, id), step, error))
             return false;
     }
     return true;
 }
 
-static bool add_steps(const struct chain *chain, struct path *path, struct error *error)
+static bool add_steps(const struct chain *chain, size_t head_count, size_t tail_count,
+                      struct path *path, struct error *error)
 {
-    struct stretch tail[TAIL_STRETCHES];
+    struct stretch tail[WHOLE_STRETCHES];
     size_t count = 0;
     uint32_t head_end = 0;
     for (uint32_t at = 0; at < chain->count; count++) {
         struct stretch stretch = stretch_at(chain, at);
         at += stretch.cycle * stretch.repeats;
-        tail[count % TAIL_STRETCHES] = stretch;
-        if (count < HEAD_STRETCHES) {
+        tail[count % tail_count] = stretch;
+        if (count < head_count) {
             if (!add_stretch(chain, &stretch, path, error))
                 return false;
             head_end = at;
         }
     }
-    size_t first = HEAD_STRETCHES;
-    if (count > HEAD_STRETCHES + TAIL_STRETCHES) {
-        first = count - TAIL_STRETCHES;
-        uint32_t resumed = tail[first % TAIL_STRETCHES].start;
+    size_t first = head_count;
+    if (count > head_count + tail_count) {
+        first = count - tail_count;
+        uint32_t resumed = tail[first % tail_count].start;
         struct path_step gap = {.object_id = chain->hops[resumed - 1].object_id,
                                 .repeats = resumed - head_end,
                                 .cycle = 1};
@@ -141,8 +162,82 @@ static bool add_steps(const struct chain *chain, struct path *path, struct error
             return false;
     }
     for (size_t i = first; i < count; i++)
-        if (!add_stretch(chain, &tail[i % TAIL_STRETCHES], path, error))
+        if (!add_stretch(chain, &tail[i % tail_count], path, error))
             return false;
+    return true;
+}
+
+/* Paths are merged where they leave a collection or repeat, and by a root's name. */
+static void mark_one_of_many(struct path *path, const struct root *root)
+{
+    bool is_many = !root || root->kind != ROOT_STATIC;
+    for (size_t i = 0; i < path->step_count; i++) {
+        struct path_step *step = &path->steps[i];
+        is_many |= step->repeats > 1 || (i > 0 && step[-1].traits.kind == CLASS_CONTAINER);
+        is_many &= !step->is_singleton;
+        step->is_one_of_many = is_many;
+    }
+}
+
+static bool fill_path(const struct chain *chain, const struct root *root, size_t head_count,
+                      size_t tail_count, struct path *path, struct error *error)
+{
+    uint32_t last_id = chain->hops[chain->count - 1].object_id;
+    struct label holder = root ? root_label(root) : heap_holder_label(chain->heap, last_id);
+    const char *name = root ? root->name : NULL;
+    *path = (struct path){
+        .holder = strdup(holder.text),
+        .root_kind = root ? root_kind_name(root->kind) : NULL,
+        .root_name = name ? strdup(name) : NULL,
+        .hop_count = chain->count,
+    };
+    if (!path->holder || (name && !path->root_name))
+        return error_no_memory(error);
+    if (!add_steps(chain, head_count, tail_count, path, error))
+        return false;
+    if (chain->style == FIELD_ANY_INDEX)
+        mark_one_of_many(path, root);
+    return true;
+}
+
+static bool has_gap(const struct path *path)
+{
+    for (size_t i = 0; i < path->step_count; i++)
+        if (!path->steps[i].class)
+            return true;
+    return false;
+}
+
+bool path_trace_hops(const struct heap *heap, const struct root *root, const struct hop *hops,
+                     uint32_t hop_count, enum field_style style, struct path *path,
+                     struct error *error)
+{
+    struct chain chain = {.heap = heap, .hops = hops, .count = hop_count, .style = style};
+    bool ok = fill_path(&chain, root, HEAD_STRETCHES, TAIL_STRETCHES, path, error);
+    if (ok && has_gap(path)) {
+        path->whole = calloc(1, sizeof *path->whole);
+        ok = path->whole
+                 ? fill_path(&chain, root, WHOLE_STRETCHES, WHOLE_STRETCHES, path->whole, error)
+                 : error_no_memory(error);
+    }
+    if (!ok)
+        path_free(path);
+    return ok;
+}
+
+bool path_count_items(const struct heap *heap, struct path *path, struct error *error)
+{
+    struct path *counted = path->whole ? path->whole : path;
+    for (size_t i = 0; i < counted->step_count; i++) {
+        struct path_step *step = &counted->steps[i];
+        bool is_inner_array = i > 0 && step->class && class_is_array(step->class) &&
+                              step[-1].traits.kind == CLASS_CONTAINER;
+        if (step->class && step->traits.kind == CLASS_CONTAINER && !is_inner_array &&
+            !references_count_items(heap, step->object_id, &step->item_count, error)) {
+            path_free(path);
+            return false;
+        }
+    }
     return true;
 }
 
@@ -150,25 +245,18 @@ bool path_from_hops(const struct heap *heap, const struct root *root, const stru
                     uint32_t hop_count, enum field_style style, struct path *path,
                     struct error *error)
 {
-    struct label holder =
-        root ? root_label(root) : heap_holder_label(heap, hops[hop_count - 1].object_id);
-    const char *name = root ? root->name : NULL;
-    *path = (struct path){
-        .holder = strdup(holder.text),
-        .root_kind = root ? root_kind_name(root->kind) : NULL,
-        .root_name = name ? strdup(name) : NULL,
-        .hop_count = hop_count,
-    };
-    struct chain chain = {.heap = heap, .hops = hops, .count = hop_count, .style = style};
-    bool ok = path->holder && (path->root_name || !name) ? add_steps(&chain, path, error)
-                                                         : error_no_memory(error);
-    if (!ok)
-        path_free(path);
-    return ok;
+    return path_trace_hops(heap, root, hops, hop_count, style, path, error) &&
+           path_count_items(heap, path, error);
 }
 
 bool path_to(const struct heap *heap, uint32_t id, enum field_style style, struct path *path,
              struct error *error)
+{
+    return path_trace(heap, id, style, path, error) && path_count_items(heap, path, error);
+}
+
+bool path_trace(const struct heap *heap, uint32_t id, enum field_style style, struct path *path,
+                struct error *error)
 {
     *path = (struct path){0};
     uint32_t count = 1;
@@ -180,12 +268,12 @@ bool path_to(const struct heap *heap, uint32_t id, enum field_style style, struc
     for (uint32_t i = count; i-- > 0; id = heap->paths.parents[id])
         hops[i] = (struct hop){.object_id = id, .slot = heap->paths.via[id]};
     const struct root *root = heap_root_of(heap, hops[0].object_id);
-    bool ok = path_from_hops(heap, root, hops, count, style, path, error);
+    bool ok = path_trace_hops(heap, root, hops, count, style, path, error);
     free(hops);
     return ok;
 }
 
-void path_free(struct path *path)
+static void free_text(struct path *path)
 {
     for (size_t i = 0; i < path->step_count; i++) {
         free(path->steps[i].field);
@@ -194,6 +282,14 @@ void path_free(struct path *path)
     free(path->steps);
     free(path->holder);
     free(path->root_name);
+}
+
+void path_free(struct path *path)
+{
+    if (path->whole)
+        free_text(path->whole);
+    free(path->whole);
+    free_text(path);
     *path = (struct path){0};
 }
 

@@ -2,7 +2,9 @@
 #ifndef HEAPDB_ANALYSIS_PATH_H
 #define HEAPDB_ANALYSIS_PATH_H
 
-#include "analysis/heap.h"
+#include "analysis/class_traits.h"
+
+enum { PATH_MAX_STEPS = 2048 };
 
 struct path_step {
     char *field;        /* what leads here from the step before; NULL at first, or when unknown */
@@ -10,6 +12,10 @@ struct path_step {
     uint32_t object_id; /* the last one, where the step repeats */
     uint32_t repeats;   /* how often the `cycle` steps that end here are taken; usually 1 */
     uint32_t cycle;
+    struct class_traits traits;
+    uint64_t item_count; /* of a collection; 0 when it is not known */
+    bool is_one_of_many; /* the path stands for others too, which may have another object here */
+    bool is_singleton;   /* of the container in Microsoft.Extensions.DependencyInjection */
 };
 
 /* Owns its text, so it outlives the heap. */
@@ -21,6 +27,7 @@ struct path {
     size_t step_count, step_capacity;
     uint32_t hop_count; /* objects on it, before folding */
     uint32_t owner_id;  /* the object at which a short form should start; 0 leaves that open */
+    struct path *whole; /* with far more steps, where `steps` leaves some out; otherwise NULL */
 };
 
 /* The path that the heap's path tree has for the object. Needs HEAP_OBJECTS. */
@@ -36,6 +43,15 @@ struct hop {
 bool path_from_hops(const struct heap *heap, const struct root *root, const struct hop *hops,
                     uint32_t hop_count, enum field_style style, struct path *path,
                     struct error *error);
+
+/* Those two in halves, for when there are many paths: counting items reads each collection. */
+bool path_trace(const struct heap *heap, uint32_t id, enum field_style style, struct path *path,
+                struct error *error);
+bool path_trace_hops(const struct heap *heap, const struct root *root, const struct hop *hops,
+                     uint32_t hop_count, enum field_style style, struct path *path,
+                     struct error *error);
+bool path_count_items(const struct heap *heap, struct path *path, struct error *error);
+
 /* Takes a zeroed path. */
 void path_free(struct path *path);
 

@@ -36,6 +36,10 @@ struct option_spec {
         .name = "format", .type = OPTION_CHOICE, .value_name = "table|csv|json",                   \
         .help = "how to print rows (default: table)"                                               \
     }
+#define OPTION_SPEC_FULL_PATHS                                                                     \
+    {                                                                                              \
+        .name = "full-paths", .type = OPTION_FLAG, .help = "show every step, with full names"      \
+    }
 #define OPTION_SPEC_TOP                                                                            \
     {                                                                                              \
         .name = "top", .type = OPTION_COUNT, .value_name = "N",                                    \

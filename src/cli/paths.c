@@ -41,6 +41,7 @@ static bool run(const struct arguments *arguments, struct error *error)
                            "say which objects to explain, with one of --class and --address");
     struct paths_options options = {
         .format = option_format(arguments),
+        .is_full = option_given(arguments, "full-paths"),
         .top = option_top(arguments, GROUPS_FOR_PEOPLE),
         .further_top = option_top(arguments, is_by_class ? FURTHER_FOR_A_CLASS : GROUPS_FOR_PEOPLE),
     };
@@ -68,6 +69,7 @@ static const struct option_spec options[] = {
      .type = OPTION_TEXT,
      .value_name = "ADDRESS",
      .help = "explain this object; id:N names one by its object_id"},
+    OPTION_SPEC_FULL_PATHS,
     OPTION_SPEC_TOP,
     OPTION_SPEC_FORMAT,
     {0},

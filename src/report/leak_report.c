@@ -60,7 +60,7 @@ void leak_suspects_print(FILE *out, const struct leak_report *report, int indent
         if (suspect->field)
             console_line(out, "%*sin the field %s", indent + 3, "", suspect->field);
         if (suspect->path.holder)
-            path_print(out, &suspect->path, indent + 3);
+            path_print(out, &suspect->path, indent + 3, false);
         if (advice_for(&suspect->path))
             console_line(out, "%*s%s", indent + 3, "", advice_for(&suspect->path));
         putc('\n', out);

@@ -9,7 +9,9 @@ core_sources += \
 	src/report/inventory_snapshots.c \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/object_report.c src/report/object_report.h \
+	src/report/path_lines.c src/report/path_lines.h \
 	src/report/path_report.c src/report/path_report.h \
+	src/report/plain_names.c src/report/plain_names.h \
 	src/report/provenance.c src/report/provenance.h \
 	src/report/query_result.c src/report/query_result.h \
 	src/report/retained_diff.c src/report/retained_diff.h \

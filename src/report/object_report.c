@@ -159,7 +159,7 @@ static bool introduce(const struct viewer *viewer)
         fprintf(out, "\" (%s in all)\n", counted(string.length, "character").text);
     }
     fputs("\nIts path:\n", out);
-    path_print(out, &path, 2);
+    path_print(out, &path, 2, false);
     path_free(&path);
     return true;
 }

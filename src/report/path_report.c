@@ -6,27 +6,6 @@
 
 #include "base/array.h"
 #include "base/console.h"
-#include "base/text.h"
-
-enum { NARROWEST_STEP = 40 };
-
-static void print_step(FILE *out, const struct path_step *step, int indent)
-{
-    struct label label = path_step_label(step);
-    char text[TEXT_ESCAPE_GROWTH * sizeof label.text + 1];
-    size_t size = text_escape(label.text, strlen(label.text), text);
-    size_t width = console_width(out), lead = (size_t)indent + strlen("  -> ");
-    if (width != SIZE_MAX && width > lead + NARROWEST_STEP)
-        size = text_shorten(text, size, width - lead, console_has_unicode());
-    fprintf(out, "%*s  -> %.*s\n", indent, "", (int)size, text);
-}
-
-void path_print(FILE *out, const struct path *path, int indent)
-{
-    console_heading(out, "%*s%s", indent, "", path->holder);
-    for (size_t i = 0; i < path->step_count; i++)
-        print_step(out, &path->steps[i], indent);
-}
 
 struct label counted(uint64_t count, const char *noun)
 {
@@ -42,7 +21,7 @@ void path_groups_print(FILE *out, const struct path_groups *groups, int indent)
         const struct path_group *group = &groups->groups[i];
         console_line(out, "%*s%s, %s", indent, "", counted(group->count, "object").text,
                      units_size((int64_t)group->bytes).text);
-        path_print(out, &group->path, indent + 2);
+        path_print(out, &group->path, indent + 2, false);
         putc('\n', out);
     }
 }
@@ -151,7 +130,7 @@ static size_t count_alike(const struct path_groups *groups, size_t first)
 }
 
 static bool print_for_people(FILE *out, const struct heap *heap, const struct path_groups *groups,
-                             const struct path_groups *further, struct error *error)
+                             const struct path_groups *further, bool is_full, struct error *error)
 {
     bool has_unreached = false;
     for (size_t i = 0; i < groups->count; i++) {
@@ -163,7 +142,7 @@ static bool print_for_people(FILE *out, const struct heap *heap, const struct pa
         console_line(out, "%s, %s, %s %s", counted(group->count, "object").text,
                      units_size((int64_t)group->bytes).text, group->count == 1 ? "at" : "such as",
                      object_handle(id, &object).text);
-        path_print(out, &group->path, 2);
+        path_print(out, &group->path, 2, is_full);
         putc('\n', out);
         has_unreached |= !group->path.root_kind;
     }
@@ -174,7 +153,7 @@ static bool print_for_people(FILE *out, const struct heap *heap, const struct pa
         console_line(out, "Also reached from:");
     for (size_t i = 0, alike = 0; i < further->count; i += alike) {
         alike = count_alike(further, i);
-        path_print(out, &further->groups[i].path, 2);
+        path_print(out, &further->groups[i].path, 2, is_full);
         if (alike > 1)
             console_line(out, "    (from %s like this)", counted(alike, "root").text);
     }
@@ -199,7 +178,7 @@ bool paths_print(FILE *out, const struct heap *heap, const uint64_t *targets,
     warn_if_sampled(&heap->snapshot);
     ok = ok && paths_find_further(heap, targets, further_top, &further, error) &&
          (options->format == FORMAT_TABLE
-              ? print_for_people(out, heap, &groups, &further, error)
+              ? print_for_people(out, heap, &groups, &further, options->is_full, error)
               : print_rows(out, heap, &groups, &further, options->format, error));
     path_groups_free(&groups);
     path_groups_free(&further);

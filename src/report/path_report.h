@@ -4,10 +4,9 @@
 
 #include "analysis/paths.h"
 #include "base/units.h"
+#include "report/path_lines.h"
 #include "report/table.h"
 
-/* For people: the holder, then a line a step, fitted to the terminal. */
-void path_print(FILE *out, const struct path *path, int indent);
 /* For people: each group's figures and path. */
 void path_groups_print(FILE *out, const struct path_groups *groups, int indent);
 
@@ -40,6 +39,7 @@ void warn_if_sampled(const struct snapshot *snapshot);
 struct paths_options {
     enum table_format format;
     size_t top, further_top;
+    bool is_full; /* as in `path_print` */
 };
 
 bool paths_print(FILE *out, const struct heap *heap, const uint64_t *targets,

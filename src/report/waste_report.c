@@ -33,7 +33,7 @@ static void print_list(FILE *out, size_t kind, const struct waste_list *list)
                      units_count((int64_t)waste->count).text,
                      waste->count == 1 ? kinds[kind].one : kinds[kind].several, quote,
                      waste->subject, quote);
-        path_print(out, &waste->path, 4);
+        path_print(out, &waste->path, 4, false);
     }
 }
 

@@ -1,0 +1,341 @@
+#include "report/path_lines.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/console.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/plain_names.h"
+
+enum {
+    NARROWEST_STEP = 40,
+    WIDTH_IN_A_PIPE = 140,
+    LINES_OF_APPROACH = 2, /* of the framework's, kept before the program's object or the target */
+};
+
+/* The steps from `first` to `last` make one line. */
+struct line {
+    uint16_t first, last;
+    bool is_hidden;
+};
+
+struct outline {
+    const struct path *path; /* with the most steps that are known */
+    uint32_t owner_id;
+    struct line lines[PATH_MAX_STEPS];
+    size_t count;
+    size_t start; /* the line of the owner; 0 when that is the root */
+};
+
+void print_fitted(FILE *out, int indent, const char *text, const char *suffix, bool is_heading)
+{
+    char escaped[TEXT_ESCAPE_GROWTH * sizeof(struct label) + 1];
+    size_t size = text_escape(text, strnlen(text, sizeof(struct label)), escaped);
+    size_t width = console_width(out) == SIZE_MAX ? WIDTH_IN_A_PIPE : console_width(out);
+    size_t taken = (size_t)indent + strlen(suffix);
+    size =
+        text_shorten(escaped, size, width > taken + NARROWEST_STEP ? width - taken : NARROWEST_STEP,
+                     console_has_unicode());
+    bool is_bold = is_heading && console_has_colour(out);
+    fprintf(out, "%*s%s%.*s%s%s\n", indent, "", is_bold ? console_style(STYLE_BOLD) : "", (int)size,
+            escaped, is_bold ? console_style(STYLE_PLAIN) : "", suffix);
+}
+
+static bool is_container(const struct path_step *step)
+{
+    return step->class && step->traits.kind == CLASS_CONTAINER;
+}
+
+/* "key", "value" or "item" if the field holds what was put in a collection; otherwise NULL. */
+static const char *role_of(const char *field)
+{
+    static const char *const roles[] = {"key", "value", "item"};
+    const char *name = field ? field : "";
+    if (strncmp(name, "[", 1) == 0)
+        name += strcspn(name, ".");
+    name += strspn(name, "._");
+    name += strncmp(name, "m_", 2) == 0 ? 2 : 0;
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        size_t size = strcspn(name, ".");
+        /* Hashtable calls it "val". */
+        if ((size == 3 || size == strlen(roles[i])) && strncasecmp(name, roles[i], size) == 0)
+            return roles[i];
+    }
+    return NULL;
+}
+
+static bool is_type_argument(const char *class, const char *generic)
+{
+    const char *found = generic;
+    while (*found && (found = strstr(found + 1, class)))
+        if (strchr("< ", found[-1]) && strspn(found + strlen(class), ",>"))
+            return true;
+    return false;
+}
+
+/* A node, table or segment, as opposed to a collection that someone would declare. */
+static bool is_part(const char *class)
+{
+    size_t size = strcspn(class, "<");
+    const char *arguments_end = strrchr(class, '>');
+    return (arguments_end && arguments_end[1] == '+') || memchr(class, '+', size) ||
+           memmem(class, size, "Node", strlen("Node")) ||
+           memmem(class, size, "Segment", strlen("Segment"));
+}
+
+static bool is_inside_collection(const struct path_step *head, const struct path_step *step)
+{
+    if (!is_container(head) || class_is_array(head->class) || !is_container(step) ||
+        role_of(step->field) || is_type_argument(step->class, head->class))
+        return false;
+    const char *holder = step[-1].class;
+    if (class_is_array(step->class))
+        return !class_is_array(holder);
+    return is_part(step->class) || (!class_is_array(holder) && (step->field || !is_part(holder)));
+}
+
+/* Do the two steps after this one lead through its invocation list to one of its handlers? */
+static bool has_invocation_list(const struct path_step *step)
+{
+    if (!step[0].class || !step[1].class || !step[2].class ||
+        strcmp(step[0].class, step[2].class) != 0)
+        return false;
+    if (step[1].field)
+        return step->traits.kind == CLASS_PLUMBING &&
+               (strcmp(step[1].field, "_invocationList") == 0 ||
+                strcmp(step[1].field, "delegates") == 0);
+    return strcmp(step[1].class, "System.Object[]") == 0 &&
+           (strstr(step->class, "EventHandler") || strstr(step->class, "System.Action") ||
+            strstr(step->class, "System.Func<"));
+}
+
+static bool is_async(const struct path_step *step)
+{
+    return step->class && strncmp(short_class(step->class, step->traits).text, "async ", 6) == 0;
+}
+
+static size_t end_of_line(const struct outline *outline, size_t first)
+{
+    const struct path_step *steps = outline->path->steps;
+    size_t count = outline->path->step_count, last = first;
+    if (first + 2 < count && has_invocation_list(&steps[first]))
+        return first + 2;
+    /* In a debug build the state machine is an object apart from its box. */
+    if (first + 2 < count && steps[first + 1].field &&
+        strcmp(steps[first + 1].field, "StateMachine") == 0 && is_async(&steps[first]))
+        return first + 1;
+    /* What was asked about keeps its line. */
+    while (last + 2 < count && steps[last + 1].object_id != outline->owner_id &&
+           is_inside_collection(&steps[first], &steps[last + 1]))
+        last++;
+    return last;
+}
+
+static const struct path_step *head_of(const struct outline *outline, size_t line)
+{
+    return &outline->path->steps[outline->lines[line].first];
+}
+
+static bool is_of_program(const struct path_step *step)
+{
+    return step->class && class_kind_is_user(step->traits.kind);
+}
+
+static bool has_root_of_program(const struct path *path)
+{
+    return path->root_name && !name_is_framework(path->root_name) &&
+           strncmp(path->root_name, "thread ", strlen("thread ")) != 0;
+}
+
+/* Above an owner that nobody named, only the framework's steps are ever hidden. */
+static size_t find_owner(const struct outline *outline)
+{
+    for (size_t i = 0; outline->owner_id && i < outline->count; i++)
+        for (size_t at = outline->lines[i].first; at <= outline->lines[i].last; at++)
+            if (outline->path->steps[at].object_id == outline->owner_id &&
+                outline->path->steps[at].class)
+                return i;
+    if (!outline->path->root_kind || has_root_of_program(outline->path))
+        return 0;
+    size_t owner = 0;
+    for (size_t i = 0; i < outline->count; i++) {
+        const struct path_step *step = head_of(outline, i);
+        if (step->is_singleton || (i + 1 < outline->count && is_of_program(step) && is_async(step)))
+            owner = i;
+        if (is_of_program(step))
+            break;
+    }
+    return owner;
+}
+
+/* Of each run of the framework's lines, the first stays, as it names a field of the program, and so
+ * do the last ones, which say what the framework holds the next object in. */
+static void hide_framework_runs(struct outline *outline)
+{
+    size_t run = outline->start;
+    if (outline->start > 0 || is_of_program(head_of(outline, 0)))
+        run++;
+    for (size_t i = run; i < outline->count; i++) {
+        const struct path_step *step = head_of(outline, i);
+        if (!is_of_program(step) && !step->is_singleton && i + 1 < outline->count)
+            continue;
+        size_t kept = step->is_singleton ? 0 : LINES_OF_APPROACH;
+        for (size_t at = run + 1; i >= run + kept + 3 && at < i - kept; at++)
+            outline->lines[at].is_hidden = true;
+        run = i + 1;
+    }
+}
+
+static void draw_outline(const struct path *path, struct outline *outline)
+{
+    outline->path = path->whole ? path->whole : path;
+    outline->owner_id = path->owner_id;
+    outline->count = outline->start = 0;
+    for (size_t first = 0, last; first < outline->path->step_count; first = last + 1) {
+        last = end_of_line(outline, first);
+        outline->lines[outline->count++] = (struct line){(uint16_t)first, (uint16_t)last, false};
+    }
+    if (outline->count == 0)
+        return;
+    outline->start = find_owner(outline);
+    hide_framework_runs(outline);
+}
+
+/* The objects in the lines from `first` up to `end`. */
+static int64_t count_hops(const struct outline *outline, size_t first, size_t end)
+{
+    int64_t count = 0;
+    for (const struct path_step *step = head_of(outline, first); step < head_of(outline, end);
+         step++)
+        count += (int64_t)step->cycle * (step->repeats - 1) + 1;
+    return count;
+}
+
+/* Out of a collection's insides it is "[]", "[].key" or "[].value", whatever they call it. */
+static struct label field_of_line(const struct outline *outline, size_t line)
+{
+    const struct path_step *step = head_of(outline, line), *holder = head_of(outline, line - 1);
+    struct label label = plain_field(step->field);
+    if (!is_container(holder) || holder == step - 1 || is_inside_collection(holder, step))
+        return label;
+    const char *role = role_of(step->field);
+    size_t name_size = strcspn(holder->class, "<");
+    bool has_keys = memmem(holder->class, name_size, "Dictionary", strlen("Dictionary")) ||
+                    memmem(holder->class, name_size, "Hashtable", strlen("Hashtable"));
+    if (role && has_keys && strcmp(role, "item") != 0)
+        snprintf(label.text, sizeof label.text, "[].%s", role);
+    else if (!step->field || (role && !has_keys))
+        snprintf(label.text, sizeof label.text, "[]");
+    return label;
+}
+
+static struct label text_of_line(const struct outline *outline, size_t line)
+{
+    const struct path_step *step = head_of(outline, line);
+    struct label lead = {""}, text;
+    if (line == 0)
+        lead = plain_root(outline->path->holder);
+    else if (line > outline->start && !step->is_singleton)
+        lead = field_of_line(outline, line);
+    bool stands_alone = line > 0 && (line == outline->start || step->is_singleton);
+    snprintf(text.text, sizeof text.text, "%.400s%s%s%.600s", lead.text, *lead.text ? ": " : "",
+             step->is_singleton ? "singleton " : "",
+             stands_alone ? plain_class_with(step->class, step->traits).text
+                          : short_class(step->class, step->traits).text);
+    return text;
+}
+
+/* " of 16,000", " (x 4,999)", " (last 2 steps x 40)" */
+static void write_figures(const struct outline *outline, size_t line, FILE *out)
+{
+    const struct line *lines = outline->lines;
+    const struct path_step *head = head_of(outline, line);
+    bool is_owners = outline->owner_id && line <= outline->start + 1 &&
+                     head_of(outline, outline->start)->object_id == outline->owner_id;
+    if (head->item_count && (!head->is_one_of_many || is_owners))
+        fprintf(out, " of %s", units_count((int64_t)head->item_count).text);
+    for (size_t at = lines[line].first; at <= lines[line].last; at++) {
+        const struct path_step *step = &outline->path->steps[at];
+        size_t cycle_start = at + 1 - step->cycle, first = line;
+        if (step->repeats == 1 || cycle_start > lines[line].first)
+            continue;
+        while (lines[first].first > cycle_start && first > outline->start)
+            first--;
+        first += first < line && lines[first].first < cycle_start;
+        if (first == line)
+            fprintf(out, " (x %s)", units_count(step->repeats).text);
+        else
+            fprintf(out, " (last %zu steps x %s)", line - first + 1,
+                    units_count(step->repeats).text);
+    }
+    if (line == outline->start && line > 0) {
+        int64_t hidden = count_hops(outline, 0, line);
+        fprintf(out, "   (%s step%s from the root hidden; --full-paths)", units_count(hidden).text,
+                hidden == 1 ? "" : "s");
+    }
+}
+
+static void print_line(FILE *out, const struct outline *outline, size_t line, int indent)
+{
+    char figures[256] = "";
+    FILE *stream = fmemopen(figures, sizeof figures - 1, "w");
+    if (stream) {
+        write_figures(outline, line, stream);
+        fclose(stream);
+    }
+    bool is_start = line == outline->start;
+    print_fitted(out, indent + (is_start ? 0 : 2), text_of_line(outline, line).text, figures,
+                 is_start);
+}
+
+static bool is_left_out(const struct outline *outline, size_t line)
+{
+    return outline->lines[line].is_hidden || !head_of(outline, line)->class;
+}
+
+static void print_in_full(FILE *out, const struct path *path, int indent)
+{
+    console_heading(out, "%*s%s", indent, "", path->holder);
+    for (size_t i = 0; i < path->step_count; i++)
+        console_line(out, "%*s  -> %s", indent, "", path_step_label(&path->steps[i]).text);
+}
+
+void path_print(FILE *out, const struct path *path, int indent, bool is_full)
+{
+    struct outline outline;
+    draw_outline(path, &outline);
+    if (is_full || outline.count == 0) {
+        print_in_full(out, outline.path, indent);
+        return;
+    }
+    for (size_t line = outline.start, end; line < outline.count; line = end) {
+        for (end = line; is_left_out(&outline, end);)
+            end++;
+        if (end == line)
+            print_line(out, &outline, end++, indent);
+        else
+            fprintf(out, "%*s  (%s steps hidden; --full-paths)\n", indent, "",
+                    units_count(count_hops(&outline, line, end)).text);
+    }
+}
+
+char *path_gist(const struct path *path)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    struct outline outline;
+    draw_outline(path, &outline);
+    for (size_t line = outline.start; line < outline.count; line++)
+        if (!is_left_out(&outline, line))
+            fprintf(out, "%s\n", text_of_line(&outline, line).text);
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}

@@ -1,0 +1,405 @@
+#include "report/plain_names.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* Type arguments that lie deeper are left out, which also bounds the recursion. */
+enum { DEEPEST_ARGUMENTS = 4 };
+
+struct span {
+    const char *start, *end;
+};
+
+struct writer {
+    struct label label;
+    size_t size;
+    struct class_traits traits;
+};
+
+static struct span span_of(const char *text)
+{
+    return (struct span){text, text + strlen(text)};
+}
+
+static size_t size_of(struct span span)
+{
+    return (size_t)(span.end - span.start);
+}
+
+static bool begins(struct span span, const char *text)
+{
+    return size_of(span) >= strlen(text) && memcmp(span.start, text, strlen(text)) == 0;
+}
+
+static bool equals(struct span span, const char *text)
+{
+    return size_of(span) == strlen(text) && begins(span, text);
+}
+
+static struct span after(struct span span, const char *at)
+{
+    return (struct span){at < span.end ? at + 1 : span.end, span.end};
+}
+
+static struct span before(struct span span, const char *at)
+{
+    return (struct span){span.start, at};
+}
+
+/* The first such character outside all brackets, or the end. */
+static const char *find_first(struct span span, char wanted)
+{
+    int depth = 0;
+    for (const char *at = span.start; at < span.end; at++) {
+        if (*at == wanted && depth == 0)
+            return at;
+        depth +=
+            (*at == '<' || *at == '[' || *at == '(') - (*at == '>' || *at == ']' || *at == ')');
+    }
+    return span.end;
+}
+
+static const char *find_last(struct span span, char wanted)
+{
+    const char *last = span.end;
+    for (const char *at; (at = find_first(span, wanted)) < span.end; span.start = at + 1)
+        last = at;
+    return last;
+}
+
+static struct span after_last(struct span span, char wanted)
+{
+    const char *at = find_last(span, wanted);
+    return at < span.end ? after(span, at) : span;
+}
+
+static void put_span(struct writer *writer, struct span span)
+{
+    size_t room = sizeof writer->label.text - 1 - writer->size;
+    size_t size = size_of(span) < room ? size_of(span) : room;
+    memcpy(writer->label.text + writer->size, span.start, size);
+    writer->size += size;
+}
+
+static void put(struct writer *writer, const char *text)
+{
+    put_span(writer, span_of(text));
+}
+
+/* The compiler's names read "<source>kind", such as "<Send>d__4". */
+struct mangled {
+    struct span source, kind;
+};
+
+static bool unmangle(struct span name, struct mangled *mangled)
+{
+    if (!begins(name, "<"))
+        return false;
+    struct span inside = after(name, name.start);
+    const char *close = find_first(inside, '>');
+    *mangled = (struct mangled){before(inside, close), after(inside, close)};
+    return size_of(mangled->kind) > 0;
+}
+
+/* Fields that have no name in the source, by how Roslyn's and mcs's names for them start. */
+static const char *word_for_field(struct span name)
+{
+    static const char *const words[][2] = {
+        {"<>4__this", "this"},         {"$this", "this"},
+        {"<>f__this", "this"},         {"<>2__current", "Current"},
+        {"$current", "Current"},       {"<>u__", "(awaited)"},
+        {"$awaiter", "(awaited)"},     {"<>t__builder", "(its task)"},
+        {"$builder", "(its task)"},    {"CS$<>8__", "(captured)"},
+        {"<>8__", "(captured)"},       {"<>f__ref", "(captured)"},
+        {"<>7__wrap", "(temporary)"},  {"<>s__", "(temporary)"},
+        {"$locvar", "(temporary)"},    {"<>9", "(lambda)"},
+        {"<>f__am$cache", "(lambda)"}, {"<>f__mg$cache", "(lambda)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (begins(name, words[i][0]))
+            return words[i][1];
+    return NULL;
+}
+
+static struct span source_of_field(struct span name)
+{
+    struct mangled mangled;
+    if (!unmangle(name, &mangled))
+        return name;
+    if (size_of(mangled.source) && !isdigit((uint8_t)*mangled.source.start))
+        return after_last(mangled.source, '.');
+    /* "<>3__limit" is an iterator's parameter, and "<0>__Parse" a cached delegate. */
+    const char *mark = memmem(mangled.kind.start, size_of(mangled.kind), "__", 2);
+    return mark ? after(name, mark + 1) : name;
+}
+
+/* A field in a struct has several parts. */
+static void put_field(struct writer *writer, struct span field)
+{
+    if (begins(field, "StateMachine."))
+        field = after(field, find_first(field, '.'));
+    for (;;) {
+        const char *dot = find_first(field, '.'), *word = word_for_field(field);
+        put_span(writer, word ? span_of(word) : source_of_field(before(field, dot)));
+        if (dot == field.end || (word && *word == '('))
+            return;
+        put(writer, ".");
+        field = after(field, dot);
+    }
+}
+
+struct label plain_field(const char *field)
+{
+    struct writer writer = {0};
+    put_field(&writer, span_of(field ? field : ""));
+    return writer.label;
+}
+
+static const char *keyword_for(struct span name)
+{
+    static const char *const keywords[][2] = {
+        {"System.String", "string"}, {"System.Object", "object"},   {"System.Boolean", "bool"},
+        {"System.Byte", "byte"},     {"System.SByte", "sbyte"},     {"System.Char", "char"},
+        {"System.Int16", "short"},   {"System.UInt16", "ushort"},   {"System.Int32", "int"},
+        {"System.UInt32", "uint"},   {"System.Int64", "long"},      {"System.UInt64", "ulong"},
+        {"System.Single", "float"},  {"System.Decimal", "decimal"}, {"System.Double", "double"},
+    };
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (equals(name, keywords[i][0]))
+            return keywords[i][1];
+    return NULL;
+}
+
+/* "Send" for "Send", "<Send>b__0" (a lambda in it) and "<Main>$"; "Send.Retry" for the local
+ * function "<Send>g__Retry|0". */
+static void put_method(struct writer *writer, struct span name)
+{
+    struct mangled mangled;
+    struct span local = {name.end, name.end};
+    bool is_lambda = false;
+    for (int depth = 0; depth < DEEPEST_ARGUMENTS && unmangle(name, &mangled); depth++) {
+        if (begins(mangled.kind, "g__"))
+            local = (struct span){mangled.kind.start + 3, find_first(mangled.kind, '|')};
+        is_lambda |= begins(mangled.kind, "b__") || begins(mangled.kind, "m__");
+        name = mangled.source;
+    }
+    put(writer, size_of(name) ? "." : "");
+    put_span(writer, after_last(name, '-'));
+    put(writer, size_of(local) ? "." : "");
+    put_span(writer, local);
+    put(writer, is_lambda ? " (lambda)" : "");
+}
+
+/* The state machine in "...+AsyncStateMachineBox<Shop.Webhooks+<Send>d__4>". */
+static bool unbox(struct span *class)
+{
+    struct span box = after_last(*class, '+');
+    const char *open = find_first(box, '<');
+    if (!begins(*class, "System.Runtime.CompilerServices.") || open == box.end ||
+        box.end[-1] != '>' ||
+        !memmem(box.start, size_of(before(box, open)), "StateMachineBox",
+                strlen("StateMachineBox")))
+        return false;
+    /* In a .gcdump the arguments of the outer class come first in the same list. */
+    *class = after_last((struct span){open + 1, box.end - 1}, ',');
+    class->start += begins(*class, " ");
+    return true;
+}
+
+/* What to put before the class that the compiler made this one for; NULL if it has no word. */
+static const char *word_for_class(const struct mangled *mangled, enum state_machine machine)
+{
+    if (begins(mangled->kind, "c__DisplayClass") || begins(mangled->kind, "c__AnonStorey"))
+        return "closure of ";
+    if (begins(mangled->kind, "c__async"))
+        return "async ";
+    if (begins(mangled->kind, "c__Iterator"))
+        return "iterator ";
+    if (begins(mangled->kind, "d"))
+        return machine == MACHINE_ASYNC      ? "async "
+               : machine == MACHINE_ITERATOR ? "iterator "
+                                             : "state of ";
+    bool is_cache = begins(mangled->kind, "c") || begins(mangled->kind, "O");
+    return is_cache && size_of(mangled->source) == 0 ? "lambdas of " : NULL;
+}
+
+/* The class that the programmer wrote, around any that the compiler nested in it. */
+static struct span written_class(struct span class)
+{
+    const char *plus = find_first(class, '+');
+    while (plus < class.end && !begins(after(class, plus), "<"))
+        plus = find_first(after(class, plus), '+');
+    return before(class, plus);
+}
+
+static void put_class(struct writer *writer, struct span class, bool has_namespace, int depth);
+
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ARGUMENTS bounds it
+static void put_arguments(struct writer *writer, struct span list, int depth)
+{
+    put(writer, depth < DEEPEST_ARGUMENTS ? "<" : "<...");
+    while (depth < DEEPEST_ARGUMENTS && size_of(list)) {
+        const char *comma = find_first(list, ',');
+        put_class(writer, before(list, comma), writer->traits.has_namesake, depth + 1);
+        put(writer, comma < list.end ? ", " : "");
+        list = after(list, comma);
+        list.start += begins(list, " ");
+    }
+    put(writer, ">");
+}
+
+/* One of the names between "+", with its type arguments. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static void put_part(struct writer *writer, struct span part, int depth)
+{
+    struct mangled mangled;
+    if (unmangle(part, &mangled) && begins(mangled.kind, "f__AnonymousType")) {
+        put(writer, "anonymous");
+        part.start = find_first(mangled.kind, '<');
+    } else if (begins(part, "<")) {
+        put_span(writer, part);
+        return;
+    }
+    const char *open = find_first(part, '<');
+    put_span(writer, before(part, open));
+    if (open == part.end)
+        return;
+    struct span rest = after(part, open);
+    const char *close = find_first(rest, '>');
+    put_arguments(writer, before(rest, close), depth);
+    put_span(writer, after(rest, close));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static void put_parts(struct writer *writer, struct span class, bool has_namespace, int depth)
+{
+    if (!has_namespace)
+        class.start = after_last(before(class, find_first(class, '+')), '.').start;
+    for (;;) {
+        const char *plus = find_first(class, '+');
+        put_part(writer, before(class, plus), depth);
+        if (plus == class.end)
+            return;
+        put(writer, ".");
+        class = after(class, plus);
+    }
+}
+
+/* False, with nothing written, unless the compiler made the class for a method or its lambdas. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool put_generated(struct writer *writer, struct span class, int depth)
+{
+    enum state_machine machine = depth ? MACHINE_UNKNOWN : writer->traits.machine;
+    if (unbox(&class))
+        machine = MACHINE_ASYNC;
+    struct span written = written_class(class);
+    struct mangled mangled;
+    const char *word = written.end < class.end && unmangle(after_last(class, '+'), &mangled)
+                           ? word_for_class(&mangled, machine)
+                           : NULL;
+    if (!word)
+        return false;
+    put(writer, word);
+    put_parts(writer, written, writer->traits.has_namesake, depth);
+    put_method(writer, mangled.source);
+    return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static void put_class(struct writer *writer, struct span class, bool has_namespace, int depth)
+{
+    const char *ranks = class.end;
+    while (ranks > class.start && strchr("[,]*", ranks[-1]))
+        ranks--;
+    /* Older dumps have type arguments in square brackets. */
+    if (*ranks == ']')
+        ranks = class.end;
+    struct span element = before(class, ranks);
+    const char *keyword = has_namespace && depth == 0 ? NULL : keyword_for(element);
+    if (keyword)
+        put(writer, keyword);
+    else if (!put_generated(writer, element, depth))
+        put_parts(writer, element, has_namespace, depth);
+    put_span(writer, (struct span){ranks, class.end});
+}
+
+struct label plain_class_with(const char *class, struct class_traits traits)
+{
+    struct writer writer = {.traits = traits};
+    put_class(&writer, span_of(class), true, 0);
+    return writer.label;
+}
+
+struct label plain_class(const char *class)
+{
+    return plain_class_with(class, (struct class_traits){0});
+}
+
+struct label short_class(const char *class, struct class_traits traits)
+{
+    struct writer writer = {.traits = traits};
+    put_class(&writer, span_of(class), traits.has_namesake, 0);
+    return writer.label;
+}
+
+struct label short_class_by_id(const struct heap *heap, uint32_t class_id)
+{
+    return short_class(heap_class_name(heap, class_id), class_traits_of(heap, class_id));
+}
+
+static void put_member(struct writer *writer, struct span class, struct span field)
+{
+    struct writer generated = {0};
+    if (put_generated(&generated, class, 0)) {
+        put_field(writer, field);
+        put(writer, " in ");
+        put(writer, generated.label.text);
+        return;
+    }
+    put_class(writer, class, true, 0);
+    put(writer, begins(field, "[") ? "" : ".");
+    put_field(writer, field);
+}
+
+struct label plain_member(const char *class, const char *field)
+{
+    if (!field || !*field)
+        return plain_class(class);
+    struct writer writer = {0};
+    put_member(&writer, span_of(class), span_of(field));
+    return writer.label;
+}
+
+static void put_frame(struct writer *writer, struct span class, struct span method)
+{
+    struct span written = written_class(class);
+    struct mangled mangled;
+    if (!begins(method, "<") && written.end < class.end &&
+        unmangle(after_last(class, '+'), &mangled) && size_of(mangled.source))
+        method = mangled.source;
+    put_parts(writer, written, true, 0);
+    put_method(writer, method);
+}
+
+struct label plain_root(const char *label)
+{
+    struct writer writer = {0};
+    struct span name = span_of(label);
+    bool is_stack = begins(name, "stack ") && !begins(name, "stack thread ");
+    const char *kind = is_stack                         ? "stack "
+                       : begins(name, "static ")        ? "static "
+                       : begins(name, "thread static ") ? "thread static "
+                                                        : "";
+    put(&writer, kind);
+    name.start += strlen(kind);
+    const char *dot = find_last(name, '.');
+    if (!*kind || dot == name.end)
+        put_span(&writer, name);
+    else if (is_stack)
+        put_frame(&writer, before(name, dot), after(name, dot));
+    else
+        put_member(&writer, before(name, dot), after(name, dot));
+    return writer.label;
+}
