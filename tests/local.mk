@@ -7,6 +7,7 @@ unit_suite_sources += \
 	tests/unit/dominators_test.c \
 	tests/unit/gcdump_test.c \
 	tests/unit/heap_questions_test.c \
+	tests/unit/holders_test.c \
 	tests/unit/intake_test.c \
 	tests/unit/leaks_test.c \
 	tests/unit/map_test.c \
@@ -18,6 +19,7 @@ unit_suite_sources += \
 	tests/unit/sql_tables_test.c \
 	tests/unit/store_test.c \
 	tests/unit/text_test.c \
+	tests/unit/trend_test.c \
 	tests/unit/units_test.c
 
 unit_support_sources += \

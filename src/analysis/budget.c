@@ -117,7 +117,7 @@ static bool explain(struct budget *budget, const struct leak_input *first,
             return false;
     }
     if (!last->snapshot->is_full ||
-        (budget->leaks.evidence == EVIDENCE_PATHS && budget->leaks.suspect_count))
+        (budget->leaks.evidence == EVIDENCE_PATHS && budget->leaks.suspects.count))
         return true;
     struct heap *heap;
     uint64_t *targets = NULL;
@@ -163,7 +163,7 @@ static bool judge_leaks(struct budget *budget, const struct budget_scope *scope,
             return false;
     if (!leaks_find(scope->inputs, scope->count, budget->limit, EXPLANATIONS, leaks, error))
         return false;
-    budget->measured = (int64_t)(leaks->suspect_count + leaks->left_out);
+    budget->measured = (int64_t)(leaks->suspects.count + leaks->suspects.left_out);
     budget->is_breached = budget->measured > 0;
     if (leaks->compared_count < 3 && !(scope->starts_warm && leaks->compared[0] == 0))
         return error_set(error, "two snapshots are too few to tell a leak from a warm-up; take "

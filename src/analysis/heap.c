@@ -95,6 +95,9 @@ static void add_object(struct heap *heap, uint32_t id, const struct object *obje
 {
     heap->class_ids[id] = object->class_id;
     heap->sizes[id] = object->size;
+    if (object->generation < 2)
+        bits_set(heap->young, id);
+    heap->has_generation_1 |= object->generation == 1;
     if (heap_is_reached(heap, id)) {
         heap->reached_count++;
         heap->reached_bytes += object->size;
@@ -111,7 +114,8 @@ static bool load_objects(struct heap *heap, struct error *error)
     heap->class_ids = memory_array((size_t)heap->object_count + 1, sizeof *heap->class_ids);
     heap->sizes = memory_array((size_t)heap->object_count + 1, sizeof *heap->sizes);
     heap->frozen = bits_new(heap->object_count);
-    if (!heap->class_ids || !heap->sizes || !heap->frozen)
+    heap->young = bits_new(heap->object_count);
+    if (!heap->class_ids || !heap->sizes || !heap->frozen || !heap->young)
         return error_no_memory(error);
     for (size_t index = 0;; index++) {
         struct object_chunk chunk;
@@ -212,5 +216,6 @@ void heap_close(struct heap *heap)
     free(heap->class_ids);
     free(heap->sizes);
     free(heap->frozen);
+    free(heap->young);
     free(heap);
 }

@@ -27,7 +27,9 @@ struct heap {
     /* With HEAP_OBJECTS. The arrays are indexed by object id. */
     uint32_t *class_ids;
     uint64_t *sizes;
-    uint64_t *frozen; /* a bit each: it needs no root, as it is never collected */
+    uint64_t *frozen;      /* a bit each: it needs no root, as it is never collected */
+    uint64_t *young;       /* a bit each: it is in generation 0 or 1 */
+    bool has_generation_1; /* Mono has none, so there nothing stays young after a collection */
     uint64_t reached_count, reached_bytes;
     uint64_t unreached_count, unreached_bytes; /* frozen objects left out */
 

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/growth.h"
-#include "analysis/leak_holders.h"
-#include "analysis/ranking.h"
+#include "analysis/holders/verdict.h"
+#include "analysis/leak_classes.h"
 #include "base/array.h"
-#include "base/map.h"
+
+#define HOUR_NS 3600e9
 
 enum { NOTABLE_NATIVE_GROWTH = 16 << 20 }; /* less comes and goes with the JIT and the threads */
 
@@ -103,80 +103,55 @@ static void split_memory(const struct snapshot *first, const struct snapshot *la
         process >= NOTABLE_NATIVE_GROWTH && rest >= NOTABLE_NATIVE_GROWTH && rest > process / 2;
 }
 
-/* Classes by name, as ids differ between files; a suspect's figures for each. */
-struct class_series {
-    struct map names;
-    struct leak_suspect *rows;
-    size_t capacity;
-};
-
-static bool add_stat(struct class_series *series, size_t at, const char *name,
-                     const struct class_stat *stat, struct error *error)
+static int64_t per_hour(const struct leak_input *compared, const int64_t *bytes, size_t from,
+                        size_t to)
 {
-    int64_t *number = map_insert(&series->names, name, strlen(name), error);
-    if (!number || !array_reserve(&series->rows, &series->capacity, series->names.count, error))
-        return false;
-    if (*number == 0)
-        *number = (int64_t)series->names.count;
-    series->rows[*number - 1].bytes[at] += stat->live_bytes;
-    series->rows[*number - 1].counts[at] += stat->live_count;
-    return true;
+    double hours = (double)(compared[to].unix_ns - compared[from].unix_ns) / HOUR_NS;
+    double rate = hours > 0 ? (double)(bytes[to] - bytes[from]) / hours : 0;
+    return rate > 0 && rate < 0x1p62 ? (int64_t)rate : UNMEASURED;
 }
 
-static bool add_census(struct class_series *series, size_t at, const struct leak_input *input,
-                       struct error *error)
+/* Leaves out a first rise that is far steeper than the rest: that was a warm-up. */
+static int64_t rate_of(const struct leak_input *compared, size_t last, const int64_t *bytes)
 {
-    struct class_catalog *catalog;
-    if (!class_catalog_load(input->store, input->snapshot->recording_id, &catalog, error))
-        return false;
-    struct class_stat *stats = NULL;
-    size_t count = 0;
-    bool ok =
-        snapshot_class_stats(input->store, input->snapshot->snapshot_id, &stats, &count, error);
-    for (size_t i = 0; ok && i < count; i++) {
-        const struct class_name *class = class_catalog_name(catalog, stats[i].class_id);
-        ok = !class || add_stat(series, at, class->name, &stats[i], error);
-    }
-    free(stats);
-    class_catalog_free(catalog);
-    return ok;
+    int64_t whole = per_hour(compared, bytes, 0, last), later = per_hour(compared, bytes, 1, last);
+    return later != UNMEASURED && later < whole / 2 ? later : whole;
 }
 
-static bool find_classes(const struct leak_input *inputs, int64_t min_growth, size_t top,
-                         struct leak_report *report, struct error *error)
+static void consider_limit(struct leak_forecast *forecast, int64_t limit, int64_t used,
+                           double bytes_per_hour, bool is_gc_limit)
 {
-    struct class_series series = {0};
-    struct ranking ranking = {.top = top};
+    double left_ns = (double)(limit > used ? limit - used : 0) / bytes_per_hour * HOUR_NS;
+    if (limit != UNMEASURED && used != UNMEASURED && left_ns < 0x1p62 &&
+        (forecast->limit_bytes == UNMEASURED || (int64_t)left_ns < forecast->left_ns))
+        *forecast = (struct leak_forecast){limit, is_gc_limit, (int64_t)left_ns};
+}
+
+static void forecast(const struct leak_input *compared, struct leak_report *report)
+{
     size_t last = report->compared_count - 1;
-    bool ok = true;
-    for (size_t i = 0; ok && i <= last; i++)
-        ok = add_census(&series, i, &inputs[i], error);
-    for (uint32_t id = 0; ok && series.rows && id < series.names.count; id++) {
-        struct leak_suspect *row = &series.rows[id];
-        row->growth_bytes = row->bytes[last] - row->bytes[0];
-        row->growth_count = row->counts[last] - row->counts[0];
-        if (keeps_growing(row->bytes, last + 1, min_growth))
-            ok = ranking_offer(&ranking, id, (uint64_t)row->growth_bytes, error);
+    const struct snapshot *snapshot = compared[last].snapshot;
+    double total = 0;
+    for (size_t i = 0; i < report->suspects.count; i++) {
+        struct leak_suspect *suspect = &report->suspects.items[i];
+        suspect->bytes_per_hour = rate_of(compared, last, suspect->bytes);
+        total += suspect->bytes_per_hour == UNMEASURED ? 0 : (double)suspect->bytes_per_hour;
     }
-    ranking_settle(&ranking);
-    report->left_out = ranking.offered - ranking.count;
-    ok = ok && array_reserve(&report->suspects, &report->suspect_capacity, ranking.count, error);
-    for (size_t i = 0; ok && series.rows && i < ranking.count; i++) {
-        struct leak_suspect *suspect = &report->suspects[report->suspect_count++];
-        *suspect = series.rows[ranking.items[i].id];
-        suspect->class = strdup(map_key(&series.names, ranking.items[i].id));
-        ok = suspect->class || error_no_memory(error);
-    }
-    free(ranking.items);
-    free(series.rows);
-    map_free(&series.names);
-    return ok;
+    if (total <= 0 || last < 2)
+        return;
+    /* The GC collects all garbage before it gives up. */
+    bool knows_garbage = report->evidence == EVIDENCE_PATHS && !report->lacks_roots;
+    consider_limit(&report->forecast, snapshot->gc_limit_bytes,
+                   knows_garbage ? report->reachable.after : snapshot->total_bytes, total, true);
+    consider_limit(&report->forecast, snapshot->memory_limit_bytes, snapshot->working_set_bytes,
+                   total, false);
 }
 
-bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min_growth, size_t top,
-                struct leak_report *report, struct error *error)
+static bool find_among(const struct leak_input *inputs, size_t input_count, int64_t min_growth,
+                       size_t top, struct leak_report *report, struct error *error)
 {
-    *report = (struct leak_report){.undecided = unknown};
+    *report = (struct leak_report){
+        .reachable = unknown, .undecided = unknown, .forecast.limit_bytes = UNMEASURED};
     size_t choice = 0;
     while (choice < COUNT_OF(choices) && !choose(inputs, input_count, &choices[choice], report))
         choice++;
@@ -184,27 +159,51 @@ bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min
         return error_set(error, "growth takes two or more snapshots of one process; add more with "
                                 "collect --full, some time apart");
     struct leak_input compared[LEAKS_MAX_SNAPSHOTS];
-    for (size_t i = 0; i < report->compared_count; i++)
+    size_t last = report->compared_count - 1;
+    for (size_t i = 0; i <= last; i++)
         compared[i] = inputs[report->compared[i]];
-    split_memory(compared[0].snapshot, compared[report->compared_count - 1].snapshot, report);
+    report->span_ns = compared[last].unix_ns - compared[0].unix_ns;
+    split_memory(compared[0].snapshot, compared[last].snapshot, report);
     bool ok = true;
     if (report->evidence == EVIDENCE_PATHS)
-        ok = leak_holders_find(compared, min_growth, top, report, error);
+        ok = verdict_find(compared, min_growth, top, report, error);
     else if (report->evidence == EVIDENCE_CLASSES)
-        ok = find_classes(compared, min_growth, top, report, error);
-    if (!ok)
+        ok = leak_classes_find(compared, min_growth, top, report, error);
+    if (ok)
+        forecast(compared, report);
+    else
         leak_report_free(report);
     return ok;
 }
 
+bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min_growth, size_t top,
+                struct leak_report *report, struct error *error)
+{
+    /* A program that ends lets go of much, its leak too, so first look without that snapshot. */
+    if (input_count > 3 && strcmp(inputs[input_count - 1].snapshot->trigger, "exit") == 0) {
+        if (!find_among(inputs, input_count - 1, min_growth, top, report, error))
+            return false;
+        if (report->suspects.count && report->compared_count > 2)
+            return true;
+        leak_report_free(report);
+    }
+    return find_among(inputs, input_count, min_growth, top, report, error);
+}
+
+static void free_list(struct leak_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].class);
+        path_free(&list->items[i].path);
+        path_free(&list->items[i].trunk);
+    }
+    free(list->items);
+}
+
 void leak_report_free(struct leak_report *report)
 {
-    for (size_t i = 0; i < report->suspect_count; i++) {
-        free(report->suspects[i].class);
-        free(report->suspects[i].field);
-        path_free(&report->suspects[i].path);
-    }
-    free(report->suspects);
+    free_list(&report->suspects);
+    free_list(&report->mentions);
     *report = (struct leak_report){0};
 }
 

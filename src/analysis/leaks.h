@@ -2,6 +2,7 @@
 #ifndef HEAPDB_ANALYSIS_LEAKS_H
 #define HEAPDB_ANALYSIS_LEAKS_H
 
+#include "analysis/holder_name.h"
 #include "analysis/path.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 struct leak_input {
     struct store *store;
     const struct snapshot *snapshot;
+    int64_t unix_ns; /* only rates need it */
 };
 
 /* What the suspects rest on. */
@@ -21,13 +23,44 @@ enum leak_evidence {
     EVIDENCE_PATHS,   /* full snapshots */
 };
 
+/* What a holder's growth is. */
+enum leak_finding {
+    FINDING_NONE,
+    FINDING_LEAK,
+    FINDING_LEVELLED,
+    FINDING_ONCE,        /* it rose only into the last snapshot */
+    FINDING_PASSING,     /* it comes and goes, like requests in flight */
+    FINDING_SMALL,       /* too little to tell from a warm-up */
+    FINDING_SIDE_EFFECT, /* the runtime's bookkeeping for a suspect */
+    FINDING_OUR_GC,      /* what our forced collection had just put in the finalizer queue */
+};
+
 struct leak_suspect {
-    char *class;      /* what piles up */
-    struct path path; /* through the holder to what grew; zeroed with EVIDENCE_CLASSES */
-    char *field;      /* "Class.field" on that path which tells most, or NULL */
-    int64_t bytes[LEAKS_MAX_SNAPSHOTS];  /* with all that it holds, in each compared snapshot */
+    enum leak_finding finding;
+    char *class;                         /* what piles up */
+    int64_t bytes[LEAKS_MAX_SNAPSHOTS];  /* all that the holder keeps, in each compared snapshot */
     int64_t counts[LEAKS_MAX_SNAPSHOTS]; /* instances of `class` there */
     int64_t growth_bytes, growth_count;  /* from the first to the last */
+    int64_t bytes_per_hour;              /* or UNMEASURED */
+
+    /* The rest is zeroed with EVIDENCE_CLASSES. */
+    struct holder_name holder;
+    struct holder_name via;  /* the user's field that leads to a library's */
+    struct holder_name also; /* another holder of the same objects */
+    struct path path;        /* from a root, through the holder, to one of `class` */
+    struct path trunk;       /* from the holder to one step past where the growth fans out */
+    bool has_more_entries;   /* that last step multiplies, so the trunk's collection gets longer */
+    bool holds_load_contexts, is_finalizer_queue;
+    bool is_chain;            /* each of `class` holds the next... */
+    struct label chain_field; /* ...through this field, if it is known */
+};
+
+/* The largest growth first. */
+struct leak_list {
+    struct leak_suspect *items;
+    size_t count, capacity;
+    size_t left_out;
+    int64_t growth_bytes; /* of those left out too */
 };
 
 /* How the process changed from the first compared snapshot to the last. */
@@ -35,17 +68,29 @@ struct memory_change {
     int64_t before, after; /* both UNMEASURED unless both are known */
 };
 
+/* When the listed suspects, going on as they are, fill the process's memory. */
+struct leak_forecast {
+    int64_t limit_bytes; /* UNMEASURED when there is no forecast */
+    bool is_gc_limit;    /* or else the control group's */
+    int64_t left_ns;
+};
+
 struct leak_report {
     enum leak_evidence evidence;
     size_t compared[LEAKS_MAX_SNAPSHOTS]; /* indexes of the inputs */
-    size_t compared_count;         /* with two, a suspect "grew"; with more it "keeps growing" */
-    struct leak_suspect *suspects; /* the largest growth first */
-    size_t suspect_count, suspect_capacity;
-    size_t left_out; /* suspects beyond `top` */
+    size_t compared_count; /* with two, a suspect "grew"; with more it "keeps growing" */
+    int64_t span_ns;
+    struct leak_list suspects;
+    struct leak_list mentions; /* what grew, and is no suspect */
+    struct leak_forecast forecast;
+    struct label finalizing; /* the finalizer that runs in the last two snapshots; or empty */
 
     struct memory_change process, objects, gc_free, native;
     bool is_mostly_native; /* the managed heap does not explain the process's growth */
+    struct memory_change reachable;
+    bool always_rose; /* the reachable bytes, in every snapshot */
     /* Objects that could not be judged, because some snapshot lacks some roots. */
+    bool lacks_roots;
     struct memory_change undecided;
 };
 

@@ -7,11 +7,20 @@ core_sources += \
 	src/analysis/class_tree.c src/analysis/class_tree.h \
 	src/analysis/dominators.c src/analysis/dominators.h \
 	src/analysis/graph.c src/analysis/graph.h \
-	src/analysis/growth.c src/analysis/growth.h \
 	src/analysis/heap.c src/analysis/heap.h \
 	src/analysis/heap_labels.c \
 	src/analysis/heap_lookup.c \
-	src/analysis/leak_holders.c src/analysis/leak_holders.h \
+	src/analysis/holder_name.c src/analysis/holder_name.h \
+	src/analysis/holders/cargo.c src/analysis/holders/cargo.h \
+	src/analysis/holders/finalizers.c src/analysis/holders/finalizers.h \
+	src/analysis/holders/growth.c src/analysis/holders/growth.h \
+	src/analysis/holders/merge.c src/analysis/holders/merge.h \
+	src/analysis/holders/owners.c src/analysis/holders/owners.h \
+	src/analysis/holders/place_names.c \
+	src/analysis/holders/places.c src/analysis/holders/places.h \
+	src/analysis/holders/search.c src/analysis/holders/search.h \
+	src/analysis/holders/verdict.c src/analysis/holders/verdict.h \
+	src/analysis/leak_classes.c src/analysis/leak_classes.h \
 	src/analysis/leaks.c src/analysis/leaks.h \
 	src/analysis/memory.c src/analysis/memory.h \
 	src/analysis/path.c src/analysis/path.h \
@@ -20,6 +29,7 @@ core_sources += \
 	src/analysis/ranking.c src/analysis/ranking.h \
 	src/analysis/references.c src/analysis/references.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
+	src/analysis/trend.c src/analysis/trend.h \
 	src/analysis/waste.c src/analysis/waste.h \
 	src/analysis/waste_handlers.c \
 	src/analysis/waste_search.h \

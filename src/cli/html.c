@@ -16,7 +16,8 @@ static bool write_page(const struct series *series, const struct output_request 
     if (!items)
         return error_no_memory(error);
     for (size_t i = 0; i < series->count; i++)
-        items[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot};
+        items[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot,
+                                       series->unix_ns[i]};
     struct html_input input = {.items = items, .unix_ns = series->unix_ns, .count = series->count};
     struct output_file file;
     bool ok = output_file_open(request, &file, error) &&

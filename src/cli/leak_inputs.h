@@ -37,7 +37,8 @@ static inline bool select_leak_inputs(const struct arguments *arguments, struct 
         return error_no_memory(error);
     }
     for (size_t i = 0; i < series->count; i++)
-        (*inputs)[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot};
+        (*inputs)[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot,
+                                           series->unix_ns[i]};
     return true;
 }
 

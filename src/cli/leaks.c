@@ -1,22 +1,31 @@
+#include <limits.h>
+
 #include "base/console.h"
 #include "cli/leak_inputs.h"
 #include "report/leak_report.h"
 #include "report/path_report.h"
 
-enum { SUSPECTS_FOR_PEOPLE = 5 };
+enum { SUSPECTS_FOR_PEOPLE = 10 };
 
 static bool print(const struct arguments *arguments, const struct series *series,
                   const struct leak_report *report, struct error *error)
 {
-    size_t first = report->compared[0], last = report->compared[report->compared_count - 1];
+    const struct selected *first = &series->items[report->compared[0]];
+    const struct selected *last = &series->items[report->compared[report->compared_count - 1]];
+    char range[2 * PATH_MAX + 64];
+    snprintf(range, sizeof range, "from %s@%lld to %s@%lld", store_path(first->store),
+             (long long)first->snapshot.snapshot_id,
+             last->store == first->store ? "" : store_path(last->store),
+             (long long)last->snapshot.snapshot_id);
     if (report->compared_count < series->count)
-        console_note("comparing the %zu of %zu snapshots that tell most, from @%lld to @%lld",
-                     report->compared_count, series->count,
-                     (long long)series->items[first].snapshot.snapshot_id,
-                     (long long)series->items[last].snapshot.snapshot_id);
-    warn_if_sampled(&series->items[last].snapshot);
-    return leak_report_print(stdout, report, series->unix_ns[last] - series->unix_ns[first],
-                             option_format(arguments), error);
+        console_note("comparing the %zu of %zu snapshots that tell most, %s",
+                     report->compared_count, series->count, range);
+    warn_if_sampled(&last->snapshot);
+    const struct leak_report_options options = {.format = option_format(arguments),
+                                                .has_full_paths =
+                                                    option_given(arguments, "full-paths"),
+                                                .range = range};
+    return leak_report_print(stdout, report, &options, error);
 }
 
 static bool run(const struct arguments *arguments, struct error *error)
@@ -37,19 +46,20 @@ static bool run(const struct arguments *arguments, struct error *error)
 }
 
 static const struct option_spec options[] = {
-    OPTION_SPECS_OF_A_RANGE, OPTION_SPEC_MIN_GROWTH, OPTION_SPEC_TOP, OPTION_SPEC_FORMAT, {0},
+    OPTION_SPECS_OF_A_RANGE, OPTION_SPEC_MIN_GROWTH, OPTION_SPEC_TOP,
+    OPTION_SPEC_FULL_PATHS,  OPTION_SPEC_FORMAT,     {0},
 };
 
 const struct command leaks_command = {
     .name = "leaks",
     .group = GROUP_EXPLAIN,
-    .summary = "rank what keeps growing, and name the root and field that hold it",
+    .summary = "rank what keeps growing, and name the field that holds it",
     .usage = "FILE... [OPTION]...",
     .description =
         "First splits the growth of the process into objects, GC free space and native\n"
-        "memory. Then ranks the holders that are still growing at the end. A cache that\n"
-        "filled once is no suspect, and neither is garbage. Two snapshots show only what\n"
-        "grew; it takes three to show what keeps growing.\n"
+        "memory. Then ranks the fields whose holdings keep growing, each with the class\n"
+        "that multiplies and its rate. What levelled off is no suspect, and neither is\n"
+        "garbage. Two snapshots show only what grew; it takes three to show a trend.\n"
         "\n"
         "Holders come from full snapshots, best from those with all roots. Censuses after\n"
         "a full GC give classes alone. Of more than 16 snapshots, 16 are compared.",

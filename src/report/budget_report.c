@@ -20,8 +20,8 @@ static const struct path *first_path(const struct budget *budget)
 {
     if (budget->paths.count)
         return &budget->paths.groups[0].path;
-    bool has_path = budget->leaks.suspect_count && budget->leaks.evidence == EVIDENCE_PATHS;
-    return has_path ? &budget->leaks.suspects[0].path : NULL;
+    bool has_path = budget->leaks.suspects.count && budget->leaks.evidence == EVIDENCE_PATHS;
+    return has_path ? &budget->leaks.suspects.items[0].path : NULL;
 }
 
 static void print_verdict(FILE *out, const struct budget *budget)
@@ -55,7 +55,7 @@ bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum t
     if (format == FORMAT_TABLE) {
         for (const struct budget *budget = budgets; budget < budgets + count; budget++) {
             print_verdict(out, budget);
-            leak_suspects_print(out, &budget->leaks, 2);
+            leak_suspects_print(out, &budget->leaks, 2, false);
             path_groups_print(out, &budget->paths, 2);
             if (budget->is_breached && !first_path(budget))
                 console_line(out, "  To see what holds the objects, take full snapshots.");

@@ -1,70 +1,110 @@
 #include "report/leak_report.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/array.h"
 #include "base/console.h"
+#include "report/leak_advice.h"
+#include "report/leak_words.h"
 #include "report/path_report.h"
+#include "report/plain_names.h"
 
 enum { SHOWN_FIGURES = 6 };
-
-/* The classic leaks, each known by a step of its path. */
-static const struct {
-    const char *field, *class; /* either may be NULL */
-    const char *advice;
-} signs[] = {
-    {"<loader>", NULL, "An instance keeps its AssemblyLoadContext from unloading: let go of it."},
-    {NULL, "System.Threading.TimerCallback", "A running timer keeps its target: dispose of it."},
-    {"m_continuationObject", NULL,
-     "These wait for a task that has not completed: complete or cancel it."},
-    {"_invocationList", NULL, "An event keeps its subscribers: remove their handlers."},
-    {"delegates", "System.Delegate[]", "An event keeps its subscribers: remove their handlers."},
-    {"<dependent>", NULL, "A ConditionalWeakTable's value lives as long as its key does."},
-};
-
-static const char *advice_for(const struct path *path)
-{
-    for (size_t i = path->step_count; i-- > 0;) {
-        const struct path_step *step = &path->steps[i];
-        for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
-            const char *field = signs[sign].field, *class = signs[sign].class;
-            if ((!field || (step->field && strcmp(step->field, field) == 0)) &&
-                (!class || (step->class && strcmp(step->class, class) == 0)))
-                return signs[sign].advice;
-        }
-    }
-    return NULL;
-}
 
 static void print_trend(FILE *out, const struct leak_suspect *suspect, size_t count, int indent)
 {
     size_t shown = count < SHOWN_FIGURES ? count : SHOWN_FIGURES;
+    int64_t hourly = suspect->bytes_per_hour;
+    bool is_fast = hourly >= INT64_C(60) << 20;
     fprintf(out, "%*s", indent, "");
     for (size_t i = 0; i < shown; i++)
-        fprintf(out, "%s%s", i ? ", then " : "",
+        fprintf(out, "%s%s", i ? ", " : "",
                 units_size(suspect->bytes[shown > 1 ? i * (count - 1) / (shown - 1) : 0]).text);
+    if (shown < count)
+        fprintf(out, " (%zu of the %zu figures)", shown, count);
+    if (hourly != UNMEASURED)
+        fprintf(out, "; +%s %s", units_size(is_fast ? hourly / 60 : hourly).text,
+                is_fast ? "a minute" : "an hour");
     putc('\n', out);
 }
 
-void leak_suspects_print(FILE *out, const struct leak_report *report, int indent)
+/* ", 12,000 more Shop.Order" */
+static struct label cargo_text(const struct leak_suspect *suspect)
 {
-    for (size_t i = 0; i < report->suspect_count; i++) {
-        const struct leak_suspect *suspect = &report->suspects[i];
-        console_heading(out, "%*s%zu. %s %s: +%s", indent, "", i + 1,
-                        suspect->path.holder ? suspect->path.holder : suspect->class,
-                        leak_verdict(report), units_size(suspect->growth_bytes).text);
-        print_trend(out, suspect, report->compared_count, indent + 3);
-        if (suspect->growth_count > 0)
-            console_line(out, "%*s%s more of %s", indent + 3, "",
-                         units_count(suspect->growth_count).text, suspect->class);
-        if (suspect->field)
-            console_line(out, "%*sin the field %s", indent + 3, "", suspect->field);
-        if (suspect->path.holder)
-            path_print(out, &suspect->path, indent + 3, false);
-        if (advice_for(&suspect->path))
-            console_line(out, "%*s%s", indent + 3, "", advice_for(&suspect->path));
-        putc('\n', out);
+    struct label label;
+    struct label class = leak_class_text(suspect->class);
+    if (suspect->growth_count > 0)
+        snprintf(label.text, sizeof label.text, ", %s more %.900s",
+                 units_count(suspect->growth_count).text, class.text);
+    else
+        snprintf(label.text, sizeof label.text, ", in longer %.900s", class.text);
+    return label;
+}
+
+static void print_suspect(FILE *out, const struct leak_report *report, size_t at, int indent,
+                          bool has_full_paths)
+{
+    const struct leak_suspect *suspect = &report->suspects.items[at];
+    console_heading(out, "%*s%zu. %s %s: +%s%s", indent, "", at + 1, leak_headline(suspect).text,
+                    leak_verdict(report), units_size(suspect->growth_bytes).text,
+                    cargo_text(suspect).text);
+    indent += 3;
+    print_trend(out, suspect, report->compared_count, indent);
+    if (suspect->path.holder)
+        path_print(out, &suspect->path, indent, has_full_paths);
+    if (suspect->is_chain)
+        console_line(out, "%*sThey form a chain: each holds the next%s%s.", indent, "",
+                     *suspect->chain_field.text ? " as its " : "",
+                     plain_field(suspect->chain_field.text).text);
+    if (suspect->also.form != NAME_NONE)
+        console_line(out, "%*sThey are also held by %s; both must let go.", indent, "",
+                     plain_holder(&suspect->also).text);
+    struct label advice = leak_advice(report, suspect);
+    if (*advice.text)
+        console_line(out, "%*s%s", indent, "", advice.text);
+    putc('\n', out);
+}
+
+void leak_suspects_print(FILE *out, const struct leak_report *report, int indent,
+                         bool has_full_paths)
+{
+    for (size_t i = 0; i < report->suspects.count; i++)
+        print_suspect(out, report, i, indent, has_full_paths);
+}
+
+static void print_mentions(FILE *out, const struct leak_report *report)
+{
+    const struct leak_list *mentions = &report->mentions;
+    int64_t rest = mentions->growth_bytes;
+    for (size_t i = 0; i < mentions->count; i++) {
+        const struct leak_suspect *mention = &mentions->items[i];
+        console_line(out, "  +%s in %s: %s", units_size(mention->growth_bytes).text,
+                     leak_headline(mention).text, leak_mention_reason(mention));
+        rest -= mention->growth_bytes;
     }
+    if (mentions->left_out)
+        console_line(out, "  +%s in %s; `heapdb diff --retained` lists all", units_size(rest).text,
+                     counted(mentions->left_out, "more holder").text);
+}
+
+static void print_conclusion(FILE *out, const struct leak_report *report)
+{
+    struct label forecast = leak_forecast_text(report);
+    if (report->suspects.left_out)
+        console_line(out, "%s left out; --top 0 shows all.",
+                     counted(report->suspects.left_out, "smaller suspect").text);
+    if (*forecast.text)
+        console_line(out, "%s", forecast.text);
+    if (report->suspects.count && report->mentions.count)
+        console_line(out, "These grew too, and are no suspects:");
+    else if (!report->suspects.count && report->always_rose)
+        console_line(out, "No leak suspects, but what is reachable rose in every snapshot, by %s:",
+                     units_size(report->reachable.after - report->reachable.before).text);
+    else if (!report->suspects.count && report->evidence != EVIDENCE_NONE)
+        console_line(out, "No leak suspects%s%s",
+                     report->lacks_roots ? " under the known roots" : "",
+                     report->mentions.count ? ". These grew:" : ".");
+    print_mentions(out, report);
 }
 
 static void add_change(struct table *table, const char *part, const struct memory_change *change)
@@ -92,7 +132,14 @@ static bool print_split(FILE *out, const struct leak_report *report, struct erro
     add_change(table, "native memory", &report->native);
     table_totals(table);
     add_change(table, "working set", &report->process);
-    return table_end(table, error);
+    if (!table_end(table, error))
+        return false;
+    int64_t first = report->objects.before + report->gc_free.before + report->native.before;
+    int64_t last = report->objects.after + report->gc_free.after + report->native.after;
+    if (report->native.before != UNMEASURED && report->gc_free.before != UNMEASURED &&
+        (first != report->process.before || last != report->process.after))
+        console_line(out, "The parts add up to more, as not every page of the heap is resident.");
+    return true;
 }
 
 /* For people among the results, and beside rows on stderr. */
@@ -125,38 +172,69 @@ static void remark_on_evidence(FILE *out, const struct leak_report *report)
              units_size(undecided).text);
     if (undecided >= LEAKS_DEFAULT_MIN_GROWTH)
         remark(out, text);
+    else if (report->lacks_roots && out)
+        remark(out, "some roots are missing, so a leak under a stack or handle could go unseen; "
+                    "--next-gc and --full --gc give all");
     if (report->evidence == EVIDENCE_NONE)
         remark(out, "these snapshots cannot tell growth from garbage, so they name no suspect; "
                     "take them with --full or --gc");
-    if (report->evidence == EVIDENCE_CLASSES && report->suspect_count)
+    if (report->evidence == EVIDENCE_CLASSES && report->suspects.count)
         remark(out, "these are censuses; to see what holds the objects, collect with --full");
-    if (report->compared_count == 2 && report->suspect_count)
+    if (report->compared_count == 2 && report->suspects.count)
         remark(out, "two snapshots cannot tell a leak from a cache that filled once; take a third");
 }
 
-static bool print_for_people(FILE *out, const struct leak_report *report, int64_t span_ns,
-                             struct error *error)
+static bool print_for_people(FILE *out, const struct leak_report *report,
+                             const struct leak_report_options *options, struct error *error)
 {
-    fprintf(out, "Compared %zu snapshots over %s.\n\n", report->compared_count,
-            units_duration(span_ns).text);
+    console_line(out, "Compared %zu snapshots over %s, %s.", report->compared_count,
+                 units_duration(report->span_ns).text, options->range);
+    putc('\n', out);
     if (!print_split(out, report, error))
         return false;
     putc('\n', out);
     remark_on_native(out, report);
     if (report->is_mostly_native)
         putc('\n', out);
-    leak_suspects_print(out, report, 0);
-    if (report->left_out)
-        console_line(out, "%s left out; --top 0 shows all.",
-                     counted(report->left_out, "smaller suspect").text);
-    if (report->suspect_count == 0 && report->evidence != EVIDENCE_NONE)
-        console_line(out, "No leak suspects.");
+    leak_suspects_print(out, report, 0, options->has_full_paths);
+    print_conclusion(out, report);
     remark_on_evidence(out, report);
     return console_flush(out, error);
 }
 
-bool leak_report_print(FILE *out, const struct leak_report *report, int64_t span_ns,
-                       enum table_format format, struct error *error)
+static void add_label(struct table *table, struct label label)
+{
+    table_text(table, *label.text ? label.text : NULL);
+}
+
+static bool add_row(struct table *table, const struct leak_report *report,
+                    const struct leak_suspect *suspect, struct error *error)
+{
+    size_t last = report->compared_count - 1;
+    char *path = suspect->path.holder ? path_text(&suspect->path) : NULL;
+    if (suspect->path.holder && !path)
+        return error_no_memory(error);
+    table_text(table, leak_verdict(report));
+    table_text(table, suspect->class);
+    add_label(table, holder_name_field(&suspect->holder));
+    table_integer(table, suspect->bytes[0]);
+    table_integer(table, suspect->bytes[last]);
+    table_integer(table, suspect->growth_bytes);
+    table_integer(table, suspect->counts[0]);
+    table_integer(table, suspect->counts[last]);
+    table_integer(table, suspect->growth_count);
+    add_label(table, holder_name_text(&suspect->holder));
+    table_text(table, suspect->path.root_kind);
+    table_text(table, suspect->path.root_name);
+    table_text(table, path);
+    add_label(table, holder_name_field(&suspect->via));
+    table_measured(table, suspect->bytes_per_hour);
+    free(path);
+    return true;
+}
+
+bool leak_report_print(FILE *out, const struct leak_report *report,
+                       const struct leak_report_options *options, struct error *error)
 {
     static const struct column columns[] = {
         {"verdict", NULL, COLUMN_TEXT},
@@ -169,26 +247,16 @@ bool leak_report_print(FILE *out, const struct leak_report *report, int64_t span
         {"count_after", NULL, COLUMN_COUNT},
         {"count_delta", NULL, COLUMN_COUNT_DELTA},
         PATH_COLUMNS,
+        {"via", NULL, COLUMN_TEXT},
+        {"bytes_per_hour", NULL, COLUMN_BYTES},
     };
-    if (format == FORMAT_TABLE)
-        return print_for_people(out, report, span_ns, error);
+    if (options->format == FORMAT_TABLE)
+        return print_for_people(out, report, options, error);
     remark_on_native(NULL, report);
     remark_on_evidence(NULL, report);
-    struct table *table = table_begin(out, format, columns, COUNT_OF(columns));
-    size_t last = report->compared_count - 1;
+    struct table *table = table_begin(out, options->format, columns, COUNT_OF(columns));
     bool ok = true;
-    for (size_t i = 0; ok && i < report->suspect_count; i++) {
-        const struct leak_suspect *suspect = &report->suspects[i];
-        table_text(table, leak_verdict(report));
-        table_text(table, suspect->class);
-        table_text(table, suspect->field);
-        table_integer(table, suspect->bytes[0]);
-        table_integer(table, suspect->bytes[last]);
-        table_integer(table, suspect->growth_bytes);
-        table_integer(table, suspect->counts[0]);
-        table_integer(table, suspect->counts[last]);
-        table_integer(table, suspect->growth_count);
-        ok = path_cells(table, &suspect->path, error);
-    }
+    for (size_t i = 0; ok && i < report->suspects.count; i++)
+        ok = add_row(table, report, &report->suspects.items[i], error);
     return table_finish(table, ok, error);
 }

@@ -5,11 +5,18 @@
 #include "analysis/leaks.h"
 #include "report/table.h"
 
-/* `span_ns` lies between the first and the last compared snapshot. CSV and JSON have a row for each
- * suspect, and what else there is to say goes to stderr. */
-bool leak_report_print(FILE *out, const struct leak_report *report, int64_t span_ns,
-                       enum table_format format, struct error *error);
+struct leak_report_options {
+    enum table_format format;
+    bool has_full_paths;
+    const char *range; /* "from shop.heapdb@1 to @4" */
+};
+
+/* CSV and JSON have a row for each suspect, and what else there is to say goes to stderr. */
+bool leak_report_print(FILE *out, const struct leak_report *report,
+                       const struct leak_report_options *options, struct error *error);
+
 /* For people: the suspects alone. */
-void leak_suspects_print(FILE *out, const struct leak_report *report, int indent);
+void leak_suspects_print(FILE *out, const struct leak_report *report, int indent,
+                         bool has_full_paths);
 
 #endif

@@ -7,7 +7,9 @@ core_sources += \
 	src/report/inventory.h \
 	src/report/inventory_recordings.c \
 	src/report/inventory_snapshots.c \
+	src/report/leak_advice.c src/report/leak_advice.h \
 	src/report/leak_report.c src/report/leak_report.h \
+	src/report/leak_words.c src/report/leak_words.h \
 	src/report/object_report.c src/report/object_report.h \
 	src/report/path_lines.c src/report/path_lines.h \
 	src/report/path_report.c src/report/path_report.h \

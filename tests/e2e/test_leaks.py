@@ -9,7 +9,7 @@ ORDERS_EACH_ROUND = 500
 # The holder, as far as both runtimes agree on it, and something on the path from there.
 LEAKS = {
     "dictionary": ("static Shop.Cache.Entries", "[].value: Shop.Order"),
-    "event": ("static Shop.PriceFeed.Instance", "Changed: System.EventHandler"),
+    "event": ("Shop.PriceFeed.Changed", "Changed: System.EventHandler"),
     "timer": ("static System.Threading.Timer", "target: Shop.Poller"),
     "closure": ("static Shop.Retries.Actions", "order: Shop.Order"),
     "task": ("static Shop.Payments.Connected", "Shop.Payments+<Charge>"),
@@ -64,14 +64,14 @@ def test_a_leak_is_found_across_files_with_no_collection(heapdb, target, runtime
     (suspect,) = heapdb.rows("leaks", *reversed(files))
     assert (suspect["field"], suspect["class"]) == ("Shop.PriceFeed.Changed", "Shop.Basket")
     text = heapdb("leaks", *files).stdout
-    assert text.index("native memory") < text.index("1. static Shop.PriceFeed.Instance keeps growing")
+    assert text.index("native memory") < text.index("1. Shop.PriceFeed.Changed keeps growing")
 
     text = heapdb("leaks", *files[1:]).stdout
-    assert "1. static Shop.PriceFeed.Instance grew" in text and "keeps growing" not in text
+    assert "1. Shop.PriceFeed.Changed grew" in text and "keeps growing" not in text
     assert "two or more snapshots" in heapdb.error("leaks", files[0])
 
     largest = heapdb.rows("diff", "--retained", *files[1:])
-    (change,) = (row for row in largest if row["holder"] == "static Shop.PriceFeed.Instance")
+    (change,) = (row for row in largest if row["holder"] == "Shop.PriceFeed.Changed")
     assert change["count_delta"] == 4 * ORDERS_EACH_ROUND  # a handler, basket, order and its lines
 
 

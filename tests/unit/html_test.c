@@ -53,7 +53,7 @@ static void a_page_stays_under_five_megabytes_and_keeps_the_largest_class(void)
     }
     MUST(store_commit(store, &fixture_error));
     for (size_t i = 0; i < LONG_SERIES; i++) {
-        items[i] = (struct leak_input){store, &snapshots[i ? 1 + i % (CENSUSES - 1) : 0]};
+        items[i] = (struct leak_input){store, &snapshots[i ? 1 + i % (CENSUSES - 1) : 0], 0};
         times[i] = (int64_t)i * 1000000000;
     }
     size_t size = page_size(&(struct html_input){items, times, LONG_SERIES}, "\"Long1499\\u003c");

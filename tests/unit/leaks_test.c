@@ -1,29 +1,10 @@
 #include <string.h>
 
 #include "analysis/budget.h"
-#include "analysis/growth.h"
 #include "base/array.h"
 #include "toy_heap.h"
 
 enum { ROUNDS = 3, ITEM_SIZE = 1000 };
-
-#define GROWS(...) keeps_growing((int64_t[]){__VA_ARGS__}, COUNT_OF(((int64_t[]){__VA_ARGS__})), 40)
-
-static void only_lasting_growth_is_a_trend(void)
-{
-    CU_ASSERT(GROWS(0, 100, 200));
-    CU_ASSERT(GROWS(0, 9000, 9100));                        /* behind a warm-up */
-    CU_ASSERT(GROWS(0, 0, 0, 0, 100, 200, 300, 400));       /* starting late */
-    CU_ASSERT(GROWS(0, 150, 100, 250, 200, 350, 300, 450)); /* under noise */
-    CU_ASSERT(GROWS(0, 0, 100, 100, 200, 200, 300, 300));   /* in bursts */
-    CU_ASSERT(!GROWS(0, 10, 20));                           /* too little */
-    CU_ASSERT(!GROWS(0, 9000, 9000));                       /* filled once */
-    CU_ASSERT(!GROWS(0, 0, 9000));                          /* likewise, late */
-    CU_ASSERT(!GROWS(0, 100, 200, 300, 300));               /* filled slowly */
-    CU_ASSERT(!GROWS(0, 100, 200, 300, 400, 500, 600, 700, 700, 700));
-    CU_ASSERT(!GROWS(0, 500, 900, 0, 100, 400, 600)); /* ebbs and flows */
-    CU_ASSERT(!GROWS(300, 200, 100));
-}
 
 static uint32_t add_list(struct toy *toy, uint32_t owner, int64_t slot, const char *class,
                          int count)
@@ -61,7 +42,7 @@ static void draw_rounds(struct rounds *rounds, unsigned complete)
             toy_root(toy, ROOT_STACK, round ? "Work" : "Start", job);
         }
         rounds->snapshots[round] = toy_store(toy, has_all_roots);
-        rounds->inputs[round] = (struct leak_input){toy->store, &rounds->snapshots[round]};
+        rounds->inputs[round] = (struct leak_input){toy->store, &rounds->snapshots[round], 0};
     }
 }
 
@@ -73,10 +54,11 @@ static struct leak_report find(const struct rounds *rounds, size_t count)
     return report;
 }
 
-static bool suspect_is(const struct leak_suspect *suspect, const char *holder, const char *field,
+static bool suspect_is(const struct leak_suspect *suspect, const char *root, const char *field,
                        const char *class, int64_t count)
 {
-    return strcmp(suspect->path.holder, holder) == 0 && strcmp(suspect->field, field) == 0 &&
+    return strcmp(suspect->path.holder, root) == 0 &&
+           strcmp(holder_name_field(&suspect->holder).text, field) == 0 &&
            strcmp(suspect->class, class) == 0 && suspect->growth_count == count &&
            suspect->growth_bytes == count * ITEM_SIZE;
 }
@@ -86,17 +68,20 @@ static void leaks_are_ranked_by_holder(void)
     struct rounds rounds;
     draw_rounds(&rounds, 7);
     struct leak_report report = find(&rounds, ROUNDS);
-    REQUIRE(report.suspect_count == 3);
-    CU_ASSERT(suspect_is(&report.suspects[0], "static App.Instance", "App.left", "Order", 80));
-    CU_ASSERT(suspect_is(&report.suspects[1], "stack Work", "Job.items", "Result", 60));
-    CU_ASSERT(suspect_is(&report.suspects[2], "static App.Instance", "App.right", "Session", 40));
+    REQUIRE(report.suspects.count == 3);
+    CU_ASSERT(
+        suspect_is(&report.suspects.items[0], "static App.Instance", "App.left", "Order", 80));
+    CU_ASSERT(suspect_is(&report.suspects.items[1], "stack Work", "Job.items", "Result", 60));
+    CU_ASSERT(
+        suspect_is(&report.suspects.items[2], "static App.Instance", "App.right", "Session", 40));
     CU_ASSERT_STRING_EQUAL(leak_verdict(&report), "keeps growing");
     CU_ASSERT_EQUAL(report.undecided.before, UNMEASURED);
     leak_report_free(&report);
 
     report = find(&rounds, 2);
-    REQUIRE(report.suspect_count == 4);
-    CU_ASSERT(suspect_is(&report.suspects[0], "static App.Instance", "App.items", "Product", 100));
+    REQUIRE(report.suspects.count == 4);
+    CU_ASSERT(
+        suspect_is(&report.suspects.items[0], "static App.Instance", "App.items", "Product", 100));
     CU_ASSERT_STRING_EQUAL(leak_verdict(&report), "grew");
     leak_report_free(&report);
     toy_end(&rounds.toy);
@@ -108,8 +93,9 @@ static void without_all_roots_the_unreached_are_undecided(void)
         struct rounds rounds;
         draw_rounds(&rounds, complete);
         struct leak_report report = find(&rounds, ROUNDS);
-        REQUIRE(report.suspect_count == 2);
-        CU_ASSERT(suspect_is(&report.suspects[0], "static App.Instance", "App.left", "Order", 80));
+        REQUIRE(report.suspects.count == 2);
+        CU_ASSERT(
+            suspect_is(&report.suspects.items[0], "static App.Instance", "App.left", "Order", 80));
         CU_ASSERT_EQUAL(report.undecided.after - report.undecided.before, 160 * ITEM_SIZE);
         leak_report_free(&report);
         toy_end(&rounds.toy);
@@ -126,7 +112,7 @@ static void growth_outside_the_gc_heap_is_told_apart(void)
     after.total_bytes += 1 << 20;
     after.gc_resident_bytes += 5 << 20;
     after.working_set_bytes += 105 << 20;
-    const struct leak_input inputs[] = {{NULL, &before}, {NULL, &after}};
+    const struct leak_input inputs[] = {{NULL, &before, 0}, {NULL, &after, 0}};
     struct leak_report report;
     MUST(leaks_find(inputs, 2, 1, 1, &report, &fixture_error));
     CU_ASSERT(report.is_mostly_native && report.evidence == EVIDENCE_NONE);
@@ -143,7 +129,7 @@ static void many_snapshots_are_thinned_evenly(void)
     struct leak_input inputs[151];
     struct leak_report report;
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        inputs[i] = (struct leak_input){NULL, &snapshot};
+        inputs[i] = (struct leak_input){NULL, &snapshot, 0};
     MUST(leaks_find(inputs, COUNT_OF(inputs), 1, 1, &report, &fixture_error));
     CU_ASSERT_EQUAL(report.compared_count, LEAKS_MAX_SNAPSHOTS);
     for (size_t i = 0; i < report.compared_count; i++)
@@ -184,7 +170,6 @@ static void a_budget_trusts_neither_samples_nor_background_collections(void)
 }
 
 CU_TestInfo leaks_tests[] = {
-    {"only lasting growth is a trend", only_lasting_growth_is_a_trend},
     {"leaks are ranked by holder, also under one root", leaks_are_ranked_by_holder},
     {"without all roots, the unreached are undecided",
      without_all_roots_the_unreached_are_undecided},

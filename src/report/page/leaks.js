@@ -11,7 +11,12 @@ function suspectCard(suspect) {
                 element("span", {title: size(bytes), style: `height: ${percent(bytes / most)}`})))),
         element("div",
             element("p", code(suspect.name), ` ${data.leaks.verdict}`, suspect.field ? [", held by ", code(suspect.field)] : null),
-            element("ol.path", path.map((step, depth) => element("li", {style: `--depth: ${Math.min(depth, 12)}`}, step)))));
+            element("ol.path", path.map((step, depth) => element("li", {style: `--depth: ${Math.min(depth, 12)}`}, step))),
+            Boolean(suspect.advice) && note(suspect.advice)));
+}
+
+function mentionLine(mention) {
+    return note(`${signed(size)(mention.growth)} in `, code(mention.field), ` is no suspect: ${mention.reason}.`);
 }
 
 function growthSplit(leaks) {
@@ -32,5 +37,7 @@ function leaksView(section) {
             leaks.undecided > 0 && ` Objects that no known root reaches grew by ${size(leaks.undecided)}: they are garbage, or held by a stack or handle.`),
         Boolean(leaks.isMostlyNative) && warning("The managed heap does not explain the growth of the process."),
         leaks.suspects.length ? leaks.suspects.map(suspectCard) : element("p", "No suspects."),
-        leaks.leftOut > 0 && note(code("heapdb leaks"), ` lists ${count(leaks.leftOut)} more.`)));
+        leaks.leftOut > 0 && note(code("heapdb leaks"), ` lists ${count(leaks.leftOut)} more.`),
+        Boolean(leaks.forecast) && element("p", leaks.forecast),
+        leaks.mentions.map(mentionLine)));
 }

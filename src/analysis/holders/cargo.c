@@ -1,0 +1,116 @@
+#include "analysis/holders/cargo.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/trend.h"
+#include "base/array.h"
+
+/* A class that gains this many times fewer instances than the items is only incidental. */
+enum { INCIDENTAL_RATIO = 20 };
+
+/* One instance that is made on first use does not multiply. */
+static bool multiplies(const struct growth *growth, const struct tally *tally, bool must_go_on)
+{
+    size_t count = growth->snapshot_count;
+    if (must_go_on)
+        return tally->counts[count - 1] > 1 && trend_of(tally->counts, count, 1) == TREND_GROWING;
+    return growth_in(growth, tally->counts) > 1;
+}
+
+bool cargo_multiplies(const struct growth *growth, uint32_t holder, uint32_t class)
+{
+    const struct tally *tally = growth_tally(growth, holder, class);
+    return tally && (multiplies(growth, tally, true) || multiplies(growth, tally, false));
+}
+
+int64_t cargo_more_contexts(const struct growth *growth, uint32_t holder)
+{
+    static const char loader[] = "System.Reflection.LoaderAllocator";
+    const int64_t *class = map_find(&growth->class_names, loader, strlen(loader));
+    const struct tally *tally = class ? growth_tally(growth, holder, (uint32_t) * class) : NULL;
+    return tally ? growth_in(growth, tally->counts) : 0;
+}
+
+/* These only carry something else, and say no more than a container does. */
+static enum class_kind telling_kind(const struct growth *growth, uint32_t class)
+{
+    static const char *const carriers[] = {"System.Action",
+                                           "System.EventHandler",
+                                           "System.Func<",
+                                           "System.Object",
+                                           "System.String",
+                                           "System.Threading.AsyncLocalValueMap",
+                                           "System.Threading.CancellationCallbackInfo",
+                                           "System.Threading.CancellationTokenSource+CallbackNode",
+                                           "System.Threading.ExecutionContext",
+                                           "System.Threading.SparselyPopulatedArray"};
+    const char *name = growth_class_name(growth, class);
+    for (size_t i = 0; i < COUNT_OF(carriers); i++)
+        if (strncmp(name, carriers[i], strlen(carriers[i])) == 0)
+            return CLASS_CONTAINER;
+    return growth->classes[class].kind;
+}
+
+static bool tells_more(const struct growth *growth, const struct tally *a, const struct tally *b)
+{
+    enum class_kind kind = telling_kind(growth, a->class), other = telling_kind(growth, b->class);
+    if (kind != other)
+        return kind > other;
+    return kind == CLASS_CONTAINER ? growth_in(growth, a->bytes) > growth_in(growth, b->bytes)
+                                   : a->first_place < b->first_place;
+}
+
+/* Gives the first for NULL, and NULL after the last. */
+static const struct tally *next_tally(const struct growth *growth, uint32_t holder,
+                                      const struct tally *tally)
+{
+    uint32_t id = tally ? tally->next : growth->holders[holder].first_tally;
+    return id ? &growth->tallies[id] : NULL;
+}
+
+uint32_t cargo_changed_most(const struct growth *growth, uint32_t holder)
+{
+    const struct tally *most = NULL;
+    for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));)
+        if (!most || llabs(growth_in(growth, tally->bytes)) > llabs(growth_in(growth, most->bytes)))
+            most = tally;
+    return most ? most->class : 0;
+}
+
+static bool find_multiplying(const struct growth *growth, uint32_t holder, bool must_go_on,
+                             struct cargo *cargo)
+{
+    const struct tally *item = NULL, *best = NULL;
+    int64_t bytes = 0;
+    for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));) {
+        if (!multiplies(growth, tally, must_go_on))
+            continue;
+        bytes += growth_in(growth, tally->bytes);
+        if (growth->classes[tally->class].kind != CLASS_CONTAINER &&
+            (!item || tally->first_place < item->first_place))
+            item = tally;
+    }
+    int64_t least = item ? growth_in(growth, item->counts) / INCIDENTAL_RATIO : 0;
+    for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));)
+        if (multiplies(growth, tally, must_go_on) && growth_in(growth, tally->counts) >= least &&
+            (!best || tells_more(growth, tally, best)))
+            best = tally;
+    if (!best || bytes < growth_in(growth, growth->holders[holder].bytes) / INCIDENTAL_RATIO)
+        return false;
+    item = item ? item : best;
+    *cargo = (struct cargo){best->class, item->class, growth_in(growth, item->counts)};
+    return true;
+}
+
+struct cargo cargo_of(const struct growth *growth, uint32_t holder)
+{
+    const int64_t *bytes = growth->holders[holder].bytes;
+    struct cargo cargo = {0};
+    bool has_stopped = trend_of(bytes, growth->snapshot_count, 1) != TREND_GROWING;
+    if (growth_in(growth, bytes) <= 0 ||
+        !(find_multiplying(growth, holder, true, &cargo) ||
+          (has_stopped && find_multiplying(growth, holder, false, &cargo))))
+        cargo.class = cargo.item_class = cargo_changed_most(growth, holder);
+    return cargo;
+}

@@ -1,0 +1,52 @@
+#include "analysis/holders/finalizers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* As far as the names of stack roots tell. */
+static const char *find_running(const struct heap *heap)
+{
+    for (size_t i = 0; i < heap->root_count; i++) {
+        const char *name = heap->roots[i].kind == ROOT_STACK ? heap->roots[i].name : NULL;
+        if (name && strrchr(name, '.') && strcmp(strrchr(name, '.'), ".Finalize") == 0)
+            return name;
+    }
+    return "";
+}
+
+bool finalizers_note_earlier(struct finalizers *finalizers, const struct heap *heap,
+                             struct error *error)
+{
+    size_t waiting = 0, seen = 0;
+    *finalizers = (struct finalizers){0};
+    snprintf(finalizers->running.text, sizeof finalizers->running.text, "%s", find_running(heap));
+    for (size_t i = 0; i < heap->root_count; i++)
+        waiting += heap->roots[i].kind == ROOT_FINALIZER_QUEUE;
+    for (size_t i = 0; i < heap->root_count; i++) {
+        struct object object;
+        if (heap->roots[i].kind != ROOT_FINALIZER_QUEUE ||
+            seen++ % (waiting / FINALIZERS_SAMPLE_SIZE + 1))
+            continue;
+        if (!object_reader_get(heap->reader, heap->roots[i].object_id, &object, error))
+            return false;
+        finalizers->addresses[finalizers->address_count++] = object.address;
+    }
+    return true;
+}
+
+bool finalizers_note_last(struct finalizers *finalizers, const struct heap *heap,
+                          struct error *error)
+{
+    size_t staying = 0;
+    if (strcmp(find_running(heap), finalizers->running.text) != 0)
+        finalizers->running.text[0] = '\0';
+    for (size_t i = 0; i < finalizers->address_count; i++) {
+        uint32_t id = 0;
+        if (!object_reader_find(heap->reader, finalizers->addresses[i], &id, error))
+            return false;
+        const struct root *root = id ? heap_root_of(heap, id) : NULL;
+        staying += root && root->kind == ROOT_FINALIZER_QUEUE;
+    }
+    finalizers->stand_still = staying && staying * 10 >= finalizers->address_count * 9;
+    return true;
+}

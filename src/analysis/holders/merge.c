@@ -1,0 +1,192 @@
+#include "analysis/holders/merge.h"
+
+#include <stdlib.h>
+
+#include "analysis/holders/cargo.h"
+#include "analysis/ranking.h"
+
+/* Only the holders that changed most are looked at: a bit in a word for each. */
+enum { MAX_CANDIDATES = 64, LEAST_SHARED = 4 };
+
+struct candidate {
+    uint32_t holder;
+    struct cargo cargo;
+    int64_t growth;
+    size_t leader; /* a candidate of the same leak; itself for the one that will head it */
+    uint32_t shared[MAX_CANDIDATES]; /* how many of that one's items this one points at */
+    uint64_t adjoins;                /* a bit each: one of its chains goes on in that one */
+};
+
+struct merger {
+    struct growth *growth;
+    struct candidate candidates[MAX_CANDIDATES];
+    size_t count;
+    uint8_t *places; /* by holder: its place in `candidates`, plus 1 */
+};
+
+static bool choose_candidates(struct merger *merger, int64_t min_growth, struct error *error)
+{
+    const struct growth *growth = merger->growth;
+    struct ranking ranking = {.top = MAX_CANDIDATES};
+    bool ok = true;
+    for (uint32_t id = 1; ok && id <= growth_holder_count(growth); id++) {
+        int64_t change = llabs(growth_in(growth, growth->holders[id].bytes));
+        if (change > min_growth / 8 && growth->holders[id].key.kind < HOLDER_INSTANCES)
+            ok = ranking_offer(&ranking, id, (uint64_t)change, error);
+    }
+    ranking_settle(&ranking);
+    for (; ok && merger->count < ranking.count; merger->count++) {
+        uint32_t id = ranking.items[merger->count].id;
+        merger->candidates[merger->count] =
+            (struct candidate){.holder = id,
+                               .cargo = cargo_of(growth, id),
+                               .growth = growth_in(growth, growth->holders[id].bytes),
+                               .leader = merger->count};
+        merger->places[id] = (uint8_t)(merger->count + 1);
+    }
+    free(ranking.items);
+    return ok;
+}
+
+/* `sharers` has, by object, a bit for each candidate that is known to point at it. */
+static void count_shared(struct merger *merger, uint64_t *sharers)
+{
+    const struct growth *growth = merger->growth;
+    const struct graph *graph = &growth->scene.graph;
+    const uint32_t *holders = growth->scene.charges.holders;
+    for (uint32_t id = 1; id <= graph->object_count; id++) {
+        size_t from = merger->places[holders[id]];
+        for (uint32_t ref = graph->first_ref[id]; from && ref < graph->first_ref[id + 1]; ref++) {
+            uint32_t target = graph->targets[ref];
+            size_t to = merger->places[holders[target]];
+            if (!to || to == from)
+                continue;
+            struct candidate *source = &merger->candidates[from - 1];
+            struct cargo cargo = merger->candidates[to - 1].cargo;
+            uint32_t class = growth_class_id(growth, target);
+            if (class == growth_class_id(growth, id) &&
+                cargo_multiplies(growth, source->holder, class) &&
+                cargo_multiplies(growth, holders[target], class))
+                source->adjoins |= UINT64_C(1) << (to - 1);
+            if (cargo.more_items && (class == cargo.class || class == cargo.item_class)) {
+                source->shared[to - 1] += !(sharers[target] >> (from - 1) & 1);
+                sharers[target] |= UINT64_C(1) << (from - 1);
+            }
+        }
+    }
+}
+
+static bool are_instances_of_one_field(const struct growth *growth, const struct candidate *a,
+                                       const struct candidate *b)
+{
+    struct holder_key left = growth->holders[a->holder].key, right = growth->holders[b->holder].key;
+    if (left.kind != right.kind || left.class != right.class || left.name != right.name)
+        return false;
+    /* What one lost, the other may have got by no more than a change of the way to it. */
+    return a->growth < 0 || b->growth < 0 ||
+           (holder_is_users(growth, a->holder) && a->cargo.class == b->cargo.class);
+}
+
+static bool are_one_leak(const struct merger *merger, size_t from, size_t to)
+{
+    const struct growth *growth = merger->growth;
+    const struct candidate *a = &merger->candidates[from], *b = &merger->candidates[to];
+    if (are_instances_of_one_field(growth, a, b) ||
+        (a->adjoins >> to & 1 && a->cargo.class == b->cargo.class))
+        return true;
+    /* Different things that both mention the same order are different leaks. */
+    if (a->growth < 0 || (cargo_is_users(growth, a->cargo) && cargo_is_users(growth, b->cargo) &&
+                          a->cargo.class != b->cargo.class))
+        return false;
+    int64_t fewer = a->cargo.more_items && a->cargo.more_items < b->cargo.more_items
+                        ? a->cargo.more_items
+                        : b->cargo.more_items;
+    return a->shared[to] >= LEAST_SHARED && a->shared[to] >= fewer / 2;
+}
+
+static size_t leader_of(const struct merger *merger, size_t at)
+{
+    while (merger->candidates[at].leader != at)
+        at = merger->candidates[at].leader;
+    return at;
+}
+
+static bool leads(const struct merger *merger, size_t left, size_t right)
+{
+    const struct candidate *a = &merger->candidates[left], *b = &merger->candidates[right];
+    bool is_users = holder_is_users(merger->growth, a->holder);
+    return is_users != holder_is_users(merger->growth, b->holder) ? is_users
+                                                                  : a->growth > b->growth;
+}
+
+static bool move_figures(struct growth *growth, uint32_t from, uint32_t into, struct error *error)
+{
+    struct holder *source = &growth->holders[from], *target = &growth->holders[into];
+    for (uint32_t id = source->first_tally; id; id = growth->tallies[id].next) {
+        uint32_t sum_id = growth_tally_id(growth, into, growth->tallies[id].class, error);
+        if (!sum_id)
+            return false;
+        struct tally *tally = &growth->tallies[id], *sum = &growth->tallies[sum_id];
+        if (tally->first_place < sum->first_place)
+            sum->first_place = tally->first_place;
+        sum->young_count += tally->young_count;
+        for (size_t i = 0; i < growth->snapshot_count; i++) {
+            sum->bytes[i] += tally->bytes[i];
+            sum->counts[i] += tally->counts[i];
+            target->bytes[i] += tally->bytes[i];
+            target->counts[i] += tally->counts[i];
+        }
+    }
+    *source = (struct holder){.key = source->key, .rank = source->rank, .merged_into = into};
+    return true;
+}
+
+static bool merge_candidates(struct merger *merger, struct error *error)
+{
+    struct growth *growth = merger->growth;
+    for (size_t from = 0; from < merger->count; from++) {
+        for (size_t to = 0; to < merger->count; to++) {
+            size_t a = leader_of(merger, from), b = leader_of(merger, to);
+            if (a != b && are_one_leak(merger, from, to))
+                merger->candidates[a].leader = merger->candidates[b].leader =
+                    leads(merger, a, b) ? a : b;
+        }
+    }
+    for (size_t at = 0; at < merger->count; at++) {
+        const struct candidate *each = &merger->candidates[at];
+        const struct candidate *leader = &merger->candidates[leader_of(merger, at)];
+        if (each == leader)
+            continue;
+        struct holder *head = &growth->holders[leader->holder];
+        struct holder_key key = growth->holders[each->holder].key;
+        /* Another end of the same library's structure is no other place to mend. */
+        bool is_elsewhere = holder_is_users(growth, each->holder)
+                                ? key.class != head->key.class || key.name != head->key.name
+                                : holder_is_users(growth, leader->holder);
+        if (!head->also && is_elsewhere && each->growth > 0)
+            head->also = each->holder;
+        if (!move_figures(growth, each->holder, leader->holder, error))
+            return false;
+    }
+    return true;
+}
+
+bool holders_merge(struct growth *growth, int64_t min_growth, struct error *error)
+{
+    uint32_t object_count = growth->scene.heap->object_count;
+    struct merger *merger = calloc(1, sizeof *merger);
+    uint8_t *places = calloc(growth_holder_count(growth) + 1, sizeof *places);
+    uint64_t *sharers = memory_array((size_t)object_count + 1, sizeof *sharers);
+    bool ok = (merger && places && sharers) || error_no_memory(error);
+    if (merger && ok) {
+        merger->growth = growth;
+        merger->places = places;
+        ok = choose_candidates(merger, min_growth, error);
+        count_shared(merger, sharers);
+        ok = ok && merge_candidates(merger, error);
+    }
+    free(sharers);
+    free(places);
+    free(merger);
+    return ok;
+}

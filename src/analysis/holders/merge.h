@@ -1,0 +1,10 @@
+/* One leak can lie under several holders: two tables of the same items, or both ends of a list. */
+#ifndef HEAPDB_ANALYSIS_HOLDERS_MERGE_H
+#define HEAPDB_ANALYSIS_HOLDERS_MERGE_H
+
+#include "analysis/holders/growth.h"
+
+/* Moves the figures of such holders to the most telling one. Needs the last snapshot's graph. */
+bool holders_merge(struct growth *growth, int64_t min_growth, struct error *error);
+
+#endif

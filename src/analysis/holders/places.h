@@ -1,0 +1,38 @@
+/* Where exactly a holder's cargo hangs, in the last snapshot, and what to call that place. */
+#ifndef HEAPDB_ANALYSIS_HOLDERS_PLACES_H
+#define HEAPDB_ANALYSIS_HOLDERS_PLACES_H
+
+#include "analysis/holders/cargo.h"
+
+struct place {
+    struct cargo cargo;
+    uint32_t first;   /* the object right under the field; 0 when the holder has nothing left */
+    uint32_t fork;    /* the deepest that has over half of the cargo below it; 0 if none has */
+    uint32_t example; /* the nearest of the cargo's class from `first` on, or else `first` */
+    bool is_deeper;   /* the field is that of an object between the holder and its cargo */
+};
+
+struct places {
+    struct growth growth;
+    struct place *by_holder;
+    uint32_t *heaviest;     /* by object: its child with the most cargo */
+    struct charges vias[2]; /* from all code outside the framework, and from the program's own */
+};
+
+/* Measures a series, and merges and places its holders. Free `places` also after a failure. */
+bool places_find(const struct leak_input *inputs, size_t input_count, int64_t min_growth,
+                 struct places *places, struct error *error);
+void places_free(struct places *places);
+
+/* The field, or else the root. */
+void places_name(const struct places *places, uint32_t holder, struct holder_name *name);
+/* The nearest field of the user's that leads there, where that says more; or none. */
+void places_name_via(const struct places *places, uint32_t holder, struct holder_name *name);
+/* Whether the place is a field or static of code outside the framework. */
+bool places_is_users(const struct places *places, uint32_t holder);
+
+/* Fills in all that a suspect tells of where it is: its names and its paths. */
+bool places_describe(const struct places *places, uint32_t holder, struct leak_suspect *suspect,
+                     struct error *error);
+
+#endif

@@ -1,0 +1,309 @@
+#include "analysis/holders/search.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/holders/owners.h"
+#include "base/array.h"
+
+enum { VIA_DEPTH = 8 };
+/* The instances of an owner class are told apart by what holds them, if they are no more. */
+enum { FEW_INSTANCES = 64 };
+enum { CHARGES_PER_OBJECT = 17 };
+
+struct offer {
+    uint32_t object, holder, parent;
+    int32_t slot;
+};
+
+struct search {
+    struct growth *growth;
+    struct charges *charges;
+    const struct charges *vias; /* NULL while those are searched for... */
+    enum class_kind least;      /* ...from code of at least this kind */
+    uint32_t done;              /* how many of `order` have been followed */
+    uint64_t *settled;          /* a bit each: no holder can come nearer to it any more */
+    struct offer *put_off;
+    size_t put_off_count, put_off_capacity;
+    struct map fields; /* holders by class id, slot and via */
+};
+
+/* By names alone, so that every snapshot decides a tie alike. */
+static bool outranks(const struct growth *growth, uint32_t left, uint32_t right)
+{
+    const struct holder *a = &growth->holders[left], *b = &growth->holders[right];
+    int order = a->rank - b->rank;
+    if (!order)
+        order = strcmp(growth_class_name(growth, a->key.class),
+                       growth_class_name(growth, b->key.class));
+    if (!order)
+        order = strcmp(growth_text(growth, a->key.name), growth_text(growth, b->key.name));
+    return order ? order < 0 : left < right;
+}
+
+static bool starts_vias(const struct search *search, const struct growth_class *class)
+{
+    /* The compiler's classes are taken for the program's own. */
+    return class->is_single && !class->extends_library &&
+           (class->kind >= search->least || class->kind == CLASS_GENERATED);
+}
+
+static bool may_enter(const struct search *search, uint32_t object)
+{
+    if (bits_get(search->settled, object))
+        return false;
+    const struct growth_class *class = growth_class_of(search->growth, object);
+    return search->vias ? !class->is_owner : !starts_vias(search, class);
+}
+
+static void take(struct search *search, struct offer offer, bool is_tied)
+{
+    struct charges *charges = search->charges;
+    const struct holder *holders = search->growth->holders;
+    uint32_t before = charges->holders[offer.object];
+    if (bits_get(search->settled, offer.object))
+        return;
+    if (is_tied || (before && before != offer.holder &&
+                    (!holders[before].key.class ||
+                     holders[before].key.class != holders[offer.holder].key.class)))
+        bits_set(charges->is_tied, offer.object);
+    if (before && (before == offer.holder || !outranks(search->growth, offer.holder, before)))
+        return;
+    if (!before)
+        charges->order[charges->count++] = offer.object;
+    charges->holders[offer.object] = offer.holder;
+    charges->parents[offer.object] = offer.parent;
+    charges->slots[offer.object] = offer.slot;
+}
+
+/* Whoever has one timer points into the list of all timers. The list is its head's. */
+static bool propose(struct search *search, struct offer offer, bool is_tied, struct error *error)
+{
+    const struct growth *growth = search->growth;
+    uint32_t from_class = offer.parent ? growth_class_id(growth, offer.parent) : 0;
+    if (!owners_is_side_door(growth, from_class, growth_class_id(growth, offer.object))) {
+        take(search, offer, is_tied);
+        return true;
+    }
+    if (!array_reserve(&search->put_off, &search->put_off_capacity, search->put_off_count + 1,
+                       error))
+        return false;
+    search->put_off[search->put_off_count++] = offer;
+    return true;
+}
+
+/* A level at a time, so that all who are as near to an object get to ask for it. */
+static bool spread(struct search *search, uint32_t max_depth, struct error *error)
+{
+    const struct graph *graph = &search->growth->scene.graph;
+    struct charges *charges = search->charges;
+    for (uint32_t depth = 1; search->done < charges->count && depth < max_depth; depth++) {
+        uint32_t end = charges->count;
+        for (uint32_t i = search->done; i < end; i++)
+            bits_set(search->settled, charges->order[i]);
+        for (; search->done < end; search->done++) {
+            uint32_t id = charges->order[search->done];
+            for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
+                struct offer offer = {graph->targets[ref], charges->holders[id], id,
+                                      graph->slots[ref]};
+                if (may_enter(search, offer.object) &&
+                    !propose(search, offer, bits_get(charges->is_tied, id), error))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static uint32_t holder_of_field(struct search *search, struct offer offer, uint32_t via,
+                                struct error *error)
+{
+    struct growth *growth = search->growth;
+    const struct heap *heap = growth->scene.heap;
+    uint32_t target_class = growth_class_id(growth, offer.object);
+    const uint32_t place[] = {heap->class_ids[offer.parent], (uint32_t)offer.slot, via,
+                              offer.slot == SLOT_UNKNOWN ? target_class : 0};
+    int64_t *known = map_insert(&search->fields, place, sizeof place, error);
+    if (!known || *known)
+        return known ? (uint32_t)*known : 0;
+    struct label field = heap_field_label(heap, offer.parent, offer.slot, FIELD_ANY_INDEX);
+    const char *name = *field.text ? field.text : growth_class_name(growth, target_class);
+    struct holder_key key = {.kind = *field.text ? HOLDER_FIELD : HOLDER_UNNAMED_FIELD,
+                             .class = growth_class_id(growth, offer.parent),
+                             .name = growth_text_id(growth, name, error),
+                             .via = via};
+    *known = key.name ? growth_holder_id(growth, key, error) : 0;
+    return (uint32_t)*known;
+}
+
+/* Each turn's search is finished before the next begins. */
+enum turn {
+    TURN_FIELDS_AND_STATICS,
+    TURN_THREAD_STATICS,
+    TURN_HANDLES,
+    TURN_STACKS,
+    TURN_AWAITERS, /* what an async method waits for just now passes as a stack's slots do */
+    TURN_OTHERS,
+    /* A name that ever more statics have is that of a class in ever more load contexts. Dumps list
+     * these as roots, although they live only as long as something else keeps their context. */
+    TURN_STATICS_OF_COPIES,
+    TURN_SIDE_DOORS,
+    TURN_FINALIZER_QUEUE,
+    TURN_COUNT
+};
+
+static enum turn turn_of(const struct growth *growth, uint32_t id)
+{
+    static const enum turn turns[ROOT_KIND_COUNT] = {[ROOT_STATIC] = TURN_FIELDS_AND_STATICS,
+                                                     [ROOT_THREAD_STATIC] = TURN_THREAD_STATICS,
+                                                     [ROOT_STRONG] = TURN_HANDLES,
+                                                     [ROOT_PINNED] = TURN_HANDLES,
+                                                     [ROOT_STACK] = TURN_STACKS,
+                                                     [ROOT_OTHER] = TURN_OTHERS,
+                                                     [ROOT_FINALIZER_QUEUE] = TURN_FINALIZER_QUEUE};
+    const struct holder *holder = &growth->holders[id];
+    if (holder->key.kind >= ROOT_KIND_COUNT)
+        return holder->is_awaiter ? TURN_AWAITERS : TURN_FIELDS_AND_STATICS;
+    bool multiplies = holder->root_counts[1] > holder->root_counts[0] && holder->root_counts[1] > 1;
+    return multiplies ? TURN_STATICS_OF_COPIES : turns[holder->key.kind];
+}
+
+static bool propose_fields(struct search *search, enum turn turn, struct error *error)
+{
+    const struct growth *growth = search->growth;
+    const struct graph *graph = &growth->scene.graph;
+    for (uint32_t id = 1; id <= graph->object_count; id++) {
+        const struct growth_class *class = growth_class_of(growth, id);
+        if (!bits_get(growth->scene.alive, id) ||
+            !(search->vias ? class->is_owner : starts_vias(search, class)))
+            continue;
+        bool is_one_of_few =
+            !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
+        uint32_t via = search->vias && is_one_of_few ? search->vias->holders[id] : 0;
+        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
+            struct offer offer = {graph->targets[ref], 0, id, graph->slots[ref]};
+            if (!may_enter(search, offer.object))
+                continue;
+            offer.holder = holder_of_field(search, offer, via, error);
+            if (!offer.holder ||
+                (turn_of(growth, offer.holder) == turn && !propose(search, offer, false, error)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool propose_roots(struct search *search, enum turn turn, struct error *error)
+{
+    struct growth *growth = search->growth;
+    const struct heap *heap = growth->scene.heap;
+    for (size_t i = 0; i < heap->root_count; i++) {
+        const struct root *root = &heap->roots[i];
+        if (root->kind > growth->last_judged_kind || !may_enter(search, root->object_id))
+            continue;
+        struct offer offer = {root->object_id, growth_root_holder(growth, root, error), 0,
+                              (int32_t)i};
+        if (!offer.holder)
+            return false;
+        if (turn_of(growth, offer.holder) == turn &&
+            (search->vias || holder_is_users(growth, offer.holder)) &&
+            !propose(search, offer, false, error))
+            return false;
+    }
+    return true;
+}
+
+/* What a full collection has spared, although the snapshot has no root for it. */
+static bool propose_unrooted(struct search *search, struct error *error)
+{
+    const struct scene *scene = &search->growth->scene;
+    uint32_t holder =
+        growth_holder_id(search->growth, (struct holder_key){.kind = ROOT_OTHER}, error);
+    for (uint32_t id = 1; holder && id <= scene->heap->object_count; id++)
+        if (!heap_is_reached(scene->heap, id) && !scene->heap->paths.parents[id] &&
+            bits_get(scene->alive, id) && may_enter(search, id))
+            take(search, (struct offer){id, holder, 0, VIA_NO_ROOT}, false);
+    return holder;
+}
+
+static bool take_turn(struct search *search, enum turn turn, struct error *error)
+{
+    if (!propose_roots(search, turn, error) ||
+        ((turn == TURN_FIELDS_AND_STATICS || turn == TURN_AWAITERS) &&
+         !propose_fields(search, turn, error)) ||
+        (turn == TURN_OTHERS && !propose_unrooted(search, error)))
+        return false;
+    do {
+        for (; turn >= TURN_SIDE_DOORS && search->put_off_count; search->put_off_count--)
+            take(search, search->put_off[search->put_off_count - 1], false);
+        if (!spread(search, UINT32_MAX, error))
+            return false;
+    } while (turn >= TURN_SIDE_DOORS && search->put_off_count);
+    return true;
+}
+
+static bool open_search(struct search *search, struct error *error)
+{
+    uint32_t count = search->growth->scene.heap->object_count;
+    size_t limit = (size_t)count + 1;
+    struct charges *charges = search->charges;
+    if (!memory_require((uint64_t)CHARGES_PER_OBJECT * count, count, error))
+        return false;
+    *charges = (struct charges){.holders = memory_array(limit, sizeof *charges->holders),
+                                .parents = memory_array(limit, sizeof *charges->parents),
+                                .slots = memory_array(limit, sizeof *charges->slots),
+                                .order = memory_array(limit, sizeof *charges->order),
+                                .is_tied = bits_new(count)};
+    search->settled = bits_new(count);
+    return (charges->holders && charges->parents && charges->slots && charges->order &&
+            charges->is_tied && search->settled) ||
+           error_no_memory(error);
+}
+
+static void close_search(struct search *search)
+{
+    free(search->settled);
+    free(search->put_off);
+    map_free(&search->fields);
+}
+
+bool search_vias(struct growth *growth, enum class_kind least, struct charges *vias,
+                 struct error *error)
+{
+    struct search search = {.growth = growth, .charges = vias, .least = least};
+    *vias = (struct charges){0};
+    bool ok = open_search(&search, error) &&
+              propose_roots(&search, TURN_FIELDS_AND_STATICS, error) &&
+              propose_fields(&search, TURN_FIELDS_AND_STATICS, error) &&
+              spread(&search, VIA_DEPTH, error);
+    close_search(&search);
+    /* Only the holders are of use, and memory may be short. */
+    struct charges kept = {.holders = vias->holders, .is_tied = vias->is_tied};
+    vias->holders = NULL;
+    vias->is_tied = NULL;
+    charges_free(vias);
+    *vias = kept;
+    return ok;
+}
+
+bool search_charge(struct growth *growth, struct error *error)
+{
+    struct charges vias;
+    struct search search = {.growth = growth, .charges = &growth->scene.charges, .vias = &vias};
+    bool ok = search_vias(growth, CLASS_THIRD_PARTY, &vias, error) && open_search(&search, error);
+    for (enum turn turn = 0; ok && turn < TURN_COUNT; turn++)
+        ok = take_turn(&search, turn, error);
+    close_search(&search);
+    charges_free(&vias);
+    return ok;
+}
+
+void charges_free(struct charges *charges)
+{
+    free(charges->holders);
+    free(charges->parents);
+    free(charges->slots);
+    free(charges->order);
+    free(charges->is_tied);
+    *charges = (struct charges){0};
+}

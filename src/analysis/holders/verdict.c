@@ -1,0 +1,233 @@
+#include "analysis/holders/verdict.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/holders/places.h"
+#include "analysis/ranking.h"
+#include "analysis/trend.h"
+#include "base/array.h"
+
+enum {
+    MAX_MENTIONS = 4,
+    FEW_ITEMS = 10,   /* as many requests can be in flight by chance */
+    MANY_ITEMS = 100, /* the framework's pools and caches warm up by fewer... */
+    POOL_RATIO = 16,  /* ...and by less than this many times the least growth */
+    SIDE_EFFECT_RATIO = 10,
+    LONG_SERIES = 6, /* so many figures do not all rise by chance */
+};
+
+struct judge {
+    struct places places;
+    const struct leak_input *last;
+    int64_t min_growth;
+    enum leak_finding *findings; /* by holder */
+};
+
+static const struct tally *item_tally(const struct judge *judge, uint32_t holder)
+{
+    const struct places *places = &judge->places;
+    return growth_tally(&places->growth, holder, places->by_holder[holder].cargo.item_class);
+}
+
+/* Leaked objects stay, so those of the earlier snapshots are old by now. */
+static bool is_turnover(const struct judge *judge, uint32_t holder)
+{
+    const struct growth *growth = &judge->places.growth;
+    const struct tally *tally = item_tally(judge, holder);
+    size_t last = growth->snapshot_count - 1;
+    int64_t old = tally->counts[last] - tally->young_count, earlier = tally->counts[last - 1];
+    return growth->has_ages && old < earlier - (earlier - (last > 1 ? tally->counts[0] : 0)) / 2;
+}
+
+static bool always_rises(const int64_t *values, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (values[i] <= values[i - 1])
+            return false;
+    return true;
+}
+
+/* A collection fills the queue, and a snapshot that is taken in it sees the queue at its fullest.
+ */
+static enum leak_finding judge_finalizer_queue(const struct judge *judge, uint32_t holder)
+{
+    const struct growth *growth = &judge->places.growth;
+    bool was_forced = strcmp(judge->last->snapshot->method, "forced-gc") == 0;
+    bool is_behind = growth->has_ages ? !is_turnover(judge, holder)
+                                      : growth->finalizers.stand_still ||
+                                            *growth->finalizers.running.text || !was_forced;
+    return is_behind ? FINDING_LEAK : was_forced ? FINDING_OUR_GC : FINDING_PASSING;
+}
+
+/* For a holder whose bytes keep growing. */
+static enum leak_finding judge_growing(const struct judge *judge, uint32_t holder)
+{
+    const struct growth *growth = &judge->places.growth;
+    const int64_t *bytes = growth->holders[holder].bytes;
+    struct cargo cargo = judge->places.by_holder[holder].cargo;
+    if (growth->holders[holder].key.kind == ROOT_FINALIZER_QUEUE)
+        return judge_finalizer_queue(judge, holder);
+    if (growth->snapshot_count == 2)
+        return FINDING_LEAK;
+    bool is_users = places_is_users(&judge->places, holder);
+    bool is_steady =
+        growth->snapshot_count >= LONG_SERIES && always_rises(bytes, growth->snapshot_count);
+    int64_t gain = growth_in(growth, bytes);
+    bool is_large = gain / POOL_RATIO >= judge->min_growth;
+    if (!is_users && !cargo_is_users(growth, cargo) && cargo.more_items < MANY_ITEMS && !is_large)
+        return FINDING_SMALL;
+    if (is_steady)
+        return FINDING_LEAK;
+    /* The same number of things, a little larger: a full cache whose entries differ in size. */
+    if (!cargo.more_items)
+        return gain < bytes[0] / POOL_RATIO ? FINDING_SMALL : FINDING_LEAK;
+    if (!growth->has_ages)
+        return cargo.more_items < FEW_ITEMS && !is_users ? FINDING_PASSING : FINDING_LEAK;
+    /* A backlog turns over too, but gains more than what merely follows the load does. */
+    bool is_backlog = cargo.more_items >= MANY_ITEMS && is_large && gain >= bytes[0] / 4;
+    return is_turnover(judge, holder) && !is_backlog ? FINDING_PASSING : FINDING_LEAK;
+}
+
+/* What two leaks share goes to the nearer, which may change between snapshots. Their items do not.
+ */
+static bool items_keep_coming(const struct judge *judge, uint32_t holder)
+{
+    const struct growth *growth = &judge->places.growth;
+    const struct tally *items = item_tally(judge, holder);
+    return trend_of(items->counts, growth->snapshot_count, MANY_ITEMS) == TREND_GROWING &&
+           trend_of(items->bytes, growth->snapshot_count, judge->min_growth) == TREND_GROWING;
+}
+
+static enum leak_finding judge_holder(const struct judge *judge, uint32_t holder)
+{
+    const struct growth *growth = &judge->places.growth;
+    const struct holder *figures = &growth->holders[holder];
+    if (figures->key.kind == HOLDER_UNREACHED || growth_in(growth, figures->bytes) <= 0)
+        return FINDING_NONE;
+    if (growth_in(growth, figures->bytes) < judge->min_growth)
+        return FINDING_SMALL;
+    enum trend trend = trend_of(figures->bytes, growth->snapshot_count, judge->min_growth);
+    switch (items_keep_coming(judge, holder) ? TREND_GROWING : trend) {
+    case TREND_GROWING:
+        return figures->key.kind == HOLDER_INSTANCES ? FINDING_PASSING
+                                                     : judge_growing(judge, holder);
+    case TREND_LEVELLED:
+        return FINDING_LEVELLED;
+    case TREND_ONCE:
+        return FINDING_ONCE;
+    default:
+        return FINDING_PASSING;
+    }
+}
+
+/* The runtime and the framework keep lists of what a leak keeps alive: a weak reference to each
+ * stream, a handle to each context that waits to unload. Those go when the leak is mended. */
+static void set_side_effects_aside(struct judge *judge)
+{
+    const struct growth *growth = &judge->places.growth;
+    int64_t largest = 0, contexts = 0;
+    for (uint32_t id = 1; id <= growth_holder_count(growth); id++) {
+        int64_t gain = growth_in(growth, growth->holders[id].bytes);
+        if (judge->findings[id] != FINDING_LEAK)
+            continue;
+        largest = gain > largest ? gain : largest;
+        contexts += cargo_more_contexts(growth, id);
+    }
+    for (uint32_t id = 1; id <= growth_holder_count(growth); id++) {
+        struct cargo cargo = judge->places.by_holder[id].cargo;
+        struct holder_name via;
+        if (judge->findings[id] != FINDING_LEAK || cargo_more_contexts(growth, id) > 0 ||
+            places_is_users(&judge->places, id))
+            continue;
+        places_name_via(&judge->places, id, &via);
+        bool is_small = growth_in(growth, growth->holders[id].bytes) < largest / SIDE_EFFECT_RATIO;
+        bool is_frameworks = !cargo_is_users(growth, cargo) && via.form == NAME_NONE &&
+                             growth->classes[cargo.class].kind != CLASS_FRAMEWORK;
+        if ((contexts > 0 && cargo.more_items == contexts) || (is_small && is_frameworks))
+            judge->findings[id] = FINDING_SIDE_EFFECT;
+    }
+}
+
+static bool describe(const struct judge *judge, uint32_t holder, struct leak_suspect *suspect,
+                     struct error *error)
+{
+    const struct growth *growth = &judge->places.growth;
+    const struct tally *tally =
+        growth_tally(growth, holder, judge->places.by_holder[holder].cargo.class);
+    suspect->finding = judge->findings[holder];
+    memcpy(suspect->bytes, growth->holders[holder].bytes, sizeof suspect->bytes);
+    memcpy(suspect->counts, tally->counts, sizeof suspect->counts);
+    suspect->growth_bytes = growth_in(growth, suspect->bytes);
+    suspect->growth_count = growth_in(growth, suspect->counts);
+    suspect->is_finalizer_queue = growth->holders[holder].key.kind == ROOT_FINALIZER_QUEUE;
+    suspect->class = strdup(growth_class_name(growth, tally->class));
+    return (suspect->class || error_no_memory(error)) &&
+           places_describe(&judge->places, holder, suspect, error);
+}
+
+/* The largest of the leaks, or else of the others that grew by at least `least`. */
+static bool list(const struct judge *judge, bool wants_leaks, int64_t least, size_t top,
+                 struct leak_list *list, struct error *error)
+{
+    const struct growth *growth = &judge->places.growth;
+    struct ranking ranking = {.top = top};
+    bool ok = true;
+    for (uint32_t id = 1; ok && id <= growth_holder_count(growth); id++) {
+        int64_t gain = growth_in(growth, growth->holders[id].bytes);
+        enum leak_finding finding = judge->findings[id];
+        if (finding != FINDING_NONE && (finding == FINDING_LEAK) == wants_leaks && gain >= least) {
+            ok = ranking_offer(&ranking, id, (uint64_t)gain, error);
+            list->growth_bytes += gain;
+        }
+    }
+    ranking_settle(&ranking);
+    list->left_out = ranking.offered - ranking.count;
+    ok = ok && array_reserve(&list->items, &list->capacity, ranking.count, error);
+    for (size_t i = 0; ok && i < ranking.count; i++)
+        ok = describe(judge, ranking.items[i].id, &list->items[list->count++], error);
+    free(ranking.items);
+    return ok;
+}
+
+static void add_up(const struct growth *growth, struct leak_report *report)
+{
+    size_t count = growth->snapshot_count;
+    int64_t reachable[LEAKS_MAX_SNAPSHOTS] = {0};
+    if (!growth->is_complete)
+        report->undecided = (struct memory_change){0, 0};
+    for (uint32_t id = 1; id <= growth_holder_count(growth); id++) {
+        const struct holder *holder = &growth->holders[id];
+        if (holder->key.kind == HOLDER_UNREACHED)
+            report->undecided = (struct memory_change){holder->bytes[0], holder->bytes[count - 1]};
+        for (size_t i = 0; i < count && holder->key.kind != HOLDER_UNREACHED; i++)
+            reachable[i] += holder->bytes[i];
+    }
+    report->reachable = (struct memory_change){reachable[0], reachable[count - 1]};
+    report->always_rose = always_rises(reachable, count);
+    report->lacks_roots = !growth->is_complete;
+    report->finalizing = growth->finalizers.running;
+}
+
+bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t top,
+                  struct leak_report *report, struct error *error)
+{
+    struct judge judge = {.last = &compared[report->compared_count - 1], .min_growth = min_growth};
+    const struct growth *growth = &judge.places.growth;
+    bool ok = places_find(compared, report->compared_count, min_growth, &judge.places, error);
+    judge.findings = calloc((size_t)growth_holder_count(growth) + 1, sizeof *judge.findings);
+    ok = ok && (judge.findings || error_no_memory(error));
+    if (ok && judge.findings) {
+        for (uint32_t id = 1; id <= growth_holder_count(growth); id++)
+            judge.findings[id] = judge_holder(&judge, id);
+        set_side_effects_aside(&judge);
+        add_up(growth, report);
+        ok = list(&judge, true, 0, top, &report->suspects, error);
+        bool owes_account = report->always_rose && report->suspects.growth_bytes == 0;
+        ok = ok && list(&judge, false, owes_account ? 0 : min_growth, MAX_MENTIONS,
+                        &report->mentions, error);
+    }
+    free(judge.findings);
+    places_free(&judge.places);
+    return ok;
+}

@@ -1,0 +1,87 @@
+#include "analysis/leak_classes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/ranking.h"
+#include "analysis/trend.h"
+#include "base/array.h"
+#include "base/map.h"
+
+/* Classes by name, as ids differ between files. */
+struct class_row {
+    int64_t bytes[LEAKS_MAX_SNAPSHOTS], counts[LEAKS_MAX_SNAPSHOTS];
+};
+
+struct class_series {
+    struct map names;
+    struct class_row *rows;
+    size_t capacity;
+};
+
+static bool add_stat(struct class_series *series, size_t at, const char *name,
+                     const struct class_stat *stat, struct error *error)
+{
+    int64_t *number = map_insert(&series->names, name, strlen(name), error);
+    if (!number || !array_reserve(&series->rows, &series->capacity, series->names.count, error))
+        return false;
+    if (*number == 0)
+        *number = (int64_t)series->names.count;
+    series->rows[*number - 1].bytes[at] += stat->live_bytes;
+    series->rows[*number - 1].counts[at] += stat->live_count;
+    return true;
+}
+
+static bool add_census(struct class_series *series, size_t at, const struct leak_input *input,
+                       struct error *error)
+{
+    struct class_catalog *catalog;
+    if (!class_catalog_load(input->store, input->snapshot->recording_id, &catalog, error))
+        return false;
+    struct class_stat *stats = NULL;
+    size_t count = 0;
+    bool ok =
+        snapshot_class_stats(input->store, input->snapshot->snapshot_id, &stats, &count, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct class_name *class = class_catalog_name(catalog, stats[i].class_id);
+        ok = !class || add_stat(series, at, class->name, &stats[i], error);
+    }
+    free(stats);
+    class_catalog_free(catalog);
+    return ok;
+}
+
+bool leak_classes_find(const struct leak_input *inputs, int64_t min_growth, size_t top,
+                       struct leak_report *report, struct error *error)
+{
+    struct class_series series = {0};
+    struct ranking ranking = {.top = top};
+    size_t last = report->compared_count - 1;
+    bool ok = true;
+    for (size_t i = 0; ok && i <= last; i++)
+        ok = add_census(&series, i, &inputs[i], error);
+    for (uint32_t id = 0; ok && series.rows && id < series.names.count; id++) {
+        const struct class_row *row = &series.rows[id];
+        if (trend_of(row->bytes, last + 1, min_growth) == TREND_GROWING)
+            ok = ranking_offer(&ranking, id, (uint64_t)(row->bytes[last] - row->bytes[0]), error);
+    }
+    ranking_settle(&ranking);
+    struct leak_list *suspects = &report->suspects;
+    suspects->left_out = ranking.offered - ranking.count;
+    ok = ok && array_reserve(&suspects->items, &suspects->capacity, ranking.count, error);
+    for (size_t i = 0; ok && series.rows && i < ranking.count; i++) {
+        struct leak_suspect *suspect = &suspects->items[suspects->count++];
+        const struct class_row *row = &series.rows[ranking.items[i].id];
+        suspect->finding = FINDING_LEAK;
+        memcpy(suspect->bytes, row->bytes, sizeof row->bytes);
+        memcpy(suspect->counts, row->counts, sizeof row->counts);
+        suspect->growth_bytes = row->bytes[last] - row->bytes[0];
+        suspect->growth_count = row->counts[last] - row->counts[0];
+        suspect->class = strdup(map_key(&series.names, ranking.items[i].id));
+        ok = suspect->class || error_no_memory(error);
+    }
+    free(ranking.items);
+    free(series.rows);
+    map_free(&series.names);
+    return ok;
+}

@@ -1,0 +1,68 @@
+#include "report/leak_words.h"
+
+#include <stdio.h>
+
+#include "base/units.h"
+#include "report/plain_names.h"
+
+struct label leak_class_text(const char *class)
+{
+    /* The framework's namespaces are long, and its names are well known without them. */
+    return name_is_framework(class) ? short_class(class, (struct class_traits){0})
+                                    : plain_class(class);
+}
+
+struct label plain_holder(const struct holder_name *name)
+{
+    const char *class = name->class.text, *member = name->member.text;
+    const struct class_name by_name = {.name = class};
+    if (name->form == NAME_FIELD && class_kind_is_user(class_kind_of(&by_name, NULL, NULL)))
+        return plain_member(class, member);
+    struct holder_name plain = {.form = name->form,
+                                .class = leak_class_text(class),
+                                .member = name->form == NAME_FIELD    ? plain_field(member)
+                                          : name->form == NAME_TARGET ? leak_class_text(member)
+                                                                      : plain_root(member)};
+    return holder_name_text(&plain);
+}
+
+struct label leak_headline(const struct leak_suspect *suspect)
+{
+    if (suspect->holder.form == NAME_NONE)
+        return leak_class_text(suspect->class);
+    struct label label;
+    bool has_via = suspect->via.form != NAME_NONE;
+    snprintf(label.text, sizeof label.text, "%.600s%s%.400s", plain_holder(&suspect->holder).text,
+             has_via ? " via " : "", has_via ? plain_holder(&suspect->via).text : "");
+    return label;
+}
+
+const char *leak_mention_reason(const struct leak_suspect *mention)
+{
+    switch (mention->finding) {
+    case FINDING_LEVELLED:
+        return "grew, and levelled off";
+    case FINDING_ONCE:
+        return "rose only in the last snapshot";
+    case FINDING_SMALL:
+        return "too little to tell from a warm-up";
+    case FINDING_SIDE_EFFECT:
+        return "rises with a suspect, and probably for its sake";
+    case FINDING_OUR_GC:
+        return "put there by heapdb's own forced GC";
+    default:
+        return "comes and goes";
+    }
+}
+
+struct label leak_forecast_text(const struct leak_report *report)
+{
+    const struct leak_forecast *forecast = &report->forecast;
+    struct label label = {""};
+    if (forecast->limit_bytes != UNMEASURED)
+        snprintf(label.text, sizeof label.text, "At %s, %s limit of %s is reached in about %s.",
+                 report->suspects.count > 1 ? "these rates together" : "this rate",
+                 forecast->is_gc_limit ? "the GC's" : "the process's memory",
+                 units_size(forecast->limit_bytes).text, units_duration(forecast->left_ns).text);
+    return label;
+}
