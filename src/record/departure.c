@@ -54,28 +54,18 @@ static bool watch_until_left(struct departure *departure, const struct process *
     return true;
 }
 
-static const char *advice_for(int signal)
+static const char *advice_for(const struct fate *fate)
 {
-    switch (signal) {
-    case SIGKILL:
-        return "; if nobody sent that, it ran out of memory: see `dmesg`";
-    case SIGSEGV:
-    case SIGBUS:
-    case SIGILL:
-    case SIGFPE:
-    case SIGTRAP:
-    case SIGABRT:
-    case SIGSYS:
+    if (fate_is_crash(fate))
         return "; if it does not crash without heapdb, please report this as a bug";
-    default:
-        return "";
-    }
+    return fate->signal == SIGKILL ? "; if nobody sent that, it ran out of memory: see `dmesg`"
+                                   : "";
 }
 
 bool departure_explain_signal(const struct fate *fate, const char *when, struct error *death)
 {
     return error_set(death, "process %d died of %s %s%s", fate->pid, fate_signal_name(fate).text,
-                     when, advice_for(fate->signal));
+                     when, advice_for(fate));
 }
 
 bool departure_await(struct departure *departure, const struct process *process,

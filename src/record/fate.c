@@ -68,6 +68,15 @@ bool fate_is_sealed(struct fate *fate)
     return fate->state != FATE_ALIVE && fate->state != FATE_ENDING;
 }
 
+bool fate_is_crash(const struct fate *fate)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        if (fate->state == FATE_KILLED && fate->signal == faults[i])
+            return true;
+    return false;
+}
+
 struct signal_name fate_signal_name(const struct fate *fate)
 {
     /* Those that end a process. Only glibc has a function for this. */

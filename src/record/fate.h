@@ -28,6 +28,9 @@ void fate_close(struct fate *fate);
 /* Brings `state` up to date, and returns whether that is final. Never waits. */
 bool fate_is_sealed(struct fate *fate);
 
+/* Whether it died of a fault of its own, and not of a signal that is sent to end a process. */
+bool fate_is_crash(const struct fate *fate);
+
 /* "SIGSEGV", or "signal 40". */
 struct signal_name {
     char text[24];

@@ -67,7 +67,9 @@ static bool see_off(struct recorder *recorder, struct target *target, bool has_c
         return ok;
     }
     if (has_connected) {
-        recorder->death_count++;
+        /* A command may kill its own child, as `dotnet test` does, and knows best what that means.
+         */
+        recorder->death_count += !recorder->launch || fate_is_crash(fate);
         recorder->last_death = death;
         if (!ok || recorder->launch || recorder->options->follows_restarts)
             console_warn("%s", death.message);
@@ -231,7 +233,7 @@ static bool check_late_death(struct recorder *recorder)
     struct error death;
     departure_explain_signal(fate, "after the recording, with the idle agent in it", &death);
     console_warn("%s", death.message);
-    return false;
+    return !fate_is_crash(fate);
 }
 
 /* The command runs to its own end, whatever becomes of the recording. */

@@ -170,17 +170,23 @@ def test_a_death_during_a_collect_is_its_one_error(heapdb, target, spawn, runtim
 
 @pytest.mark.parametrize("runtime", BOTH)
 @pytest.mark.parametrize(
-    ("script", "expected"), [('exec "$@"', 128 + signal.SIGKILL), ('"$@"; true', 1)]
+    ("script", "death", "expected"),
+    [
+        ('exec "$@"', signal.SIGKILL, 128 + signal.SIGKILL),
+        ('"$@"; true', signal.SIGKILL, 0),
+        ('"$@"; true', signal.SIGSYS, 1),
+    ],
 )
 def test_a_launched_programs_death_is_named_even_if_its_script_succeeds(
-    spawn, runtime, script, expected
+    spawn, runtime, script, death, expected
 ):
     command = ["sh", "-c", script, "sh", *sample_command(runtime, SAMPLE)]
     recorder = spawn([HEAPDB, "record", "-o", "a", "--", *command], stderr=subprocess.PIPE)
     assert recorder.read_line() == "ready"
     pid = int(recorder.ask("pid"))
-    os.kill(pid, signal.SIGKILL)
+    os.kill(pid, death)
     status, said = outcome(recorder)
     is_known = script.startswith("exec") or kernel_keeps_statuses()
-    assert status == expected
-    assert said.count(f"process {pid} died of SIGKILL" if is_known else f"process {pid} ") == 1
+    named = said.count(f"process {pid} died of {death.name}")
+    assert said.count(f"process {pid} ") == 1 and (named or not is_known)
+    assert status == (expected if named else 0)
