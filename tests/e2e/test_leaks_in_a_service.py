@@ -17,8 +17,9 @@ class Truth(NamedTuple):
     """From the source of the service and its libraries, never from heapdb's output."""
 
     class_name: str  # what multiplies
-    fields: list[str]  # what holds it; any is right where several hold every instance
+    fields: list[str]  # what holds it; any is right where several do; none if a GC handle does
     via: str | None = None  # the service's own field, if just one leads to a library's field
+    twin: str | None = None  # a class that multiplies one for one with it, and is as right
 
 
 CHANGE_TRACKING = "Microsoft.EntityFrameworkCore.ChangeTracking.Internal"
@@ -62,10 +63,16 @@ LEAKS = {
         ],
         via="Storefront.Outbox.db",
     ),
+    "gc-handle": Truth("Storefront.SigningCall", []),
+    "string-builder": Truth(
+        "System.Text.StringBuilder", ["Storefront.Journal.output"], twin="System.Char[]"
+    ),
 }
 # The timers and the token's registrations hold the same orders.
 FIVE = ["event", "timer", "token", "memory-cache", "channel"]
 OTHER_FIVE = ["root-container", "waiters", "dictionary", "metric-labels", "change-tracker"]
+THE_REST = ["gc-handle", "string-builder"]
+ALONE_BY_DEFAULT = ["timer", "waiters", "gc-handle"]
 COLLECTORS = {
     "workstation": {},
     "nonconcurrent": {"DOTNET_gcConcurrent": "0"},
@@ -77,18 +84,24 @@ COLLECTORS = {
 def check_leaks_are_named(heapdb, service, names, snapshots=4, gc="--gc"):
     counts = service.record(heapdb, FILE, snapshots, gc)
     suspects = heapdb.rows("leaks", FILE)
-    assert sorted(row["class"] for row in suspects) == sorted(LEAKS[n].class_name for n in names)
-    by_class = {row["class"]: row for row in suspects}
+    assert len(suspects) == len(names)
     for name in names:
         truth = LEAKS[name]
-        suspect = by_class[truth.class_name]
-        assert suspect["field"] in truth.fields
+        (suspect,) = [row for row in suspects if row["class"] in (truth.class_name, truth.twin)]
+        if truth.fields:
+            assert suspect["field"] in truth.fields
+        else:
+            assert not suspect["field"]
+            assert suspect["root_kind"] == "strong"
         assert suspect["count_delta"] == counts[name]
         if truth.via:
             assert suspect["via"] == truth.via
 
 
-@pytest.mark.parametrize("name", LEAKS)
+@pytest.mark.parametrize(
+    "name",
+    [n if n in ALONE_BY_DEFAULT else pytest.param(n, marks=pytest.mark.slow) for n in LEAKS],
+)
 def test_a_leak_alone_is_the_one_suspect(heapdb, spawn, name):
     check_leaks_are_named(heapdb, Storefront(spawn, [name]), [name])
 
@@ -99,10 +112,8 @@ def test_a_leak_is_named_in_a_longer_series_with_the_server_gc(heapdb, spawn, na
     check_leaks_are_named(heapdb, Storefront(spawn, [name], SERVER_GC), [name], snapshots=8)
 
 
-@pytest.mark.parametrize(
-    "names", [FIVE, pytest.param(OTHER_FIVE, marks=pytest.mark.slow)], ids="+".join
-)
-def test_five_leaks_at_once_are_five_suspects(heapdb, spawn, names):
+@pytest.mark.parametrize("names", [FIVE, OTHER_FIVE, THE_REST], ids="+".join)
+def test_leaks_at_once_are_a_suspect_each(heapdb, spawn, names):
     check_leaks_are_named(heapdb, Storefront(spawn, names), names)
 
 
