@@ -30,7 +30,7 @@ enum leak_finding {
     FINDING_LEVELLED,
     FINDING_ONCE,        /* it rose only into the last snapshot */
     FINDING_PASSING,     /* it comes and goes, like requests in flight */
-    FINDING_SMALL,       /* too little to tell from a warm-up */
+    FINDING_SMALL,       /* too little or too rare to tell from a warm-up */
     FINDING_SIDE_EFFECT, /* the runtime's bookkeeping for a suspect */
     FINDING_OUR_GC,      /* what our forced collection had just put in the finalizer queue */
 };

@@ -13,7 +13,7 @@ static const char registration[] =
 static const char container[] = "The container keeps each disposable that it makes until its scope "
                                 "ends, and this one lasts: resolve them from a scope of their own.";
 static const char lock[] =
-    "These wait for a lock that is not released: release it in a finally, or wait with a timeout.";
+    "These wait for a semaphore: see that it is released, and cancel a wait that is given up.";
 static const char channel_wait[] = "These wait on a channel, and stay until it is their turn: "
                                    "cancel a wait that is given up, or use it again.";
 static const char queue[] = "More is put in than is taken out: bound the queue, and check that "

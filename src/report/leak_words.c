@@ -45,7 +45,7 @@ const char *leak_mention_reason(const struct leak_suspect *mention)
     case FINDING_ONCE:
         return "rose only in the last snapshot";
     case FINDING_SMALL:
-        return "too little to tell from a warm-up";
+        return "cannot be told from a warm-up yet";
     case FINDING_SIDE_EFFECT:
         return "rises with a suspect, and probably for its sake";
     case FINDING_OUR_GC:

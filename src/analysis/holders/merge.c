@@ -12,7 +12,8 @@ struct candidate {
     uint32_t holder;
     struct cargo cargo;
     int64_t growth;
-    size_t leader; /* a candidate of the same leak; itself for the one that will head it */
+    bool is_only_table; /* nothing but its containers grow, so its items are charged elsewhere */
+    size_t leader;      /* a candidate of the same leak; itself for the one that will head it */
     uint32_t shared[MAX_CANDIDATES]; /* how many of that one's items this one points at */
     uint64_t adjoins;                /* a bit each: one of its chains goes on in that one */
 };
@@ -37,11 +38,13 @@ static bool choose_candidates(struct merger *merger, int64_t min_growth, struct 
     ranking_settle(&ranking);
     for (; ok && merger->count < ranking.count; merger->count++) {
         uint32_t id = ranking.items[merger->count].id;
-        merger->candidates[merger->count] =
-            (struct candidate){.holder = id,
-                               .cargo = cargo_of(growth, id),
-                               .growth = growth_in(growth, growth->holders[id].bytes),
-                               .leader = merger->count};
+        struct cargo cargo = cargo_of(growth, id);
+        merger->candidates[merger->count] = (struct candidate){
+            .holder = id,
+            .cargo = cargo,
+            .growth = growth_in(growth, growth->holders[id].bytes),
+            .is_only_table = growth->classes[cargo.item_class].kind == CLASS_CONTAINER,
+            .leader = merger->count};
         merger->places[id] = (uint8_t)(merger->count + 1);
     }
     free(ranking.items);
@@ -68,7 +71,9 @@ static void count_shared(struct merger *merger, uint64_t *sharers)
                 cargo_multiplies(growth, source->holder, class) &&
                 cargo_multiplies(growth, holders[target], class))
                 source->adjoins |= UINT64_C(1) << (to - 1);
-            if (cargo.more_items && (class == cargo.class || class == cargo.item_class)) {
+            if (cargo.more_items &&
+                (class == cargo.class || class == cargo.item_class ||
+                 (source->is_only_table && cargo_multiplies(growth, holders[target], class)))) {
                 source->shared[to - 1] += !(sharers[target] >> (from - 1) & 1);
                 sharers[target] |= UINT64_C(1) << (from - 1);
             }

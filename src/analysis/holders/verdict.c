@@ -48,6 +48,25 @@ static bool always_rises(const int64_t *values, size_t count)
     return true;
 }
 
+/* Does it take a real part of its growth in three intervals, or in all of a shorter series? */
+static bool rises_often(const int64_t *values, size_t count)
+{
+    int64_t least = (values[count - 1] - values[0]) / (int64_t)(4 * count);
+    size_t rises = 0;
+    for (size_t i = 1; i < count; i++)
+        rises += values[i] - values[i - 1] > least;
+    return rises >= 3 || rises == count - 1;
+}
+
+/* Nothing of the user's holds it, leads to it or piles up in it. */
+static bool is_frameworks_alone(const struct judge *judge, uint32_t holder)
+{
+    struct holder_name via;
+    places_name_via(&judge->places, holder, &via);
+    return via.form == NAME_NONE && !places_is_users(&judge->places, holder) &&
+           !cargo_is_users(&judge->places.growth, judge->places.by_holder[holder].cargo);
+}
+
 /* A collection fills the queue, and a snapshot that is taken in it sees the queue at its fullest.
  */
 static enum leak_finding judge_finalizer_queue(const struct judge *judge, uint32_t holder)
@@ -76,6 +95,11 @@ static enum leak_finding judge_growing(const struct judge *judge, uint32_t holde
     int64_t gain = growth_in(growth, bytes);
     bool is_large = gain / POOL_RATIO >= judge->min_growth;
     if (!is_users && !cargo_is_users(growth, cargo) && cargo.more_items < MANY_ITEMS && !is_large)
+        return FINDING_SMALL;
+    /* The framework's pools grow with each new peak of the load, by much at a time. */
+    if (is_frameworks_alone(judge, holder) &&
+        (!rises_often(bytes, growth->snapshot_count) ||
+         (cargo.more_items < MANY_ITEMS && growth->snapshot_count == 3)))
         return FINDING_SMALL;
     if (is_steady)
         return FINDING_LEAK;
@@ -122,7 +146,8 @@ static enum leak_finding judge_holder(const struct judge *judge, uint32_t holder
 }
 
 /* The runtime and the framework keep lists of what a leak keeps alive: a weak reference to each
- * stream, a handle to each context that waits to unload. Those go when the leak is mended. */
+ * stream, a handle to each context that waits to unload, pooled arrays for ever longer lists. Those
+ * go when the leak is mended. */
 static void set_side_effects_aside(struct judge *judge)
 {
     const struct growth *growth = &judge->places.growth;
@@ -136,15 +161,16 @@ static void set_side_effects_aside(struct judge *judge)
     }
     for (uint32_t id = 1; id <= growth_holder_count(growth); id++) {
         struct cargo cargo = judge->places.by_holder[id].cargo;
-        struct holder_name via;
         if (judge->findings[id] != FINDING_LEAK || cargo_more_contexts(growth, id) > 0 ||
             places_is_users(&judge->places, id))
             continue;
-        places_name_via(&judge->places, id, &via);
-        bool is_small = growth_in(growth, growth->holders[id].bytes) < largest / SIDE_EFFECT_RATIO;
-        bool is_frameworks = !cargo_is_users(growth, cargo) && via.form == NAME_NONE &&
-                             growth->classes[cargo.class].kind != CLASS_FRAMEWORK;
-        if ((contexts > 0 && cargo.more_items == contexts) || (is_small && is_frameworks))
+        int64_t gain = growth_in(growth, growth->holders[id].bytes);
+        bool is_minor = cargo.more_items < MANY_ITEMS
+                            ? gain < largest
+                            : gain < largest / SIDE_EFFECT_RATIO &&
+                                  growth->classes[cargo.class].kind != CLASS_FRAMEWORK;
+        if ((contexts > 0 && cargo.more_items == contexts) ||
+            (is_minor && is_frameworks_alone(judge, id)))
             judge->findings[id] = FINDING_SIDE_EFFECT;
     }
 }
@@ -209,6 +235,15 @@ static void add_up(const struct growth *growth, struct leak_report *report)
     report->finalizing = growth->finalizers.running;
 }
 
+/* A steady rise with no suspect is accounted for in full. Beside suspects, trifles are left out. */
+static int64_t least_to_mention(const struct leak_report *report, int64_t min_growth)
+{
+    int64_t share = report->suspects.growth_bytes / SIDE_EFFECT_RATIO;
+    if (report->always_rose && report->suspects.growth_bytes == 0)
+        return 0;
+    return share > min_growth ? share : min_growth;
+}
+
 bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t top,
                   struct leak_report *report, struct error *error)
 {
@@ -223,8 +258,7 @@ bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t 
         set_side_effects_aside(&judge);
         add_up(growth, report);
         ok = list(&judge, true, 0, top, &report->suspects, error);
-        bool owes_account = report->always_rose && report->suspects.growth_bytes == 0;
-        ok = ok && list(&judge, false, owes_account ? 0 : min_growth, MAX_MENTIONS,
+        ok = ok && list(&judge, false, least_to_mention(report, min_growth), MAX_MENTIONS,
                         &report->mentions, error);
     }
     free(judge.findings);
