@@ -85,6 +85,9 @@ static void print_mentions(FILE *out, const struct leak_report *report)
     if (mentions->left_out)
         console_line(out, "  +%s in %s; `heapdb diff --retained` lists all", units_size(rest).text,
                      counted(mentions->left_out, "more holder").text);
+    int64_t lost = mentions->growth_bytes - (report->reachable.after - report->reachable.before);
+    if (report->always_rose && !report->suspects.count && lost > 0)
+        console_line(out, "  -%s in holders that shrank", units_size(lost).text);
 }
 
 static void print_conclusion(FILE *out, const struct leak_report *report)
