@@ -14,6 +14,7 @@ unit_suite_sources += \
 	tests/unit/memory_limit_test.c \
 	tests/unit/memory_test.c \
 	tests/unit/older_test.c \
+	tests/unit/plain_names_test.c \
 	tests/unit/profile_test.c \
 	tests/unit/ring_test.c \
 	tests/unit/sql_tables_test.c \

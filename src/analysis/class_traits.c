@@ -26,6 +26,28 @@ struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id)
     };
 }
 
+bool class_keeps_singletons(const char *class)
+{
+    static const char container[] = "Microsoft.Extensions.DependencyInjection.";
+    if (strncmp(class, container, strlen(container)) != 0)
+        return false;
+    const char *name = strrchr(class, '.') + 1, *end = strstr(name, "CallSite");
+    return strcmp(name, "ServiceDescriptor") == 0 || (end && strcmp(end, "CallSite") == 0);
+}
+
+bool object_is_singleton(const struct heap *heap, uint32_t holder_id, int32_t slot, uint32_t id)
+{
+    if (!class_keeps_singletons(heap_class_of(heap, holder_id)))
+        return false;
+    struct label field = heap_field_label(heap, holder_id, slot, FIELD_ANY_INDEX);
+    if (*field.text)
+        return strcmp(field.text, "<Value>k__BackingField") == 0 ||
+               strstr(field.text, "mplementationInstance");
+    /* Their other fields hold only the framework's objects. */
+    return class_traits_of(heap, heap->class_ids[id]).kind > CLASS_GENERATED &&
+           !name_is_framework(heap_class_of(heap, id));
+}
+
 /* Returns the size. Of a longer name only the start counts, which is all that a label holds. */
 static size_t drop_namespaces(const char *name, struct label *bare)
 {

@@ -14,6 +14,11 @@ struct class_traits {
 
 struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id);
 
+/* Microsoft.Extensions.DependencyInjection keeps a singleton in the plan for making it, or in the
+ * service's registration. The first says if a class is one of those. */
+bool class_keeps_singletons(const char *class);
+bool object_is_singleton(const struct heap *heap, uint32_t holder_id, int32_t slot, uint32_t id);
+
 /* A bit for each class that has a namesake. The caller frees it. NULL on failure. */
 uint64_t *class_find_namesakes(const struct class_catalog *catalog, struct error *error);
 

@@ -56,6 +56,7 @@ static bool push_ranked(struct builder *builder, struct ranking *ranking, struct
         uint32_t id = ranking->items[i].id;
         builder->stack[builder->depth++] = (struct pending){
             .node = {.name = holders ? map_key(holders, id) : heap_class_name(builder->heap, id),
+                     .class_id = holders ? 0 : id,
                      .depth = parent == SIZE_MAX ? 0 : builder->tree->nodes[parent].depth + 1,
                      .parent = parent,
                      .count = shares[id].count,
@@ -242,6 +243,7 @@ static bool push_classes(struct builder *builder, const struct class_glob *glob,
         if (shares[id].count && class_glob_matches(glob, heap_class_name(heap, id)))
             ok = ranking_offer(&ranking, id, shares[id].retained, builder->error);
     ok = ok && push_ranked(builder, &ranking, shares, SIZE_MAX, NULL);
+    builder->tree->left_out = ranking.offered - ranking.count;
     for (uint32_t id = 1; ok && builder->limits->depth > 1 && id <= heap->object_count; id++)
         if (bits_get(outermost, id))
             ok = join_share(builder, &shares[heap->class_ids[id]], id);

@@ -7,7 +7,8 @@
 #include "base/class_glob.h"
 
 struct class_node {
-    const char *name; /* a class; at depth 0 of the whole heap's tree, a holder */
+    const char *name;  /* a class; at depth 0 of the whole heap's tree, a holder */
+    uint32_t class_id; /* 0 for a holder */
     uint32_t depth;
     size_t parent;  /* its index; SIZE_MAX at depth 0 */
     uint64_t count; /* objects; 0 for a holder */
@@ -19,6 +20,7 @@ struct class_node {
 struct class_tree {
     struct class_node *nodes;
     size_t count, capacity;
+    size_t left_out; /* classes beyond `top` */
     struct map *holders;
 };
 

@@ -55,6 +55,8 @@ static inline bool heap_is_reached(const struct heap *heap, uint32_t id)
 
 /* Is it known to be no garbage? A root reaches it, or it has just survived a full collection. */
 bool heap_is_alive(const struct heap *heap, uint32_t id);
+/* Does a root reach it, or might one that the snapshot lacks? */
+bool heap_may_be_held(const struct heap *heap, uint32_t id);
 
 /* The name of a class, and of an object's class. Never NULL. */
 const char *heap_class_name(const struct heap *heap, uint32_t class_id);
@@ -79,6 +81,8 @@ struct label {
     char text[1024];
 };
 
+struct label label_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* "static Shop.Cache.Entries", "pinned handle", "finalizer queue". */
 struct label root_label(const struct root *root);
 /* What to call objects that no root reaches: "garbage" only when the snapshot has all roots. */
@@ -89,6 +93,9 @@ struct label heap_holder_label(const struct heap *heap, uint32_t id);
  * `labels`, where new ones are added. The caller frees the array. */
 bool heap_number_holders(const struct heap *heap, struct map *labels, uint32_t **holder_ids,
                          struct error *error);
+/* The index of one label among those keys. */
+bool heap_number_label(struct map *labels, const char *label, uint32_t *number,
+                       struct error *error);
 /* The field of `from_id` at that slot; empty when it is not known. */
 struct label heap_field_label(const struct heap *heap, uint32_t from_id, int64_t slot,
                               enum field_style style);

@@ -1,4 +1,5 @@
 /* What to call a heap's objects, fields and holders. */
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,22 @@ bool heap_is_alive(const struct heap *heap, uint32_t id)
 {
     return heap_is_reached(heap, id) ||
            (heap->snapshot.after_full_gc && !heap->snapshot.has_all_roots);
+}
+
+bool heap_may_be_held(const struct heap *heap, uint32_t id)
+{
+    return heap_is_reached(heap, id) ||
+           !(heap->snapshot.has_all_roots || bits_get(heap->frozen, id));
+}
+
+struct label label_of(const char *format, ...)
+{
+    struct label label;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
 }
 
 const char *heap_class_name(const struct heap *heap, uint32_t class_id)
@@ -58,16 +75,14 @@ struct label heap_holder_label(const struct heap *heap, uint32_t id)
     return label;
 }
 
-static bool number_holder(const struct heap *heap, uint32_t id, struct map *labels,
-                          uint32_t *holder_id, struct error *error)
+bool heap_number_label(struct map *labels, const char *label, uint32_t *number, struct error *error)
 {
-    struct label label = heap_holder_label(heap, id);
-    int64_t *number = map_insert(labels, label.text, strlen(label.text), error);
-    if (!number)
+    int64_t *known = map_insert(labels, label, strlen(label), error);
+    if (!known)
         return false;
-    if (*number == 0)
-        *number = (int64_t)labels->count;
-    *holder_id = (uint32_t)(*number - 1);
+    if (*known == 0)
+        *known = (int64_t)labels->count;
+    *number = (uint32_t)(*known - 1);
     return true;
 }
 
@@ -86,7 +101,7 @@ bool heap_number_holders(const struct heap *heap, struct map *labels, uint32_t *
         if (like)
             ids[id] = ids[like];
         else
-            ok = number_holder(heap, id, labels, &ids[id], error);
+            ok = heap_number_label(labels, heap_holder_label(heap, id).text, &ids[id], error);
     }
     if (!ok)
         free(ids);

@@ -5,6 +5,7 @@ core_sources += \
 	src/analysis/class_kinds.c src/analysis/class_kinds.h \
 	src/analysis/class_traits.c src/analysis/class_traits.h \
 	src/analysis/class_tree.c src/analysis/class_tree.h \
+	src/analysis/collection_parts.c src/analysis/collection_parts.h \
 	src/analysis/dominators.c src/analysis/dominators.h \
 	src/analysis/graph.c src/analysis/graph.h \
 	src/analysis/heap.c src/analysis/heap.h \
@@ -23,6 +24,7 @@ core_sources += \
 	src/analysis/leak_classes.c src/analysis/leak_classes.h \
 	src/analysis/leaks.c src/analysis/leaks.h \
 	src/analysis/memory.c src/analysis/memory.h \
+	src/analysis/object_groups.c src/analysis/object_groups.h \
 	src/analysis/path.c src/analysis/path.h \
 	src/analysis/path_tree.c src/analysis/path_tree.h \
 	src/analysis/paths.c src/analysis/paths.h \

@@ -99,21 +99,6 @@ static bool add_step(struct path *path, const char *field, const char *class, st
     return ((step.field || !*field) && (step.class || !class)) || error_no_memory(error);
 }
 
-/* The container keeps a singleton in the plan for making it, or in the service's registration. */
-static bool is_singleton(const struct chain *chain, uint32_t at, const char *field,
-                         enum class_kind kind)
-{
-    static const char container[] = "Microsoft.Extensions.DependencyInjection.";
-    const char *holder = at ? heap_class_name(chain->heap, class_at(chain, at - 1)) : "";
-    if (strncmp(holder, container, strlen(container)) != 0 || class_is_array(holder))
-        return false;
-    if (strcmp(holder + strlen(container), "ServiceDescriptor") == 0)
-        return strstr(field, "mplementationInstance");
-    if (!strstr(holder, "CallSite") || strstr(holder, "CallSiteFactory"))
-        return false;
-    return *field ? strcmp(field, "<Value>k__BackingField") == 0 : kind > CLASS_GENERATED;
-}
-
 static bool add_stretch(const struct chain *chain, const struct stretch *stretch, struct path *path,
                         struct error *error)
 {
@@ -128,7 +113,9 @@ static bool add_stretch(const struct chain *chain, const struct stretch *stretch
                                  .repeats = is_last ? stretch->repeats : 1,
                                  .cycle = is_last ? stretch->cycle : 1,
                                  .traits = class_traits_of(chain->heap, class_at(chain, at))};
-        step.is_singleton = is_singleton(chain, at, field.text, step.traits.kind);
+        step.is_singleton =
+            at > 0 && object_is_singleton(chain->heap, chain->hops[at - 1].object_id,
+                                          chain->hops[at].slot, id);
         if (!add_step(path, field.text, heap_class_of(chain->heap, id), step, error))
             return false;
     }
@@ -271,6 +258,18 @@ bool path_trace(const struct heap *heap, uint32_t id, enum field_style style, st
     bool ok = path_trace_hops(heap, root, hops, count, style, path, error);
     free(hops);
     return ok;
+}
+
+void path_stand_for(struct path *path, const struct path *other)
+{
+    path = path->whole ? path->whole : path;
+    other = other->whole ? other->whole : other;
+    for (struct path_step *step = path->steps; step < path->steps + path->step_count; step++) {
+        size_t same = 0;
+        while (same < other->step_count && other->steps[same].object_id != step->object_id)
+            same++;
+        step->is_one_of_many |= same == other->step_count || other->steps[same].is_one_of_many;
+    }
 }
 
 static void free_text(struct path *path)

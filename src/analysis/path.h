@@ -15,6 +15,7 @@ struct path_step {
     struct class_traits traits;
     uint64_t item_count; /* of a collection; 0 when it is not known */
     bool is_one_of_many; /* the path stands for others too, which may have another object here */
+    bool is_fork;        /* where the paths that it stands for part */
     bool is_singleton;   /* of the container in Microsoft.Extensions.DependencyInjection */
 };
 
@@ -51,6 +52,14 @@ bool path_trace_hops(const struct heap *heap, const struct root *root, const str
                      uint32_t hop_count, enum field_style style, struct path *path,
                      struct error *error);
 bool path_count_items(const struct heap *heap, struct path *path, struct error *error);
+
+/* Makes `path` stand for the other one too; see `is_one_of_many`. */
+void path_stand_for(struct path *path, const struct path *other);
+
+static inline uint32_t path_end(const struct path *path)
+{
+    return path->steps[path->step_count - 1].object_id;
+}
 
 /* Takes a zeroed path. */
 void path_free(struct path *path);

@@ -36,61 +36,132 @@ static struct path_group *add_group(struct path_groups *groups, struct error *er
     return &groups->groups[groups->count++];
 }
 
+enum { FEWEST_WITH_A_FORK = 10 };
+
 struct tally {
     uint64_t count, bytes;
     uint32_t deepest;
+    uint32_t typical[2]; /* the members at a third and at two thirds of the way to the deepest */
+    uint64_t passed;
 };
 
-static bool add_largest(const struct heap *heap, const struct tally *tallies, size_t shape_count,
-                        size_t top, struct path_groups *groups, struct error *error)
+struct grouping {
+    uint32_t *shape_ids;   /* by object id */
+    struct tally *tallies; /* by shape */
+    size_t shape_count;
+};
+
+static void tally_targets(const struct heap *heap, const uint64_t *targets,
+                          const struct grouping *grouping)
 {
-    struct ranking ranking = {.top = top};
-    uint64_t total = 0;
+    for (uint32_t id = 1; id <= heap->object_count; id++) {
+        if (bits_get(targets, id)) {
+            grouping->tallies[grouping->shape_ids[id]].count++;
+            grouping->tallies[grouping->shape_ids[id]].bytes += heap->sizes[id];
+        }
+    }
+    for (uint32_t i = 0; i < heap->object_count; i++) {
+        uint32_t id = heap->paths.order[i];
+        if (!bits_get(targets, id))
+            continue;
+        struct tally *tally = &grouping->tallies[grouping->shape_ids[id]];
+        for (size_t third = 1; third <= 2; third++)
+            if (tally->passed == tally->count * third / 3)
+                tally->typical[third - 1] = id;
+        tally->passed++;
+        tally->deepest = id;
+    }
+}
+
+/* The last object on both paths, or 0. Each walker goes on with the other's path at the top of its
+ * own, so that both have come equally far when they meet. */
+static uint32_t last_in_common(const struct heap *heap, uint32_t first, uint32_t second)
+{
+    uint32_t a = first, b = second;
+    while (a != b) {
+        a = a ? heap->paths.parents[a] : second;
+        b = b ? heap->paths.parents[b] : first;
+    }
+    return a;
+}
+
+/* That is the collection which holds most of the group, however deep in a library it lies. */
+static void mark_fork(const struct heap *heap, const struct grouping *grouping,
+                      const struct tally *tally, struct path *path)
+{
+    uint32_t fork = last_in_common(heap, tally->typical[0], tally->typical[1]);
+    if (!fork || tally->count < FEWEST_WITH_A_FORK)
+        return;
+    path = path->whole ? path->whole : path;
+    for (size_t i = 0; i < path->step_count; i++) {
+        struct path_step *step = &path->steps[i];
+        step->is_fork = grouping->shape_ids[step->object_id] == grouping->shape_ids[fork];
+        if (step->object_id == fork && i > 0 && step[-1].traits.kind == CLASS_CONTAINER)
+            step[-1].is_one_of_many = false;
+    }
+}
+
+static bool add_largest(const struct heap *heap, const struct grouping *grouping, size_t top,
+                        size_t spare_hops, struct path_groups *groups, struct error *error)
+{
+    const struct tally *tallies = grouping->tallies;
+    struct ranking ranking = {.top = spare_hops ? SIZE_MAX : top};
     bool ok = true;
-    for (uint32_t shape = 0; ok && shape < shape_count; shape++) {
+    for (uint32_t shape = 0; ok && shape < grouping->shape_count; shape++) {
         const struct tally *tally = &tallies[shape];
         if (tally->count == 0)
             continue;
-        total += tally->count;
+        groups->left_out_count += tally->count;
+        groups->left_out_bytes += tally->bytes;
         uint64_t rooted_first = (uint64_t)heap_is_reached(heap, tally->deepest) << 63;
         ok = ranking_offer(&ranking, shape, rooted_first | tally->bytes, error);
     }
     ranking_settle(&ranking);
-    groups->left_out = ranking.offered - ranking.count;
-    enum field_style style = total == 1 ? FIELD_EXACT : FIELD_ANY_INDEX;
-    for (size_t i = 0; ok && i < ranking.count; i++) {
+    enum field_style style = groups->left_out_count == 1 ? FIELD_EXACT : FIELD_ANY_INDEX;
+    for (size_t i = 0, hops = 0; ok && i < ranking.count && (i < top || hops < spare_hops); i++) {
         const struct tally *tally = &tallies[ranking.items[i].id];
         struct path_group *group = add_group(groups, error);
         if (group)
             *group = (struct path_group){.count = tally->count, .bytes = tally->bytes};
-        ok = group && path_to(heap, tally->deepest, style, &group->path, error);
+        ok = group && path_trace(heap, tally->deepest, style, &group->path, error);
+        if (ok)
+            mark_fork(heap, grouping, tally, &group->path);
+        hops += ok && i >= top ? group->path.hop_count : 0;
+        groups->left_out_count -= tally->count;
+        groups->left_out_bytes -= tally->bytes;
     }
+    groups->left_out = ranking.offered - groups->count;
     free(ranking.items);
+    return ok;
+}
+
+bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, size_t spare_hops,
+                 struct path_groups *groups, struct error *error)
+{
+    *groups = (struct path_groups){0};
+    struct shapes shapes = {0};
+    struct grouping grouping;
+    bool ok = shapes_assign(&shapes, heap, targets, &grouping.shape_ids, error);
+    grouping.shape_count = shapes.count;
+    grouping.tallies = memory_array(shapes.count, sizeof *grouping.tallies);
+    ok = ok && (grouping.tallies || error_no_memory(error));
+    if (ok)
+        tally_targets(heap, targets, &grouping);
+    ok = ok && add_largest(heap, &grouping, top, spare_hops, groups, error);
+    free(grouping.shape_ids);
+    free(grouping.tallies);
+    shapes_free(&shapes);
+    if (!ok)
+        path_groups_free(groups);
     return ok;
 }
 
 bool paths_find(const struct heap *heap, const uint64_t *targets, size_t top,
                 struct path_groups *groups, struct error *error)
 {
-    *groups = (struct path_groups){0};
-    struct shapes shapes = {0};
-    uint32_t *shape_ids;
-    bool ok = shapes_assign(&shapes, heap, targets, &shape_ids, error);
-    struct tally *tallies = memory_array(shapes.count, sizeof *tallies);
-    ok = ok && (tallies || error_no_memory(error));
-    for (uint32_t i = 0; ok && i < heap->object_count; i++) {
-        uint32_t id = heap->paths.order[i];
-        if (!bits_get(targets, id))
-            continue;
-        struct tally *tally = &tallies[shape_ids[id]];
-        tally->count++;
-        tally->bytes += heap->sizes[id];
-        tally->deepest = id;
-    }
-    free(shape_ids);
-    ok = ok && add_largest(heap, tallies, shapes.count, top, groups, error);
-    free(tallies);
-    shapes_free(&shapes);
+    bool ok = paths_trace(heap, targets, top, 0, groups, error);
+    for (size_t i = 0; ok && i < groups->count; i++)
+        ok = path_count_items(heap, &groups->groups[i].path, error);
     if (!ok)
         path_groups_free(groups);
     return ok;
@@ -163,7 +234,7 @@ static bool add_descent(const struct ascent *ascent, const struct root *root,
         hops[i] = ascent->next[hops[i - 1].object_id];
     struct path_group *group = add_group(groups, error);
     bool ok =
-        group && path_from_hops(ascent->heap, root, hops, count, FIELD_EXACT, &group->path, error);
+        group && path_trace_hops(ascent->heap, root, hops, count, FIELD_EXACT, &group->path, error);
     free(hops);
     return ok;
 }

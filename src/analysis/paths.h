@@ -13,7 +13,8 @@ struct path_group {
 struct path_groups {
     struct path_group *groups;
     size_t count, capacity;
-    size_t left_out; /* groups beyond `top` */
+    size_t left_out;                         /* groups beyond `top` */
+    uint64_t left_out_count, left_out_bytes; /* of their members */
 };
 
 /* Sets a bit, in an array from `bits_new`, for each object whose class matches. */
@@ -23,6 +24,10 @@ bool paths_select_class(const struct heap *heap, const struct class_glob *glob, 
 /* Puts each target in one group: those with a root first, then by bytes. Needs HEAP_OBJECTS. */
 bool paths_find(const struct heap *heap, const uint64_t *targets, size_t top,
                 struct path_groups *groups, struct error *error);
+/* The same without counting the items of collections. It goes on past `top` until the paths have
+ * `spare_hops` objects on them. */
+bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, size_t spare_hops,
+                 struct path_groups *groups, struct error *error);
 /* The shortest path to any target from each root that reaches one, yet starts none of the paths of
  * `paths_find`: by kind of root, then the shortest first. */
 bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t top,

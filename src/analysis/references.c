@@ -26,6 +26,8 @@ static bool is_in_one_array(const char *class)
 {
     static const char prefix[] = "System.Collections.Generic.";
     static const char *const names[] = {"List<", "Queue<", "Stack<", "HashSet<", "Dictionary<"};
+    if (strcmp(class, "System.Collections.ArrayList") == 0)
+        return true;
     if (strncmp(class, prefix, strlen(prefix)) != 0 || class[strlen(class) - 1] != '>')
         return false;
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -103,7 +103,8 @@ static bool run(const struct arguments *arguments, struct error *error)
     size_t count = 0, breaches = 0;
     bool ok = parse_budgets(arguments, budgets, &count, error) &&
               judge(arguments, budgets, count, error) &&
-              budgets_print(stdout, budgets, count, option_format(arguments), error);
+              budgets_print(stdout, budgets, count, option_format(arguments),
+                            option_given(arguments, "full-paths"), error);
     for (size_t i = 0; i < count; i++) {
         breaches += budgets[i].is_breached;
         budget_free(&budgets[i]);
@@ -133,6 +134,7 @@ static const struct option_spec options[] = {
      .type = OPTION_FLAG,
      .help = "let a GLOB match no class that the file knows"},
     OPTION_SPECS_OF_A_RANGE,
+    OPTION_SPEC_FULL_PATHS,
     OPTION_SPEC_FORMAT,
     {0},
 };

@@ -5,6 +5,7 @@
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/unnamed_classes.h"
 #include "formats/input.h"
 #include "formats/output_file.h"
 
@@ -42,6 +43,8 @@ static bool import_into(const struct arguments *arguments, const char *path,
     if (!store_open(path, STORE_APPEND, &store, error))
         return false;
     bool ok = import_all(arguments, store, snapshots, error);
+    if (ok)
+        warn_of_unnamed_classes(store);
     if (!store_close(store, ok ? error : &ignored) || !ok)
         return false;
     for (size_t i = 0; i < arguments->operand_count; i++)

@@ -1,3 +1,4 @@
+#include "base/console.h"
 #include "cli/command.h"
 #include "cli/selection.h"
 #include "report/path_report.h"
@@ -15,8 +16,11 @@ static bool run(const struct arguments *arguments, struct error *error)
     struct waste_report report = {0};
     bool ok = heap_open(selected.store, &selected.snapshot, HEAP_OBJECTS, &heap, error) &&
               waste_find(heap, (uint64_t)option_number(arguments, "min-size", DEFAULT_MIN_SIZE),
-                         option_top(arguments, FINDINGS_FOR_PEOPLE), &report, error) &&
-              waste_report_print(stdout, &report, option_format(arguments), error);
+                         option_top(arguments, FINDINGS_FOR_PEOPLE), &report, error);
+    if (ok && option_format(arguments) == FORMAT_TABLE)
+        console_line(stdout, "%s", snapshot_label(heap).text);
+    ok = ok && waste_report_print(stdout, &report, option_format(arguments),
+                                  option_given(arguments, "full-paths"), error);
     waste_report_free(&report);
     heap_close(heap);
     selected_close(&selected);
@@ -32,6 +36,7 @@ static const struct option_spec options[] = {
      .type = OPTION_COUNT,
      .value_name = "N",
      .help = "print only the first N findings of each kind; 0 prints all"},
+    OPTION_SPEC_FULL_PATHS,
     OPTION_SPEC_FORMAT,
     {0},
 };

@@ -36,6 +36,7 @@ heapdb_SOURCES = $(command_sources) \
 	src/cli/manual.c src/cli/manual.h \
 	src/cli/selection.c src/cli/selection.h src/cli/series.c \
 	src/cli/sql_session.c src/cli/sql_session.h \
+	src/cli/unnamed_classes.c src/cli/unnamed_classes.h \
 	src/cli/usage.c src/cli/usage.h
 heapdb_LDADD = libcore.la $(EDITLINE_LIBS)
 

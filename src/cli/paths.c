@@ -85,6 +85,9 @@ const struct command paths_command = {
         "from another kind of root. Paths of one shape are merged, and repeated steps are\n"
         "folded into one line. Other roots that also reach the objects follow.\n"
         "\n"
+        "In a table a path starts at its owner, a collection is one step, and runs of the\n"
+        "framework's steps are hidden. --full-paths, CSV and JSON show them.\n"
+        "\n"
         "For objects that no known root reaches, the path starts at their topmost holder.\n"
         "It takes a full snapshot.",
     .examples = "# what holds the orders?\n"

@@ -22,6 +22,7 @@ static bool run(const struct arguments *arguments, struct error *error)
         .format = option_format(arguments),
         .top = option_top(arguments, ROWS_FOR_PEOPLE),
         .children = option_top(arguments, CHILDREN_FOR_PEOPLE),
+        .is_full = option_given(arguments, "full-paths"),
         .depth = (uint32_t)depth,
         .class_glob = option_given(arguments, "class") ? &glob : NULL,
     };
@@ -62,6 +63,7 @@ static const struct option_spec options[] = {
      .type = OPTION_COUNT,
      .value_name = "N",
      .help = "print only the first N rows of each branch; 0 prints all"},
+    OPTION_SPEC_FULL_PATHS,
     OPTION_SPEC_FORMAT,
     {0},
 };
@@ -76,6 +78,9 @@ const struct command retained_command = {
         "the next collection would free if it went away. Under each row come the largest\n"
         "parts of what it retains. An object that several roots lead to is retained by\n"
         "none of them, and has a row of its own, marked as shared.\n"
+        "\n"
+        "In a table, siblings of one class share a row, and a collection is one row\n"
+        "however it is built inside. In CSV and JSON a row is one object.\n"
         "\n"
         "By class, a row is what the instances retain, each on its own. Instances that\n"
         "hold each other are not counted twice. It takes a full snapshot.",

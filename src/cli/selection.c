@@ -8,6 +8,7 @@
 
 #include "base/console.h"
 #include "base/units.h"
+#include "cli/unnamed_classes.h"
 #include "formats/input.h"
 #include "store/query.h"
 
@@ -35,7 +36,9 @@ bool select_file(const char *operand, struct store **store, const char **id_or_l
     }
     bool done = input_open(is_found ? path : operand, store, error);
     free(path);
-    if (!done)
+    if (done)
+        warn_of_unnamed_classes(*store);
+    else
         *store = NULL;
     return done;
 }

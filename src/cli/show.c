@@ -6,6 +6,9 @@ enum { ROWS_FOR_PEOPLE = 20 };
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
+    struct object_options options = {.format = option_format(arguments),
+                                     .top = option_top(arguments, ROWS_FOR_PEOPLE),
+                                     .is_full = option_given(arguments, "full-paths")};
     struct selected selected;
     if (!select_snapshot(arguments->operands[0], NEED_FULL, &selected, error))
         return false;
@@ -13,14 +16,14 @@ static bool run(const struct arguments *arguments, struct error *error)
     uint32_t id;
     bool ok = heap_open(selected.store, &selected.snapshot, HEAP_ALL, &heap, error) &&
               heap_find_object(heap, arguments->operands[1], &id, error) &&
-              object_print(stdout, heap, id, option_format(arguments),
-                           option_top(arguments, ROWS_FOR_PEOPLE), error);
+              object_print(stdout, heap, id, &options, error);
     heap_close(heap);
     selected_close(&selected);
     return ok;
 }
 
-static const struct option_spec options[] = {OPTION_SPEC_TOP, OPTION_SPEC_FORMAT, {0}};
+static const struct option_spec options[] = {
+    OPTION_SPEC_FULL_PATHS, OPTION_SPEC_TOP, OPTION_SPEC_FORMAT, {0}};
 
 const struct command show_command = {
     .name = "show",
@@ -30,7 +33,9 @@ const struct command show_command = {
     .description =
         "ADDRESS is in hex, and may point anywhere into the object. id:N names an object\n"
         "by its object_id, for snapshots without addresses. Both hold only within one\n"
-        "snapshot, which must be a full one.",
+        "snapshot, which must be a full one.\n"
+        "\n"
+        "Referrers of one class and field share a row; --top 0 lists each.",
     .examples = "heapdb show shop.heapdb 0x7f3a1c402b18\n"
                 "# all of an array's elements\n"
                 "heapdb show shop.heapdb@3 id:4711 --top 0",

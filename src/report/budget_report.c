@@ -45,7 +45,7 @@ static void print_verdict(FILE *out, const struct budget *budget)
 }
 
 bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum table_format format,
-                   struct error *error)
+                   bool is_full, struct error *error)
 {
     static const struct column columns[] = {
         {"budget", NULL, COLUMN_TEXT},      {"class", NULL, COLUMN_TEXT},
@@ -55,8 +55,8 @@ bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum t
     if (format == FORMAT_TABLE) {
         for (const struct budget *budget = budgets; budget < budgets + count; budget++) {
             print_verdict(out, budget);
-            leak_suspects_print(out, &budget->leaks, 2, false);
-            path_groups_print(out, &budget->paths, 2);
+            leak_suspects_print(out, &budget->leaks, 2, is_full);
+            path_groups_print(out, &budget->paths, 2, is_full);
             if (budget->is_breached && !first_path(budget))
                 console_line(out, "  To see what holds the objects, take full snapshots.");
         }

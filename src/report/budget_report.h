@@ -9,6 +9,6 @@ const char *budget_option_name(enum budget_kind kind);
 
 /* Each judged budget, and under a breach the paths that explain it. */
 bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum table_format format,
-                   struct error *error);
+                   bool is_full, struct error *error);
 
 #endif

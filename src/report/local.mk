@@ -11,13 +11,16 @@ core_sources += \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/leak_words.c src/report/leak_words.h \
 	src/report/object_report.c src/report/object_report.h \
+	src/report/object_view.c src/report/object_view.h \
 	src/report/path_lines.c src/report/path_lines.h \
 	src/report/path_report.c src/report/path_report.h \
+	src/report/path_summary.c src/report/path_summary.h \
 	src/report/plain_names.c src/report/plain_names.h \
 	src/report/provenance.c src/report/provenance.h \
 	src/report/query_result.c src/report/query_result.h \
 	src/report/retained_diff.c src/report/retained_diff.h \
 	src/report/retained_report.c src/report/retained_report.h \
+	src/report/retained_tree.c src/report/retained_tree.h \
 	src/report/sparkline.c src/report/sparkline.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \

@@ -5,8 +5,14 @@
 #include "analysis/heap.h"
 #include "report/table.h"
 
-/* At most `top` rows of each direction. Needs HEAP_ALL. */
-bool object_print(FILE *out, const struct heap *heap, uint32_t id, enum table_format format,
-                  size_t top, struct error *error);
+struct object_options {
+    enum table_format format;
+    size_t top;   /* rows of each direction */
+    bool is_full; /* as in `path_print` */
+};
+
+/* Needs HEAP_ALL. */
+bool object_print(FILE *out, const struct heap *heap, uint32_t id,
+                  const struct object_options *options, struct error *error);
 
 #endif

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "base/array.h"
+#include "analysis/collection_parts.h"
 #include "base/console.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -49,67 +48,19 @@ static bool is_container(const struct path_step *step)
     return step->class && step->traits.kind == CLASS_CONTAINER;
 }
 
-/* "key", "value" or "item" if the field holds what was put in a collection; otherwise NULL. */
-static const char *role_of(const char *field)
-{
-    static const char *const roles[] = {"key", "value", "item"};
-    const char *name = field ? field : "";
-    if (strncmp(name, "[", 1) == 0)
-        name += strcspn(name, ".");
-    name += strspn(name, "._");
-    name += strncmp(name, "m_", 2) == 0 ? 2 : 0;
-    for (size_t i = 0; i < COUNT_OF(roles); i++) {
-        size_t size = strcspn(name, ".");
-        /* Hashtable calls it "val". */
-        if ((size == 3 || size == strlen(roles[i])) && strncasecmp(name, roles[i], size) == 0)
-            return roles[i];
-    }
-    return NULL;
-}
-
-static bool is_type_argument(const char *class, const char *generic)
-{
-    const char *found = generic;
-    while (*found && (found = strstr(found + 1, class)))
-        if (strchr("< ", found[-1]) && strspn(found + strlen(class), ",>"))
-            return true;
-    return false;
-}
-
-/* A node, table or segment, as opposed to a collection that someone would declare. */
-static bool is_part(const char *class)
-{
-    size_t size = strcspn(class, "<");
-    const char *arguments_end = strrchr(class, '>');
-    return (arguments_end && arguments_end[1] == '+') || memchr(class, '+', size) ||
-           memmem(class, size, "Node", strlen("Node")) ||
-           memmem(class, size, "Segment", strlen("Segment"));
-}
-
 static bool is_inside_collection(const struct path_step *head, const struct path_step *step)
 {
-    if (!is_container(head) || class_is_array(head->class) || !is_container(step) ||
-        role_of(step->field) || is_type_argument(step->class, head->class))
-        return false;
-    const char *holder = step[-1].class;
-    if (class_is_array(step->class))
-        return !class_is_array(holder);
-    return is_part(step->class) || (!class_is_array(holder) && (step->field || !is_part(holder)));
+    return is_container(head) && is_container(step) &&
+           collection_has_part(head->class, step[-1].class, step->field, step->class);
 }
 
 /* Do the two steps after this one lead through its invocation list to one of its handlers? */
 static bool has_invocation_list(const struct path_step *step)
 {
-    if (!step[0].class || !step[1].class || !step[2].class ||
-        strcmp(step[0].class, step[2].class) != 0)
-        return false;
-    if (step[1].field)
-        return step->traits.kind == CLASS_PLUMBING &&
-               (strcmp(step[1].field, "_invocationList") == 0 ||
-                strcmp(step[1].field, "delegates") == 0);
-    return strcmp(step[1].class, "System.Object[]") == 0 &&
-           (strstr(step->class, "EventHandler") || strstr(step->class, "System.Action") ||
-            strstr(step->class, "System.Func<"));
+    return step[0].class && step[1].class && step[2].class &&
+           strcmp(step[0].class, step[2].class) == 0 &&
+           (step->traits.kind == CLASS_PLUMBING || !step[1].field) &&
+           delegate_has_list(step->class, step[1].field, step[1].class);
 }
 
 static bool is_async(const struct path_step *step)
@@ -189,6 +140,19 @@ static void hide_framework_runs(struct outline *outline)
     }
 }
 
+/* With the line before it, which says whose it is. */
+static void reveal_forks(struct outline *outline)
+{
+    struct line *lines = outline->lines;
+    for (size_t i = 1; i < outline->count; i++)
+        for (size_t at = lines[i].first; at <= lines[i].last; at++)
+            if (outline->path->steps[at].is_fork)
+                lines[i].is_hidden = lines[i - 1].is_hidden = false;
+    /* Saying that one line is hidden takes a line too. */
+    for (size_t i = 1; i + 1 < outline->count; i++)
+        lines[i].is_hidden &= lines[i - 1].is_hidden || lines[i + 1].is_hidden;
+}
+
 static void draw_outline(const struct path *path, struct outline *outline)
 {
     outline->path = path->whole ? path->whole : path;
@@ -202,6 +166,7 @@ static void draw_outline(const struct path *path, struct outline *outline)
         return;
     outline->start = find_owner(outline);
     hide_framework_runs(outline);
+    reveal_forks(outline);
 }
 
 /* The objects in the lines from `first` up to `end`. */
@@ -214,38 +179,27 @@ static int64_t count_hops(const struct outline *outline, size_t first, size_t en
     return count;
 }
 
-/* Out of a collection's insides it is "[]", "[].key" or "[].value", whatever they call it. */
 static struct label field_of_line(const struct outline *outline, size_t line)
 {
     const struct path_step *step = head_of(outline, line), *holder = head_of(outline, line - 1);
-    struct label label = plain_field(step->field);
-    if (!is_container(holder) || holder == step - 1 || is_inside_collection(holder, step))
-        return label;
-    const char *role = role_of(step->field);
-    size_t name_size = strcspn(holder->class, "<");
-    bool has_keys = memmem(holder->class, name_size, "Dictionary", strlen("Dictionary")) ||
-                    memmem(holder->class, name_size, "Hashtable", strlen("Hashtable"));
-    if (role && has_keys && strcmp(role, "item") != 0)
-        snprintf(label.text, sizeof label.text, "[].%s", role);
-    else if (!step->field || (role && !has_keys))
-        snprintf(label.text, sizeof label.text, "[]");
-    return label;
+    bool is_item =
+        is_container(holder) && holder != step - 1 && !is_inside_collection(holder, step);
+    return is_item ? plain_item(holder->class, step->field) : plain_field(step->field);
 }
 
 static struct label text_of_line(const struct outline *outline, size_t line)
 {
     const struct path_step *step = head_of(outline, line);
-    struct label lead = {""}, text;
+    struct label lead = {""};
     if (line == 0)
         lead = plain_root(outline->path->holder);
     else if (line > outline->start && !step->is_singleton)
         lead = field_of_line(outline, line);
     bool stands_alone = line > 0 && (line == outline->start || step->is_singleton);
-    snprintf(text.text, sizeof text.text, "%.400s%s%s%.600s", lead.text, *lead.text ? ": " : "",
-             step->is_singleton ? "singleton " : "",
-             stands_alone ? plain_class_with(step->class, step->traits).text
-                          : short_class(step->class, step->traits).text);
-    return text;
+    return label_of("%.400s%s%s%s", lead.text, *lead.text ? ": " : "",
+                    step->is_singleton ? "singleton " : "",
+                    stands_alone ? plain_class_with(step->class, step->traits).text
+                                 : short_class(step->class, step->traits).text);
 }
 
 /* " of 16,000", " (x 4,999)", " (last 2 steps x 40)" */
@@ -256,7 +210,8 @@ static void write_figures(const struct outline *outline, size_t line, FILE *out)
     bool is_owners = outline->owner_id && line <= outline->start + 1 &&
                      head_of(outline, outline->start)->object_id == outline->owner_id;
     if (head->item_count && (!head->is_one_of_many || is_owners))
-        fprintf(out, " of %s", units_count((int64_t)head->item_count).text);
+        fprintf(out, " %s %s", class_is_array(head->class) ? "holding" : "of",
+                units_count((int64_t)head->item_count).text);
     for (size_t at = lines[line].first; at <= lines[line].last; at++) {
         const struct path_step *step = &outline->path->steps[at];
         size_t cycle_start = at + 1 - step->cycle, first = line;
@@ -322,6 +277,15 @@ void path_print(FILE *out, const struct path *path, int indent, bool is_full)
     }
 }
 
+static void write_without_index(FILE *out, const char *line)
+{
+    if (*line == '[') {
+        putc(*line++, out);
+        line += strspn(line, "0123456789");
+    }
+    fprintf(out, "%s\n", line);
+}
+
 char *path_gist(const struct path *path)
 {
     char *text = NULL;
@@ -333,7 +297,7 @@ char *path_gist(const struct path *path)
     draw_outline(path, &outline);
     for (size_t line = outline.start; line < outline.count; line++)
         if (!is_left_out(&outline, line))
-            fprintf(out, "%s\n", text_of_line(&outline, line).text);
+            write_without_index(out, text_of_line(&outline, line).text);
     if (fclose(out) == 0)
         return text;
     free(text);

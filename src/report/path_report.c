@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "report/path_summary.h"
 
 struct label counted(uint64_t count, const char *noun)
 {
@@ -15,15 +16,24 @@ struct label counted(uint64_t count, const char *noun)
     return label;
 }
 
-void path_groups_print(FILE *out, const struct path_groups *groups, int indent)
+void path_groups_print(FILE *out, const struct path_groups *groups, int indent, bool is_full)
 {
     for (size_t i = 0; i < groups->count; i++) {
         const struct path_group *group = &groups->groups[i];
         console_line(out, "%*s%s, %s", indent, "", counted(group->count, "object").text,
                      units_size((int64_t)group->bytes).text);
-        path_print(out, &group->path, indent + 2, false);
+        path_print(out, &group->path, indent + 2, is_full);
         putc('\n', out);
     }
+    if (groups->left_out)
+        console_line(out, "%*sNot shown: %s, %s, in other groups.", indent, "",
+                     counted(groups->left_out_count, "object").text,
+                     units_size((int64_t)groups->left_out_bytes).text);
+}
+
+struct label snapshot_label(const struct heap *heap)
+{
+    return label_of("%s@%" PRId64, store_path(heap->store), heap->snapshot.snapshot_id);
 }
 
 bool path_cells(struct table *table, const struct path *path, struct error *error)
@@ -115,71 +125,17 @@ static bool print_rows(FILE *out, const struct heap *heap, const struct path_gro
     return table_finish(table, ok, error);
 }
 
-/* How many paths from `first` on read the same, as those of several threads in one method do. */
-static size_t count_alike(const struct path_groups *groups, size_t first)
-{
-    char *text = path_text(&groups->groups[first].path);
-    size_t end = first + 1;
-    for (bool is_alike = text; is_alike && end < groups->count; end += is_alike) {
-        char *other = path_text(&groups->groups[end].path);
-        is_alike = other && strcmp(text, other) == 0;
-        free(other);
-    }
-    free(text);
-    return end - first;
-}
-
-static bool print_for_people(FILE *out, const struct heap *heap, const struct path_groups *groups,
-                             const struct path_groups *further, bool is_full, struct error *error)
-{
-    bool has_unreached = false;
-    for (size_t i = 0; i < groups->count; i++) {
-        const struct path_group *group = &groups->groups[i];
-        uint32_t id = group->path.steps[group->path.step_count - 1].object_id;
-        struct object object;
-        if (!object_reader_get(heap->reader, id, &object, error))
-            return false;
-        console_line(out, "%s, %s, %s %s", counted(group->count, "object").text,
-                     units_size((int64_t)group->bytes).text, group->count == 1 ? "at" : "such as",
-                     object_handle(id, &object).text);
-        path_print(out, &group->path, 2, is_full);
-        putc('\n', out);
-        has_unreached |= !group->path.root_kind;
-    }
-    if (groups->left_out)
-        console_line(out, "%s left out; --top 0 shows all.",
-                     counted(groups->left_out, "smaller group").text);
-    if (further->count)
-        console_line(out, "Also reached from:");
-    for (size_t i = 0, alike = 0; i < further->count; i += alike) {
-        alike = count_alike(further, i);
-        path_print(out, &further->groups[i].path, 2, is_full);
-        if (alike > 1)
-            console_line(out, "    (from %s like this)", counted(alike, "root").text);
-    }
-    if (further->left_out)
-        console_line(out, "  and from %s; --top 0 shows all.",
-                     counted(further->left_out, "more root").text);
-    if (has_unreached && !heap->snapshot.has_all_roots)
-        console_line(out, "A path with no root starts at its topmost holder. For all roots, "
-                          "collect with --next-gc or --full --gc.");
-    return console_flush(out, error);
-}
-
 bool paths_print(FILE *out, const struct heap *heap, const uint64_t *targets,
                  const struct paths_options *options, struct error *error)
 {
-    struct path_groups groups, further = {0};
-    bool ok = paths_find(heap, targets, options->top, &groups, error);
-    /* In rows, --top counts both kinds. */
-    size_t further_top = options->further_top;
-    if (options->format != FORMAT_TABLE)
-        further_top = options->top - groups.count;
     warn_if_sampled(&heap->snapshot);
-    ok = ok && paths_find_further(heap, targets, further_top, &further, error) &&
-         (options->format == FORMAT_TABLE
-              ? print_for_people(out, heap, &groups, &further, options->is_full, error)
-              : print_rows(out, heap, &groups, &further, options->format, error));
+    if (options->format == FORMAT_TABLE)
+        return path_summary_print(out, heap, targets, options, error);
+    struct path_groups groups, further = {0};
+    /* In rows, --top counts both kinds. */
+    bool ok = paths_trace(heap, targets, options->top, 0, &groups, error) &&
+              paths_find_further(heap, targets, options->top - groups.count, &further, error) &&
+              print_rows(out, heap, &groups, &further, options->format, error);
     path_groups_free(&groups);
     path_groups_free(&further);
     return ok;

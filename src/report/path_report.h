@@ -8,7 +8,10 @@
 #include "report/table.h"
 
 /* For people: each group's figures and path. */
-void path_groups_print(FILE *out, const struct path_groups *groups, int indent);
+void path_groups_print(FILE *out, const struct path_groups *groups, int indent, bool is_full);
+
+/* "shop.heapdb@3" */
+struct label snapshot_label(const struct heap *heap);
 
 /* For CSV and JSON. A NULL or zeroed path gives nulls. */
 // clang-format off
@@ -20,9 +23,10 @@ bool path_cells(struct table *table, const struct path *path, struct error *erro
 
 /* An object's id and address, and for people whichever of them `show` takes. */
 // clang-format off
-#define OBJECT_COLUMNS                                                                             \
+#define OBJECT_COLUMNS OBJECT_COLUMNS_HEADED("Object")
+#define OBJECT_COLUMNS_HEADED(heading)                                                             \
     {"object_id", NULL, COLUMN_INTEGER}, {"address", NULL, COLUMN_ADDRESS},                        \
-    {NULL, "Object", COLUMN_TEXT}
+    {NULL, heading, COLUMN_TEXT}
 // clang-format on
 bool object_cells(struct table *table, const struct heap *heap, uint32_t id, struct error *error);
 struct units_text object_handle(uint32_t id, const struct object *object);

@@ -3,10 +3,16 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/collection_parts.h"
 #include "base/array.h"
+#include "base/console.h"
+#include "base/text.h"
 
 /* Type arguments that lie deeper are left out, which also bounds the recursion. */
 enum { DEEPEST_ARGUMENTS = 4 };
+enum { LONGEST_BRIEF_ROOT = 44 };
+
+#define LAMBDAS "lambdas of "
 
 struct span {
     const char *start, *end;
@@ -157,6 +163,17 @@ struct label plain_field(const char *field)
     return writer.label;
 }
 
+struct label plain_item(const char *collection, const char *field)
+{
+    const char *role = collection_role_of(field);
+    size_t size = strcspn(collection, "<");
+    bool has_keys = memmem(collection, size, "Dictionary", strlen("Dictionary")) ||
+                    memmem(collection, size, "Hashtable", strlen("Hashtable"));
+    if (role && has_keys && strcmp(role, "item") != 0)
+        return label_of("[].%s", role);
+    return !field || !*field || (role && !has_keys) ? (struct label){"[]"} : plain_field(field);
+}
+
 static const char *keyword_for(struct span name)
 {
     static const char *const keywords[][2] = {
@@ -222,7 +239,7 @@ static const char *word_for_class(const struct mangled *mangled, enum state_mach
                : machine == MACHINE_ITERATOR ? "iterator "
                                              : "state of ";
     bool is_cache = begins(mangled->kind, "c") || begins(mangled->kind, "O");
-    return is_cache && size_of(mangled->source) == 0 ? "lambdas of " : NULL;
+    return is_cache && size_of(mangled->source) == 0 ? LAMBDAS : NULL;
 }
 
 /* The class that the programmer wrote, around any that the compiler nested in it. */
@@ -349,16 +366,19 @@ struct label short_class_by_id(const struct heap *heap, uint32_t class_id)
     return short_class(heap_class_name(heap, class_id), class_traits_of(heap, class_id));
 }
 
-static void put_member(struct writer *writer, struct span class, struct span field)
+static void put_member(struct writer *writer, struct span class, struct span field,
+                       bool has_namespace)
 {
     struct writer generated = {0};
     if (put_generated(&generated, class, 0)) {
-        put_field(writer, field);
-        put(writer, " in ");
+        if (!begins(span_of(generated.label.text), LAMBDAS)) {
+            put_field(writer, field);
+            put(writer, " in ");
+        }
         put(writer, generated.label.text);
         return;
     }
-    put_class(writer, class, true, 0);
+    put_class(writer, class, has_namespace, 0);
     put(writer, begins(field, "[") ? "" : ".");
     put_field(writer, field);
 }
@@ -368,25 +388,28 @@ struct label plain_member(const char *class, const char *field)
     if (!field || !*field)
         return plain_class(class);
     struct writer writer = {0};
-    put_member(&writer, span_of(class), span_of(field));
+    put_member(&writer, span_of(class), span_of(field), true);
     return writer.label;
 }
 
-static void put_frame(struct writer *writer, struct span class, struct span method)
+static void put_frame(struct writer *writer, struct span class, struct span method,
+                      bool has_namespace)
 {
     struct span written = written_class(class);
     struct mangled mangled;
     if (!begins(method, "<") && written.end < class.end &&
         unmangle(after_last(class, '+'), &mangled) && size_of(mangled.source))
         method = mangled.source;
-    put_parts(writer, written, true, 0);
+    put_parts(writer, written, has_namespace, 0);
     put_method(writer, method);
 }
 
-struct label plain_root(const char *label)
+static struct label write_root(const char *label, bool has_namespace)
 {
     struct writer writer = {0};
     struct span name = span_of(label);
+    if (begins(name, "singleton "))
+        return label_of("singleton %s", plain_class(label + strlen("singleton ")).text);
     bool is_stack = begins(name, "stack ") && !begins(name, "stack thread ");
     const char *kind = is_stack                         ? "stack "
                        : begins(name, "static ")        ? "static "
@@ -398,8 +421,42 @@ struct label plain_root(const char *label)
     if (!*kind || dot == name.end)
         put_span(&writer, name);
     else if (is_stack)
-        put_frame(&writer, before(name, dot), after(name, dot));
+        put_frame(&writer, before(name, dot), after(name, dot), has_namespace);
     else
-        put_member(&writer, before(name, dot), after(name, dot));
+        put_member(&writer, before(name, dot), after(name, dot), has_namespace);
+    return writer.label;
+}
+
+struct label plain_root(const char *label)
+{
+    return write_root(label, true);
+}
+
+struct label brief_root(const char *label)
+{
+    struct label root = plain_root(label);
+    return strlen(root.text) <= LONGEST_BRIEF_ROOT ? root : write_root(label, false);
+}
+
+struct label label_within(struct label label, size_t width)
+{
+    label.text[text_shorten(label.text, strlen(label.text), width, console_has_unicode())] = '\0';
+    return label;
+}
+
+struct label string_start(const struct string_value *string, size_t most_characters)
+{
+    struct writer writer = {0};
+    size_t at = 0, units = 0;
+    put(&writer, "\"");
+    for (size_t count = 0; at < string->text_size && count < most_characters; count++) {
+        struct character character = text_decode(string->text + at, string->text_size - at);
+        char escaped[TEXT_ESCAPE_GROWTH * 4 + 1];
+        put_span(&writer, (struct span){escaped, escaped + text_escape(string->text + at,
+                                                                       character.size, escaped)});
+        at += character.size;
+        units += character.code > 0xffff ? 2 : 1;
+    }
+    put(&writer, at < string->text_size || units < string->length ? "\"..." : "\"");
     return writer.label;
 }

@@ -6,6 +6,8 @@
 
 /* "Lines" for "<Lines>k__BackingField", "quiet" for "StateMachine.<quiet>5__2". */
 struct label plain_field(const char *field);
+/* For a field that leads out of a collection's insides: "[3]", "[]", "[].key" or "[].value". */
+struct label plain_item(const char *collection, const char *field);
 
 /* With its own namespace and short type arguments: "Shop.Cache<string, Order>". What the compiler
  * made reads "async Webhooks.Send" or "closure of Webhooks". Outside its box, the name of an async
@@ -22,5 +24,12 @@ struct label plain_member(const char *class, const char *field);
 
 /* For what `root_label` or `heap_holder_label` gives: "static Shop.Cache.Entries". */
 struct label plain_root(const char *label);
+/* For a table: the same, but a long one loses its namespace. */
+struct label brief_root(const char *label);
+
+/* Cut in its middle if it is wider. */
+struct label label_within(struct label label, size_t width);
+/* Quoted and escaped, and followed by "..." unless it is all of the string. */
+struct label string_start(const struct string_value *string, size_t most_characters);
 
 #endif

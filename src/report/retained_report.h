@@ -15,6 +15,7 @@ struct retained_options {
     uint32_t depth;                      /* levels in all, from 1 to RETAINED_MAX_DEPTH */
     const struct class_glob *class_glob; /* start at these instead of at the top; or NULL */
     uint32_t start_id;                   /* start at this object; or 0 */
+    bool is_full;                        /* for people: full names, and a row for every step */
 };
 
 bool retained_print_objects(FILE *out, const struct heap *heap,

@@ -1,8 +1,13 @@
 #include "report/waste_report.h"
 
+#include <string.h>
+
 #include "base/array.h"
 #include "base/console.h"
 #include "report/path_report.h"
+#include "report/plain_names.h"
+
+enum { WIDEST_SUBJECT = 100 };
 
 static const struct {
     const char *key, *title;
@@ -18,7 +23,17 @@ static const struct {
                                  "Large object heap fragmentation", "gap before", "gaps before"},
 };
 
-static void print_list(FILE *out, size_t kind, const struct waste_list *list)
+static struct label subject_of(const struct waste *waste, size_t kind, bool is_full)
+{
+    struct string_value string = {.text = waste->subject,
+                                  .text_size = (uint32_t)strlen(waste->subject)};
+    if (kind == WASTE_DUPLICATE_STRINGS)
+        return string_start(&string, WIDEST_SUBJECT);
+    return is_full ? label_of("%s", waste->subject)
+                   : label_within(plain_class(waste->subject), WIDEST_SUBJECT);
+}
+
+static void print_list(FILE *out, size_t kind, const struct waste_list *list, bool is_full)
 {
     if (list->unknown) {
         console_line(out, "%s: not known, as %s.", kinds[kind].title, list->unknown);
@@ -26,19 +41,23 @@ static void print_list(FILE *out, size_t kind, const struct waste_list *list)
     }
     console_heading(out, "%s: %s", kinds[kind].title,
                     list->bytes ? units_size((int64_t)list->bytes).text : "none");
-    const char *quote = kind == WASTE_DUPLICATE_STRINGS ? "\"" : "";
+    uint64_t shown = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct waste *waste = &list->items[i];
-        console_line(out, "  %s in %s %s %s%s%s", units_size((int64_t)waste->bytes).text,
+        console_line(out, "  %s in %s %s %s", units_size((int64_t)waste->bytes).text,
                      units_count((int64_t)waste->count).text,
-                     waste->count == 1 ? kinds[kind].one : kinds[kind].several, quote,
-                     waste->subject, quote);
-        path_print(out, &waste->path, 4, false);
+                     waste->count == 1 ? kinds[kind].one : kinds[kind].several,
+                     subject_of(waste, kind, is_full).text);
+        path_print(out, &waste->path, 4, is_full);
+        shown += waste->bytes;
     }
+    if (list->bytes > shown)
+        console_line(out, "  %s in smaller findings; --top 0 --min-size 0 shows all.",
+                     units_size((int64_t)(list->bytes - shown)).text);
 }
 
 bool waste_report_print(FILE *out, const struct waste_report *report, enum table_format format,
-                        struct error *error)
+                        bool is_full, struct error *error)
 {
     static const struct column columns[] = {
         {"kind", NULL, COLUMN_TEXT},
@@ -49,8 +68,8 @@ bool waste_report_print(FILE *out, const struct waste_report *report, enum table
     };
     if (format == FORMAT_TABLE) {
         for (size_t kind = 0; kind < WASTE_KIND_COUNT; kind++) {
-            fputs(kind ? "\n" : "", out);
-            print_list(out, kind, &report->lists[kind]);
+            putc('\n', out);
+            print_list(out, kind, &report->lists[kind], is_full);
         }
         return console_flush(out, error);
     }

@@ -6,6 +6,6 @@
 
 /* CSV and JSON have a row for each finding; what was not looked for is said on stderr. */
 bool waste_report_print(FILE *out, const struct waste_report *report, enum table_format format,
-                        struct error *error);
+                        bool is_full, struct error *error);
 
 #endif
