@@ -13,6 +13,26 @@ static enum state_machine machine_by_fields(const struct class_layout *layout)
     return MACHINE_ITERATOR;
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+/* A .gcdump gives a nested class neither its outer class nor a namespace. */
+static enum class_kind kind_of(const struct class_name *class, const struct class_layout *layout)
+{
+    const char *name = class->name, *machine = strstr(name, "+<");
+    if (*name != '<' && name[strcspn(name, ".<")] != '.' &&
+        starts_with(class->module, "System.Collections"))
+        return CLASS_CONTAINER;
+    if (machine && starts_with(name, "AsyncStateMachineBox<")) {
+        while (machine > name && machine[-1] != ' ')
+            machine--;
+        return name_is_framework(machine) ? CLASS_PLUMBING : CLASS_GENERATED;
+    }
+    return class_kind_of(class, layout, NULL);
+}
+
 struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id)
 {
     const struct class_name *class = class_catalog_name(heap->catalog, class_id);
@@ -20,7 +40,7 @@ struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id)
     if (!class)
         return (struct class_traits){.kind = CLASS_THIRD_PARTY};
     return (struct class_traits){
-        .kind = class_kind_of(class, layout, NULL),
+        .kind = kind_of(class, layout),
         .machine = strstr(class->name, ">d") ? machine_by_fields(layout) : MACHINE_UNKNOWN,
         .has_namesake = bits_get(heap->namesakes, class_id),
     };
@@ -29,7 +49,7 @@ struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id)
 bool class_keeps_singletons(const char *class)
 {
     static const char container[] = "Microsoft.Extensions.DependencyInjection.";
-    if (strncmp(class, container, strlen(container)) != 0)
+    if (!starts_with(class, container))
         return false;
     const char *name = strrchr(class, '.') + 1, *end = strstr(name, "CallSite");
     return strcmp(name, "ServiceDescriptor") == 0 || (end && strcmp(end, "CallSite") == 0);

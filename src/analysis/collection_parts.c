@@ -32,13 +32,14 @@ static bool is_type_argument(const char *class, const char *generic)
     return false;
 }
 
-/* A node, table or segment, as opposed to a collection that someone would declare. */
+/* A node, table or segment, as opposed to a collection that someone would declare. A .gcdump
+ * gives a nested class neither its outer class nor a namespace. */
 static bool is_part(const char *class)
 {
     size_t size = strcspn(class, "<");
     const char *arguments_end = strrchr(class, '>');
     return (arguments_end && arguments_end[1] == '+') || memchr(class, '+', size) ||
-           memmem(class, size, "Node", strlen("Node")) ||
+           !memchr(class, '.', size) || memmem(class, size, "Node", strlen("Node")) ||
            memmem(class, size, "Segment", strlen("Segment"));
 }
 

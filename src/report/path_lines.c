@@ -109,12 +109,15 @@ static size_t find_owner(const struct outline *outline)
             if (outline->path->steps[at].object_id == outline->owner_id &&
                 outline->path->steps[at].class)
                 return i;
-    if (!outline->path->root_kind || has_root_of_program(outline->path))
+    /* A .gcdump may not say whose a static is. It could be what keeps an async method waiting. */
+    bool is_root_known = !outline->path->root_name || *outline->path->root_name != '?';
+    if (!outline->path->root_kind || (is_root_known && has_root_of_program(outline->path)))
         return 0;
     size_t owner = 0;
     for (size_t i = 0; i < outline->count; i++) {
         const struct path_step *step = head_of(outline, i);
-        if (step->is_singleton || (i + 1 < outline->count && is_of_program(step) && is_async(step)))
+        if (step->is_singleton ||
+            (is_root_known && i + 1 < outline->count && is_of_program(step) && is_async(step)))
             owner = i;
         if (is_of_program(step))
             break;

@@ -109,10 +109,10 @@ static bool print_further(FILE *out, const struct path_groups *further, struct m
     }
     free(roots);
     if (ok && left_out + as_above > 0)
-        console_line(out, "%s %s; --top 0%s shows all.",
-                     printed ? "  and from" : "\nAlso reached from",
-                     counted(left_out + as_above, "more root").text,
-                     as_above && !options->is_full ? " --full-paths" : "");
+        fprintf(out, "%s %s; --top 0%s shows all.\n",
+                printed ? "  and from" : "\nAlso reached from",
+                counted(left_out + as_above, "more root").text,
+                as_above && !options->is_full ? " --full-paths" : "");
     return ok;
 }
 

@@ -214,12 +214,13 @@ static bool unbox(struct span *class)
 {
     struct span box = after_last(*class, '+');
     const char *open = find_first(box, '<');
-    if (!begins(*class, "System.Runtime.CompilerServices.") || open == box.end ||
-        box.end[-1] != '>' ||
+    if (!(begins(*class, "System.Runtime.CompilerServices.") ||
+          begins(*class, "AsyncStateMachineBox<")) ||
+        open == box.end || box.end[-1] != '>' ||
         !memmem(box.start, size_of(before(box, open)), "StateMachineBox",
                 strlen("StateMachineBox")))
         return false;
-    /* In a .gcdump the arguments of the outer class come first in the same list. */
+    /* A .gcdump leaves out the outer class, and puts its arguments first in the same list. */
     *class = after_last((struct span){open + 1, box.end - 1}, ',');
     class->start += begins(*class, " ");
     return true;
@@ -313,11 +314,15 @@ static bool put_generated(struct writer *writer, struct span class, int depth)
         machine = MACHINE_ASYNC;
     struct span written = written_class(class);
     struct mangled mangled;
-    const char *word = written.end < class.end && unmangle(after_last(class, '+'), &mangled)
-                           ? word_for_class(&mangled, machine)
-                           : NULL;
+    bool is_bare = begins(class, "<"); /* as in a .gcdump, which leaves out the outer class */
+    const char *word =
+        (is_bare || written.end < class.end) && unmangle(after_last(class, '+'), &mangled)
+            ? word_for_class(&mangled, machine)
+            : NULL;
     if (!word)
         return false;
+    if (is_bare)
+        written = span_of("?");
     put(writer, word);
     put_parts(writer, written, writer->traits.has_namesake, depth);
     put_method(writer, mangled.source);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from exchange import with_names
+from exchange import gcdump, with_names
 from runtimes import BOTH, SOURCE, program
 
 FILE = "heap.heapdb"
@@ -121,6 +121,26 @@ def test_show_groups_referrers_and_prints_strings(heapdb):
     assert 'string "nnn\\tend"\n' in heapdb("show", FILE, one_of(heapdb, "Shapes.Customer")).stdout
 
 
+def test_the_dumps_of_dotnet_gcdump_fold_too(heapdb, target):
+    process = target("dotnet", SOURCE / "tests/programs/Shapes.cs")
+    gcdump("collect", "-p", process.pid, "-o", heapdb.folder / "heap.gcdump")
+    expected = {
+        "InTable": (3000, ["static ?.Table: ConcurrentDictionary<int, InTable>", "[]: InTable"]),
+        "InQueue": (3000, ["static ?.Waiting: ConcurrentQueue<InQueue>", "[]: InQueue"]),
+        "InAsyncMethod": (
+            1,
+            [
+                "static ?.Never: TaskCompletionSource<int>",
+                "Task<int>",
+                "async Program.Send",
+                "InAsyncMethod",
+            ],
+        ),
+    }
+    for name, group in expected.items():
+        assert groups(heapdb, f"Shapes.{name}", file="heap.gcdump") == [group]
+
+
 def test_a_path_through_a_web_host_starts_at_the_singleton(heapdb, target):
     snapshot(heapdb, target("dotnet", SOURCE / "tests/programs/Hosted.cs"))
     ((count, lines),) = groups(heapdb, "Hosted.Order")
@@ -131,6 +151,9 @@ def test_a_path_through_a_web_host_starts_at_the_singleton(heapdb, target):
         "Orders: List<Order> of 4,000",
         "[]: Order",
     ]
+    assert re.search(
+        r"^Also reached from", heapdb("paths", FILE, "--class", "Hosted.Order").stdout, re.MULTILINE
+    )
     ((_, lines),) = groups(heapdb, "Hosted.Mailer")
     assert len(lines) <= 6
     assert lines[-2].startswith("_disposables: List<object>")

@@ -54,6 +54,9 @@ static void classes_read_as_in_the_source(void)
         {"Shop.Cart+<>c__DisplayClass1_0", "closure of Cart"},
         {"Shop.Cart+<Add>c__AnonStorey0", "closure of Cart.Add"},
         {"<>f__AnonymousType0<System.Int32, Shop.Order>", "anonymous<int, Order>"},
+        {"AsyncStateMachineBox<System.Int32, Shop.Webhooks+<Send>d__4>", "async Webhooks.Send"},
+        {"<Walk>d__19", "state of ?.Walk"},
+        {"<>c__DisplayClass20_0", "closure of ?"},
         {"<unknown class>", "<unknown class>"},
         {"A<B<C<D<E<F<G>>>>>>", "A<B<C<D<E<...>>>>>"},
     };
