@@ -124,9 +124,11 @@ static bool read_word(struct span *rest, struct type_name *name)
         at = find_closing(at, rest->end);
     while (at < rest->end && !strchr(".+/`<[", *at))
         at++;
-    if (at == rest->start || name->word_count == TYPE_NAME_MAX_PARTS)
+    struct span word = trim((struct span){rest->start, at});
+    if (word.start == word.end || find_outside_brackets(word, " ") < word.end ||
+        name->word_count == TYPE_NAME_MAX_PARTS)
         return false;
-    name->words[name->word_count++] = (struct span){rest->start, at};
+    name->words[name->word_count++] = word;
     rest->start = at;
     return true;
 }

@@ -6,7 +6,9 @@
 #include "base/console.h"
 #include "base/pattern.h"
 #include "base/type_fit.h"
+#include "base/type_name.h"
 #include "formats/gcdump_names.h"
+#include "report/plain_names.h"
 #include "store/classes.h"
 #include "store/query.h"
 
@@ -72,10 +74,39 @@ static bool offer_fits(const char *typed, const struct map *known, struct best *
     return true;
 }
 
+static bool is_printed_as(struct span typed, const char *name, enum state_machine machine)
+{
+    for (int has_namesake = 0; has_namesake < 2; has_namesake++) {
+        struct class_traits traits = {.machine = machine, .has_namesake = has_namesake};
+        if (span_equals(typed, span_of_text(short_class(name, traits).text), true) ||
+            span_equals(typed, span_of_text(plain_class_with(name, traits).text), true))
+            return true;
+    }
+    return false;
+}
+
+/* For what our own output calls a class and C# does not: "async Webhooks.Send". Only a heap tells
+ * what a bare state machine is for, so its box, whose name says it, comes first. */
+static bool offer_printed_names(const char *typed, const struct map *known, struct best *best,
+                                struct error *error)
+{
+    struct span text = span_of_text(typed);
+    for (size_t i = 0; i < known->count; i++) {
+        const char *name = map_key(known, i);
+        bool is_certain = is_printed_as(text, name, MACHINE_UNKNOWN);
+        if ((is_certain || is_printed_as(text, name, MACHINE_ASYNC) ||
+             is_printed_as(text, name, MACHINE_ITERATOR)) &&
+            !best_offer(best, name, !is_certain, error))
+            return false;
+    }
+    return true;
+}
+
 static bool find_fits(struct class_glob *glob, const struct map *known, struct error *error)
 {
     struct best best = {.names = &glob->names, .score = FIT_NONE - 1};
-    if (!offer_fits(glob->typed, known, &best, error))
+    if (!offer_fits(glob->typed, known, &best, error) ||
+        (!glob->names.count && !offer_printed_names(glob->typed, known, &best, error)))
         return false;
     if (glob->names.count)
         return true;

@@ -32,6 +32,8 @@ COUNTS = {
     "List<(int id, string name)>": 114,
     "Weight?[]": 115,
     "Order[][]": 116,
+    "async Courier.Deliver": 117,
+    "async Depot.Courier.Deliver": 117,
     "Crate<int>": 118,
     "Crate": 118,
     "Crate<>": 118,
