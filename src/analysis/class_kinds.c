@@ -63,6 +63,18 @@ static bool is_delegate(const struct class_layout *layout)
     return false;
 }
 
+/* Libraries have collections of their own, and call them so: "SynchronizedList<T>". */
+static bool is_named_as_collection(const char *name)
+{
+    static const char *const ends[] = {"Array", "Bag",   "Collection", "Dictionary",
+                                       "List",  "Queue", "Set",        "Stack"};
+    size_t size = strcspn(name, "<");
+    for (size_t i = 0; name[size] && i < COUNT_OF(ends); i++)
+        if (size >= strlen(ends[i]) && starts_with(name + size - strlen(ends[i]), ends[i]))
+            return true;
+    return false;
+}
+
 static bool share_first_word(const char *module, const char *program)
 {
     size_t size = strcspn(program, ".");
@@ -79,11 +91,14 @@ enum class_kind class_kind_of(const struct class_name *class, const struct class
         return CLASS_GENERATED;
     if (is_of_core_library(class) || starts_with(name, "System.Threading.") || is_delegate(layout))
         return CLASS_PLUMBING;
-    if (name_is_framework(class->module ? class->module : name))
-        return is_generated(name) ? CLASS_PLUMBING : CLASS_FRAMEWORK;
+    bool is_framework = name_is_framework(class->module ? class->module : name);
+    bool is_own =
+        !is_framework && (!program || !class->module || share_first_word(class->module, program));
     if (is_generated(name))
-        return CLASS_GENERATED;
-    return !program || !class->module || share_first_word(class->module, program)
-               ? CLASS_OWN
-               : CLASS_THIRD_PARTY;
+        return is_framework ? CLASS_PLUMBING : CLASS_GENERATED;
+    if (is_own)
+        return CLASS_OWN;
+    return is_named_as_collection(name) ? CLASS_CONTAINER
+           : is_framework               ? CLASS_FRAMEWORK
+                                        : CLASS_THIRD_PARTY;
 }

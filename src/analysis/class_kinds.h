@@ -6,7 +6,7 @@
 
 /* From the least telling to the most. */
 enum class_kind {
-    CLASS_CONTAINER,   /* arrays, and System.Collections.* */
+    CLASS_CONTAINER,   /* arrays, System.Collections.*, and libraries' generic collections */
     CLASS_PLUMBING,    /* System.Threading.*, the core library, delegates, libraries' closures */
     CLASS_FRAMEWORK,   /* the rest of System.*, Microsoft.* and Mono.* */
     CLASS_GENERATED,   /* the compiler made it for code outside the framework */

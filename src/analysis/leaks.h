@@ -50,7 +50,7 @@ struct leak_suspect {
     struct path path;        /* from a root, through the holder, to one of `class` */
     struct path trunk;       /* from the holder to one step past where the growth fans out */
     bool has_more_entries;   /* that last step multiplies, so the trunk's collection gets longer */
-    bool holds_load_contexts, is_finalizer_queue;
+    bool holds_load_contexts, is_finalizer_queue, is_async_local;
     bool is_chain;            /* each of `class` holds the next... */
     struct label chain_field; /* ...through this field, if it is known */
 };

@@ -20,6 +20,7 @@ core_sources += \
 	src/analysis/holders/place_names.c \
 	src/analysis/holders/places.c src/analysis/holders/places.h \
 	src/analysis/holders/search.c src/analysis/holders/search.h \
+	src/analysis/holders/stand_ins.c \
 	src/analysis/holders/verdict.c src/analysis/holders/verdict.h \
 	src/analysis/leak_classes.c src/analysis/leak_classes.h \
 	src/analysis/leaks.c src/analysis/leaks.h \

@@ -87,6 +87,9 @@ static const char *fixed_advice(const struct leak_suspect *suspect)
     if (suspect->holds_load_contexts)
         return "Each keeps its AssemblyLoadContext from unloading: let go of the context's types "
                "and instances.";
+    if (suspect->is_async_local)
+        return "This AsyncLocal belongs to a flow that does not end: undo in that same flow what "
+               "each turn adds to it.";
     for (size_t i = 0; i < COUNT_OF(holders); i++)
         if (matches(holders[i].holder, holder_name_text(&suspect->holder).text) &&
             suspect->has_more_entries)

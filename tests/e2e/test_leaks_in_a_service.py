@@ -63,15 +63,34 @@ LEAKS = {
         ],
         via="Storefront.Outbox.db",
     ),
+    # The loop's execution context holds the stack, with the static AsyncLocal as the key.
+    "log-context": Truth(
+        "Serilog.Core.Enrichers.PropertyEnricher",
+        ["Serilog.Context.LogContext.Data", "System.Threading.ExecutionContext.m_localValues"],
+        twin="Serilog.Context.EnricherStack",
+    ),
     "gc-handle": Truth("Storefront.SigningCall", []),
     "string-builder": Truth(
         "System.Text.StringBuilder", ["Storefront.Journal.output"], twin="System.Char[]"
+    ),
+    "activity-source": Truth(
+        "System.Diagnostics.ActivitySource", ["System.Diagnostics.ActivitySource.s_activeSources"]
+    ),
+    "observable": Truth(
+        "System.Runtime.CompilerServices.AsyncTaskMethodBuilder"
+        "<System.Threading.Tasks.VoidTaskResult>"
+        "+AsyncStateMachineBox<Storefront.Refunds+<RefundOnRequest>d__5>",
+        [
+            "Storefront.Refunds.requested",
+            "System.Reactive.Subjects.Subject<System.Guid>._observers",
+        ],
+        via="Storefront.Refunds.requested",
     ),
 }
 # The timers and the token's registrations hold the same orders.
 FIVE = ["event", "timer", "token", "memory-cache", "channel"]
 OTHER_FIVE = ["root-container", "waiters", "dictionary", "metric-labels", "change-tracker"]
-THE_REST = ["gc-handle", "string-builder"]
+LAST_FIVE = ["log-context", "gc-handle", "string-builder", "activity-source", "observable"]
 ALONE_BY_DEFAULT = ["timer", "waiters", "gc-handle"]
 COLLECTORS = {
     "workstation": {},
@@ -94,7 +113,7 @@ def check_leaks_are_named(heapdb, service, names, snapshots=4, gc="--gc"):
             assert not suspect["field"]
             assert suspect["root_kind"] == "strong"
         assert suspect["count_delta"] == counts[name]
-        if truth.via:
+        if truth.via and truth.via != suspect["field"]:
             assert suspect["via"] == truth.via
 
 
@@ -112,8 +131,8 @@ def test_a_leak_is_named_in_a_longer_series_with_the_server_gc(heapdb, spawn, na
     check_leaks_are_named(heapdb, Storefront(spawn, [name], SERVER_GC), [name], snapshots=8)
 
 
-@pytest.mark.parametrize("names", [FIVE, OTHER_FIVE, THE_REST], ids="+".join)
-def test_leaks_at_once_are_a_suspect_each(heapdb, spawn, names):
+@pytest.mark.parametrize("names", [FIVE, OTHER_FIVE, LAST_FIVE], ids="+".join)
+def test_five_leaks_at_once_are_five_suspects(heapdb, spawn, names):
     check_leaks_are_named(heapdb, Storefront(spawn, names), names)
 
 

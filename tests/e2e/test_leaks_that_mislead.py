@@ -88,10 +88,10 @@ def test_abandoned_waits_are_one_suspect_in_the_quiet_channel(heapdb, record, ru
     assert "1. orders in async Program.Listen keeps" in text and "wait on a channel" in text
 
 
-def test_a_chain_under_a_thread_static_is_named_by_its_link(heapdb, record):
+def test_a_chain_under_a_thread_static_is_named_by_its_async_local(heapdb, record):
     added = record("dotnet", "activities")
     activity = "System.Diagnostics.Activity"
-    assert only_suspect(heapdb) == (f"{activity}.<Parent>k__BackingField", activity, added)
+    assert only_suspect(heapdb) == (f"{activity}.s_current", activity, added)
     assert "each holds the next as its Parent" in heapdb("leaks", FILE).stdout
 
 

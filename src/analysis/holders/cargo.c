@@ -26,15 +26,15 @@ bool cargo_multiplies(const struct growth *growth, uint32_t holder, uint32_t cla
 
 int64_t cargo_more_contexts(const struct growth *growth, uint32_t holder)
 {
-    static const char loader[] = "System.Reflection.LoaderAllocator";
-    const int64_t *class = map_find(&growth->class_names, loader, strlen(loader));
-    const struct tally *tally = class ? growth_tally(growth, holder, (uint32_t) * class) : NULL;
+    uint32_t loader = growth_class_named(growth, "System.Reflection.LoaderAllocator");
+    const struct tally *tally = growth_tally(growth, holder, loader);
     return tally ? growth_in(growth, tally->counts) : 0;
 }
 
-/* These only carry something else, and say no more than a container does. */
-static enum class_kind telling_kind(const struct growth *growth, uint32_t class)
+/* Twice the class's kind, give or take. */
+static int how_telling(const struct growth *growth, uint32_t class)
 {
+    /* These only carry something else, and say no more than a container does. */
     static const char *const carriers[] = {"System.Action",
                                            "System.EventHandler",
                                            "System.Func<",
@@ -49,12 +49,21 @@ static enum class_kind telling_kind(const struct growth *growth, uint32_t class)
     for (size_t i = 0; i < COUNT_OF(carriers); i++)
         if (strncmp(name, carriers[i], strlen(carriers[i])) == 0)
             return CLASS_CONTAINER;
-    return growth->classes[class].kind;
+    /* A call of the program's that waits says more than the library's parts around it. */
+    bool is_call =
+        growth->classes[class].kind == CLASS_GENERATED && strstr(name, "StateMachineBox<");
+    return is_call ? 2 * CLASS_THIRD_PARTY + 1 : 2 * (int)growth->classes[class].kind;
+}
+
+/* What a timer or a task captured with its request's execution context only comes along. */
+static bool is_ambient(const struct growth *growth, const struct tally *tally)
+{
+    return tally->ambient_count > tally->counts[growth->snapshot_count - 1] / 2;
 }
 
 static bool tells_more(const struct growth *growth, const struct tally *a, const struct tally *b)
 {
-    enum class_kind kind = telling_kind(growth, a->class), other = telling_kind(growth, b->class);
+    int kind = how_telling(growth, a->class), other = how_telling(growth, b->class);
     if (kind != other)
         return kind > other;
     return kind == CLASS_CONTAINER ? growth_in(growth, a->bytes) > growth_in(growth, b->bytes)
@@ -94,6 +103,7 @@ static bool find_multiplying(const struct growth *growth, uint32_t holder, bool 
     int64_t least = item ? growth_in(growth, item->counts) / INCIDENTAL_RATIO : 0;
     for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));)
         if (multiplies(growth, tally, must_go_on) && growth_in(growth, tally->counts) >= least &&
+            (!item || is_ambient(growth, item) || !is_ambient(growth, tally)) &&
             (!best || tells_more(growth, tally, best)))
             best = tally;
     if (!best || bytes < growth_in(growth, growth->holders[holder].bytes) / INCIDENTAL_RATIO)

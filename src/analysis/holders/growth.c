@@ -103,6 +103,12 @@ const struct tally *growth_tally(const struct growth *growth, uint32_t holder, u
     return id ? &growth->tallies[*id] : NULL;
 }
 
+uint32_t growth_class_named(const struct growth *growth, const char *name)
+{
+    const int64_t *class = map_find(&growth->class_names, name, strlen(name));
+    return class ? (uint32_t) * class : 0;
+}
+
 /* --- One snapshot at a time --- */
 
 static void close_scene(struct scene *scene)
@@ -111,6 +117,7 @@ static void close_scene(struct scene *scene)
     graph_free(&scene->graph);
     free(scene->classes);
     free(scene->alive);
+    free(scene->ambient);
     charges_free(&scene->charges);
     *scene = (struct scene){0};
 }
@@ -190,9 +197,24 @@ static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32
     growth->holders[holder].counts[adder->at]++;
     if (adder->at + 1 == growth->snapshot_count) {
         tally->first_place = place < tally->first_place ? place : tally->first_place;
+        tally->ambient_count += bits_get(growth->scene.ambient, id);
         tally->young_count += bits_get(heap->young, id);
     }
     return true;
+}
+
+static bool mark_ambient(struct growth *growth, struct error *error)
+{
+    struct scene *scene = &growth->scene;
+    uint32_t context = growth_class_named(growth, "System.Threading.ExecutionContext");
+    scene->ambient = bits_new(scene->heap->object_count);
+    for (uint32_t i = 0; scene->ambient && i < scene->charges.count; i++) {
+        uint32_t id = scene->charges.order[i];
+        if (growth_class_id(growth, id) == context ||
+            bits_get(scene->ambient, scene->charges.parents[id]))
+            bits_set(scene->ambient, id);
+    }
+    return scene->ambient || error_no_memory(error);
 }
 
 static bool add_up(struct growth *growth, size_t at, struct error *error)
@@ -260,7 +282,7 @@ bool growth_measure(const struct leak_input *inputs, size_t input_count, struct 
         return false;
     for (size_t i = 0; i < input_count; i++) {
         if (!open_scene(growth, &inputs[i], true, error) || !search_charge(growth, error) ||
-            !add_up(growth, i, error))
+            (&inputs[i] == last && !mark_ambient(growth, error)) || !add_up(growth, i, error))
             return false;
         if (i + 2 == input_count &&
             !finalizers_note_earlier(&growth->finalizers, growth->scene.heap, error))

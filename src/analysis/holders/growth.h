@@ -50,8 +50,9 @@ struct holder {
 struct tally {
     uint32_t class, next;
     /* In the last snapshot: */
-    uint32_t first_place; /* in the search's order, so lower is nearer to the holder */
-    uint32_t young_count; /* of those that have not survived two collections */
+    uint32_t first_place;   /* in the search's order, so lower is nearer to the holder */
+    uint32_t ambient_count; /* see `struct scene` */
+    uint32_t young_count;   /* of those that have not survived two collections */
     int64_t bytes[LEAKS_MAX_SNAPSHOTS], counts[LEAKS_MAX_SNAPSHOTS];
 };
 
@@ -72,6 +73,7 @@ struct scene {
     uint32_t *classes; /* by the heap's class id */
     uint64_t *alive;   /* a bit each: it is known to be no garbage, in a way that compares */
     struct charges charges;
+    uint64_t *ambient; /* in the last, a bit each: it was found through an execution context */
 };
 
 struct growth {
@@ -104,6 +106,8 @@ uint32_t growth_holder_id(struct growth *growth, struct holder_key key, struct e
 uint32_t growth_root_holder(struct growth *growth, const struct root *root, struct error *error);
 uint32_t growth_tally_id(struct growth *growth, uint32_t holder, uint32_t class,
                          struct error *error);
+/* Or 0. */
+uint32_t growth_class_named(const struct growth *growth, const char *name);
 /* Or NULL. */
 const struct tally *growth_tally(const struct growth *growth, uint32_t holder, uint32_t class);
 

@@ -134,6 +134,7 @@ static bool move_figures(struct growth *growth, uint32_t from, uint32_t into, st
         struct tally *tally = &growth->tallies[id], *sum = &growth->tallies[sum_id];
         if (tally->first_place < sum->first_place)
             sum->first_place = tally->first_place;
+        sum->ambient_count += tally->ambient_count;
         sum->young_count += tally->young_count;
         for (size_t i = 0; i < growth->snapshot_count; i++) {
             sum->bytes[i] += tally->bytes[i];

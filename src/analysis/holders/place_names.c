@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/holders/places.h"
-#include "analysis/references.h"
 
 static void set_name(struct holder_name *name, enum holder_form form, const char *class,
                      const char *member)
@@ -38,29 +37,14 @@ static uint32_t holding_object(const struct places *places, uint32_t holder)
     return places->growth.scene.charges.parents[places->by_holder[holder].first];
 }
 
-static uint32_t nearest_via(const struct places *places, bool must_be_own, uint32_t object)
-{
-    const struct charges *vias = &places->vias[must_be_own];
-    return bits_get(vias->is_tied, object) ? 0 : vias->holders[object];
-}
-
-/* A weak table's key has no field for its value, so the field that holds the keys stands in. */
-static uint32_t stand_in(const struct places *places, uint32_t holder)
-{
-    const struct place *place = &places->by_holder[holder];
-    uint32_t object = holding_object(places, holder);
-    bool has_no_field = object && places->growth.scene.charges.slots[place->first] < SLOT_UNKNOWN;
-    return has_no_field ? nearest_via(places, false, object) : 0;
-}
-
 void places_name(const struct places *places, uint32_t holder, struct holder_name *name)
 {
     const struct scene *scene = &places->growth.scene;
     const struct place *place = &places->by_holder[holder];
-    uint32_t object = holding_object(places, holder), other = stand_in(places, holder);
+    uint32_t object = holding_object(places, holder);
     int32_t slot = scene->charges.slots[place->first];
-    name_key(&places->growth, other ? other : holder, name);
-    if (place->is_deeper) {
+    name_key(&places->growth, place->stand_in ? place->stand_in : holder, name);
+    if (place->is_deeper && !place->stand_in) {
         struct label field = heap_field_label(scene->heap, object, slot, FIELD_ANY_INDEX);
         set_name(name, *field.text ? NAME_FIELD : NAME_TARGET, heap_class_of(scene->heap, object),
                  *field.text ? field.text : heap_class_of(scene->heap, place->first));
@@ -73,20 +57,21 @@ void places_name(const struct places *places, uint32_t holder, struct holder_nam
 bool places_is_users(const struct places *places, uint32_t holder)
 {
     const struct growth *growth = &places->growth;
-    return places->by_holder[holder].is_deeper
-               ? class_kind_is_user(growth_class_of(growth, holding_object(places, holder))->kind)
-               : holder_is_users(growth, holder);
+    const struct place *place = &places->by_holder[holder];
+    if (place->stand_in || !place->is_deeper)
+        return holder_is_users(growth, place->stand_in ? place->stand_in : holder);
+    return class_kind_is_user(growth_class_of(growth, holding_object(places, holder))->kind);
 }
 
 void places_name_via(const struct places *places, uint32_t holder, struct holder_name *name)
 {
     const struct growth *growth = &places->growth;
     uint32_t object = holding_object(places, holder), via = 0;
-    if (object && !stand_in(places, holder)) {
+    if (object && !places->by_holder[holder].stand_in) {
         const struct growth_class *class = growth_class_of(growth, object);
         bool is_own = class->kind == CLASS_OWN || class->kind == CLASS_GENERATED;
         if (!is_own || (class->kind == CLASS_OWN && !class->is_single))
-            via = nearest_via(places, class->kind == CLASS_THIRD_PARTY, object);
+            via = places_nearest_via(places, class->kind == CLASS_THIRD_PARTY, object);
     }
     *name = (struct holder_name){0};
     if (via)
@@ -125,38 +110,28 @@ static bool find_path(const struct places *places, uint32_t holder, uint32_t las
     return ok;
 }
 
-struct link {
-    const struct heap *heap;
-    uint32_t from, to;
-    struct label *field;
-};
-
-/* Of several fields that lead to the next object, a property is the one that people know. */
-static bool name_link(void *context, const struct ref *ref)
+static void note_chain(const struct places *places, uint32_t first, struct leak_suspect *suspect)
 {
-    struct link *link = context;
-    struct label field = heap_field_label(link->heap, link->from, ref->slot, FIELD_ANY_INDEX);
-    if (ref->to_id == link->to && (!*link->field->text || strstr(field.text, "k__BackingField")))
-        *link->field = field;
-    return true;
-}
-
-static bool note_chain(const struct places *places, uint32_t holder, struct leak_suspect *suspect,
-                       struct error *error)
-{
+    enum { SHORTEST_CHAIN = 16 };
     const struct growth *growth = &places->growth;
-    uint32_t first = places->by_holder[holder].example;
-    struct link link = {growth->scene.heap, first, places->heaviest[first], &suspect->chain_field};
-    suspect->is_chain = link.to && growth_class_of(growth, first)->kind > CLASS_PLUMBING &&
-                        growth_class_id(growth, link.to) == growth_class_id(growth, first);
-    if (suspect->is_chain && !references_each(link.heap, first, name_link, &link, error))
-        return false;
-    /* The framework's root holds only the newest, as it should: the link keeps the rest. */
-    if (*suspect->chain_field.text && !holding_object(places, holder) &&
-        !places_is_users(places, holder))
-        set_name(&suspect->holder, NAME_FIELD, heap_class_of(link.heap, first),
-                 suspect->chain_field.text);
-    return true;
+    const struct graph *graph = &growth->scene.graph;
+    int length = 1;
+    for (uint32_t id = places->heaviest[first];
+         id && length < SHORTEST_CHAIN &&
+         growth_class_of(growth, id) == growth_class_of(growth, first);
+         id = places->heaviest[id])
+        length++;
+    suspect->is_chain =
+        length == SHORTEST_CHAIN && growth_class_of(growth, first)->kind > CLASS_PLUMBING;
+    for (uint32_t ref = graph->first_ref[first];
+         suspect->is_chain && ref < graph->first_ref[first + 1]; ref++) {
+        struct label field =
+            heap_field_label(growth->scene.heap, first, graph->slots[ref], FIELD_ANY_INDEX);
+        /* Of several fields that lead to the next, a property is the one that people know. */
+        if (graph->targets[ref] == places->heaviest[first] &&
+            (!*suspect->chain_field.text || strstr(field.text, "k__BackingField")))
+            suspect->chain_field = field;
+    }
 }
 
 bool places_describe(const struct places *places, uint32_t holder, struct leak_suspect *suspect,
@@ -172,8 +147,8 @@ bool places_describe(const struct places *places, uint32_t holder, struct leak_s
     if (!place->example)
         return true;
 
-    if (!note_chain(places, holder, suspect, error))
-        return false;
+    note_chain(places, place->example, suspect);
+    suspect->is_async_local = place->is_async_local;
     uint32_t branch = place->fork ? places->heaviest[place->fork] : place->first;
     uint32_t end = branch ? branch : place->fork;
     suspect->has_more_entries =

@@ -86,8 +86,10 @@ static bool place_holders(struct places *places, struct error *error)
         for (uint32_t holder = 1; holder <= count; holder++)
             places->by_holder[holder].cargo = cargo_of(growth, holder);
         weigh(places, weights, totals);
-        for (uint32_t holder = 1; holder <= count; holder++)
+        for (uint32_t holder = 1; holder <= count; holder++) {
             descend(places, holder, weights, totals[holder]);
+            places_find_stand_in(places, &places->by_holder[holder]);
+        }
     }
     free(weights);
     free(totals);
@@ -99,13 +101,10 @@ bool places_find(const struct leak_input *inputs, size_t input_count, int64_t mi
 {
     *places = (struct places){0};
     struct growth *growth = &places->growth;
-    if (!growth_measure(inputs, input_count, growth, error) ||
-        !holders_merge(growth, min_growth, error) ||
-        !search_vias(growth, CLASS_THIRD_PARTY, &places->vias[0], error) ||
-        !search_vias(growth, CLASS_OWN, &places->vias[1], error))
-        return false;
-    graph_free(&growth->scene.graph);
-    return place_holders(places, error);
+    return growth_measure(inputs, input_count, growth, error) &&
+           holders_merge(growth, min_growth, error) &&
+           search_vias(growth, CLASS_THIRD_PARTY, &places->vias[0], error) &&
+           search_vias(growth, CLASS_OWN, &places->vias[1], error) && place_holders(places, error);
 }
 
 void places_free(struct places *places)

@@ -6,10 +6,12 @@
 
 struct place {
     struct cargo cargo;
-    uint32_t first;   /* the object right under the field; 0 when the holder has nothing left */
-    uint32_t fork;    /* the deepest that has over half of the cargo below it; 0 if none has */
-    uint32_t example; /* the nearest of the cargo's class from `first` on, or else `first` */
-    bool is_deeper;   /* the field is that of an object between the holder and its cargo */
+    uint32_t first;      /* the object right under the field; 0 when the holder has nothing left */
+    uint32_t fork;       /* the deepest that has over half of the cargo below it; 0 if none has */
+    uint32_t example;    /* the nearest of the cargo's class from `first` on, or else `first` */
+    uint32_t stand_in;   /* a holder whose name tells more than this one's, or 0 */
+    bool is_async_local; /* that one has the AsyncLocal whose value the cargo is */
+    bool is_deeper;      /* the field is that of an object between the holder and its cargo */
 };
 
 struct places {
@@ -23,6 +25,17 @@ struct places {
 bool places_find(const struct leak_input *inputs, size_t input_count, int64_t min_growth,
                  struct places *places, struct error *error);
 void places_free(struct places *places);
+
+/* The one field of the user's that is nearest to an object, or 0. */
+static inline uint32_t places_nearest_via(const struct places *places, bool must_be_own,
+                                          uint32_t object)
+{
+    const struct charges *vias = &places->vias[must_be_own];
+    return bits_get(vias->is_tied, object) ? 0 : vias->holders[object];
+}
+
+/* For `places_find`. */
+void places_find_stand_in(struct places *places, struct place *place);
 
 /* The field, or else the root. */
 void places_name(const struct places *places, uint32_t holder, struct holder_name *name);

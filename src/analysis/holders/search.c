@@ -6,7 +6,8 @@
 #include "analysis/holders/owners.h"
 #include "base/array.h"
 
-enum { VIA_DEPTH = 8 };
+/* A field leads to what lies within so many references, and in no larger collection. */
+enum { VIA_DEPTH = 8, VIA_WIDTH = 1024 };
 /* The instances of an owner class are told apart by what holds them, if they are no more. */
 enum { FEW_INSTANCES = 64 };
 enum { CHARGES_PER_OBJECT = 17 };
@@ -22,7 +23,8 @@ struct search {
     const struct charges *vias; /* NULL while those are searched for... */
     enum class_kind least;      /* ...from code of at least this kind */
     uint32_t done;              /* how many of `order` have been followed */
-    uint64_t *settled;          /* a bit each: no holder can come nearer to it any more */
+    uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
+    uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
     struct offer *put_off;
     size_t put_off_count, put_off_capacity;
     struct map fields; /* holders by class id, slot and via */
@@ -41,8 +43,10 @@ static bool outranks(const struct growth *growth, uint32_t left, uint32_t right)
     return order ? order < 0 : left < right;
 }
 
-static bool starts_vias(const struct search *search, const struct growth_class *class)
+static bool starts_search(const struct search *search, const struct growth_class *class)
 {
+    if (search->vias)
+        return class->is_owner;
     /* The compiler's classes are taken for the program's own. */
     return class->is_single && !class->extends_library &&
            (class->kind >= search->least || class->kind == CLASS_GENERATED);
@@ -50,10 +54,7 @@ static bool starts_vias(const struct search *search, const struct growth_class *
 
 static bool may_enter(const struct search *search, uint32_t object)
 {
-    if (bits_get(search->settled, object))
-        return false;
-    const struct growth_class *class = growth_class_of(search->growth, object);
-    return search->vias ? !class->is_owner : !starts_vias(search, class);
+    return !bits_get(search->settled, object);
 }
 
 static void take(struct search *search, struct offer offer, bool is_tied)
@@ -80,8 +81,9 @@ static void take(struct search *search, struct offer offer, bool is_tied)
 static bool propose(struct search *search, struct offer offer, bool is_tied, struct error *error)
 {
     const struct growth *growth = search->growth;
-    uint32_t from_class = offer.parent ? growth_class_id(growth, offer.parent) : 0;
-    if (!owners_is_side_door(growth, from_class, growth_class_id(growth, offer.object))) {
+    if (!bits_get(search->list_nodes, offer.object) ||
+        !owners_is_side_door(growth, offer.parent ? growth_class_id(growth, offer.parent) : 0,
+                             growth_class_id(growth, offer.object))) {
         take(search, offer, is_tied);
         return true;
     }
@@ -103,6 +105,8 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
             bits_set(search->settled, charges->order[i]);
         for (; search->done < end; search->done++) {
             uint32_t id = charges->order[search->done];
+            if (!search->vias && graph->first_ref[id + 1] - graph->first_ref[id] > VIA_WIDTH)
+                continue;
             for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
                 struct offer offer = {graph->targets[ref], charges->holders[id], id,
                                       graph->slots[ref]};
@@ -174,8 +178,7 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
     const struct graph *graph = &growth->scene.graph;
     for (uint32_t id = 1; id <= graph->object_count; id++) {
         const struct growth_class *class = growth_class_of(growth, id);
-        if (!bits_get(growth->scene.alive, id) ||
-            !(search->vias ? class->is_owner : starts_vias(search, class)))
+        if (!bits_get(growth->scene.alive, id) || !starts_search(search, class))
             continue;
         bool is_one_of_few =
             !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
@@ -255,14 +258,24 @@ static bool open_search(struct search *search, struct error *error)
                                 .order = memory_array(limit, sizeof *charges->order),
                                 .is_tied = bits_new(count)};
     search->settled = bits_new(count);
-    return (charges->holders && charges->parents && charges->slots && charges->order &&
-            charges->is_tied && search->settled) ||
-           error_no_memory(error);
+    search->list_nodes = bits_new(count);
+    if (!charges->holders || !charges->parents || !charges->slots || !charges->order ||
+        !charges->is_tied || !search->settled || !search->list_nodes)
+        return error_no_memory(error);
+    for (uint32_t id = 1; id <= count; id++) {
+        const struct growth_class *class = growth_class_of(search->growth, id);
+        if (starts_search(search, class))
+            bits_set(search->settled, id);
+        if (class->is_list_node)
+            bits_set(search->list_nodes, id);
+    }
+    return true;
 }
 
 static void close_search(struct search *search)
 {
     free(search->settled);
+    free(search->list_nodes);
     free(search->put_off);
     map_free(&search->fields);
 }
