@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, census, collect
+from coreclr import FILE, census, collect, proc
 from harness import HEAPDB, SERVER_GC
 from runtimes import DOTNET_VERSIONS, SOURCE
 
@@ -72,7 +72,9 @@ def test_a_forced_collection_is_reported_with_all_that_the_runtime_measured(
 def without_events(target):
     """A target whose 64 EventPipe sessions are all taken."""
     process = target("dotnet", PROGRAM, env=ROOMY)
-    (path,) = Path(tempfile.gettempdir()).glob(f"dotnet-diagnostic-{process.pid}-*-socket")
+    # A killed process leaves its socket behind. The start time tells ours from one of the same pid.
+    started = proc(process, "stat").read_text().rpartition(")")[2].split()[19]
+    path = Path(tempfile.gettempdir(), f"dotnet-diagnostic-{process.pid}-{started}-socket")
     name = "Unused\0".encode("utf-16-le")
     # CollectTracing2: a buffer of 1 MB, the nettrace format, no rundown, and one provider.
     body = (
