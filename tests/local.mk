@@ -18,6 +18,7 @@ unit_suite_sources += \
 	tests/unit/profile_test.c \
 	tests/unit/ring_test.c \
 	tests/unit/sql_tables_test.c \
+	tests/unit/static_storage_test.c \
 	tests/unit/store_test.c \
 	tests/unit/text_test.c \
 	tests/unit/trend_test.c \
@@ -45,7 +46,7 @@ check-unit: $(BUILT_SOURCES)
 
 unit_tests_SOURCES = $(unit_suite_sources) $(unit_support_sources) \
 	tests/unit/main.c tests/unit/suite.h
-unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
+unit_tests_LDADD = libagent-parts.la libcore.la $(CUNIT_LIBS)
 
 BUILT_SOURCES += src/suite_list.h
 CLEANFILES += src/suite_list.h
@@ -82,3 +83,8 @@ bench-analysis: all analysis-bench$(EXEEXT)
 	folder=$$(mktemp -d heapdb-bench-XXXXXX) && trap 'rm -rf "$$folder"' EXIT && \
 		./analysis-bench$(EXEEXT) "$$PWD/$$folder"
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.py
+
+# The parts of the agent that have unit tests.
+check_LTLIBRARIES += libagent-parts.la
+libagent_parts_la_SOURCES = src/agent/coreclr/class_check.c src/agent/coreclr/static_storage.c \
+	src/agent/peek.c

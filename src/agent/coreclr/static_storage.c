@@ -7,20 +7,24 @@
 static bool find_beside_class(struct peeker *peeker, uintptr_t class, struct class_storage *storage)
 {
     enum { CLASS_AUXILIARY_DATA = 4, FIRST_SPECIAL_THREAD_INDEX = 1 << 24 };
-    /* It lies before the auxiliary data. A class has only as much of its start as it needs. */
-    struct {
-        uint32_t thread_values, thread_references;
-        uintptr_t fields, references, values, class;
-    } found;
-    uintptr_t address = peek_at(peeker, class, CLASS_AUXILIARY_DATA) - sizeof found;
-    if (!peek(peeker, address, &found, sizeof found) || found.class != class)
+    /* Words before the auxiliary data. A class has only the nearest ones, as many as it needs, and
+     * what lies before those may be unreadable: so each is read on its own. */
+    enum { OWNER = 1, REFERENCES = 3, GENERIC_FIELDS = 4, THREAD_INDEXES = 5 };
+    const size_t word = sizeof(uintptr_t);
+    uintptr_t end = peek_at(peeker, class, CLASS_AUXILIARY_DATA), references = 0;
+    if (peek_word(peeker, end - OWNER * word) != class ||
+        !peek(peeker, end - REFERENCES * word, &references, sizeof references))
         return false;
+    struct {
+        uint32_t values, references;
+    } indexes = {0};
+    bool has_indexes = peek(peeker, end - THREAD_INDEXES * word, &indexes, sizeof indexes);
     /* The lowest bit says that the class's constructor has yet to finish. */
     *storage = (struct class_storage){
-        .fields = found.fields,
-        .references = found.references & ~(uintptr_t)1,
-        .per_thread = {.is_given = found.thread_references < FIRST_SPECIAL_THREAD_INDEX,
-                       .index = found.thread_references}};
+        .fields = peek_word(peeker, end - GENERIC_FIELDS * word),
+        .references = references & ~(uintptr_t)1,
+        .per_thread = {.is_given = has_indexes && indexes.references < FIRST_SPECIAL_THREAD_INDEX,
+                       .index = indexes.references}};
     return true;
 }
 
