@@ -7,6 +7,7 @@ core_sources += \
 	src/base/memory_limit.c src/base/memory_limit.h \
 	src/base/pattern.c src/base/pattern.h \
 	src/base/proc_files.c src/base/proc_files.h \
+	src/base/span.c src/base/span.h \
 	src/base/text.c src/base/text.h \
 	src/base/type_fit.c src/base/type_fit.h \
 	src/base/type_name.c src/base/type_name.h \

@@ -16,63 +16,27 @@ static const struct {
     {"object", "Object"},
 };
 
-struct span span_of_text(const char *text)
+const char *type_keyword_for(struct span class)
 {
-    return (struct span){text, text + strlen(text)};
-}
-
-static struct span trim(struct span span)
-{
-    while (span.start < span.end && *span.start == ' ')
-        span.start++;
-    while (span.start < span.end && span.end[-1] == ' ')
-        span.end--;
-    return span;
-}
-
-bool span_equals(struct span a, struct span b, bool ignores_case)
-{
-    for (;; a.start++, b.start++) {
-        a = trim(a);
-        b = trim(b);
-        if (a.start == a.end || b.start == b.end)
-            return a.start == a.end && b.start == b.end;
-        if (ignores_case ? tolower((uint8_t)*a.start) != tolower((uint8_t)*b.start)
-                         : *a.start != *b.start)
-            return false;
-    }
-}
-
-bool span_is(struct span span, const char *text)
-{
-    return span_equals(span, span_of_text(text), false);
-}
-
-/* The first of the `stops` that is in no brackets, or the end. */
-static const char *find_outside_brackets(struct span text, const char *stops)
-{
-    size_t depth = 0;
-    for (; text.start < text.end; text.start++) {
-        if (depth == 0 && strchr(stops, *text.start))
-            break;
-        if (strchr("<[(", *text.start))
-            depth++;
-        else if (depth > 0 && strchr(">])", *text.start))
-            depth--;
-    }
-    return text.start;
+    if (!span_begins(class, "System."))
+        return NULL;
+    class.start += strlen("System.");
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (span_is(class, keywords[i].class))
+            return keywords[i].keyword;
+    return NULL;
 }
 
 static const char *find_closing(const char *opening, const char *end)
 {
-    return find_outside_brackets((struct span){opening + 1, end}, ">])");
+    return span_find((struct span){opening + 1, end}, ">])");
 }
 
 static const char *find_suffix(struct span text)
 {
     const char *suffix = text.end;
     for (;;) {
-        const char *at = trim((struct span){text.start, suffix}).end;
+        const char *at = span_trim((struct span){text.start, suffix}).end;
         if (at - text.start < 2 || !strchr("]*", at[-1]))
             return suffix;
         if (*--at == ']') {
@@ -88,12 +52,12 @@ static const char *find_suffix(struct span text)
 /* Drops the assembly of reflection's [System.Int32, mscorlib], and the name of a tuple's item. */
 static struct span bare_argument(struct span text, bool is_in_tuple)
 {
-    text = trim(text);
+    text = span_trim(text);
     if (text.start < text.end && *text.start == '[') {
         text = (struct span){text.start + 1, find_closing(text.start, text.end)};
-        text.end = find_outside_brackets(text, ",");
+        text.end = span_find(text, ",");
     } else if (is_in_tuple) {
-        text.end = find_outside_brackets(text, " ");
+        text.end = span_find(text, " ");
     }
     return text;
 }
@@ -109,7 +73,7 @@ static bool read_arguments(struct span *rest, struct type_name *name)
         if (name->argument_count == TYPE_NAME_MAX_PARTS)
             return false;
         struct span argument = {at + 1, closing};
-        at = argument.end = find_outside_brackets(argument, ",");
+        at = argument.end = span_find(argument, ",");
         name->arguments[name->argument_count++] = bare_argument(argument, is_tuple);
     }
     rest->start = closing + 1;
@@ -124,8 +88,8 @@ static bool read_word(struct span *rest, struct type_name *name)
         at = find_closing(at, rest->end);
     while (at < rest->end && !strchr(".+/`<[", *at))
         at++;
-    struct span word = trim((struct span){rest->start, at});
-    if (word.start == word.end || find_outside_brackets(word, " ") < word.end ||
+    struct span word = span_trim((struct span){rest->start, at});
+    if (word.start == word.end || span_find(word, " ") < word.end ||
         name->word_count == TYPE_NAME_MAX_PARTS)
         return false;
     name->words[name->word_count++] = word;
@@ -175,10 +139,10 @@ static void name_system_class(struct type_name *name, const char *class)
 
 bool type_name_parse(struct span text, struct type_name *name)
 {
-    text = trim(text);
+    text = span_trim(text);
     name->word_count = name->argument_count = 0;
     name->suffix = (struct span){find_suffix(text), text.end};
-    struct span stem = name->stem = trim((struct span){text.start, name->suffix.start});
+    struct span stem = name->stem = span_trim((struct span){text.start, name->suffix.start});
     if (stem.start == stem.end)
         return false;
     name->is_nullable = stem.end[-1] == '?';

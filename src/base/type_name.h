@@ -2,18 +2,10 @@
 #ifndef HEAPDB_BASE_TYPE_NAME_H
 #define HEAPDB_BASE_TYPE_NAME_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/span.h"
 
-/* A piece of a longer text. */
-struct span {
-    const char *start, *end;
-};
-
-struct span span_of_text(const char *text);
-/* Spaces do not count. */
-bool span_equals(struct span a, struct span b, bool ignores_case);
-bool span_is(struct span span, const char *text);
+/* "int" for System.Int32; NULL if C# has no keyword for the class. */
+const char *type_keyword_for(struct span class);
 
 enum { TYPE_NAME_MAX_PARTS = 32 };
 

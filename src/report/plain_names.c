@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "base/text.h"
+#include "base/type_name.h"
 
 /* Type arguments that lie deeper are left out, which also bounds the recursion. */
 enum { DEEPEST_ARGUMENTS = 4 };
@@ -14,84 +15,29 @@ enum { LONGEST_BRIEF_ROOT = 44 };
 
 #define LAMBDAS "lambdas of "
 
-struct span {
-    const char *start, *end;
-};
-
 struct writer {
     struct label label;
     size_t size;
     struct class_traits traits;
 };
 
-static struct span span_of(const char *text)
+static struct span after_last(struct span span, const char *stops)
 {
-    return (struct span){text, text + strlen(text)};
-}
-
-static size_t size_of(struct span span)
-{
-    return (size_t)(span.end - span.start);
-}
-
-static bool begins(struct span span, const char *text)
-{
-    return size_of(span) >= strlen(text) && memcmp(span.start, text, strlen(text)) == 0;
-}
-
-static bool equals(struct span span, const char *text)
-{
-    return size_of(span) == strlen(text) && begins(span, text);
-}
-
-static struct span after(struct span span, const char *at)
-{
-    return (struct span){at < span.end ? at + 1 : span.end, span.end};
-}
-
-static struct span before(struct span span, const char *at)
-{
-    return (struct span){span.start, at};
-}
-
-/* The first such character outside all brackets, or the end. */
-static const char *find_first(struct span span, char wanted)
-{
-    int depth = 0;
-    for (const char *at = span.start; at < span.end; at++) {
-        if (*at == wanted && depth == 0)
-            return at;
-        depth +=
-            (*at == '<' || *at == '[' || *at == '(') - (*at == '>' || *at == ']' || *at == ')');
-    }
-    return span.end;
-}
-
-static const char *find_last(struct span span, char wanted)
-{
-    const char *last = span.end;
-    for (const char *at; (at = find_first(span, wanted)) < span.end; span.start = at + 1)
-        last = at;
-    return last;
-}
-
-static struct span after_last(struct span span, char wanted)
-{
-    const char *at = find_last(span, wanted);
-    return at < span.end ? after(span, at) : span;
+    const char *at = span_find_last(span, stops);
+    return at < span.end ? span_after(span, at) : span;
 }
 
 static void put_span(struct writer *writer, struct span span)
 {
     size_t room = sizeof writer->label.text - 1 - writer->size;
-    size_t size = size_of(span) < room ? size_of(span) : room;
+    size_t size = span_size(span) < room ? span_size(span) : room;
     memcpy(writer->label.text + writer->size, span.start, size);
     writer->size += size;
 }
 
 static void put(struct writer *writer, const char *text)
 {
-    put_span(writer, span_of(text));
+    put_span(writer, span_of_text(text));
 }
 
 /* The compiler's names read "<source>kind", such as "<Send>d__4". */
@@ -101,12 +47,12 @@ struct mangled {
 
 static bool unmangle(struct span name, struct mangled *mangled)
 {
-    if (!begins(name, "<"))
+    if (!span_begins(name, "<"))
         return false;
-    struct span inside = after(name, name.start);
-    const char *close = find_first(inside, '>');
-    *mangled = (struct mangled){before(inside, close), after(inside, close)};
-    return size_of(mangled->kind) > 0;
+    struct span inside = span_after(name, name.start);
+    const char *close = span_find(inside, ">");
+    *mangled = (struct mangled){span_before(inside, close), span_after(inside, close)};
+    return span_size(mangled->kind) > 0;
 }
 
 /* Fields that have no name in the source, by how Roslyn's and mcs's names for them start. */
@@ -124,7 +70,7 @@ static const char *word_for_field(struct span name)
         {"<>f__am$cache", "(lambda)"}, {"<>f__mg$cache", "(lambda)"},
     };
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (begins(name, words[i][0]))
+        if (span_begins(name, words[i][0]))
             return words[i][1];
     return NULL;
 }
@@ -134,32 +80,32 @@ static struct span source_of_field(struct span name)
     struct mangled mangled;
     if (!unmangle(name, &mangled))
         return name;
-    if (size_of(mangled.source) && !isdigit((uint8_t)*mangled.source.start))
-        return after_last(mangled.source, '.');
+    if (span_size(mangled.source) && !isdigit((uint8_t)*mangled.source.start))
+        return after_last(mangled.source, ".");
     /* "<>3__limit" is an iterator's parameter, and "<0>__Parse" a cached delegate. */
-    const char *mark = memmem(mangled.kind.start, size_of(mangled.kind), "__", 2);
-    return mark ? after(name, mark + 1) : name;
+    const char *mark = memmem(mangled.kind.start, span_size(mangled.kind), "__", 2);
+    return mark ? span_after(name, mark + 1) : name;
 }
 
 /* A field in a struct has several parts. */
 static void put_field(struct writer *writer, struct span field)
 {
-    if (begins(field, "StateMachine."))
-        field = after(field, find_first(field, '.'));
+    if (span_begins(field, "StateMachine."))
+        field = span_after(field, span_find(field, "."));
     for (;;) {
-        const char *dot = find_first(field, '.'), *word = word_for_field(field);
-        put_span(writer, word ? span_of(word) : source_of_field(before(field, dot)));
+        const char *dot = span_find(field, "."), *word = word_for_field(field);
+        put_span(writer, word ? span_of_text(word) : source_of_field(span_before(field, dot)));
         if (dot == field.end || (word && *word == '('))
             return;
         put(writer, ".");
-        field = after(field, dot);
+        field = span_after(field, dot);
     }
 }
 
 struct label plain_field(const char *field)
 {
     struct writer writer = {0};
-    put_field(&writer, span_of(field ? field : ""));
+    put_field(&writer, span_of_text(field ? field : ""));
     return writer.label;
 }
 
@@ -174,21 +120,6 @@ struct label plain_item(const char *collection, const char *field)
     return !field || !*field || (role && !has_keys) ? (struct label){"[]"} : plain_field(field);
 }
 
-static const char *keyword_for(struct span name)
-{
-    static const char *const keywords[][2] = {
-        {"System.String", "string"}, {"System.Object", "object"},   {"System.Boolean", "bool"},
-        {"System.Byte", "byte"},     {"System.SByte", "sbyte"},     {"System.Char", "char"},
-        {"System.Int16", "short"},   {"System.UInt16", "ushort"},   {"System.Int32", "int"},
-        {"System.UInt32", "uint"},   {"System.Int64", "long"},      {"System.UInt64", "ulong"},
-        {"System.Single", "float"},  {"System.Decimal", "decimal"}, {"System.Double", "double"},
-    };
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
-        if (equals(name, keywords[i][0]))
-            return keywords[i][1];
-    return NULL;
-}
-
 /* "Send" for "Send", "<Send>b__0" (a lambda in it) and "<Main>$"; "Send.Retry" for the local
  * function "<Send>g__Retry|0". */
 static void put_method(struct writer *writer, struct span name)
@@ -197,14 +128,14 @@ static void put_method(struct writer *writer, struct span name)
     struct span local = {name.end, name.end};
     bool is_lambda = false;
     for (int depth = 0; depth < DEEPEST_ARGUMENTS && unmangle(name, &mangled); depth++) {
-        if (begins(mangled.kind, "g__"))
-            local = (struct span){mangled.kind.start + 3, find_first(mangled.kind, '|')};
-        is_lambda |= begins(mangled.kind, "b__") || begins(mangled.kind, "m__");
+        if (span_begins(mangled.kind, "g__"))
+            local = (struct span){mangled.kind.start + 3, span_find(mangled.kind, "|")};
+        is_lambda |= span_begins(mangled.kind, "b__") || span_begins(mangled.kind, "m__");
         name = mangled.source;
     }
-    put(writer, size_of(name) ? "." : "");
-    put_span(writer, after_last(name, '-'));
-    put(writer, size_of(local) ? "." : "");
+    put(writer, span_size(name) ? "." : "");
+    put_span(writer, after_last(name, "-"));
+    put(writer, span_size(local) ? "." : "");
     put_span(writer, local);
     put(writer, is_lambda ? " (lambda)" : "");
 }
@@ -212,44 +143,44 @@ static void put_method(struct writer *writer, struct span name)
 /* The state machine in "...+AsyncStateMachineBox<Shop.Webhooks+<Send>d__4>". */
 static bool unbox(struct span *class)
 {
-    struct span box = after_last(*class, '+');
-    const char *open = find_first(box, '<');
-    if (!(begins(*class, "System.Runtime.CompilerServices.") ||
-          begins(*class, "AsyncStateMachineBox<")) ||
+    struct span box = after_last(*class, "+");
+    const char *open = span_find(box, "<");
+    if (!(span_begins(*class, "System.Runtime.CompilerServices.") ||
+          span_begins(*class, "AsyncStateMachineBox<")) ||
         open == box.end || box.end[-1] != '>' ||
-        !memmem(box.start, size_of(before(box, open)), "StateMachineBox",
+        !memmem(box.start, span_size(span_before(box, open)), "StateMachineBox",
                 strlen("StateMachineBox")))
         return false;
     /* A .gcdump leaves out the outer class, and puts its arguments first in the same list. */
-    *class = after_last((struct span){open + 1, box.end - 1}, ',');
-    class->start += begins(*class, " ");
+    *class = after_last((struct span){open + 1, box.end - 1}, ",");
+    class->start += span_begins(*class, " ");
     return true;
 }
 
 /* What to put before the class that the compiler made this one for; NULL if it has no word. */
 static const char *word_for_class(const struct mangled *mangled, enum state_machine machine)
 {
-    if (begins(mangled->kind, "c__DisplayClass") || begins(mangled->kind, "c__AnonStorey"))
+    if (span_begins(mangled->kind, "c__DisplayClass") || span_begins(mangled->kind, "c__AnonStorey"))
         return "closure of ";
-    if (begins(mangled->kind, "c__async"))
+    if (span_begins(mangled->kind, "c__async"))
         return "async ";
-    if (begins(mangled->kind, "c__Iterator"))
+    if (span_begins(mangled->kind, "c__Iterator"))
         return "iterator ";
-    if (begins(mangled->kind, "d"))
+    if (span_begins(mangled->kind, "d"))
         return machine == MACHINE_ASYNC      ? "async "
                : machine == MACHINE_ITERATOR ? "iterator "
                                              : "state of ";
-    bool is_cache = begins(mangled->kind, "c") || begins(mangled->kind, "O");
-    return is_cache && size_of(mangled->source) == 0 ? LAMBDAS : NULL;
+    bool is_cache = span_begins(mangled->kind, "c") || span_begins(mangled->kind, "O");
+    return is_cache && span_size(mangled->source) == 0 ? LAMBDAS : NULL;
 }
 
 /* The class that the programmer wrote, around any that the compiler nested in it. */
 static struct span written_class(struct span class)
 {
-    const char *plus = find_first(class, '+');
-    while (plus < class.end && !begins(after(class, plus), "<"))
-        plus = find_first(after(class, plus), '+');
-    return before(class, plus);
+    const char *plus = span_find(class, "+");
+    while (plus < class.end && !span_begins(span_after(class, plus), "<"))
+        plus = span_find(span_after(class, plus), "+");
+    return span_before(class, plus);
 }
 
 static void put_class(struct writer *writer, struct span class, bool has_namespace, int depth);
@@ -258,12 +189,12 @@ static void put_class(struct writer *writer, struct span class, bool has_namespa
 static void put_arguments(struct writer *writer, struct span list, int depth)
 {
     put(writer, depth < DEEPEST_ARGUMENTS ? "<" : "<...");
-    while (depth < DEEPEST_ARGUMENTS && size_of(list)) {
-        const char *comma = find_first(list, ',');
-        put_class(writer, before(list, comma), writer->traits.has_namesake, depth + 1);
+    while (depth < DEEPEST_ARGUMENTS && span_size(list)) {
+        const char *comma = span_find(list, ",");
+        put_class(writer, span_before(list, comma), writer->traits.has_namesake, depth + 1);
         put(writer, comma < list.end ? ", " : "");
-        list = after(list, comma);
-        list.start += begins(list, " ");
+        list = span_after(list, comma);
+        list.start += span_begins(list, " ");
     }
     put(writer, ">");
 }
@@ -273,35 +204,35 @@ static void put_arguments(struct writer *writer, struct span list, int depth)
 static void put_part(struct writer *writer, struct span part, int depth)
 {
     struct mangled mangled;
-    if (unmangle(part, &mangled) && begins(mangled.kind, "f__AnonymousType")) {
+    if (unmangle(part, &mangled) && span_begins(mangled.kind, "f__AnonymousType")) {
         put(writer, "anonymous");
-        part.start = find_first(mangled.kind, '<');
-    } else if (begins(part, "<")) {
+        part.start = span_find(mangled.kind, "<");
+    } else if (span_begins(part, "<")) {
         put_span(writer, part);
         return;
     }
-    const char *open = find_first(part, '<');
-    put_span(writer, before(part, open));
+    const char *open = span_find(part, "<");
+    put_span(writer, span_before(part, open));
     if (open == part.end)
         return;
-    struct span rest = after(part, open);
-    const char *close = find_first(rest, '>');
-    put_arguments(writer, before(rest, close), depth);
-    put_span(writer, after(rest, close));
+    struct span rest = span_after(part, open);
+    const char *close = span_find(rest, ">");
+    put_arguments(writer, span_before(rest, close), depth);
+    put_span(writer, span_after(rest, close));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static void put_parts(struct writer *writer, struct span class, bool has_namespace, int depth)
 {
     if (!has_namespace)
-        class.start = after_last(before(class, find_first(class, '+')), '.').start;
+        class.start = after_last(span_before(class, span_find(class, "+")), ".").start;
     for (;;) {
-        const char *plus = find_first(class, '+');
-        put_part(writer, before(class, plus), depth);
+        const char *plus = span_find(class, "+");
+        put_part(writer, span_before(class, plus), depth);
         if (plus == class.end)
             return;
         put(writer, ".");
-        class = after(class, plus);
+        class = span_after(class, plus);
     }
 }
 
@@ -314,15 +245,15 @@ static bool put_generated(struct writer *writer, struct span class, int depth)
         machine = MACHINE_ASYNC;
     struct span written = written_class(class);
     struct mangled mangled;
-    bool is_bare = begins(class, "<"); /* as in a .gcdump, which leaves out the outer class */
+    bool is_bare = span_begins(class, "<"); /* as in a .gcdump, which leaves out the outer class */
     const char *word =
-        (is_bare || written.end < class.end) && unmangle(after_last(class, '+'), &mangled)
+        (is_bare || written.end < class.end) && unmangle(after_last(class, "+"), &mangled)
             ? word_for_class(&mangled, machine)
             : NULL;
     if (!word)
         return false;
     if (is_bare)
-        written = span_of("?");
+        written = span_of_text("?");
     put(writer, word);
     put_parts(writer, written, writer->traits.has_namesake, depth);
     put_method(writer, mangled.source);
@@ -338,8 +269,8 @@ static void put_class(struct writer *writer, struct span class, bool has_namespa
     /* Older dumps have type arguments in square brackets. */
     if (*ranks == ']')
         ranks = class.end;
-    struct span element = before(class, ranks);
-    const char *keyword = has_namespace && depth == 0 ? NULL : keyword_for(element);
+    struct span element = span_before(class, ranks);
+    const char *keyword = has_namespace && depth == 0 ? NULL : type_keyword_for(element);
     if (keyword)
         put(writer, keyword);
     else if (!put_generated(writer, element, depth))
@@ -350,7 +281,7 @@ static void put_class(struct writer *writer, struct span class, bool has_namespa
 struct label plain_class_with(const char *class, struct class_traits traits)
 {
     struct writer writer = {.traits = traits};
-    put_class(&writer, span_of(class), true, 0);
+    put_class(&writer, span_of_text(class), true, 0);
     return writer.label;
 }
 
@@ -362,7 +293,7 @@ struct label plain_class(const char *class)
 struct label short_class(const char *class, struct class_traits traits)
 {
     struct writer writer = {.traits = traits};
-    put_class(&writer, span_of(class), traits.has_namesake, 0);
+    put_class(&writer, span_of_text(class), traits.has_namesake, 0);
     return writer.label;
 }
 
@@ -376,7 +307,7 @@ static void put_member(struct writer *writer, struct span class, struct span fie
 {
     struct writer generated = {0};
     if (put_generated(&generated, class, 0)) {
-        if (!begins(span_of(generated.label.text), LAMBDAS)) {
+        if (!span_begins(span_of_text(generated.label.text), LAMBDAS)) {
             put_field(writer, field);
             put(writer, " in ");
         }
@@ -384,7 +315,7 @@ static void put_member(struct writer *writer, struct span class, struct span fie
         return;
     }
     put_class(writer, class, has_namespace, 0);
-    put(writer, begins(field, "[") ? "" : ".");
+    put(writer, span_begins(field, "[") ? "" : ".");
     put_field(writer, field);
 }
 
@@ -393,7 +324,7 @@ struct label plain_member(const char *class, const char *field)
     if (!field || !*field)
         return plain_class(class);
     struct writer writer = {0};
-    put_member(&writer, span_of(class), span_of(field), true);
+    put_member(&writer, span_of_text(class), span_of_text(field), true);
     return writer.label;
 }
 
@@ -402,8 +333,8 @@ static void put_frame(struct writer *writer, struct span class, struct span meth
 {
     struct span written = written_class(class);
     struct mangled mangled;
-    if (!begins(method, "<") && written.end < class.end &&
-        unmangle(after_last(class, '+'), &mangled) && size_of(mangled.source))
+    if (!span_begins(method, "<") && written.end < class.end &&
+        unmangle(after_last(class, "+"), &mangled) && span_size(mangled.source))
         method = mangled.source;
     put_parts(writer, written, has_namespace, 0);
     put_method(writer, method);
@@ -412,23 +343,23 @@ static void put_frame(struct writer *writer, struct span class, struct span meth
 static struct label write_root(const char *label, bool has_namespace)
 {
     struct writer writer = {0};
-    struct span name = span_of(label);
-    if (begins(name, "singleton "))
+    struct span name = span_of_text(label);
+    if (span_begins(name, "singleton "))
         return label_of("singleton %s", plain_class(label + strlen("singleton ")).text);
-    bool is_stack = begins(name, "stack ") && !begins(name, "stack thread ");
+    bool is_stack = span_begins(name, "stack ") && !span_begins(name, "stack thread ");
     const char *kind = is_stack                         ? "stack "
-                       : begins(name, "static ")        ? "static "
-                       : begins(name, "thread static ") ? "thread static "
+                       : span_begins(name, "static ")        ? "static "
+                       : span_begins(name, "thread static ") ? "thread static "
                                                         : "";
     put(&writer, kind);
     name.start += strlen(kind);
-    const char *dot = find_last(name, '.');
+    const char *dot = span_find_last(name, ".");
     if (!*kind || dot == name.end)
         put_span(&writer, name);
     else if (is_stack)
-        put_frame(&writer, before(name, dot), after(name, dot), has_namespace);
+        put_frame(&writer, span_before(name, dot), span_after(name, dot), has_namespace);
     else
-        put_member(&writer, before(name, dot), after(name, dot), has_namespace);
+        put_member(&writer, span_before(name, dot), span_after(name, dot), has_namespace);
     return writer.label;
 }
 
