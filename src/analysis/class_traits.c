@@ -63,7 +63,8 @@ bool object_is_singleton(const struct heap *heap, uint32_t holder_id, int32_t sl
     if (*field.text)
         return strcmp(field.text, "<Value>k__BackingField") == 0 ||
                strstr(field.text, "mplementationInstance");
-    /* Their other fields hold only the framework's objects. */
+    /* A .gcdump names no field. The holder's other fields lead only to the framework's objects, so
+     * any other object is the singleton. */
     return class_traits_of(heap, heap->class_ids[id]).kind > CLASS_GENERATED &&
            !name_is_framework(heap_class_of(heap, id));
 }

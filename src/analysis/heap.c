@@ -187,6 +187,8 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_p
         object_reader_open(store, snapshot, &opened->reader, error) &&
         class_catalog_load(store, snapshot->recording_id, &opened->catalog, error) &&
         (opened->namesakes = class_find_namesakes(opened->catalog, error)) &&
+        ((opened->item_counts = calloc(1, sizeof *opened->item_counts)) ||
+         error_no_memory(error)) &&
         snapshot_roots(store, snapshot->snapshot_id, &opened->roots, &opened->root_count, error) &&
         analyse(opened, parts, error);
     console_progress_end();
@@ -212,6 +214,9 @@ void heap_close(struct heap *heap)
     if (heap->catalog)
         class_catalog_free(heap->catalog);
     free(heap->namesakes);
+    if (heap->item_counts)
+        map_free(heap->item_counts);
+    free(heap->item_counts);
     free(heap->roots);
     free(heap->class_ids);
     free(heap->sizes);

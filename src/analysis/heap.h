@@ -18,7 +18,8 @@ struct heap {
     struct snapshot snapshot;
     uint32_t object_count; /* ids run from 1 to this */
     struct class_catalog *catalog;
-    uint64_t *namesakes; /* a bit for each class; see `class_traits` */
+    uint64_t *namesakes;     /* by class id: the bit for `has_namesake` in `class_traits` */
+    struct map *item_counts; /* by object id: what `references_count_items` has counted so far */
     struct object_reader *reader;
     struct root *roots;
     size_t root_count;

@@ -15,7 +15,7 @@ struct path_step {
     struct class_traits traits;
     uint64_t item_count; /* of a collection; 0 when it is not known */
     bool is_one_of_many; /* the path stands for others too, which may have another object here */
-    bool is_fork;        /* where the paths that it stands for part */
+    bool is_fork;        /* most of the paths that it stands for go separate ways from here */
     bool is_singleton;   /* of the container in Microsoft.Extensions.DependencyInjection */
 };
 
@@ -45,7 +45,9 @@ bool path_from_hops(const struct heap *heap, const struct root *root, const stru
                     uint32_t hop_count, enum field_style style, struct path *path,
                     struct error *error);
 
-/* Those two in halves, for when there are many paths: counting items reads each collection. */
+/* `path_to` and `path_from_hops` without the item counts, for paths that may never be printed.
+ * Counting reads each collection; `path_count_items` does it later, and frees the path on failure.
+ */
 bool path_trace(const struct heap *heap, uint32_t id, enum field_style style, struct path *path,
                 struct error *error);
 bool path_trace_hops(const struct heap *heap, const struct root *root, const struct hop *hops,

@@ -85,7 +85,8 @@ static uint32_t last_in_common(const struct heap *heap, uint32_t first, uint32_t
     return a;
 }
 
-/* That is the collection which holds most of the group, however deep in a library it lies. */
+/* The paths of two typical members part at the collection that holds most of the group. Marking it
+ * keeps it in sight, however deep in the framework it lies. */
 static void mark_fork(const struct heap *heap, const struct grouping *grouping,
                       const struct tally *tally, struct path *path)
 {

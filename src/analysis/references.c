@@ -79,8 +79,7 @@ static int32_t slot_of_item(const struct class_layout *layout, bool is_hash_tabl
     return slot;
 }
 
-bool references_count_items(const struct heap *heap, uint32_t id, uint64_t *count,
-                            struct error *error)
+static bool count_items(const struct heap *heap, uint32_t id, uint64_t *count, struct error *error)
 {
     const char *class = heap_class_of(heap, id);
     struct counter counter = {.heap = heap, .array_id = class_is_array(class) ? id : 0};
@@ -98,4 +97,19 @@ bool references_count_items(const struct heap *heap, uint32_t id, uint64_t *coun
               references_each(heap, counter.array_id, count_item, &counter, error);
     *count = counter.count;
     return ok;
+}
+
+/* Thousands of paths may lead through one huge collection, so each is read only once. */
+bool references_count_items(const struct heap *heap, uint32_t id, uint64_t *count,
+                            struct error *error)
+{
+    int64_t *known = map_find(heap->item_counts, &id, sizeof id);
+    if (!known) {
+        if (!count_items(heap, id, count, error) ||
+            !(known = map_insert(heap->item_counts, &id, sizeof id, error)))
+            return false;
+        *known = (int64_t)*count;
+    }
+    *count = (uint64_t)*known;
+    return true;
 }

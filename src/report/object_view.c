@@ -130,6 +130,8 @@ static bool class_cell(const struct viewer *viewer, uint32_t id, struct table *t
         viewer->options->is_full
             ? label_of("%s", heap_class_of(heap, id))
             : label_within(short_class_by_id(heap, heap->class_ids[id]), WIDEST_NAME);
+    if (heap_is_statics_table(heap, id))
+        class = label_of("%s (the runtime's table of statics)", class.text);
     if (string.text)
         class = label_of("%s %s", class.text, string_start(&string, WIDEST_TEXT).text);
     table_text(table, class.text);

@@ -29,15 +29,18 @@ struct outline {
     size_t start; /* the line of the owner; 0 when that is the root */
 };
 
+static size_t room_for_text(FILE *out, int indent, const char *suffix)
+{
+    size_t width = console_width(out) == SIZE_MAX ? WIDTH_IN_A_PIPE : console_width(out);
+    size_t taken = (size_t)indent + strlen(suffix);
+    return width > taken + NARROWEST_STEP ? width - taken : NARROWEST_STEP;
+}
+
 void print_fitted(FILE *out, int indent, const char *text, const char *suffix, bool is_heading)
 {
     char escaped[TEXT_ESCAPE_GROWTH * sizeof(struct label) + 1];
     size_t size = text_escape(text, strnlen(text, sizeof(struct label)), escaped);
-    size_t width = console_width(out) == SIZE_MAX ? WIDTH_IN_A_PIPE : console_width(out);
-    size_t taken = (size_t)indent + strlen(suffix);
-    size =
-        text_shorten(escaped, size, width > taken + NARROWEST_STEP ? width - taken : NARROWEST_STEP,
-                     console_has_unicode());
+    size = text_shorten(escaped, size, room_for_text(out, indent, suffix), console_has_unicode());
     bool is_bold = is_heading && console_has_colour(out);
     fprintf(out, "%*s%s%.*s%s%s\n", indent, "", is_bold ? console_style(STYLE_BOLD) : "", (int)size,
             escaped, is_bold ? console_style(STYLE_PLAIN) : "", suffix);
@@ -101,7 +104,30 @@ static bool has_root_of_program(const struct path *path)
            strncmp(path->root_name, "thread ", strlen("thread ")) != 0;
 }
 
-/* Above an owner that nobody named, only the framework's steps are ever hidden. */
+static bool has_fork(const struct outline *outline, size_t line)
+{
+    for (size_t at = outline->lines[line].first; at <= outline->lines[line].last; at++)
+        if (outline->path->steps[at].is_fork)
+            return true;
+    return false;
+}
+
+/* The line of the last singleton that holds most of the path's group, or 0. The objects above it
+ * then only lead to its container, even if they are the program's. */
+static size_t find_singleton_above_fork(const struct outline *outline)
+{
+    for (size_t i = 0, singleton = 0; i < outline->count; i++) {
+        if (head_of(outline, i)->is_singleton)
+            singleton = i;
+        if (has_fork(outline, i))
+            return singleton;
+    }
+    return 0;
+}
+
+/* The line to start at: that of `owner_id` if the caller gave one, or else the root if it is the
+ * program's. Under a root of the framework's it is a singleton, or an async method that is the
+ * first object of the program. */
 static size_t find_owner(const struct outline *outline)
 {
     for (size_t i = 0; outline->owner_id && i < outline->count; i++)
@@ -113,7 +139,9 @@ static size_t find_owner(const struct outline *outline)
     bool is_root_known = !outline->path->root_name || *outline->path->root_name != '?';
     if (!outline->path->root_kind || (is_root_known && has_root_of_program(outline->path)))
         return 0;
-    size_t owner = 0;
+    size_t owner = find_singleton_above_fork(outline);
+    if (owner)
+        return owner;
     for (size_t i = 0; i < outline->count; i++) {
         const struct path_step *step = head_of(outline, i);
         if (step->is_singleton ||
@@ -143,14 +171,17 @@ static void hide_framework_runs(struct outline *outline)
     }
 }
 
-/* With the line before it, which says whose it is. */
-static void reveal_forks(struct outline *outline)
+/* A fork stays in sight with the line before it, which says whose it is, and so does the collection
+ * of an item. */
+static void reveal_needed_lines(struct outline *outline)
 {
     struct line *lines = outline->lines;
     for (size_t i = 1; i < outline->count; i++)
-        for (size_t at = lines[i].first; at <= lines[i].last; at++)
-            if (outline->path->steps[at].is_fork)
-                lines[i].is_hidden = lines[i - 1].is_hidden = false;
+        if (has_fork(outline, i))
+            lines[i].is_hidden = lines[i - 1].is_hidden = false;
+    for (size_t i = outline->count - 1; i > 0; i--)
+        if (!lines[i].is_hidden && is_container(head_of(outline, i - 1)))
+            lines[i - 1].is_hidden = false;
     /* Saying that one line is hidden takes a line too. */
     for (size_t i = 1; i + 1 < outline->count; i++)
         lines[i].is_hidden &= lines[i - 1].is_hidden || lines[i + 1].is_hidden;
@@ -169,7 +200,7 @@ static void draw_outline(const struct path *path, struct outline *outline)
         return;
     outline->start = find_owner(outline);
     hide_framework_runs(outline);
-    reveal_forks(outline);
+    reveal_needed_lines(outline);
 }
 
 /* The objects in the lines from `first` up to `end`. */
@@ -190,12 +221,12 @@ static struct label field_of_line(const struct outline *outline, size_t line)
     return is_item ? plain_item(holder->class, step->field) : plain_field(step->field);
 }
 
-static struct label text_of_line(const struct outline *outline, size_t line)
+static struct label text_of_line(const struct outline *outline, size_t line, bool is_brief)
 {
     const struct path_step *step = head_of(outline, line);
     struct label lead = {""};
     if (line == 0)
-        lead = plain_root(outline->path->holder);
+        lead = is_brief ? brief_root(outline->path->holder) : plain_root(outline->path->holder);
     else if (line > outline->start && !step->is_singleton)
         lead = field_of_line(outline, line);
     bool stands_alone = line > 0 && (line == outline->start || step->is_singleton);
@@ -245,8 +276,12 @@ static void print_line(FILE *out, const struct outline *outline, size_t line, in
         fclose(stream);
     }
     bool is_start = line == outline->start;
-    print_fitted(out, indent + (is_start ? 0 : 2), text_of_line(outline, line).text, figures,
-                 is_start);
+    indent += is_start ? 0 : 2;
+    struct label text = text_of_line(outline, line, false);
+    /* A cut in the middle would hit the root's class and field, so its namespace goes first. */
+    if (text_width(text.text, strlen(text.text)) > room_for_text(out, indent, figures))
+        text = text_of_line(outline, line, true);
+    print_fitted(out, indent, text.text, figures, is_start);
 }
 
 static bool is_left_out(const struct outline *outline, size_t line)
@@ -300,7 +335,7 @@ char *path_gist(const struct path *path)
     draw_outline(path, &outline);
     for (size_t line = outline.start; line < outline.count; line++)
         if (!is_left_out(&outline, line))
-            write_without_index(out, text_of_line(&outline, line).text);
+            write_without_index(out, text_of_line(&outline, line, false).text);
     if (fclose(out) == 0)
         return text;
     free(text);

@@ -86,7 +86,8 @@ static bool print_group(FILE *out, const struct heap *heap, struct path_group *g
     return true;
 }
 
-/* One that reads like a path above it is only counted. `seen` has the `shown` groups. */
+/* The other roots that reach the objects. `seen` has the texts of the `shown` paths that are
+ * already printed; a root whose path reads like one of them is only counted. */
 static bool print_further(FILE *out, const struct path_groups *further, struct map *seen,
                           size_t shown, const struct paths_options *options, struct error *error)
 {

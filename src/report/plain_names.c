@@ -87,7 +87,7 @@ static struct span source_of_field(struct span name)
     return mark ? span_after(name, mark + 1) : name;
 }
 
-/* A field in a struct has several parts. */
+/* A field inside a struct is named with the fields that lead to it: "Token._source". */
 static void put_field(struct writer *writer, struct span field)
 {
     if (span_begins(field, "StateMachine."))
@@ -111,13 +111,18 @@ struct label plain_field(const char *field)
 
 struct label plain_item(const char *collection, const char *field)
 {
-    const char *role = collection_role_of(field);
+    /* A sorted collection's node has its item in a property, and a dictionary's item is a pair. */
+    struct label name = plain_field(field);
+    size_t pair_size = strncmp(name.text, "Item.", strlen("Item.")) == 0 ? strlen("Item") : 0;
+    const char *role = collection_role_of(name.text + pair_size);
     size_t size = strcspn(collection, "<");
     bool has_keys = memmem(collection, size, "Dictionary", strlen("Dictionary")) ||
                     memmem(collection, size, "Hashtable", strlen("Hashtable"));
     if (role && has_keys && strcmp(role, "item") != 0)
         return label_of("[].%s", role);
-    return !field || !*field || (role && !has_keys) ? (struct label){"[]"} : plain_field(field);
+    if (pair_size)
+        return label_of("[]%s", name.text + pair_size);
+    return !*name.text || (role && !has_keys) ? (struct label){"[]"} : name;
 }
 
 /* "Send" for "Send", "<Send>b__0" (a lambda in it) and "<Main>$"; "Send.Retry" for the local
@@ -160,7 +165,8 @@ static bool unbox(struct span *class)
 /* What to put before the class that the compiler made this one for; NULL if it has no word. */
 static const char *word_for_class(const struct mangled *mangled, enum state_machine machine)
 {
-    if (span_begins(mangled->kind, "c__DisplayClass") || span_begins(mangled->kind, "c__AnonStorey"))
+    if (span_begins(mangled->kind, "c__DisplayClass") ||
+        span_begins(mangled->kind, "c__AnonStorey"))
         return "closure of ";
     if (span_begins(mangled->kind, "c__async"))
         return "async ";
@@ -347,10 +353,10 @@ static struct label write_root(const char *label, bool has_namespace)
     if (span_begins(name, "singleton "))
         return label_of("singleton %s", plain_class(label + strlen("singleton ")).text);
     bool is_stack = span_begins(name, "stack ") && !span_begins(name, "stack thread ");
-    const char *kind = is_stack                         ? "stack "
+    const char *kind = is_stack                              ? "stack "
                        : span_begins(name, "static ")        ? "static "
                        : span_begins(name, "thread static ") ? "thread static "
-                                                        : "";
+                                                             : "";
     put(&writer, kind);
     name.start += strlen(kind);
     const char *dot = span_find_last(name, ".");

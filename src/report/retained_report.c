@@ -76,6 +76,16 @@ static bool add_subtree(struct printer *printer, uint32_t id)
     }
 }
 
+/* In a table an object counts in the row of its dominator if that is of its class, as in a linked
+ * list. A row of its own would repeat the rest of the list. */
+static bool joins_row_above(const struct printer *printer, uint32_t id)
+{
+    const struct heap *heap = printer->heap;
+    uint32_t dominator = heap->tree.dominators[id];
+    return printer->options->format == FORMAT_TABLE && dominator &&
+           heap->class_ids[dominator] == heap->class_ids[id];
+}
+
 /* `rankings` are for the reached and for the unreached. */
 static bool rank_first_level(const struct printer *printer, struct ranking *rankings)
 {
@@ -91,7 +101,7 @@ static bool rank_first_level(const struct printer *printer, struct ranking *rank
     for (uint32_t id = 1; ok && id <= heap->object_count; id++) {
         bool is_reached = heap_is_reached(heap, id);
         if ((matches ? bits_get(matches, id) : heap->tree.dominators[id] == 0) &&
-            heap_may_be_held(heap, id))
+            heap_may_be_held(heap, id) && !joins_row_above(printer, id))
             ok = ranking_offer(&rankings[!is_reached], id, heap->tree.retained[id], printer->error);
     }
     free(matches);

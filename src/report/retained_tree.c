@@ -9,8 +9,8 @@
 #include "report/path_report.h"
 #include "report/plain_names.h"
 
-/* An object of the framework's gives up its row to a part that has this share of its bytes, if no
- * other part is worth a row. */
+/* A passage is an object of the framework's that only leads on: one part has nearly all its bytes,
+ * and no other is worth a row. It gives up its row to that part. */
 enum { NEARLY_ALL_PERCENT = 95, NEVER_WORTH_A_ROW = 128 << 10, MOST_ROWS_GIVEN_UP = 32 };
 enum { WIDEST_HOLDER = 64, WIDEST_CLASS = 48 };
 
@@ -153,7 +153,8 @@ static bool add_cells(struct printer *printer, uint32_t depth, uint64_t bytes, i
     return object_cells(table, heap, id, printer->error);
 }
 
-/* The first level's rows stay as they are if they were asked for, or if a root names them. */
+/* A row of the first level is never given up as a passage if it was asked for, or if a root refers
+ * to it. */
 static bool add_row(struct printer *printer, const struct object_group *group, uint32_t depth,
                     bool was_asked_for)
 {
@@ -317,6 +318,8 @@ static bool print_tree(FILE *out, struct printer *printer, const struct ranking 
     if (!groups_of_starts(printer, starts, groups) ||
         !print_rows(out, printer, groups, groups->count, true))
         return false;
+    if (groups->count > 1)
+        console_line(out, "Where one of these objects retains another, their rows overlap.");
     size_t left_out = starts[0].offered + starts[1].offered - groups->count;
     if (left_out)
         console_line(out, "Not shown: %s; --by class adds them all up.",

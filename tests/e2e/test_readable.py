@@ -49,6 +49,7 @@ def test_a_collection_is_one_step_with_its_count_where_that_is_known(heapdb):
         "InTable": (3000, ["Table: ConcurrentDictionary<int, InTable>", "[].value: InTable"]),
         "InQueue": (3000, ["Waiting: ConcurrentQueue<InQueue>", "[]: InQueue"]),
         "InLinkedList": (3000, ["Chain: LinkedList<InLinkedList>", "[]: InLinkedList"]),
+        "InSorted": (10, ["Sorted: SortedDictionary<int, InSorted>", "[].value: InSorted"]),
         "InInnerList": (
             20,
             [
@@ -113,12 +114,27 @@ def test_retained_gives_one_row_to_what_two_collections_share(heapdb):
 
 
 @pytest.mark.usefixtures("shapes")
+def test_retained_of_a_class_gives_one_row_to_each_linked_list(heapdb):
+    text = heapdb("retained", FILE, "--class", "Shapes.Link").stdout
+    assert [row[2] for row in cells(text) if "Link" in row] == ["7", "3"]
+    assert "rows overlap" in text
+    rows = heapdb.rows("retained", FILE, "--class", "Shapes.Link", "--depth", 1)
+    assert len(rows) == 10
+
+
+@pytest.mark.usefixtures("shapes")
 def test_show_groups_referrers_and_prints_strings(heapdb):
     currency = one_of(heapdb, "Shapes.Currency")
     last = cells(heapdb("show", FILE, currency).stdout)[-1]
     assert (last[0], last[1], last[-1]) == ("3,000", "Currency", "Order")
     assert heapdb("show", FILE, currency, "--top", 0).stdout.count("  Order\n") == 3000
     assert 'string "nnn\\tend"\n' in heapdb("show", FILE, one_of(heapdb, "Shapes.Customer")).stdout
+
+
+def test_show_says_which_referrer_is_the_table_of_statics(heapdb, target):
+    snapshot(heapdb, target("dotnet", SOURCE / "tests/programs/Shapes.cs"))
+    text = heapdb("show", FILE, one_of(heapdb, "Shapes.Customer")).stdout
+    assert cells(text)[-1][-1] == "object[] (the runtime's table of statics)"
 
 
 def test_the_dumps_of_dotnet_gcdump_fold_too(heapdb, target):
@@ -159,6 +175,13 @@ def test_a_path_through_a_web_host_starts_at_the_singleton(heapdb, target):
     assert lines[-2].startswith("_disposables: List<object>")
     text = heapdb("retained", FILE).stdout
     assert cells(text[text.index("Retained") :])[1][3] == "singleton Hosted.History"
+
+
+def test_a_worker_that_only_knows_the_container_does_not_own_its_singletons(heapdb, target):
+    snapshot(heapdb, target("dotnet", SOURCE / "tests/programs/Hosted.cs", args=["worker"]))
+    assert "<Work>d__" in heapdb.rows("paths", FILE, "--class", "Hosted.Order")[0]["path"]
+    ((_, lines),) = groups(heapdb, "Hosted.Order")
+    assert lines[0].startswith("singleton Hosted.History ")
 
 
 def test_powershell_reads_in_short_lines_that_add_up(heapdb, spawn):

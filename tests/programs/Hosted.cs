@@ -1,7 +1,9 @@
 // A web host whose singletons hold orders. No static of the program leads to them.
+// With an argument, the shortest way to them is through a worker that only knows the container.
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Threading.Tasks;
 using Microsoft.AspNetCore.Builder;
 using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Extensions.Logging;
@@ -25,7 +27,13 @@ internal sealed class Mailer : IDisposable
 
 internal static class Program
 {
-    private static void Main()
+    private static async Task Work(IServiceProvider services)
+    {
+        await Task.Delay(TimeSpan.FromDays(1));
+        GC.KeepAlive(services);
+    }
+
+    private static void Main(string[] arguments)
     {
         WebApplicationBuilder builder = WebApplication.CreateBuilder();
         builder.Logging.ClearProviders();
@@ -37,6 +45,11 @@ internal static class Program
         for (int i = 0; i < 500; i++)
         {
             app.Services.GetRequiredService<Mailer>();
+        }
+
+        if (arguments.Length > 0)
+        {
+            _ = Work(app.Services);
         }
 
         Console.WriteLine("ready");

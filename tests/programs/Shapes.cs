@@ -28,6 +28,13 @@ namespace Shapes
 
     internal sealed class InLinkedList { }
 
+    internal sealed class InSorted { }
+
+    internal sealed class Link
+    {
+        public Link Next { get; set; }
+    }
+
     internal sealed class InInnerList { }
 
     internal sealed class InAsyncMethod { }
@@ -62,6 +69,8 @@ namespace Shapes
         private static readonly ConcurrentQueue<InQueue> Waiting = new ConcurrentQueue<InQueue>();
         private static readonly LinkedList<InLinkedList> Chain = new LinkedList<InLinkedList>();
         private static readonly Dictionary<int, List<InInnerList>> Lists = new Dictionary<int, List<InInnerList>>();
+        private static readonly SortedDictionary<int, InSorted> Sorted = new SortedDictionary<int, InSorted>();
+        private static readonly Link[] Heads = new Link[2];
         private static readonly TaskCompletionSource<int> Never = new TaskCompletionSource<int>();
         private static readonly List<Order> Open = new List<Order>();
         private static readonly HashSet<Order> Audited = new HashSet<Order>();
@@ -108,6 +117,8 @@ namespace Shapes
             {
                 ById.Remove(i);
                 Lists[i] = new List<InInnerList> { new InInnerList(), new InInnerList() };
+                Sorted[i] = new InSorted();
+                Heads[i / 7] = new Link { Next = Heads[i / 7] };
                 Changed += new Subscriber().OnChanged;
             }
 

@@ -159,6 +159,44 @@ static void steps_that_repeat_are_counted_in_lines(void)
     toy_end(&toy);
 }
 
+static void an_item_is_not_shown_without_its_collection(void)
+{
+    struct toy toy = toy_begin();
+    uint32_t id = toy_root(&toy, ROOT_STATIC, "A.Top", toy_object(&toy, "A.Top", 8));
+    for (int i = 1; i <= 5; i++)
+        id = toy_child(&toy, id, NEXT, label_of("System.Net.Step%d", i).text, 8);
+    id = toy_child(&toy, id, LEFT, "System.Collections.Generic.List<System.Net.Slot>", 8);
+    id = toy_child(&toy, id, ITEMS, "System.Net.Slot[]", 80);
+    id = toy_child(&toy, id, FIRST_ELEMENT, "System.Net.Slot", 8);
+    id = toy_child(&toy, toy_child(&toy, id, NEXT, "System.Net.Box", 8), NEXT, "A.Order", 8);
+    struct heap *heap = toy_open(&toy, true);
+    CU_ASSERT(path_reads(heap, id, 0,
+                         "static A.Top: Top\n"
+                         "  next: Step1\n"
+                         "  (4 steps hidden; --full-paths)\n"
+                         "  left: List<Slot>\n"
+                         "  [0]: Slot\n"
+                         "  next: Box\n"
+                         "  next: Order\n"));
+    heap_close(heap);
+    toy_end(&toy);
+}
+
+static void a_root_that_is_too_wide_loses_its_namespace_and_keeps_its_field(void)
+{
+    struct toy toy = toy_begin();
+    uint32_t id = toy_object(&toy, "A.ConcurrentCacheOfEveryPendingOrderByCustomerAndRegion", 8);
+    toy_root(&toy, ROOT_STATIC,
+             "Company.Product.Infrastructure.Persistence.Caching.Internal.OrderCache.s_entries",
+             id);
+    struct heap *heap = toy_open(&toy, true);
+    CU_ASSERT(path_reads(heap, id, 0,
+                         "static OrderCache.s_entries: "
+                         "ConcurrentCacheOfEveryPendingOrderByCustomerAndRegion\n"));
+    heap_close(heap);
+    toy_end(&toy);
+}
+
 CU_TestInfo plain_names_tests[] = {
     {"fields read as in the source", fields_read_as_in_the_source},
     {"classes read as in the source", classes_read_as_in_the_source},
@@ -166,5 +204,8 @@ CU_TestInfo plain_names_tests[] = {
     {"no name is too odd", no_name_is_too_odd},
     {"a path starts at its owner, however far down", a_path_starts_at_its_owner_however_far_down},
     {"steps that repeat are counted in lines", steps_that_repeat_are_counted_in_lines},
+    {"an item is not shown without its collection", an_item_is_not_shown_without_its_collection},
+    {"a root that is too wide loses its namespace and keeps its field",
+     a_root_that_is_too_wide_loses_its_namespace_and_keeps_its_field},
     CU_TEST_INFO_NULL,
 };
