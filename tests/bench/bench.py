@@ -10,7 +10,7 @@ from typing import Callable, Optional
 
 from measure import Cost, add_row, harness, in_turns, print_tables, proc_bytes, program, run, run_against, started
 
-SAMPLE = "testing/BigHeap.cs"
+SAMPLE = "programs/BigHeap.cs"
 SHAPES = ["linked", "dictionary", "classes"]
 KINDS = {"floor": [], "census": [], "full": ["--full"], "fork": ["--full", "--fork"]}
 MIB = 1 << 20

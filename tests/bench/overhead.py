@@ -28,7 +28,7 @@ def recorded(target: harness.Process, folder: Path, *options: str) -> Iterator[N
 
 def measure_coreclr_sampling(runtime: str, folder: Path) -> None:
     alone, sampled = [], []
-    with started(runtime, "testing/Allocating.cs", [], folder) as target:
+    with started(runtime, "programs/Allocating.cs", [], folder) as target:
         for _ in range(TURNS):
             alone.append(float(target.ask("60")))
             with recorded(target, folder, "--alloc"):
@@ -43,14 +43,14 @@ def measure_coreclr_sampling(runtime: str, folder: Path) -> None:
 
 def measure_mono_sampling(folder: Path) -> None:
     def time_with(*options: str) -> float:
-        with started("mono", "testing/Allocating.cs", [], folder, options) as target:
+        with started("mono", "programs/Allocating.cs", [], folder, options) as target:
             return float(target.ask("5"))
 
     alone, idle, log = time_with(), time_with("--profile=heapdb"), time_with("--profile=log:alloc,output=/dev/null")
-    with started("mono", "testing/Allocating.cs", [], folder, ["--profile=heapdb:alloc"]) as target:
+    with started("mono", "programs/Allocating.cs", [], folder, ["--profile=heapdb:alloc"]) as target:
         with recorded(target, folder, "--alloc"):
             sampled = float(target.ask("5"))
-    with started("mono", "testing/Allocating.cs", [], folder, ["--profile=heapdb"]) as target:
+    with started("mono", "programs/Allocating.cs", [], folder, ["--profile=heapdb"]) as target:
         with recorded(target, folder, "--every-gc"):
             counted = float(target.ask("5"))
     share = (sampled - alone) / (log - alone)
@@ -69,7 +69,7 @@ def measure_every_gc(name: str, old_objects: int, folder: Path) -> None:
         words = target.ask("3000000").split()
         return dict(zip(words[::2], map(int, words[1::2])))
 
-    with started("dotnet", "testing/Churning.cs", [old_objects, old_objects // 5000], folder) as target:
+    with started("dotnet", "programs/Churning.cs", [old_objects, old_objects // 5000], folder) as target:
         alone = min(serve()["elapsed_us"] for _ in range(TURNS))
         with recorded(target, folder, "--every-gc"):
             counted = min(serve()["elapsed_us"] for _ in range(TURNS))

@@ -7,7 +7,7 @@ import subprocess
 from harness import PATIENCE
 from runtimes import program
 
-SAMPLE = "testing/Exchange.cs"
+SAMPLE = "programs/Exchange.cs"
 ORDER_BYTES, RECEIPT_BYTES = 24, 128
 
 

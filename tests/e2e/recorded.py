@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import wait_until
 from runtimes import SOURCE, compile_sample, program
 
-SAMPLE = "testing/Recorded.cs"
+SAMPLE = "programs/Recorded.cs"
 
 
 def links(heapdb, file):

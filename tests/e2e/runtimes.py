@@ -62,13 +62,18 @@ def runtime_environment(runtime):
     return {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
 
 
+def source_path(name):
+    """A name that starts with programs/ is under tests/, and any other relative one under samples/."""
+    return SOURCE / ("tests" if str(name).startswith("programs/") else "samples") / name
+
+
 @functools.lru_cache(maxsize=None)
 def compile_sample(runtime, *sources):
-    """Compiles files under samples/ (or absolute paths, or compiler flags), once for their content.
+    """Compiles source files (with any compiler flags among them), once for their content.
 
     Returns the assembly, which is named after the first file.
     """
-    arguments = [s if str(s).startswith("-") else SOURCE / "samples" / s for s in sources]
+    arguments = [s if str(s).startswith("-") else source_path(s) for s in sources]
     files = [a for a in arguments if isinstance(a, Path)]
     content = b"".join(a.read_bytes() if a in files else a.encode() for a in arguments)
     host = program("mono" if is_mono(runtime) else runtime)

@@ -91,7 +91,7 @@ def test_arrays_of_middling_size_do_not_take_bytes_from_small_objects(heapdb, ru
 
 @pytest.mark.parametrize("runtime", ["dotnet11", "dotnet", "dotnet9", "dotnet8"])
 def test_uninitialized_arrays_are_estimated_well_or_warned_of(heapdb, runtime):
-    (true_bytes,) = launch(heapdb, runtime, ["../tests/programs/Uninitialized.cs"], ["--alloc"], ["50000"])
+    (true_bytes,) = launch(heapdb, runtime, ["programs/Uninitialized.cs"], ["--alloc"], ["50000"])
     found = heapdb.value(FILE, "SELECT sum(bytes) FROM allocations WHERE class = 'System.Byte[]'")
     is_right = found == pytest.approx(int(true_bytes), rel=0.1)
     assert is_right == (runtime in ("dotnet11", "dotnet")), found / int(true_bytes)
@@ -118,7 +118,7 @@ def test_allocs_groups_filters_and_names_methods_fully(heapdb):
 
 
 def test_the_runtimes_stubs_are_shown_only_on_request(heapdb):
-    launch(heapdb, "dotnet", ["testing/Emitting.cs"], ["--alloc=exact"], ["marshal"])
+    launch(heapdb, "dotnet", ["programs/Emitting.cs"], ["--alloc=exact"], ["marshal"])
 
     def callers(*options):
         rows = heapdb.rows("allocs", FILE, "--class", "Emitting+Token", *options)

@@ -10,7 +10,7 @@ from harness import wait_until
 from profiling import FILE, attach, launch, stop
 from runtimes import CORECLR, program, runtime_environment, sample_command
 
-SAMPLE = ["testing/Emitting.cs"]
+SAMPLE = ["programs/Emitting.cs"]
 
 
 def parse(*answers):

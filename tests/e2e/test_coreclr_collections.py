@@ -11,7 +11,7 @@ from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import wait_for_rows
 from runtimes import DOTNET_VERSIONS, runtime_environment, sample_command
 
-SAMPLE = "testing/Collecting.cs"
+SAMPLE = "programs/Collecting.cs"
 RUNTIMES = [*DOTNET_VERSIONS, pytest.param("dotnet7", marks=pytest.mark.slow)]
 # Small enough that the churn has young collections during its background ones.
 SMALL_NURSERY = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
@@ -330,7 +330,7 @@ def test_a_collection_whose_survivors_are_not_all_reported_has_no_figures(heapdb
 
 @pytest.mark.parametrize("mode", [{}, SEGMENTS], ids=["regions", "segments"])
 def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, spawn, target, mode):
-    process = target("dotnet", "testing/BigHeap.cs", args=["linked", 10_000_000], env=mode)
+    process = target("dotnet", "programs/BigHeap.cs", args=["linked", 10_000_000], env=mode)
     recording = Recording(spawn, heapdb, process, "--max-pause", "1ms")
     for line in ("collect", "young", "young"):
         process.ask(line)
@@ -343,7 +343,7 @@ def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, spawn
 
 @pytest.mark.parametrize("mode", GC_MODES)
 def test_a_background_collection_is_not_followed_on_a_heap_too_large_for_the_pause_limit(heapdb, spawn, target, mode):
-    process = target("dotnet", "testing/BigHeap.cs", args=["linked", 10_000_000], env=mode)
+    process = target("dotnet", "programs/BigHeap.cs", args=["linked", 10_000_000], env=mode)
     recording = Recording(spawn, heapdb, process, "--max-pause", "1ms")
 
     def is_given_up():

@@ -9,7 +9,7 @@ from coreclr import thread_names, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import BUILD, DOTNET_VERSIONS
 
-STRESS = "testing/Stress.cs"
+STRESS = "programs/Stress.cs"
 
 
 def wait_for_background_collection(process):
@@ -134,7 +134,7 @@ def test_the_regions_are_found_at_any_moment_of_a_collection(heapdb, target, spa
 
 @pytest.mark.parametrize("mode", GC_MODES)
 def test_a_walk_works_in_our_own_suspension_and_is_refused_in_a_gc_callback(heapdb, target, spawn, mode):
-    process = target("dotnet", "testing/Exact.cs", env=mode)
+    process = target("dotnet", "programs/Exact.cs", env=mode)
     recorder, outcome = start_probe(heapdb, spawn, process)
     first = outcome("in our suspension")
     assert int(first.split()[0]) > 1500 and outcome("still in it") == first

@@ -9,7 +9,7 @@ from coreclr import FILE, GC_MODES, SEGMENTS, WITH_HEAP_WALK, census, collect, g
 from harness import PATIENCE
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
-EXACT = "testing/Exact.cs"
+EXACT = "programs/Exact.cs"
 EACH_GC = [*GC_MODES, pytest.param(SEGMENTS, id="segments")]
 
 
@@ -222,8 +222,8 @@ def test_string_values_are_stored_only_on_request(heapdb, target):
 
 @pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
 def test_copies_of_a_plugin_stay_apart_and_an_unloaded_one_leaves_no_name(heapdb, target, runtime):
-    plugin = compile_sample(runtime, "testing/Plugin.cs", "-target:library")
-    process = target(runtime, "testing/Plugins.cs")
+    plugin = compile_sample(runtime, "programs/Plugin.cs", "-target:library")
+    process = target(runtime, "programs/Plugins.cs")
     for name, count, kind in (("a", 1, ""), ("b", 2, ""), ("c", 3, "\tlasting"), ("d", 4, "\tlasting")):
         process.ask(f"load\t{name}\t{plugin}\tPlugin.Widget\t{count}{kind}")
     collect(heapdb, process)

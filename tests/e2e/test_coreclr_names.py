@@ -224,7 +224,7 @@ def test_on_an_unknown_version_no_static_or_field_is_named_and_the_note_says_so(
 
 
 def test_on_an_unknown_version_shared_code_is_named_through_the_api_alone(heapdb, spawn, target):
-    process = target("dotnet", "testing/Emitting.cs", env={**MEDDLER, "MEDDLER_VERSION": "99"})
+    process = target("dotnet", "programs/Emitting.cs", env={**MEDDLER, "MEDDLER_VERSION": "99"})
     process.ask("keep 3")
     recorder = attach(heapdb, spawn, process, "--alloc", "--gc", file=FILE)
     process.ask("rerun 100000")

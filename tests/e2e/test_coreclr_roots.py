@@ -7,7 +7,7 @@ from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, collect
 from harness import HEAPDB, wait_until
 from runtimes import CORECLR, compile_sample
 
-HELD = "testing/Held.cs"
+HELD = "programs/Held.cs"
 
 
 def roots_of(heapdb, name):
@@ -99,8 +99,8 @@ def test_next_gc_is_refused_when_another_profiler_holds_the_main_slot(heapdb, ta
 
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_a_context_that_will_not_unload_is_held_through_its_instance(heapdb, target, runtime):
-    plugin = compile_sample(runtime, "testing/Plugin.cs", "-target:library")
-    process = target(runtime, "testing/Plugins.cs")
+    plugin = compile_sample(runtime, "programs/Plugin.cs", "-target:library")
+    process = target(runtime, "programs/Plugins.cs")
     process.ask(f"load\ta\t{plugin}\tPlugin.Widget\t1")
     assert process.ask("unload-but-keep\ta") == "stuck"
     collect(heapdb, process, "--full", "--gc")

@@ -14,8 +14,8 @@ from harness import HEAPDB, PATIENCE, SERVER_GC, wait_until
 from recorded import wait_for_rows
 from runtimes import CORECLR, DOTNET_VERSIONS
 
-BIG = "testing/BigHeap.cs"
-STRESS = "testing/Stress.cs"
+BIG = "programs/BigHeap.cs"
+STRESS = "programs/Stress.cs"
 NO_LIMIT = ["--max-pause", "1h"]
 OBJECTS = 3_000_000
 TOO_BIG_TO_BUFFER = ["dictionary", 2 * OBJECTS]
@@ -109,7 +109,7 @@ def test_a_forked_child_that_is_killed_costs_only_the_snapshot(heapdb, target, s
 
 
 def test_where_forking_is_forbidden_the_plain_walk_is_taken_and_says_so(heapdb, target):
-    process = target("dotnet", "testing/NoFork.cs")
+    process = target("dotnet", "programs/NoFork.cs")
     assert "may not fork" in collect(heapdb, process, "--full", "--fork").stderr
     assert heapdb.value(FILE, "select method from snapshots") == "suspend"
 
@@ -171,7 +171,7 @@ def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target,
 
 @pytest.mark.parametrize("runtime", CORECLR)
 def test_another_notification_only_profiler_still_hears_after_collects(heapdb, target, runtime):
-    process = target(runtime, "testing/Exact.cs", env={**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1"})
+    process = target(runtime, "programs/Exact.cs", env={**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1"})
     for _ in range(2):
         collect(heapdb, process)
     wait_for_detach(process)
@@ -218,7 +218,7 @@ SERVICE_MODES = [*GC_MODES, pytest.param({**SERVER_GC, "DOTNET_gcConcurrent": "0
 @pytest.mark.parametrize("mode", SERVICE_MODES)
 def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spawn, mode, snapshots):
     # Without tiers, code that is compiled late does not pass for growth.
-    process = target("dotnet", "testing/Service.cs", env={**mode, "DOTNET_TieredCompilation": "0"})
+    process = target("dotnet", "programs/Service.cs", env={**mode, "DOTNET_TieredCompilation": "0"})
     ways = [[], ["--full"], ["--full", "--fork"], ["--next-gc"], ["--full", "--gc"]]
 
     def take(fresh_attaches, recorded):

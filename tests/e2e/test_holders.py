@@ -1,4 +1,4 @@
-"""`retained`, `paths`, `show`, `inspect` and `retention` on samples/testing/Holders.cs."""
+"""`retained`, `paths`, `show`, `inspect` and `retention` on tests/programs/Holders.cs."""
 import resource
 
 import pytest
@@ -11,7 +11,7 @@ FILE = "holders.heapdb"
 @pytest.fixture
 def collect(heapdb, target):
     def take(runtime, *options, length=1000, blocks_finalizers=False):
-        process = target(runtime, "testing/Holders.cs", args=[length])
+        process = target(runtime, "programs/Holders.cs", args=[length])
         if blocks_finalizers:
             assert process.ask("block") == "blocked"
         heapdb("collect", "-p", process.pid, "-o", FILE, "--full", *options)
@@ -107,7 +107,7 @@ def test_inspect_finds_each_waste_with_its_holder(heapdb, collect, runtime):
 
 
 def test_bad_questions_get_one_line(heapdb, target):
-    process = target("dotnet", "testing/Holders.cs", args=[1])
+    process = target("dotnet", "programs/Holders.cs", args=[1])
     heapdb("collect", "-p", process.pid, "-o", FILE)
     assert "--full" in heapdb.error("retained", FILE)
     heapdb("collect", "-p", process.pid, "-o", FILE, "--full")

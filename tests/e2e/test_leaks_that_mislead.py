@@ -15,7 +15,7 @@ def record(heapdb, target):
     """Takes a snapshot after each round, and gives how many items were added since the first."""
 
     def take(runtime, kind, rounds=4, options=WITH_GC, **more):
-        process = target(runtime, "../tests/programs/Growing.cs", args=[kind], **more)
+        process = target(runtime, "programs/Growing.cs", args=[kind], **more)
         added = []
         for _ in range(rounds):
             added.append(int(process.ask("work")))
@@ -125,7 +125,7 @@ def test_the_runtimes_handles_to_stuck_contexts_are_no_second_suspect(heapdb, re
 
 
 def test_dumps_blame_what_keeps_a_context_and_not_its_statics(heapdb, target):
-    process = target("dotnet", "../tests/programs/Growing.cs", args=["context"])
+    process = target("dotnet", "programs/Growing.cs", args=["context"])
     dumps = [f"{number}.gcdump" for number in range(3)]
     for dump in dumps:
         process.ask("work")

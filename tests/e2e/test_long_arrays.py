@@ -16,7 +16,7 @@ ELEMENTS = {
 
 @pytest.mark.parametrize("runtime", [*CORECLR, *MONO])
 def test_each_element_of_a_long_array_has_its_own_references(heapdb, target, runtime):
-    process = target(runtime, "testing/LongArrays.cs")
+    process = target(runtime, "programs/LongArrays.cs")
     heapdb("collect", "-p", process.pid, "-o", FILE, "--full")
     rows = heapdb.sql(
         FILE,

@@ -259,7 +259,7 @@ def test_where_the_group_dies_as_one_a_fork_needs_more_room(heapdb, target, spaw
 
 
 def test_where_the_group_dies_as_one_the_child_does_not_draw_the_oom_killer(heapdb, target, spawn):
-    process = target("dotnet", "testing/Recorded.cs")
+    process = target("dotnet", "programs/Recorded.cs")
     process.ask(
         "links 8000000"
     )  # more than the agent's buffers hold, so the child waits for the recorder

@@ -4,7 +4,7 @@ import pytest
 from mono_routes import PUBLIC, attach, each_route, tuples
 from profiling import FILE, launch, stop
 
-SAMPLE = ["testing/MonoFreeing.cs"]
+SAMPLE = ["programs/MonoFreeing.cs"]
 
 
 def freed(heapdb, name):
@@ -117,7 +117,7 @@ def test_arrays_of_over_four_gibibytes_keep_their_size(heapdb):
 @pytest.mark.parametrize("env", [{}, PUBLIC], ids=["known", "public"])
 def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, env):
     options = ["--every-gc", "--max-pause", "1ms"]
-    launch(heapdb, "mono", ["testing/BigHeap.cs"], options, ["collect", "young"], env, arguments=["linked", "3000000"])
+    launch(heapdb, "mono", ["programs/BigHeap.cs"], options, ["collect", "young"], env, arguments=["linked", "3000000"])
     rows = collections(heapdb)
     major, minor = [row for row in rows if row["gc_generation"] == 2][-1], rows[-1]
     assert (major["gc_generation"], major["object_count"], major["has_freed"]) == (2, None, 0)
@@ -127,5 +127,5 @@ def test_a_count_of_the_old_objects_is_given_up_at_the_pause_limit(heapdb, env):
 
 def test_a_count_is_given_up_inside_a_long_array(heapdb):
     options = ["--every-gc", "--max-pause", "5ms"]
-    launch(heapdb, "mono", ["testing/BigHeap.cs"], options, ["collect"], PUBLIC, arguments=["array", "30000000"])
+    launch(heapdb, "mono", ["programs/BigHeap.cs"], options, ["collect"], PUBLIC, arguments=["array", "30000000"])
     assert [row["object_count"] for row in collections(heapdb) if row["gc_generation"] == 2][-1] is None

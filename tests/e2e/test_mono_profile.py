@@ -9,7 +9,7 @@ from profiling import FILE, launch, stop
 from runtimes import MONO
 
 ALLOCATIONS = ["Allocations.cs"]
-EMITTING = ["testing/MonoEmitting.cs"]
+EMITTING = ["programs/MonoEmitting.cs"]
 
 
 def sites(heapdb):

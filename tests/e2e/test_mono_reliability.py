@@ -14,7 +14,7 @@ from profiling import FILE, stop
 from recorded import wait_for_rows
 from runtimes import MONO
 
-BUSY = "testing/MonoBusy.cs"
+BUSY = "programs/MonoBusy.cs"
 MANY = 12_000_000  # objects, whose stream fits neither the agent's buffer nor the socket's
 
 

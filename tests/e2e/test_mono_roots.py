@@ -8,7 +8,7 @@ from harness import HEAPDB
 from mono_routes import collect, each_route, tuples
 from profiling import FILE
 
-HEAP = "testing/MonoHeap.cs"
+HEAP = "programs/MonoHeap.cs"
 
 EXPECTED = {
     ("Known.ByStatic", "static", "Known.Heap.Static", 1),

@@ -9,8 +9,8 @@ from mono_routes import PUBLIC, census, collect, each_route, tuples
 from profiling import FILE
 from runtimes import MONO, compile_sample, program, runtime_environment
 
-HEAP = "testing/MonoHeap.cs"
-BUSY = "testing/MonoBusy.cs"
+HEAP = "programs/MonoHeap.cs"
+BUSY = "programs/MonoBusy.cs"
 
 # A header takes 16 bytes, and an array's 32; each dimension's bounds take 16 more.
 KNOWN = {
@@ -153,7 +153,7 @@ def test_a_walk_is_abandoned_at_the_pause_limit_and_the_next_one_works(heapdb, t
 @pytest.mark.parametrize("runtime", MONO)
 @pytest.mark.parametrize("shape", ["nulls", "null-grid", "null-pairs"])
 def test_the_pause_limit_holds_inside_a_long_array_of_nulls(heapdb, target, runtime, shape):
-    process = target(runtime, "testing/BigHeap.cs", args=[shape, 100_000_000])
+    process = target(runtime, "programs/BigHeap.cs", args=[shape, 100_000_000])
     assert "abandoned" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "10ms")
 
 

@@ -33,7 +33,7 @@ def test_every_column_of_every_table_is_documented(heapdb):
 def shop(tmp_path_factory):
     """Holds snapshots.heapdb, of CoreCLR, and timeline.heapdb, of Mono."""
     heapdb = Heapdb(tmp_path_factory.mktemp("cookbook"))
-    command = sample_command("dotnet", "testing/Cookbook.cs")
+    command = sample_command("dotnet", "programs/Cookbook.cs")
     environment = runtime_environment("dotnet")
     processes = [Process(command, {**heapdb.environment, **environment}, heapdb.folder)]
     try:
@@ -52,7 +52,7 @@ def shop(tmp_path_factory):
             process.kill()
     steps = "order\nbill\norder\nbill\nbill\n"
     record = ["record", "--every-gc", "--alloc=exact", "-o", "timeline.heapdb"]
-    heapdb(*record, "--", *sample_command("mono", "testing/Cookbook.cs"), input=steps)
+    heapdb(*record, "--", *sample_command("mono", "programs/Cookbook.cs"), input=steps)
     return heapdb
 
 
