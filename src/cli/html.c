@@ -7,7 +7,7 @@
 #include "formats/origin.h"
 #include "formats/output_file.h"
 #include "formats/stack_sources.h"
-#include "report/html.h"
+#include "report/page/html.h"
 
 static bool write_page(const struct series *series, const struct output_request *request,
                        struct error *error)

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "formats/stack_sources.h"
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 #include "store_fixture.h"
 
 enum { MANY_CLASSES = 2500, BUSY_CLASSES = 1500, CENSUSES = 8, LONG_SERIES = 100000 };

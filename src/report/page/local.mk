@@ -1,11 +1,11 @@
 core_sources += \
-	src/report/html.c src/report/html.h \
-	src/report/html_classes.c \
-	src/report/html_data.h \
-	src/report/html_json.c \
-	src/report/html_leaks.c \
-	src/report/html_timeline.c \
-	src/report/html_trees.c
+	src/report/page/html.c src/report/page/html.h \
+	src/report/page/html_classes.c \
+	src/report/page/html_data.h \
+	src/report/page/html_json.c \
+	src/report/page/html_leaks.c \
+	src/report/page/html_timeline.c \
+	src/report/page/html_trees.c
 
 command_sources += src/cli/html.c
 unit_suite_sources += tests/unit/html_test.c

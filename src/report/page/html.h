@@ -1,6 +1,6 @@
 /* One page that works offline and stays under 5 MB: data as JSON, and the scripts in page/. */
-#ifndef HEAPDB_REPORT_HTML_H
-#define HEAPDB_REPORT_HTML_H
+#ifndef HEAPDB_PAGE_HTML_H
+#define HEAPDB_PAGE_HTML_H
 
 #include <stdio.h>
 

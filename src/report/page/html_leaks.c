@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 #include "report/leak_advice.h"
 #include "report/leak_words.h"
 

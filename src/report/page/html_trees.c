@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "formats/stack_sources.h"
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 
 /* A frame is worth looking for if it is about a pixel wide after zooming in a hundred times. */
 enum { SMALLEST_PART = 100000 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 
 /* Row 0 sums up the classes that have no room. */
 enum { OTHER_CLASSES = 0, MAX_ROWS = 12000 };

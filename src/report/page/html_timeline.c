@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 
 static int interest_of(const struct snapshot *snapshot)
 {

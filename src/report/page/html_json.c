@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 
 enum { MAX_TEXT_SIZE = 1000 };
 

@@ -1,10 +1,10 @@
-#include "report/html.h"
+#include "report/page/html.h"
 
 #include <string.h>
 
 #include "base/array.h"
 #include "formats/origin.h"
-#include "report/html_data.h"
+#include "report/page/html_data.h"
 
 /* The make rules in src/formats/local.mk turn each of these into a list of bytes. */
 static const unsigned char style[] = {

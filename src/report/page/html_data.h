@@ -1,10 +1,10 @@
 /* The parts of a page's data. Each writes one JSON value, and keeps within its share of the 5 MB by
  * summing up or leaving out the least of what it has, which the page then says. */
-#ifndef HEAPDB_REPORT_HTML_DATA_H
-#define HEAPDB_REPORT_HTML_DATA_H
+#ifndef HEAPDB_PAGE_HTML_DATA_H
+#define HEAPDB_PAGE_HTML_DATA_H
 
 #include "formats/stack_tree.h"
-#include "report/html.h"
+#include "report/page/html.h"
 
 enum {
     SHARE_OF_CLASS_NAMES = 1000 * 1000,
