@@ -61,7 +61,7 @@ libother_profiler_la_SOURCES = tests/agent/other_profiler.c src/agent/system.c
 libother_profiler_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c
 libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
-libno_repair_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/follower_list.c \
+libno_repair_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/host/follower_list.c \
 	tests/agent/no_repair.c
 libno_repair_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=guest_count_raise
 check_LTLIBRARIES += libapi-meddler.la
@@ -86,5 +86,5 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.p
 
 # The parts of the agent that have unit tests.
 check_LTLIBRARIES += libagent-parts.la
-libagent_parts_la_SOURCES = src/agent/coreclr/class_check.c src/agent/coreclr/static_storage.c \
+libagent_parts_la_SOURCES = src/agent/coreclr/host/class_check.c src/agent/coreclr/host/static_storage.c \
 	src/agent/peek.c

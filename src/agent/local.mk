@@ -27,5 +27,5 @@ include_HEADERS = src/agent/heapdb.h
 # An agent links libc alone, and exports only what is marked AGENT_EXPORT.
 agent_ldflags = -module -avoid-version -shared -Wl,-z,now
 
-# coreclr/tracing_stack.c follows frame pointers from the agent's callbacks out to managed code.
+# coreclr/tracing/stack.c follows frame pointers from the agent's callbacks out to managed code.
 AM_CFLAGS += -fno-omit-frame-pointer -momit-leaf-frame-pointer

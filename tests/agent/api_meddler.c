@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/coreclr/com.h"
+#include "agent/coreclr/host/com.h"
 #include "agent/system.h"
 
 #define CANCEL_ACTIVATION ((hresult)0x80131375)

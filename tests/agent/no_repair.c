@@ -2,7 +2,7 @@
  * of that if the target has COUNT_IS_MISSING in its environment. */
 #include <stdlib.h>
 
-#include "agent/coreclr/guest_count.h"
+#include "agent/coreclr/host/guest_count.h"
 
 /* The linker calls this in place of the real one. */
 bool skip_repair(struct profiler *profiler) __asm__("__wrap_guest_count_raise");

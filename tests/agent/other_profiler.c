@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/coreclr/com.h"
-#include "agent/coreclr/events.h"
+#include "agent/coreclr/host/com.h"
+#include "agent/coreclr/host/events.h"
 #include "agent/system.h"
 
 static com_method methods[CALLBACK_SLOT_COUNT];

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/coreclr/capture.h"
-#include "agent/coreclr/profiler.h"
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/snapshot/capture.h"
 
 struct probe {
     struct session *session;

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from harness import wait_until
-from runtimes import SOURCE, compile_sample, program
+from runtimes import compile_sample, program, source_path
 
 SAMPLE = "programs/Recorded.cs"
 
@@ -73,4 +73,4 @@ def write_project(folder, settings="", sample=True):
       <PropertyGroup><OutputType>Exe</OutputType><TargetFramework>net{major}.0</TargetFramework>
         <EnableNETAnalyzers>false</EnableNETAnalyzers></PropertyGroup>{settings}</Project>""")
     if sample:
-        shutil.copy(SOURCE / "samples" / SAMPLE, folder)
+        shutil.copy(source_path(SAMPLE), folder)

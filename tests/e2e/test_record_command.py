@@ -10,7 +10,7 @@ import pytest
 
 from harness import HEAPDB, wait_until
 from recorded import SAMPLE, column, copy_sample, has_resident_agent, links, metadata, wait_for_rows, write_project
-from runtimes import BOTH, BUILD, CORECLR, SOURCE, program, sample_command
+from runtimes import BOTH, BUILD, CORECLR, program, sample_command, source_path
 
 SNAPSHOTS = "SELECT 1 FROM snapshots"
 
@@ -191,7 +191,7 @@ def test_a_command_that_runs_no_program_is_an_error(heapdb):
 def test_a_script_has_its_compiler_skipped_and_its_programs_recorded_in_turn(heapdb):
     script = 'mcs -out:One.exe "$0" && cp One.exe Two.exe && mono One.exe && mono Two.exe'
     program("mono")
-    heapdb("record", "-o", "a", "--", "sh", "-c", script, SOURCE / "samples" / SAMPLE)
+    heapdb("record", "-o", "a", "--", "sh", "-c", script, source_path(SAMPLE))
     names = heapdb.sql("a", "SELECT value FROM metadata WHERE key = 'process.name' ORDER BY recording_id")
     assert [row["value"] for row in names] == ["One", "Two"]
 

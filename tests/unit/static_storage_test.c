@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/coreclr/static_storage.h"
+#include "agent/coreclr/host/static_storage.h"
 #include "suite.h"
 
 /* The runtime's record of a class's statics has 3 words, 4 for a generic class, and 5 with thread

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "report/page/html_data.h"
 #include "report/leak_advice.h"
 #include "report/leak_words.h"
+#include "report/page/html_data.h"
 
 enum { MAX_SUSPECTS = 10 };
 

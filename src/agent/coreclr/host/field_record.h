@@ -1,0 +1,36 @@
+/* The runtime's private record of a field, its FieldDesc. */
+#ifndef HEAPDB_CORECLR_FIELD_RECORD_H
+#define HEAPDB_CORECLR_FIELD_RECORD_H
+
+#include "agent/coreclr/host/signature.h"
+
+struct field_record {
+    uintptr_t class;
+    uint32_t row : 24, is_static : 1, is_per_thread : 1, has_address : 1, : 3;
+    uint32_t has_whole_row : 1, : 1; /* up to .NET 7, `row` otherwise shares its bits with a hash */
+    uint32_t offset : 27, element : 5;
+};
+
+static inline bool field_record_has_token(const struct field_record *field, uint32_t token,
+                                          unsigned major_version)
+{
+    enum { SHARED_ROW_MASK = (1 << 17) - 1 };
+    bool is_shared = major_version < 9 && !field->has_whole_row;
+    return field->row == TOKEN_ROW(token) ||
+           (is_shared && (field->row & SHARED_ROW_MASK) == TOKEN_ROW(token));
+}
+
+/* Hot reload gives a class that is already loaded such fields. They have storage of their own. */
+static inline bool field_record_is_added(const struct field_record *field)
+{
+    enum { OFFSET_OF_ADDED = (1 << 27) - 5 };
+    return field->offset == OFFSET_OF_ADDED;
+}
+
+/* A static of a struct type is a reference to a box. */
+static inline bool field_record_holds_reference(const struct field_record *field)
+{
+    return field->element == ELEMENT_CLASS || field->element == ELEMENT_VALUE_TYPE;
+}
+
+#endif

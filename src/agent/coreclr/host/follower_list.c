@@ -1,0 +1,4 @@
+#include "agent/coreclr/host/follower.h"
+
+const struct follower *const all_followers[FOLLOWER_COUNT] = {&collections_follower,
+                                                              &tracing_follower};

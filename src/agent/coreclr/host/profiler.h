@@ -1,0 +1,85 @@
+/* One instance of the agent in a CoreCLR process. Several can be loaded from one mapping of the
+ * library at once (wire/rendezvous.h), so all state is here and none is global. */
+#ifndef HEAPDB_CORECLR_PROFILER_H
+#define HEAPDB_CORECLR_PROFILER_H
+
+#include "agent/coreclr/host/background_gc.h"
+#include "agent/coreclr/host/com.h"
+#include "agent/coreclr/host/events.h"
+#include "agent/coreclr/host/follower.h"
+#include "agent/coreclr/host/modules.h"
+#include "agent/coreclr/host/suspension.h"
+#include "agent/coreclr/host/threads.h"
+#include "agent/coreclr/snapshot/gc_regions.h"
+#include "agent/coreclr/snapshot/gc_walk.h"
+#include "agent/resident.h"
+#include "wire/rendezvous.h"
+
+enum { MAX_MASK_USERS = 8 };
+
+struct profiler {
+    struct com_object callbacks; /* first: the runtime passes it to every callback */
+    com_method callback_methods[CALLBACK_SLOT_COUNT];
+    atomic_int references;
+
+    enum agent_role role;
+    struct com_object *info;
+    int info_version; /* of ICorProfilerInfo: 12 on .NET 6, 14 on 8, 15 on 9 and 10 */
+    uint16_t major_version, minor_version, patch_version;
+
+    atomic_int *guest_count; /* see guest_count.h */
+
+    /* Loaded at start-up */
+    bool is_resident;
+    struct agent_options options;
+    atomic_int modules_loaded;
+
+    /* Attached */
+    int listener, detach_turn; /* or -1 */
+    pthread_t thread;
+    bool has_thread;
+
+    atomic_bool is_shutting_down; /* no more events or collections */
+    atomic_bool has_shut_down;    /* no more pauses either */
+
+    pthread_mutex_t mask_lock;
+    struct {
+        const void *user;
+        uint64_t mask;
+    } masks[MAX_MASK_USERS];
+
+    /* Holding it keeps modules, and so their classes and methods, from being unloaded. Take it
+     * before a session's naming lock. It also guards `sessions`. */
+    pthread_mutex_t unload_lock;
+    _Atomic uint64_t unload_count;
+    _Atomic pid_t forked_child; /* see fork_walk.h */
+    struct session *sessions[RESIDENT_MAX_SESSIONS];
+
+    pthread_mutex_t take_lock;    /* one snapshot at a time */
+    struct gc_regions gc_regions; /* under `take_lock` */
+
+    _Atomic uintptr_t providers[SOURCE_OTHER]; /* 0 until their first event */
+    _Atomic uint64_t other_event_count;
+    struct background_gc background_gc;
+    struct suspension suspension;
+    struct gc_walk gc_walk;
+    struct modules modules;
+    struct threads threads;
+    struct followers followers;
+};
+
+/* Returns NULL without memory. */
+struct profiler *profiler_create(enum agent_role role);
+
+/* Says which callbacks `user` (any address of its own) needs from now on; the runtime gets the
+ * union. False if the runtime refuses. It takes a lock, so a callback may call it only in `prepare`
+ * and in the main profiler's collections. */
+bool profiler_set_mask(struct profiler *profiler, const void *user, uint64_t mask);
+
+/* In callbacks.c: fills in the callbacks other than those of the profiler's own life. */
+void callbacks_install(com_method methods[CALLBACK_SLOT_COUNT]);
+
+/* In runtime.c */
+extern const struct runtime coreclr_runtime;
+
+#endif

@@ -1,0 +1,67 @@
+/* Reading a field's definition and the types in its signature (ECMA-335, II.23.2). */
+#ifndef HEAPDB_CORECLR_SIGNATURE_H
+#define HEAPDB_CORECLR_SIGNATURE_H
+
+#include <stdbool.h>
+
+#include "agent/coreclr/host/com.h"
+#include "agent/text.h"
+
+enum element_type {
+    ELEMENT_VOID = 0x01,
+    ELEMENT_STRING = 0x0e,
+    ELEMENT_POINTER = 0x0f,
+    ELEMENT_BY_REFERENCE = 0x10,
+    ELEMENT_VALUE_TYPE = 0x11,
+    ELEMENT_CLASS = 0x12,
+    ELEMENT_TYPE_PARAMETER = 0x13,
+    ELEMENT_ARRAY = 0x14,
+    ELEMENT_GENERIC_INSTANCE = 0x15,
+    ELEMENT_NATIVE_INT = 0x18,
+    ELEMENT_NATIVE_UINT = 0x19,
+    ELEMENT_FUNCTION_POINTER = 0x1b,
+    ELEMENT_OBJECT = 0x1c,
+    ELEMENT_VECTOR = 0x1d,
+    ELEMENT_REQUIRED_MODIFIER = 0x1f,
+    ELEMENT_OPTIONAL_MODIFIER = 0x20,
+};
+
+enum {
+    TOKEN_TYPE_REFERENCE = 0x01000000,
+    TOKEN_TYPE_DEFINITION = 0x02000000,
+    TOKEN_FIELD = 0x04000000,
+};
+#define TOKEN_KIND(token) ((token)&0xff000000U)
+#define TOKEN_ROW(token) ((token)&0xffffffU)
+
+/* Reading past the end gives zeros. */
+struct signature {
+    const uint8_t *at, *end;
+};
+
+/* The start of one type. The arguments of a generic instance follow it; all else is consumed. */
+struct signature_type {
+    enum element_type element; /* of a generic instance: ELEMENT_VALUE_TYPE or ELEMENT_CLASS */
+    uint32_t token;            /* or a type parameter's number */
+    uint32_t argument_count;
+};
+
+struct signature_type signature_read_type(struct signature *signature);
+void signature_skip_types(struct signature *signature, uint32_t count);
+
+bool element_is_reference(enum element_type element);
+/* "System.Int32"; NULL unless the element is a primitive value type. */
+const char *element_primitive_name(enum element_type element);
+
+enum { FIELD_IS_STATIC = 0x10, FIELD_IS_LITERAL = 0x40, FIELD_HAS_ADDRESS = 0x100 };
+
+struct field_definition {
+    uint32_t flags;
+    struct signature type;
+};
+
+/* Adds the field's name to `name`, unless that is NULL. */
+bool field_definition_read(struct com_object *import, uint32_t token,
+                           struct field_definition *field, struct text *name);
+
+#endif

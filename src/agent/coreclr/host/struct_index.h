@@ -1,0 +1,33 @@
+/* The loaded structs that hold references. It gives the class of an embedded struct from its
+ * field's signature, which the API cannot do without loading types. */
+#ifndef HEAPDB_CORECLR_STRUCT_INDEX_H
+#define HEAPDB_CORECLR_STRUCT_INDEX_H
+
+#include "agent/coreclr/host/signature.h"
+#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/snapshot/loaded_types.h"
+
+enum { MAX_INDEXED_STRUCTS = 1 << 17 };
+
+/* One to a session. It is filled under the unload lock, and read under the naming lock. */
+struct struct_index {
+    struct loaded_types types;
+    uint64_t unload_count; /* the profiler's, when it was filled */
+    size_t count;
+    struct indexed_struct {
+        uint64_t name_hash;
+        uintptr_t class;
+        bool is_collectible;
+    } entries[MAX_INDEXED_STRUCTS];
+};
+
+void struct_index_clear(struct struct_index *index, struct profiler *profiler);
+void struct_index_add(struct struct_index *index, struct profiler *profiler, uintptr_t class,
+                      bool is_collectible);
+
+/* A struct with the layout of `type`, the type of a field of `owner`. Returns 0 when that is no
+ * struct with references, or is in doubt. */
+uintptr_t struct_index_find(const struct struct_index *index, struct profiler *profiler,
+                            const struct class_info *owner, struct signature type);
+
+#endif

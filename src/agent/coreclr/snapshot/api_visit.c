@@ -1,0 +1,120 @@
+#include "agent/coreclr/snapshot/api_visit.h"
+
+#include "agent/coreclr/host/object_layout.h"
+
+/* How many of an object's references are compared with the API's. */
+enum { CHECKED_REFERENCES = 32, MAX_PLAUSIBLE_SERIES = 1 << 16 };
+
+struct api_references {
+    struct heap_walk *heap;
+    uint64_t size;
+    uintptr_t loader; /* reported for a collectible class, from a place outside the object */
+    struct object_cursor cursor;
+    uint64_t offsets[CHECKED_REFERENCES];
+    size_t count;
+};
+
+static int32_t gather_reference(uintptr_t object, const uintptr_t *field, void *context)
+{
+    struct api_references *found = context;
+    uint64_t offset = (uintptr_t)field - object;
+    if (offset >= found->size)
+        found->loader = *field;
+    else if (found->count < CHECKED_REFERENCES)
+        found->offsets[found->count++] = offset;
+    return found->count < CHECKED_REFERENCES;
+}
+
+static int32_t write_api_reference(uintptr_t object, const uintptr_t *field, void *context)
+{
+    struct api_references *found = context;
+    uint64_t offset = (uintptr_t)field - object;
+    return offset >= found->size ||
+           walk_add_ref(found->heap->walk, &found->cursor, (int64_t)(offset / 8), *field);
+}
+
+struct comparison {
+    uintptr_t object;
+    const struct api_references *expected;
+    size_t count;
+    bool differs;
+};
+
+static bool compare_reference(void *context, uint64_t offset)
+{
+    struct comparison *comparison = context;
+    const struct api_references *expected = comparison->expected;
+    if (offset + sizeof(uintptr_t) > expected->size - OBJECT_HEADER_SIZE)
+        comparison->differs = true;
+    else if (word_at(comparison->object + offset))
+        comparison->differs = comparison->count == expected->count ||
+                              expected->offsets[comparison->count++] != offset;
+    return !comparison->differs && comparison->count < CHECKED_REFERENCES;
+}
+
+static bool references_agree(uintptr_t object, const struct api_references *expected)
+{
+    const struct method_table *class = object_class(object);
+    if (class->flags & HAS_REFERENCES) {
+        int64_t series = ((const int64_t *)class)[-1];
+        if (series < -MAX_PLAUSIBLE_SERIES || series > MAX_PLAUSIBLE_SERIES)
+            return false;
+    }
+    struct comparison comparison = {.object = object, .expected = expected};
+    class_visit_references(class, expected->size, compare_reference, &comparison);
+    return !comparison.differs && comparison.count == expected->count;
+}
+
+/* For a class's first object in a walk: checks the direct reading, and links it to its loader. */
+static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class, uint32_t number,
+                       uint64_t size)
+{
+    if ((uintptr_t)object_class(object) != class ||
+        reported_size(object_size(object, object_class(object))) != reported_size(size))
+        heap->uses_api = true;
+    if (!heap->is_full)
+        return;
+    struct api_references expected = {.size = size};
+    COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, gather_reference, &expected);
+    heap->uses_api = heap->uses_api || !references_agree(object, &expected);
+    if (expected.loader)
+        walk_add_link(heap->walk, SLOT_LOADER, number, expected.loader);
+}
+
+bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size)
+{
+    if (COM_CALL(info, INFO_GET_CLASS_FROM_OBJECT, object, class) < 0 ||
+        COM_CALL(info, INFO_GET_OBJECT_SIZE2, object, size) < 0)
+        return false;
+    /* It gives 0 for a collectible class once the GC has found its loader dead, though objects of
+     * it may not be swept yet. It does so for free space too, which is no object. */
+    if (!*class && object_class(object)->parent)
+        *class = (uintptr_t)object_class(object);
+    return true;
+}
+
+bool api_visit_object(struct heap_walk *heap, uintptr_t object)
+{
+    uintptr_t class = 0;
+    uint64_t size = 0;
+    if (!api_read_object(heap->info, object, &class, &size) || !class) {
+        heap->is_lost = true;
+        return false;
+    }
+    uint32_t number = walk_count(heap->walk, class, reported_size(size));
+    if (!number)
+        return false;
+    if (heap->walk->tallies[number].count == 1)
+        meet_class(heap, object, class, number, size);
+    bool is_string = heap->wants_strings && class_is_string(pointer_to(class));
+    if (heap->is_full && (!heap->uses_api || is_string))
+        return heap_walk_write_object(heap, object, number);
+    if (heap->is_full) {
+        struct api_references found = {.heap = heap, .size = size};
+        found.cursor = walk_begin_object(heap->walk, number, object, reported_size(size));
+        COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, write_api_reference, &found);
+        walk_end_object(heap->walk, &found.cursor);
+    }
+    heap->walk->next_address = object + object_stride(size);
+    return true;
+}

@@ -1,0 +1,14 @@
+/* Visiting an object by asking the API, which is slow but cannot be wrong about the layout. */
+#ifndef HEAPDB_CORECLR_API_VISIT_H
+#define HEAPDB_CORECLR_API_VISIT_H
+
+#include "agent/coreclr/snapshot/heap_walk.h"
+
+/* An object's class and size by the API. False when that does not answer. */
+bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size);
+
+/* For a class's first object in a walk, it also checks the direct reading against the API, and
+ * sets `heap->uses_api` if they differ. Returns false to end the walk. */
+bool api_visit_object(struct heap_walk *heap, uintptr_t object);
+
+#endif

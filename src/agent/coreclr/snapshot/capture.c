@@ -1,0 +1,181 @@
+#include "agent/coreclr/snapshot/capture.h"
+
+#include "agent/coreclr/host/gc_threads.h"
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/snapshot/estimate.h"
+#include "agent/coreclr/snapshot/residency.h"
+#include "agent/coreclr/snapshot/statics.h"
+
+#define BACKGROUND_GC_PATIENCE_NS (60 * SECOND_NS)
+/* How long the background threads must have slept to suggest that they have no collection. */
+#define QUIET_NS (100 * MILLISECOND_NS)
+
+void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *heap))
+{
+    if (capture->statics)
+        statics_add_roots(capture->statics, capture->profiler, capture->walk);
+    bool forks = capture->wants_fork || capture->needs_fork;
+    if (forks && fork_walk_start(&capture->child, &capture->heap, walk_heap))
+        return;
+    if (!capture->needs_fork)
+        capture->is_walked = walk_heap(&capture->heap);
+}
+
+struct quiet_watch {
+    uint64_t since_ns;
+    struct gc_threads threads;
+};
+
+static bool background_threads_are_quiet(const struct profiler *profiler, struct quiet_watch *watch)
+{
+    struct gc_threads threads;
+    uint64_t now = agent_now();
+    if (!gc_threads_read(profiler->major_version, &threads) || !watch->since_ns ||
+        !gc_threads_have_slept(&watch->threads, &threads))
+        *watch = (struct quiet_watch){.since_ns = now, .threads = threads};
+    return now - watch->since_ns >= QUIET_NS;
+}
+
+/* Returns once no background collection is running, or seems to be. */
+static bool wait_for_background_gc(struct capture *capture, uint64_t deadline_ns)
+{
+    struct profiler *profiler = capture->profiler;
+    struct quiet_watch watch = {0};
+    for (;;) {
+        enum background_state state = background_gc_state(profiler);
+        if (state == BACKGROUND_IDLE ||
+            (state == BACKGROUND_UNKNOWN && background_threads_are_quiet(profiler, &watch)))
+            return true;
+        if (agent_now() > deadline_ns || atomic_load(&profiler->has_shut_down) ||
+            !session_pause(capture->session, state == BACKGROUND_UNKNOWN ? 10 : 0))
+            return session_fail(capture->session, FAILURE_BUSY,
+                                "the target never left background collection for long enough to "
+                                "be walked safely; use --gc");
+        agent_sleep(MILLISECOND_NS / 10);
+    }
+}
+
+static bool suspend(struct capture *capture)
+{
+    switch (suspension_enter(capture->profiler)) {
+    case SUSPENSION_HELD:
+        return true;
+    case SUSPENSION_IN_GC_CALLBACK:
+        return session_fail(capture->session, FAILURE_BUSY,
+                            "the heap cannot be walked from inside a collection's callback; ask "
+                            "again after it");
+    default:
+        return session_fail(capture->session, FAILURE_BUSY,
+                            "the runtime would not pause: it is ending, or a debugger holds it; "
+                            "try again");
+    }
+}
+
+bool capture_while_suspended(struct capture *capture)
+{
+    struct profiler *profiler = capture->profiler;
+    struct wire_summary *summary = &capture->walk->summary;
+    uint64_t deadline_ns = agent_now() + BACKGROUND_GC_PATIENCE_NS;
+    atomic_store(&profiler->background_gc.met_unknown_one, false);
+    for (;;) {
+        if (!wait_for_background_gc(capture, deadline_ns) || !suspend(capture))
+            return false;
+        enum background_state state = background_gc_state(profiler);
+        if (state != BACKGROUND_RUNNING) {
+            /* Quiet threads are no proof. If they misled us, only the child dies of it. */
+            capture->needs_fork = state == BACKGROUND_UNKNOWN;
+            break;
+        }
+        suspension_leave(profiler);
+    }
+    walk_start_clock(capture->walk, profiler->suspension.start_ns);
+    capture_heap(capture, heap_walk_suspended);
+    suspension_leave(profiler);
+    summary->pause_ns = (int64_t)(agent_now() - summary->time_ns);
+    summary->method = capture->child.pid ? METHOD_FORK : METHOD_SUSPEND;
+    return true;
+}
+
+static bool fail_for_unknown_state(struct capture *capture)
+{
+    return session_fail(capture->session, FAILURE_BUSY,
+                        "another profiler is loaded, and a background collection could not be "
+                        "ruled out; try again, or use --gc");
+}
+
+/* After the pause. */
+static bool finish_walk(struct capture *capture)
+{
+    struct session *session = capture->session;
+    if (capture->child.pid)
+        capture->is_walked = fork_walk_finish(&capture->child, session, &capture->heap);
+    if (capture->needs_fork &&
+        (!capture->is_walked || atomic_load(&capture->profiler->background_gc.met_unknown_one)))
+        return fail_for_unknown_state(capture);
+    if (capture->heap.is_lost)
+        return session_fail(session, FAILURE_UNSUPPORTED,
+                            "this runtime's heap is not laid out as heapdb knows it; use a newer "
+                            "heapdb");
+    return capture->is_walked;
+}
+
+/* Sent between whole frames of the walk. */
+static void explain_method(struct capture *capture)
+{
+    struct walk *walk = capture->walk;
+    if (!capture->wants_fork || capture->child.pid)
+        return;
+    if (session_drain_walk(capture->session, walk, walk->stream.state == STREAM_OK))
+        session_notice(capture->session,
+                       "the target may not fork, so it was paused for the whole walk");
+}
+
+bool capture_uses_gc(const struct profiler *profiler, const struct take_request *request)
+{
+    enum { FIRST_VERSION_WITH_HEAP_WALK = 15 };
+    return (request->flags & (TAKE_GC | TAKE_NEXT_GC)) ||
+           profiler->info_version < FIRST_VERSION_WITH_HEAP_WALK;
+}
+
+bool capture_take(struct session *session, struct walk *walk)
+{
+    struct profiler *profiler = session->context;
+    struct capture capture = {.profiler = profiler,
+                              .session = session,
+                              .walk = walk,
+                              .child = {.running = &profiler->forked_child},
+                              .wants_fork = walk->request.flags & TAKE_FORK};
+    if (session->is_fenced)
+        background_gc_rule_out_unknown(&profiler->background_gc);
+    if (!estimate_check_pause(session, &walk->request))
+        return false;
+
+    pthread_mutex_lock(&profiler->take_lock);
+    bool taken = heap_walk_open(&capture.heap, profiler, walk) || session_fail_for_memory(session);
+    bool uses_gc = capture_uses_gc(profiler, &walk->request);
+    if (uses_gc)
+        gc_walk_open(&capture);
+    if (taken && capture.heap.is_full) {
+        threads_track(profiler);
+        capture.statics = statics_find(session);
+        taken = capture.statics || session_fail_for_memory(session);
+    }
+    if (taken)
+        taken = uses_gc ? gc_walk_take(&capture) : capture_while_suspended(&capture);
+    taken = taken && finish_walk(&capture);
+    if (taken) {
+        explain_method(&capture);
+        walk->summary.gc_resident_bytes =
+            residency_of_gc_heap(capture.heap.lowest, capture.heap.highest);
+    }
+    if (taken && capture.statics && statics_note(capture.statics))
+        walk->summary.note = statics_note(capture.statics);
+    if (uses_gc)
+        gc_walk_close(&capture);
+    if (capture.heap.is_full)
+        threads_untrack(profiler);
+    statics_free(capture.statics);
+    heap_walk_close(&capture.heap);
+    pthread_mutex_unlock(&profiler->take_lock);
+    return taken;
+}

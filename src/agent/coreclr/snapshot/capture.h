@@ -1,0 +1,38 @@
+/* One snapshot on CoreCLR: what is prepared before the pause, done in it, and finished after. */
+#ifndef HEAPDB_CORECLR_CAPTURE_H
+#define HEAPDB_CORECLR_CAPTURE_H
+
+#include "agent/coreclr/snapshot/fork_walk.h"
+#include "agent/coreclr/snapshot/heap_walk.h"
+#include "agent/session.h"
+
+struct statics;
+
+struct capture {
+    struct profiler *profiler;
+    struct session *session;
+    struct walk *walk;
+    struct heap_walk heap;
+    struct statics *statics; /* of a full snapshot */
+
+    bool wants_fork;
+    bool needs_fork; /* walking in the target itself would not be safe */
+    struct fork_walk child;
+
+    bool is_walked; /* by us; a child's result comes later */
+};
+
+/* For `struct runtime`. */
+bool capture_take(struct session *session, struct walk *walk);
+
+/* Whether the snapshot is taken at the end of a collection. */
+bool capture_uses_gc(const struct profiler *profiler, const struct take_request *request);
+
+/* While the world is stopped: reads the statics, and walks or forks. */
+void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *heap));
+
+/* Stops the world with no collection, which may be inside a suspension that this thread holds,
+ * and calls `capture_heap`. Returns false, having done nothing, when that is not possible. */
+bool capture_while_suspended(struct capture *capture);
+
+#endif

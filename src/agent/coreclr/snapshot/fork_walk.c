@@ -1,0 +1,196 @@
+#include "agent/coreclr/snapshot/fork_walk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/channel.h"
+#include "agent/coreclr/snapshot/residency.h"
+
+USE_FIRST_VERSION(pthread_sigmask);
+
+enum {
+    CLOSE_RANGE_CALL = 436, /* the same on every architecture; older headers lack it */
+    CHILD_LIFETIME_SECONDS = 600,
+};
+
+/* In place of a pid, while a child is being started or ended. */
+enum { CHANGING = -1 };
+
+struct fork_result {
+    bool is_complete;
+    struct wire_summary summary;
+    uintptr_t lowest, highest;
+};
+
+/* --- In the child, which has one thread, and so calls nothing that may take a lock --- */
+
+static void keep_only_descriptor(int kept)
+{
+    dup2(kept, 0);
+    if (syscall(CLOSE_RANGE_CALL, 1, ~0U, 0) == 0)
+        return;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    for (int descriptor = 1; (rlim_t)descriptor < limit.rlim_cur && descriptor < INT32_MAX;
+         descriptor++)
+        close(descriptor);
+}
+
+static void volunteer_for_oom_killer(void)
+{
+    int file = open("/proc/self/oom_score_adj", O_WRONLY);
+    if (file >= 0 && write(file, "1000", 4) >= 0)
+        close(file);
+}
+
+/* A fault must end the child quietly, not run the runtime's crash handler or leave a core. The
+ * program's signals stay blocked. */
+static void take_over_signals(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGALRM};
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        sigaction(fatal[i], &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        sigaddset(&wanted, fatal[i]);
+    }
+    prctl(PR_SET_DUMPABLE, 0);
+    sigprocmask(SIG_UNBLOCK, &wanted, NULL);
+    alarm(CHILD_LIFETIME_SECONDS);
+}
+
+static _Noreturn void run_child(int socket, struct fork_result *result, struct heap_walk *heap,
+                                bool (*walk_heap)(struct heap_walk *heap))
+{
+    keep_only_descriptor(socket);
+    /* Where the whole group dies with its victim, that would draw the killer to the target. */
+    if (!(heap->walk->request.flags & TAKE_DIES_AS_ONE))
+        volunteer_for_oom_killer();
+    prctl(PR_SET_NAME, "heapdb-walk");
+    take_over_signals();
+
+    struct walk *walk = heap->walk;
+    walk_restart_on(walk, 0);
+    bool is_walked = walk_heap(heap);
+    result->summary = walk->summary;
+    result->lowest = heap->lowest;
+    result->highest = heap->highest;
+    result->is_complete = is_walked && (!walk->stream.blocks ||
+                                        stream_drain(&walk->stream, true, SESSION_PATIENCE_MS));
+    _exit(0);
+}
+
+/* --- In the target --- */
+
+/* No exit signal: the program gets no SIGCHLD, and its own waits do not see the child. */
+static pid_t clone_quietly(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+    if (pid != 0)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
+                     bool (*walk_heap)(struct heap_walk *heap))
+{
+    /* Here, so that no fork skips it; and now, as a snapshot may have waited for a long time. */
+    uint64_t most_memory = heap->walk->request.most_memory_to_fork;
+    heap->walk->lacked_room_to_fork = !most_memory || anonymous_memory() > most_memory;
+    int ends[2];
+    if (heap->walk->lacked_room_to_fork ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    struct fork_result *result = agent_map_shared(sizeof *result);
+    atomic_store(child->running, CHANGING);
+    pid_t pid = result ? clone_quietly() : -1;
+    if (pid == 0)
+        run_child(ends[1], result, heap, walk_heap);
+    atomic_store(child->running, pid > 0 ? pid : 0);
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        agent_unmap(result, sizeof *result);
+        return false;
+    }
+    *child = (struct fork_walk){
+        .pid = pid, .running = child->running, .socket = ends[0], .result = result};
+    return true;
+}
+
+/* Passes on whole frames only, so that a child that dies does not garble the connection. */
+static bool relay_frame(int socket, struct session *session)
+{
+    struct wire_header header;
+    if (!channel_receive(socket, &header, sizeof header, SESSION_PATIENCE_MS) ||
+        header.size > STREAM_BLOCK_SIZE)
+        return false;
+    memcpy(session->scratch, &header, sizeof header);
+    return channel_receive(socket, session->scratch + sizeof header, header.size,
+                           SESSION_PATIENCE_MS) &&
+           session_send_frames(session, session->scratch, sizeof header + header.size);
+}
+
+/* Until the child ends or the recorder goes. */
+static void relay(int socket, struct session *session)
+{
+    for (;;) {
+        struct pollfd sources[] = {{.fd = socket, .events = POLLIN},
+                                   {.fd = session->socket, .events = POLLRDHUP}};
+        if (poll(sources, 2, -1) < 0 && errno != EINTR)
+            return;
+        if (sources[1].revents || (sources[0].revents && !relay_frame(socket, session)))
+            return;
+    }
+}
+
+void fork_walk_cut_short(_Atomic pid_t *running, uint64_t patience_ns)
+{
+    uint64_t start = agent_now();
+    for (pid_t pid = 0; (pid = atomic_load(running)); agent_sleep(MILLISECOND_NS)) {
+        if (pid == CHANGING || agent_now() - start < patience_ns ||
+            !atomic_compare_exchange_strong(running, &pid, CHANGING))
+            continue;
+        kill(pid, SIGKILL);
+        while (waitpid(pid, NULL, (int)__WCLONE) < 0 && errno == EINTR)
+            continue;
+        atomic_store(running, 0);
+        return;
+    }
+}
+
+bool fork_walk_finish(struct fork_walk *child, struct session *session, struct heap_walk *heap)
+{
+    struct walk *walk = heap->walk;
+    /* The roots were taken before the fork. */
+    bool has_roots = walk->stream.state == STREAM_OK;
+    if (session_drain_walk(session, walk, has_roots) && has_roots)
+        relay(child->socket, session);
+    bool is_complete = child->result->is_complete && has_roots && !session->is_broken;
+    walk->summary.free_bytes = child->result->summary.free_bytes;
+    if (child->result->summary.note)
+        walk->summary.note = child->result->summary.note;
+    heap->lowest = child->result->lowest;
+    heap->highest = child->result->highest;
+
+    fork_walk_cut_short(child->running, 0);
+    close(child->socket);
+    agent_unmap(child->result, sizeof *child->result);
+    return is_complete ||
+           session_fail(
+               session, FAILURE_OTHER,
+               "the forked walk ended early, for lack of memory or because the target unloaded "
+               "an assembly or ended; try without --fork");
+}

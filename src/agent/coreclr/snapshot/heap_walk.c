@@ -1,0 +1,274 @@
+#include "agent/coreclr/snapshot/heap_walk.h"
+
+#include <stdlib.h>
+
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/snapshot/api_visit.h"
+#include "agent/coreclr/snapshot/known_classes.h"
+#include "agent/coreclr/snapshot/range_walk.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk)
+{
+    *heap = (struct heap_walk){.walk = walk,
+                               .known = known_classes_create(),
+                               .info = profiler->info,
+                               .regions = &profiler->gc_regions,
+                               .is_full = walk->request.flags & TAKE_FULL,
+                               .wants_strings = walk->request.flags & TAKE_STRINGS,
+                               .uses_api = getenv(USE_API_VARIABLE) != NULL,
+                               .info_version = profiler->info_version,
+                               .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
+    if (!heap->uses_api)
+        gc_regions_find(&profiler->gc_regions, profiler);
+    return heap->known && heap->ranges;
+}
+
+void heap_walk_close(struct heap_walk *heap)
+{
+    known_classes_destroy(heap->known);
+    agent_unmap(heap->ranges, MAX_HEAP_RANGES * sizeof *heap->ranges);
+}
+
+void heap_walk_set_place(struct heap_walk *heap, int generation)
+{
+    if (!heap->is_full)
+        return;
+    if (generation == GENERATION_FROZEN)
+        walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_FROZEN);
+    else if (generation == GENERATION_LARGE || generation == GENERATION_PINNED)
+        walk_set_place(heap->walk, 2, generation == GENERATION_LARGE ? SPACE_LARGE : SPACE_PINNED);
+    else if (generation >= 0 && generation <= 2)
+        walk_set_place(heap->walk, generation, SPACE_SMALL);
+    else
+        walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
+}
+
+static void note_region(struct heap_walk *heap, const struct generation_range *range)
+{
+    if (range->generation == GENERATION_FROZEN || !range->start)
+        return;
+    if (!heap->lowest || range->start < heap->lowest)
+        heap->lowest = range->start;
+    if (range->start > heap->highest)
+        heap->highest = range->start;
+}
+
+/* Every region and generation starts after a gap. Frozen objects lie in none. */
+static void cross_gap(struct heap_walk *heap, uintptr_t object)
+{
+    if (object - heap->range_start < heap->range_size) {
+        heap->known->free_bytes += object - heap->walk->next_address;
+        return;
+    }
+    struct generation_range range = {.generation = -1};
+    COM_CALL(heap->info, INFO_GET_OBJECT_GENERATION, object, &range);
+    bool is_inside = object - range.start < range.reserved_size;
+    note_region(heap, &range);
+    heap->range_start = range.start;
+    heap->range_size = is_inside ? range.reserved_size : 0;
+    heap->known->free_bytes += is_inside ? object - range.start : 0;
+    heap_walk_set_place(heap,
+                        is_inside || range.generation == GENERATION_FROZEN ? range.generation : -1);
+}
+
+/* --- One object. Each of these returns false to end the walk --- */
+
+/* Arrays up to this size are spared the divisions that set `walk_add_runs` up. */
+enum { SMALL_ARRAY_SIZE = 256 };
+
+struct direct_references {
+    struct walk *walk;
+    uintptr_t object;
+    struct object_cursor cursor;
+};
+
+ALWAYS_INLINE bool write_reference(void *context, uint64_t offset)
+{
+    struct direct_references *writer = context;
+    prefetch_objects_after(writer->object + offset);
+    return walk_add_ref(writer->walk, &writer->cursor, (int64_t)(offset / 8),
+                        word_at(writer->object + offset));
+}
+
+__attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object,
+                                                         uint32_t number)
+{
+    struct walk *walk = heap->walk;
+    const struct method_table *class = object_class(object);
+    uint64_t size = object_size(object, class);
+    if (heap->wants_strings && class_is_string(class)) {
+        walk_add_string(walk, number, object, reported_size(size),
+                        pointer_to(object + STRING_CHARS_OFFSET), object_element_count(object));
+    } else {
+        struct direct_references writer = {
+            .walk = walk,
+            .object = object,
+            .cursor = walk_begin_object(walk, number, object, reported_size(size))};
+        struct reference_runs runs = {0};
+        if (size > SMALL_ARRAY_SIZE)
+            runs = class_reference_runs(class, size);
+        if (runs.length && runs.length <= WALK_LONGEST_RUN)
+            walk_add_runs(walk, &writer.cursor, pointer_to(object), runs);
+        else
+            class_visit_references(class, size, write_reference, &writer);
+        walk_end_object(walk, &writer.cursor);
+    }
+    return walk->state == WALK_OK;
+}
+
+__attribute__((noinline)) int32_t heap_walk_visit(struct heap_walk *heap, uintptr_t object)
+{
+    struct walk *walk = heap->walk;
+    if (walk->state != WALK_OK)
+        return false;
+    if (object != walk->next_address && !heap->knows_ranges)
+        cross_gap(heap, object);
+
+    const struct method_table *class = object_class(object);
+    struct known_class *entry = known_class_entry(heap->known, (uintptr_t) class);
+    uint32_t number = known_class_number(heap->known, entry);
+    if (entry->class != (uintptr_t) class) {
+        number = heap->uses_api ? 0 : class_table_number(walk->classes, (uintptr_t) class);
+        if (!number || !walk->tallies[number].count)
+            return api_visit_object(heap, object);
+        known_classes_learn(heap->known, walk, class, number);
+    } else if (entry->count >= OBJECTS_BETWEEN_SETTLING) {
+        known_classes_settle(heap->known, walk, entry);
+    }
+    uint64_t size = object_size(object, class);
+    if (!walk_count_numbered(walk, number, reported_size(size)))
+        return false;
+    if (heap->is_full)
+        return heap_walk_write_object(heap, object, number);
+    walk->next_address = object + object_stride(size);
+    return true;
+}
+
+/* --- The runtime's walk --- */
+
+ALWAYS_INLINE int32_t visit_reported_object(struct heap_walk *heap, uintptr_t object, bool is_full)
+{
+    struct walk *walk = heap->walk;
+    uintptr_t class = word_at(object);
+    struct known_class *entry = known_class_entry(heap->known, class);
+    prefetch_objects_after(object);
+    if (unlikely(!known_class_serves(entry, class) || object != walk->next_address))
+        return heap_walk_visit(heap, object);
+    uintptr_t next = object;
+    if (!is_full) {
+        uint64_t size = known_object_size(entry, object);
+        known_class_count(entry, size);
+        next += object_stride(size);
+    } else if (likely(walk->stream.at <= walk_usual_limit(walk))) {
+        uint8_t *at = walk->stream.at;
+        next = known_class_write(entry, object, object, &at, at);
+        walk->stream.at = at;
+    }
+    if (is_full && unlikely(next == object))
+        return heap_walk_visit(heap, object);
+    walk->next_address = next;
+    return true;
+}
+
+static int32_t on_census_object(uintptr_t object, void *heap)
+{
+    return visit_reported_object(heap, object, false);
+}
+
+static int32_t on_full_object(uintptr_t object, void *heap)
+{
+    return visit_reported_object(heap, object, true);
+}
+
+static int32_t on_object_do_nothing(uintptr_t object, void *heap)
+{
+    (void)object, (void)heap;
+    return true;
+}
+
+static void walk_ranges(struct heap_walk *heap)
+{
+    for (uint32_t i = 0; i < heap->range_count; i++)
+        note_region(heap, &heap->ranges[i]);
+    range_walk(heap);
+}
+
+/* Only while its walk is on does the runtime keep the heap fit for one. So ours runs inside the
+ * first call, and then ends the runtime's, which under Server GC calls once more for each heap. */
+static int32_t on_first_object(uintptr_t object, void *context)
+{
+    (void)object;
+    struct heap_walk *heap = context;
+    if (heap->knows_ranges)
+        return false;
+    heap->knows_ranges = gc_regions_list(heap->regions, heap->info, heap->ranges, MAX_HEAP_RANGES,
+                                         &heap->range_count);
+    if (heap->knows_ranges)
+        walk_ranges(heap);
+    return false;
+}
+
+static void enumerate(struct heap_walk *heap, int32_t (*callback)(uintptr_t, void *))
+{
+    if (COM_CALL(heap->info, INFO_ENUMERATE_GC_HEAP_OBJECTS, callback, heap) < 0)
+        heap->is_lost = true;
+}
+
+static bool finish(struct heap_walk *heap)
+{
+    known_classes_settle_all(heap->known, heap->walk);
+    heap->walk->summary.free_bytes = (int64_t)heap->known->free_bytes;
+    if (heap->uses_api)
+        heap->walk->summary.note = "read through the runtime's API, which makes the pause longer";
+    return !heap->is_lost && heap->walk->state == WALK_OK;
+}
+
+bool heap_walk_suspended(struct heap_walk *heap)
+{
+    bool is_floor = heap->walk->request.flags & TAKE_FLOOR;
+    enumerate(heap, is_floor ? on_object_do_nothing : on_first_object);
+    if (!is_floor && !heap->knows_ranges && !heap->is_lost) {
+        heap->walk->summary.note = "walked by the runtime, as the GC's regions were not found, "
+                                   "which makes the pause longer";
+        enumerate(heap, heap->is_full ? on_full_object : on_census_object);
+    }
+    return finish(heap);
+}
+
+/* --- At the end of a collection --- */
+
+static bool add_frozen_ranges(struct heap_walk *heap)
+{
+    enum { FIRST_VERSION_WITH_FROZEN_HEAP = 14, MAX_FROZEN_RANGES = 64 };
+    struct {
+        uintptr_t start;
+        uint64_t size, reserved_size;
+    } frozen[MAX_FROZEN_RANGES];
+    uint32_t count = 0;
+    if (heap->info_version < FIRST_VERSION_WITH_FROZEN_HEAP)
+        return true;
+    if (COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_RANGES, &count, frozen) < 0 ||
+        count > MAX_FROZEN_RANGES || heap->range_count + count > MAX_HEAP_RANGES)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        heap->ranges[heap->range_count++] = (struct generation_range){
+            .generation = GENERATION_FROZEN, .start = frozen[i].start, .size = frozen[i].size};
+    return true;
+}
+
+void heap_walk_find_ranges(struct heap_walk *heap)
+{
+    heap->knows_ranges = true;
+    heap->is_lost = COM_CALL(heap->info, INFO_GET_GENERATION_BOUNDS, MAX_HEAP_RANGES,
+                             &heap->range_count, heap->ranges) < 0 ||
+                    heap->range_count > MAX_HEAP_RANGES || !add_frozen_ranges(heap);
+}
+
+bool heap_walk_after_gc(struct heap_walk *heap)
+{
+    if (!heap->is_lost)
+        walk_ranges(heap);
+    return finish(heap);
+}

@@ -1,0 +1,58 @@
+/* Visiting every object while the world is stopped. Both walks may run in a forked child. */
+#ifndef HEAPDB_CORECLR_HEAP_WALK_H
+#define HEAPDB_CORECLR_HEAP_WALK_H
+
+#include "agent/coreclr/snapshot/gc_regions.h"
+#include "agent/walk.h"
+
+struct profiler;
+
+/* In a target's environment, makes the agent ask the API about every object. */
+#define USE_API_VARIABLE "HEAPDB_AGENT_USE_API"
+
+/* 4 MiB regions of a 256 GiB heap. */
+enum { MAX_HEAP_RANGES = 1 << 16 };
+
+/* Prepared before the pause. */
+struct heap_walk {
+    struct walk *walk;
+    struct known_classes *known;
+    struct com_object *info;
+    bool is_full, wants_strings;
+    bool uses_api; /* the direct reading is off, or has proved wrong */
+    bool is_lost;  /* the walk could not find its way through the heap */
+
+    const struct gc_regions *regions;
+    bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
+    uintptr_t range_start; /* the region that the last object lay in */
+    uint64_t range_size;
+    uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
+
+    int info_version;
+    uint32_t range_count;
+    struct generation_range *ranges; /* MAX_HEAP_RANGES */
+};
+
+bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk);
+void heap_walk_close(struct heap_walk *heap);
+
+/* Before `heap_walk_after_gc`. It takes the runtime's locks, so not in a forked child. */
+void heap_walk_find_ranges(struct heap_walk *heap);
+
+/* Both return false when the walk was abandoned or got lost. */
+
+/* Inside our own suspension, with no background collection running; .NET 9 and later. */
+bool heap_walk_suspended(struct heap_walk *heap);
+/* Inside GarbageCollectionFinished of a blocking collection, where the runtime refuses its own
+ * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */
+bool heap_walk_after_gc(struct heap_walk *heap);
+
+/* For the files that the walk is made of. Those with a result return false to end it. */
+
+void heap_walk_set_place(struct heap_walk *heap, int generation);
+/* Counts an object of any kind, and writes it if the snapshot is full. */
+int32_t heap_walk_visit(struct heap_walk *heap, uintptr_t object);
+/* Writes one that has been counted, reading it directly. */
+int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object, uint32_t number);
+
+#endif

@@ -1,0 +1,151 @@
+/* Turns the listed statics into roots. All of this runs while the world is stopped. */
+#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/snapshot/static_list.h"
+#include "agent/coreclr/snapshot/statics.h"
+
+struct rooting {
+    struct statics *statics;
+    struct profiler *profiler;
+    struct walk *walk;
+    struct thread_storage storage;
+    bool has_tried_storage;
+};
+
+/* What shows that a thread's storage was found. */
+struct landmark {
+    const struct thread_storage *storage;
+    const struct static_field *fields;
+    size_t count;
+    uintptr_t slot; /* of the first field, as the API gave it */
+};
+
+static bool agrees_with_api(const void *context)
+{
+    const struct landmark *landmark = context;
+    const struct static_field *field = landmark->fields;
+    return thread_storage_slot(landmark->storage, field->per_thread, field->offset) ==
+           landmark->slot;
+}
+
+static bool has_any_field(const void *context)
+{
+    const struct landmark *landmark = context;
+    for (size_t i = 0; i < landmark->count; i++)
+        if (thread_storage_has_array(landmark->storage, landmark->fields[i].per_thread))
+            return true;
+    return false;
+}
+
+static void add_root(const struct rooting *rooting, const struct static_field *field,
+                     uintptr_t object)
+{
+    if (object)
+        walk_add_root(rooting->walk, field->is_per_thread ? ROOT_THREAD_STATIC : ROOT_STATIC,
+                      object, rooting->statics->names + field->name);
+}
+
+/* For a struct, the API gives an address inside its box. */
+static void add_root_from_api(const struct rooting *rooting, const struct static_field *field,
+                              uintptr_t address)
+{
+    add_root(rooting, field, address && !field->is_struct ? word_at(address) : address);
+}
+
+static void add_shared_root(const struct rooting *rooting, const struct static_field *field)
+{
+    uintptr_t address = 0;
+    if (field->slot && !rooting->statics->is_misread)
+        add_root(rooting, field, word_at(field->slot));
+    else if (field->api_knows &&
+             COM_CALL(rooting->profiler->info, INFO_GET_APP_DOMAIN_STATIC_ADDRESS, field->class,
+                      field->token, rooting->statics->domain, &address) >= 0)
+        add_root_from_api(rooting, field, address);
+}
+
+/* False if the API refuses the class. Its first answer shows where threads keep their storage. */
+static bool ask_for_thread_roots(struct rooting *rooting, const struct static_field *field)
+{
+    const struct threads *threads = &rooting->profiler->threads;
+    for (size_t i = 0; i < threads->count; i++) {
+        uintptr_t address = 0;
+        hresult result =
+            COM_CALL(rooting->profiler->info, INFO_GET_THREAD_STATIC_ADDRESS2, field->class,
+                     field->token, rooting->statics->domain, threads->ids[i], &address);
+        if (result == COM_DATA_INCOMPLETE)
+            return false;
+        if (result < 0)
+            continue;
+        add_root_from_api(rooting, field, address);
+        if (!rooting->has_tried_storage && address && !field->is_struct &&
+            field->per_thread.is_given) {
+            struct landmark landmark = {
+                .storage = &rooting->storage, .fields = field, .count = 1, .slot = address};
+            thread_storage_calibrate(&rooting->storage, threads->ids[i], agrees_with_api,
+                                     &landmark);
+            rooting->has_tried_storage = true;
+        }
+    }
+    return true;
+}
+
+/* For a program so small that the API knows no thread static in it. Returns true if no thread has
+ * any of these fields either. */
+static bool search_threads(struct rooting *rooting, const struct static_field *fields, size_t count)
+{
+    enum { MAX_SEARCHED_THREADS = 32 };
+    const struct threads *threads = &rooting->profiler->threads;
+    struct landmark landmark = {.storage = &rooting->storage, .fields = fields, .count = count};
+    for (size_t i = 0; i < threads->count; i++)
+        if (i == MAX_SEARCHED_THREADS ||
+            thread_storage_calibrate(&rooting->storage, threads->ids[i], has_any_field, &landmark))
+            return false;
+    return true;
+}
+
+static void read_thread_roots(struct rooting *rooting, const struct static_field *fields,
+                              size_t count)
+{
+    struct thread_storage *storage = &rooting->storage;
+    const struct threads *threads = &rooting->profiler->threads;
+    if (!rooting->has_tried_storage && search_threads(rooting, fields, count))
+        return;
+    if (!storage->thread_offset || rooting->statics->is_misread) {
+        rooting->statics->note = STATICS_MISSING_NOTE;
+        return;
+    }
+    for (size_t thread = 0; thread < threads->count; thread++) {
+        thread_storage_select(storage, threads->ids[thread]);
+        for (const struct static_field *field = fields; field < fields + count; field++) {
+            uintptr_t slot = thread_storage_slot(storage, field->per_thread, field->offset);
+            add_root(rooting, field, peek_word(storage->peeker, slot));
+        }
+    }
+}
+
+void statics_add_roots(struct statics *statics, struct profiler *profiler, struct walk *walk)
+{
+    struct rooting rooting = {
+        .statics = statics,
+        .profiler = profiler,
+        .walk = walk,
+        .storage = {.peeker = &statics->peeker, .major_version = profiler->major_version}};
+    /* The thread statics that the API refuses are moved to the front of the list. */
+    size_t refused = 0;
+    pthread_mutex_lock(&profiler->threads.lock);
+    for (size_t i = 0; i < statics->count; i++) {
+        struct static_field field = statics->fields[i];
+        if (!field.is_per_thread) {
+            add_shared_root(&rooting, &field);
+        } else if (!(field.api_knows && ask_for_thread_roots(&rooting, &field)) &&
+                   field.per_thread.is_given) {
+            statics->fields[i] = statics->fields[refused];
+            statics->fields[refused++] = field;
+        }
+    }
+    if (refused)
+        read_thread_roots(&rooting, statics->fields, refused);
+    if (!profiler->threads.is_whole && !statics->note)
+        statics->note = STATICS_MISSING_NOTE;
+    pthread_mutex_unlock(&profiler->threads.lock);
+}

@@ -1,0 +1,267 @@
+#include "agent/coreclr/snapshot/statics.h"
+
+#include <string.h>
+
+#include "agent/coreclr/host/class_check.h"
+#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/host/row_table.h"
+#include "agent/coreclr/host/static_storage.h"
+#include "agent/coreclr/host/struct_index.h"
+#include "agent/coreclr/snapshot/static_list.h"
+
+enum { FIELDS_AT_ONCE = 64, MAX_STATIC_NAME = 2 * MAX_NAME_UNITS };
+
+static const char unknown_version_note[] =
+    "heapdb does not know this version of .NET, so statics were not looked for and fields have no "
+    "names; use a newer heapdb";
+static const char added_note[] = "statics that hot reload added to a generic class were not found, "
+                                 "so what they hold may have no root";
+
+struct search {
+    struct profiler *profiler;
+    struct class_table *classes;
+    struct struct_index *structs;
+    struct statics *statics;
+    struct storage_reader reader;
+    bool is_calibrated;
+};
+
+/* The class whose statics are being listed. */
+struct owner {
+    uintptr_t class, field_table;
+    bool is_generic;
+    uint32_t first_added_row; /* of the module's fields, or 0 */
+    struct com_object *import;
+    bool has_sought_storage, has_storage;
+    struct class_storage storage;
+};
+
+static void add_field(struct search *search, const struct owner *owner, struct static_field field)
+{
+    struct statics *statics = search->statics;
+    if (statics->count == MAX_STATICS ||
+        STATIC_NAMES_CAPACITY - statics->names_size < MAX_STATIC_NAME) {
+        statics->note = STATICS_MISSING_NOTE;
+        return;
+    }
+    struct text name = text_begin(statics->names + statics->names_size, MAX_NAME_UNITS);
+    struct field_definition definition;
+    type_add_name(search->profiler, field.class, &name);
+    /* However long the class's name, the field's has room. */
+    name.capacity = MAX_STATIC_NAME;
+    text_add(&name, ".");
+    field_definition_read(owner->import, field.token, &definition, &name);
+    field.name = (uint32_t)statics->names_size;
+    statics->names_size += name.size + 1;
+    statics->fields[statics->count++] = field;
+}
+
+/* Returns the record's address, or 0. For a generic class, it is that of its definition. */
+static uintptr_t read_record(struct search *search, uintptr_t field_table, uint32_t token,
+                             struct field_record *record)
+{
+    struct peeker *peeker = search->reader.peeker;
+    uintptr_t address = row_table_get(peeker, field_table, token);
+    return peek(peeker, address, record, sizeof *record) &&
+                   field_record_has_token(record, token, search->reader.major_version)
+               ? address
+               : 0;
+}
+
+static uintptr_t ask_for_slot(const struct search *search, uintptr_t class, uint32_t token)
+{
+    uintptr_t slot = 0;
+    return COM_CALL(search->profiler->info, INFO_GET_APP_DOMAIN_STATIC_ADDRESS, class, token,
+                    search->statics->domain, &slot) >= 0
+               ? slot
+               : 0;
+}
+
+static void calibrate(struct search *search)
+{
+    const struct loaded_types *types = &search->structs->types;
+    struct field_record record;
+    uintptr_t slot = ask_for_slot(search, types->string_class, types->empty_string_token);
+    if (slot && read_record(search, types->core_library + types->fields_offset,
+                            types->empty_string_token, &record))
+        storage_reader_calibrate(&search->reader, &record, slot);
+    search->is_calibrated = true;
+}
+
+static bool find_storage(struct search *search, struct owner *owner)
+{
+    if (!owner->has_sought_storage)
+        owner->has_storage =
+            class_storage_find(&search->reader, owner->class, owner->is_generic, &owner->storage);
+    owner->has_sought_storage = true;
+    return owner->has_storage;
+}
+
+/* Takes an address that was read privately, and makes sure that the pause can follow it. */
+static uintptr_t readable_slot(struct search *search, uintptr_t slot)
+{
+    uintptr_t reference = 0;
+    if (!slot || peek(search->reader.peeker, slot, &reference, sizeof reference))
+        return slot;
+    search->statics->note = STATICS_MISSING_NOTE;
+    return 0;
+}
+
+static void add_hot_reloaded(struct search *search, const struct owner *owner, uint32_t token,
+                             uintptr_t record_address, const struct field_record *record)
+{
+    struct static_field field = {.class = owner->class, .token = token};
+    if (!added_static_find(search->reader.peeker, record_address, &field.slot))
+        search->statics->note = STATICS_MISSING_NOTE;
+    else if (field_record_holds_reference(record) &&
+             (field.slot = readable_slot(search, field.slot)))
+        add_field(search, owner, field);
+}
+
+/* Wherever the API answers, it vouches for our own reading, or condemns it. */
+static void check_slot(struct search *search, const struct static_field *field)
+{
+    uintptr_t slot = field->slot && !field->is_struct && field->api_knows
+                         ? ask_for_slot(search, field->class, field->token)
+                         : 0;
+    if (slot && slot != field->slot) {
+        search->statics->is_misread = true;
+        search->statics->note = STATICS_MISSING_NOTE;
+    }
+}
+
+static void add_static(struct search *search, struct owner *owner, uint32_t token)
+{
+    struct field_record record;
+    uintptr_t address = read_record(search, owner->field_table, token, &record);
+    if (address && !owner->is_generic && field_record_is_added(&record)) {
+        add_hot_reloaded(search, owner, token, address, &record);
+        return;
+    }
+    bool has_storage = find_storage(search, owner);
+    bool has_record = owner->is_generic
+                          ? has_storage && class_storage_find_field(&search->reader, owner->class,
+                                                                    &owner->storage, token, &record)
+                          : address && record.class == owner->class;
+    bool is_added =
+        owner->is_generic && owner->first_added_row && TOKEN_ROW(token) >= owner->first_added_row;
+    if (!has_storage || !has_record)
+        search->statics->note = is_added ? added_note : STATICS_MISSING_NOTE;
+    if (!has_record || !field_record_holds_reference(&record))
+        return;
+    struct static_field field = {.class = owner->class,
+                                 .token = token,
+                                 .offset = record.offset,
+                                 .api_knows = !owner->is_generic,
+                                 .is_per_thread = record.is_per_thread,
+                                 .is_struct = record.element == ELEMENT_VALUE_TYPE};
+    if (field.is_per_thread)
+        field.per_thread = owner->storage.per_thread;
+    else if (owner->storage.references)
+        field.slot = readable_slot(search, owner->storage.references + record.offset);
+    check_slot(search, &field);
+    if (field.api_knows || field.slot || field.per_thread.is_given)
+        add_field(search, owner, field);
+}
+
+static bool may_hold_reference(struct com_object *import, uint32_t token)
+{
+    struct field_definition field;
+    if (!field_definition_read(import, token, &field, NULL) ||
+        (field.flags & (FIELD_IS_STATIC | FIELD_IS_LITERAL | FIELD_HAS_ADDRESS)) != FIELD_IS_STATIC)
+        return false;
+    enum element_type element = signature_read_type(&field.type).element;
+    return element == ELEMENT_VALUE_TYPE || element == ELEMENT_TYPE_PARAMETER ||
+           element_is_reference(element);
+}
+
+static void add_statics_of(struct search *search, uintptr_t class, const struct class_info *info)
+{
+    struct owner owner = {.class = class,
+                          .field_table = info->module + search->structs->types.fields_offset,
+                          .is_generic = info->argument_count > 0};
+    /* After a hot reload, only metadata that has the added fields lists them. */
+    uint32_t added = row_table_first_added(search->reader.peeker, owner.field_table);
+    owner.first_added_row = added;
+    owner.import = modules_import(&search->profiler->modules, info->module,
+                                  added ? TOKEN_FIELD | added : info->token);
+    if (!owner.import) {
+        search->statics->note = STATICS_MISSING_NOTE;
+        return;
+    }
+    void *cursor = NULL;
+    uint32_t tokens[FIELDS_AT_ONCE], count = 0;
+    while (COM_CALL(owner.import, IMPORT_ENUM_FIELDS, &cursor, info->token, tokens, FIELDS_AT_ONCE,
+                    &count) == COM_OK)
+        for (uint32_t i = 0; i < count; i++)
+            if (may_hold_reference(owner.import, tokens[i]))
+                add_static(search, &owner, tokens[i]);
+    if (cursor)
+        COM_CALL(owner.import, IMPORT_CLOSE_ENUM, cursor);
+}
+
+static bool is_framework(const struct module *module)
+{
+    return strncmp(module->name, "System.", strlen("System.")) == 0 ||
+           strncmp(module->name, "Microsoft.", strlen("Microsoft.")) == 0;
+}
+
+static void look_at_class(void *context, const struct module *module, uintptr_t class)
+{
+    struct search *search = context;
+    const struct method_table *table = pointer_to(class);
+    struct class_info info;
+    struct_index_add(search->structs, search->profiler, class, module->is_collectible);
+    search->statics->domain = module->domain;
+    if (!search->is_calibrated)
+        calibrate(search);
+    /* A collectible class's statics are no roots: its loader holds them. */
+    if (module->is_collectible || class_element_size(table) ||
+        !class_info_read(search->profiler, class, &info))
+        return;
+    add_statics_of(search, class, &info);
+    /* So that `check` can tell a class with no instance left from a mistyped name. */
+    if (table->parent && !info.argument_count && !is_framework(module))
+        class_table_number(search->classes, class);
+}
+
+struct statics *statics_find(struct session *session)
+{
+    struct profiler *profiler = session->context;
+    if (!session->local)
+        session->local = agent_map(sizeof(struct struct_index));
+    struct statics *statics = agent_map(sizeof *statics);
+    if (!session->local || !statics || !peeker_open(&statics->peeker)) {
+        agent_unmap(statics, sizeof *statics);
+        return NULL;
+    }
+    if (!class_layout_is_known(profiler->major_version)) {
+        statics->note = unknown_version_note;
+        return statics;
+    }
+    struct search search = {
+        .profiler = profiler,
+        .classes = session->classes,
+        .structs = session->local,
+        .statics = statics,
+        .reader = {.peeker = &statics->peeker, .major_version = profiler->major_version}};
+    pthread_mutex_lock(&profiler->unload_lock);
+    struct_index_clear(search.structs, profiler);
+    if (!loaded_types_visit(&search.structs->types, profiler, look_at_class, &search))
+        statics->note = STATICS_MISSING_NOTE;
+    pthread_mutex_unlock(&profiler->unload_lock);
+    return statics;
+}
+
+const char *statics_note(const struct statics *statics)
+{
+    return statics->note;
+}
+
+void statics_free(struct statics *statics)
+{
+    if (statics)
+        peeker_close(&statics->peeker);
+    agent_unmap(statics, sizeof *statics);
+}

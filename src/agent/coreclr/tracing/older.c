@@ -1,0 +1,247 @@
+/* Names code from before the recording when it first shows on a stack. The runtime's own list, the
+ * rundown, can crash a program that unloads code meanwhile.
+ *
+ * An address is put down while its frame is on a stack, so its code is alive then, and is looked up
+ * later. The unload of a module first has all addresses looked up, and that of a dynamic method
+ * takes its own away. So the runtime is never asked about code that is gone. */
+#include "agent/coreclr/host/class_check.h"
+#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/tracing/tracing.h"
+#include "agent/peek.h"
+
+/* Set in an address of the table until it has been looked up. */
+#define IS_WAITING (UINT64_C(1) << 63)
+
+enum {
+    INFO_GET_CODE_INFO2 = 42,
+    INFO_GET_FUNCTION_FROM_IP3 = 88,
+    INFO_GET_DYNAMIC_FUNCTION_INFO = 89,
+    INFO_GET_NATIVE_CODE_START_ADDRESSES = 90,
+};
+/* Addresses within this many bytes share a window of the table, so a range is quick to search. */
+enum { LINE_SIZE = 32 };
+
+/* --- The addresses --- */
+
+static _Atomic uint64_t *window_of(struct older_code *older, uint64_t address)
+{
+    return &older->addresses[profile_mix(0, address / LINE_SIZE) % OLDER_ADDRESS_COUNT];
+}
+
+static void put_down(struct older_code *older, uint64_t address)
+{
+    _Atomic uint64_t *window = window_of(older, address), *spare = NULL;
+    uint64_t in_spare = 0;
+    for (_Atomic uint64_t *slot = window; slot < window + OLDER_ADDRESS_WINDOW; slot++) {
+        uint64_t held = atomic_load(slot);
+        if ((held & ~IS_WAITING) == address)
+            return;
+        /* An address that was looked up may be pushed out: it is then only looked up again. */
+        if (!(held & IS_WAITING) && (!spare || (in_spare && !held))) {
+            spare = slot;
+            in_spare = held;
+        }
+    }
+    if (!spare)
+        return;
+    atomic_fetch_add(&older->waiting_count, 1);
+    if (!atomic_compare_exchange_strong(spare, &in_spare, address | IS_WAITING)) {
+        atomic_fetch_sub(&older->waiting_count, 1);
+        put_down(older, address);
+    }
+}
+
+/* Needs the lock. */
+static void end_waiting(struct older_code *older, _Atomic uint64_t *slot)
+{
+    atomic_fetch_and(slot, ~IS_WAITING);
+    atomic_fetch_sub(&older->waiting_count, 1);
+}
+
+void tracing_older_note(struct tracing *tracing, const uint64_t *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        put_down(&tracing->older, address_of_frame(frames[i]));
+}
+
+void tracing_older_forget(struct tracing *tracing, uintptr_t start, size_t size)
+{
+    struct older_code *older = &tracing->older;
+    pthread_mutex_lock(&older->lock);
+    for (uintptr_t line = start - start % LINE_SIZE; line < start + size; line += LINE_SIZE) {
+        _Atomic uint64_t *window = window_of(older, line);
+        for (_Atomic uint64_t *slot = window; slot < window + OLDER_ADDRESS_WINDOW; slot++)
+            if ((atomic_load(slot) ^ IS_WAITING) - start < size)
+                end_waiting(older, slot);
+    }
+    pthread_mutex_unlock(&older->lock);
+}
+
+/* --- Looking them up --- */
+
+struct found_code {
+    struct code_origin origin;
+    uintptr_t address;
+    struct code_part part; /* that holds the address; its size is 0 until it is found */
+    uintptr_t class;       /* 0 for code that instances of a generic class share */
+    struct text name;
+    char name_memory[2048];
+};
+
+/* Needs the lock, which keeps a dynamic method alive. Its unload waits for the lock where it holds
+ * up every collection, so these calls must be ones that never wait for another thread. */
+static bool find_code(struct tracing *tracing, uintptr_t address, struct found_code *code)
+{
+    struct com_object *info = tracing->profiler->info;
+    struct code_origin *origin = &code->origin;
+    int32_t is_dynamic = false;
+    *origin = (struct code_origin){0};
+    code->address = address;
+    code->part = (struct code_part){0};
+    code->class = 0;
+    code->name = text_begin(code->name_memory, sizeof code->name_memory);
+    if (COM_CALL(info, INFO_GET_FUNCTION_FROM_IP3, address, &origin->method) < 0 ||
+        COM_CALL(info, INFO_IS_FUNCTION_DYNAMIC, origin->method, &is_dynamic) < 0)
+        return false;
+    origin->is_dynamic = is_dynamic;
+    origin->may_be_generic = !is_dynamic;
+    if (!is_dynamic)
+        return COM_CALL(info, INFO_GET_FUNCTION_INFO, origin->method, &code->class, &origin->module,
+                        &origin->token) >= 0;
+    uint16_t units[MAX_NAME_UNITS] = {0};
+    uint32_t length = 0, part_count = 0;
+    COM_CALL(info, INFO_GET_CODE_INFO2, origin->method, 1, &part_count, &code->part);
+    hresult result = COM_CALL(info, INFO_GET_DYNAMIC_FUNCTION_INFO, origin->method, &origin->module,
+                              NULL, NULL, MAX_NAME_UNITS, &length, units);
+    text_add_utf16(&code->name, units, MAX_NAME_UNITS);
+    return result >= 0;
+}
+
+/* The API gives no class for shared code. But the runtime keeps its records of methods in chunks:
+ * each knows its place in the chunk, whose header starts with their class. 0 if that is no class.
+ */
+static uintptr_t class_of_chunk(struct peeker *peeker, uintptr_t method)
+{
+    enum { PLACE_AT = 2, HEADER_SIZE = 24 };
+    uint8_t place = 0;
+    if (!peek(peeker, method + PLACE_AT, &place, sizeof place))
+        return 0;
+    uintptr_t class = peek_word(peeker, method - place * sizeof(uintptr_t) - HEADER_SIZE);
+    return class_shared_part(peeker, class) ? class : 0;
+}
+
+/* Tries `class_of_chunk` on the methods whose class the API does tell. */
+static void check_chunks(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
+{
+    struct older_code *older = &tracing->older;
+    if (code->class && older->chunks != CHUNKS_DIFFER)
+        older->chunks =
+            code->class == class_of_chunk(peeker, code->origin.method) ? CHUNKS_FIT : CHUNKS_DIFFER;
+}
+
+static uint64_t add_method(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
+{
+    struct code_origin *origin = &code->origin;
+    if (!origin->is_dynamic) {
+        if (!code->class && tracing->older.chunks == CHUNKS_FIT)
+            code->class = class_of_chunk(peeker, origin->method);
+        if (!method_add_name_in(tracing->profiler, origin->method, code->class, &code->name))
+            return 0;
+    }
+    code_origin_ask(tracing, origin);
+    return code_origin_add_method(tracing, origin, code->name.chars, NULL);
+}
+
+static bool holds_address(const struct found_code *code)
+{
+    return code->address - code->part.start < code->part.size;
+}
+
+/* A method has code for each tier, and again for each time that a profiler rewrote it. */
+static void find_part(struct tracing *tracing, struct found_code *code)
+{
+    enum { MAX_TIERS = 64 };
+    struct com_object *info = tracing->profiler->info;
+    uintptr_t method = 0, rewrite = 0, starts[MAX_TIERS] = {0};
+    uint32_t count = 0;
+    COM_CALL(info, INFO_GET_FUNCTION_FROM_IP3, code->address, &method, &rewrite);
+    COM_CALL(info, INFO_GET_NATIVE_CODE_START_ADDRESSES, method, rewrite, MAX_TIERS, &count,
+             starts);
+    for (size_t i = 0; i < MAX_TIERS && starts[i] && !holds_address(code); i++) {
+        struct code_part parts[CODE_PART_COUNT];
+        for (uint32_t left = code_parts_of(tracing, starts[i], parts);
+             left && !holds_address(code);)
+            code->part = parts[--left];
+    }
+}
+
+static void add_code(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
+{
+    if (!code->origin.is_dynamic)
+        find_part(tracing, code);
+    /* Listed first, new code would pass for older and lose the time of its load. */
+    if (!holds_address(code) || tracing_code_is_pending(tracing, code->part.start))
+        return;
+    uint64_t number = profile_find_method(tracing->profile, code->origin.method);
+    const struct profile_code listed = {.method_number =
+                                            number ? number : add_method(tracing, peeker, code),
+                                        .start = code->part.start,
+                                        .size = code->part.size,
+                                        .is_listed = true};
+    profile_add_code(tracing->profile, &listed);
+}
+
+static void visit_waiting(struct tracing *tracing, struct peeker *peeker, bool ends_waiting,
+                          void (*visit)(struct tracing *, struct peeker *, struct found_code *))
+{
+    struct older_code *older = &tracing->older;
+    struct found_code code;
+    for (size_t i = 0; i < sizeof older->addresses / sizeof *older->addresses; i++) {
+        _Atomic uint64_t *slot = &older->addresses[i];
+        if (!(atomic_load(slot) & IS_WAITING))
+            continue;
+        pthread_mutex_lock(&older->lock);
+        uint64_t held = atomic_load(slot);
+        bool is_found = held & IS_WAITING && find_code(tracing, held ^ IS_WAITING, &code);
+        if (held & IS_WAITING && ends_waiting)
+            end_waiting(older, slot);
+        pthread_mutex_unlock(&older->lock);
+        if (is_found)
+            visit(tracing, peeker, &code);
+    }
+}
+
+/* Needs the profiler's unload lock. */
+static void look_up(struct tracing *tracing)
+{
+    /* Without descriptors every peek fails, which only costs some names their type arguments. */
+    struct peeker peeker = {{-1, -1}};
+    bool can_peek = peeker_open(&peeker);
+    profile_set_hurried(tracing->profile, true);
+    if (can_peek && tracing->older.chunks == CHUNKS_UNCHECKED &&
+        class_layout_is_known(tracing->profiler->major_version))
+        visit_waiting(tracing, &peeker, false, check_chunks);
+    visit_waiting(tracing, &peeker, true, add_code);
+    profile_set_hurried(tracing->profile, false);
+    if (can_peek)
+        peeker_close(&peeker);
+}
+
+void tracing_older_look_up(struct tracing *tracing)
+{
+    if (!atomic_load(&tracing->older.waiting_count))
+        return;
+    pthread_mutex_lock(&tracing->profiler->unload_lock);
+    look_up(tracing);
+    pthread_mutex_unlock(&tracing->profiler->unload_lock);
+}
+
+void tracing_older_tick(struct tracing *tracing)
+{
+    /* An unload that holds the lock may be waiting for this thread to make room in the queue. */
+    if (!atomic_load(&tracing->older.waiting_count) ||
+        !agent_try_lock(&tracing->profiler->unload_lock))
+        return;
+    look_up(tracing);
+    pthread_mutex_unlock(&tracing->profiler->unload_lock);
+}
