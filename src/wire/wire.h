@@ -89,8 +89,9 @@ enum wire_message {
     /* The parts of a full snapshot, in any order. WIRE_OBJECTS payloads join into one stream,
      * described in wire/objects.h. */
     WIRE_OBJECTS,
-    /* To the end: u `enum root_kind`, u address, text name (may be empty). An address inside an
-     * object means that object; one in no object is ignored. Duplicates are allowed. */
+    /* To the end: u `enum root_kind` (plus WIRE_ROOT_IS_CONSERVATIVE), u address, text name (may
+     * be empty). An address inside an object means that object; one in no object is ignored.
+     * Duplicates are allowed. */
     WIRE_ROOTS,
     /* References that are no fields. To the end: s slot, u from, u target address. `from` is an
      * address for SLOT_DEPENDENT, and for SLOT_LOADER a class number: each of its instances. */
@@ -122,6 +123,9 @@ enum wire_message {
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,
 };
+
+/* A stack word that only looks like a reference. */
+enum { WIRE_ROOT_IS_CONSERVATIVE = 0x40 };
 
 enum wire_hello_flag {
     HELLO_WAITING = 1 << 0,     /* held at start-up, with no heap yet, until WIRE_RELEASE */
