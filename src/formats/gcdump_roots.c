@@ -146,7 +146,8 @@ bool gcdump_write_unlisted_roots(const struct gcdump *dump, const uint32_t *obje
             is_held[gcdump_next_child(dump, &node)] = true;
     bool ok = true;
     for (uint32_t index = 0; ok && index < dump->node_count; index++) {
-        struct root root = {object_ids[index], ROOT_OTHER, "frozen, or not listed in the dump"};
+        struct root root = {object_ids[index], ROOT_OTHER, "frozen, or not listed in the dump",
+                            false};
         ok = is_held[index] || root.object_id == NODE_UNDEFINED || root.object_id == NODE_GROUP ||
              snapshot_writer_add_root(writer, &root, error);
     }

@@ -17,6 +17,7 @@ struct queued {
         struct {
             uint32_t name; /* its number among the names of roots */
             uint8_t kind;
+            bool is_conservative;
         } root;
         uint64_t dependent; /* the address of the value that this key keeps */
     };

@@ -166,7 +166,8 @@ static bool add_roots(struct converter *converter, const struct streamed_object 
         const char *name = map_key(&parts->root_names, item.root.name);
         struct root root = {.object_id = converter->written_count,
                             .kind = item.root.kind,
-                            .name = *name ? name : NULL};
+                            .name = *name ? name : NULL,
+                            .is_conservative = item.root.is_conservative};
         if (item.address >= object->address &&
             !snapshot_writer_add_root(converter->writer, &root, error))
             return false;

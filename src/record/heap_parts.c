@@ -27,7 +27,11 @@ bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, str
 {
     char name[WIRE_MAX_TEXT + 1];
     while (decoder_has_more(decoder)) {
-        struct queued item = {.root.kind = (uint8_t)decode_unsigned(decoder, ROOT_KIND_COUNT - 1)};
+        uint64_t kind = decode_unsigned(decoder, UINT8_MAX);
+        struct queued item = {.root.kind = (uint8_t)(kind & ~(uint64_t)WIRE_ROOT_IS_CONSERVATIVE),
+                              .root.is_conservative = kind & WIRE_ROOT_IS_CONSERVATIVE};
+        if (item.root.kind >= ROOT_KIND_COUNT)
+            return link_malformed("root", error);
         item.address = decode_unsigned(decoder, UINT64_MAX);
         decode_text(decoder, name, sizeof name);
         int64_t *number = map_insert(&parts->root_names, name, strlen(name) + 1, error);

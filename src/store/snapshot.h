@@ -60,7 +60,8 @@ bool snapshot_class_stats(struct store *store, int64_t snapshot_id, struct class
 struct root {
     uint32_t object_id;
     enum root_kind kind;
-    const char *name; /* or NULL */
+    const char *name;     /* or NULL */
+    bool is_conservative; /* a stack word that only looks like a reference, and may be stale */
 };
 
 /* Ordered by kind. The array and its names are one block, which the caller frees. */

@@ -18,7 +18,7 @@ bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int
                              struct error *error);
 bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
                                 struct error *error);
-/* At any time. A root that is given twice is stored once. */
+/* At any time. A root that is given twice is stored once, as precise if either is. */
 bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root *root,
                               struct error *error);
 

@@ -86,6 +86,8 @@ def test_reading_shows_the_newest_columns_and_changes_nothing(heapdb, version):
     file = shutil.copy(released(version), heapdb.folder / "old.heapdb")
     assert version_of(file) == version
     assert rows(heapdb, file, LIMITS) == [limits_of(version)]
+    conservative = rows(heapdb, file, "SELECT DISTINCT is_conservative FROM roots WHERE kind = 'stack' AND name IS NULL")
+    assert conservative == [(int(version >= 2),)]
     assert heapdb.sql(file, ".schema") == heapdb.sql(released(VERSIONS[-1]), ".schema")
     load = f".load {BUILD / '.libs' / 'heapdb'}"
     visitors = "SELECT count(*) FROM objects WHERE class = 'Shop.Visitor'"
@@ -108,6 +110,8 @@ def test_a_merge_takes_files_of_mixed_versions(heapdb):
     for file in ("new.heapdb", "old.heapdb"):
         assert version_of(heapdb.folder / file) == VERSIONS[-1]
         assert rows(heapdb, file, LIMITS) == [limits_of(version) for version in VERSIONS]
+        assert rows(heapdb, file, "SELECT is_conservative FROM roots WHERE kind = 'stack' AND name IS NULL ORDER BY snapshot_id") == [
+            (int(version >= 2),) for version in VERSIONS]
         assert rows(heapdb, file, "SELECT count FROM allocations WHERE class = 'Shop.Visitor'") == [(40000,)] * len(VERSIONS)
         assert heapdb.value(file, "SELECT count(*) FROM objects WHERE class = 'Shop.Visitor'") == 40000 * len(VERSIONS)
 

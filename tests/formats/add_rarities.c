@@ -18,7 +18,8 @@ static bool add_objects(struct snapshot_writer *writer, uint32_t class_id, struc
         ok = snapshot_writer_add_object(writer, &object, error) &&
              snapshot_writer_add_ref(writer, ROOT_KIND_COUNT - i, (int64_t)i - 2, error) &&
              snapshot_writer_add_string(writer, &text, error) &&
-             snapshot_writer_add_root(writer, &(struct root){i + 1, i, NULL}, error);
+             snapshot_writer_add_root(writer, &(struct root){i + 1, i, NULL, i == ROOT_STACK},
+                                      error);
     }
     return ok;
 }

@@ -164,8 +164,11 @@ static void put_link(struct sender *sender, int64_t slot, uint64_t from, uint64_
 static void send_roots_and_links(const struct model *model, struct replay *replay)
 {
     struct sender sender = {.replay = replay, .type = WIRE_ROOTS};
-    for (size_t i = 0; i < ROOT_COUNT; i++) {
-        const uint64_t numbers[] = {ROOT_STATIC, model->roots[i], 1, 'A' + i};
+    /* Each root comes twice. Only every fourth is conservative both times. */
+    for (size_t sent = 0; sent < 2 * (size_t)ROOT_COUNT; sent++) {
+        size_t i = sent / 2;
+        uint64_t mark = i >> sent % 2 & 1 ? WIRE_ROOT_IS_CONSERVATIVE : 0;
+        const uint64_t numbers[] = {ROOT_STACK | mark, model->roots[i], 1, 'A' + i};
         for (size_t n = 0; n < COUNT_OF(numbers); n++)
             put(&sender, numbers[n]);
     }
@@ -248,9 +251,11 @@ static void check_roots(const struct model *model, struct replay *replay)
     for (size_t i = 0; i < ROOT_COUNT; i++)
         expected += search(model, model->roots[i], true) != 0;
     CU_ASSERT_EQUAL(count, expected);
-    for (size_t i = 0; i < count; i++)
-        CU_ASSERT_EQUAL(roots[i].object_id,
-                        search(model, model->roots[roots[i].name[0] - 'A'], true));
+    for (size_t i = 0; i < count; i++) {
+        int number = roots[i].name[0] - 'A';
+        CU_ASSERT_EQUAL(roots[i].object_id, search(model, model->roots[number], true));
+        CU_ASSERT(roots[i].kind == ROOT_STACK && roots[i].is_conservative == (number % 4 == 3));
+    }
     free(roots);
 }
 

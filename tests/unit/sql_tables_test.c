@@ -256,7 +256,7 @@ static struct store *make_small(const char *name)
     }
     for (int kind = 0; kind < 2 * ROOT_KIND_COUNT; kind++)
         MUST(snapshot_writer_add_root(
-            writer, &(struct root){2, (enum root_kind)(kind / 2), kind < 2 ? "A.b" : NULL},
+            writer, &(struct root){2, (enum root_kind)(kind / 2), kind < 2 ? "A.b" : NULL, false},
             &fixture_error));
     MUST(snapshot_writer_commit(writer, &snapshot, NULL, 0, &fixture_error));
     MUST(sql_register(store, &fixture_error));

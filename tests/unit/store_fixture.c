@@ -145,7 +145,8 @@ bool fixture_heap_write(struct store *store, int64_t recording_id, const struct 
             ok = snapshot_writer_add_string(writer, &string, error);
         }
         if (ok && id % ROOT_EVERY == 0)
-            ok = snapshot_writer_add_root(writer, &(struct root){id, ROOT_STATIC, "Root"}, error);
+            ok = snapshot_writer_add_root(writer, &(struct root){id, ROOT_STATIC, "Root", false},
+                                          error);
     }
     if (!ok) {
         snapshot_writer_abandon(writer);

@@ -58,6 +58,13 @@ uint32_t toy_root(struct toy *toy, enum root_kind kind, const char *name, uint32
     return id;
 }
 
+uint32_t toy_stack_word(struct toy *toy, const char *name, uint32_t id)
+{
+    toy_root(toy, ROOT_STACK, name, id);
+    toy->roots[toy->root_count - 1].is_conservative = true;
+    return id;
+}
+
 static int by_source(const void *left, const void *right)
 {
     const struct ref *a = left, *b = right;

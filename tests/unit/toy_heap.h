@@ -27,6 +27,9 @@ uint32_t toy_child(struct toy *toy, uint32_t from_id, int64_t slot, const char *
 /* Returns `id`. */
 uint32_t toy_root(struct toy *toy, enum root_kind kind, const char *name, uint32_t id);
 
+/* A conservative root. Returns `id`. */
+uint32_t toy_stack_word(struct toy *toy, const char *name, uint32_t id);
+
 /* Stores what has been drawn, and starts a new drawing. */
 struct snapshot toy_store(struct toy *toy, bool has_all_roots);
 struct heap *toy_open(struct toy *toy, bool has_all_roots);

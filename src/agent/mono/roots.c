@@ -26,7 +26,7 @@ static void add_thread_words(struct walk *walk, const struct range *stack, struc
     for (size_t i = 0; i < words.count; i++) {
         uintptr_t word = words.start[i];
         if (may_be_address(word) && word - (uintptr_t)stack->start >= stack->size)
-            walk_add_root(walk, ROOT_STACK, word, name);
+            walk_add_root(walk, ROOT_STACK | WIRE_ROOT_IS_CONSERVATIVE, word, name);
     }
 }
 
