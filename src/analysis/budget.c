@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/census_rows.h"
+
 enum { EXPLANATIONS = 3 };
 
 struct amount {
@@ -43,25 +45,20 @@ static bool require_class(const struct budget *budget, const struct budget_scope
                      budget->glob, budget->classes.advice);
 }
 
-static bool add_up_census(const struct budget *budget, const struct leak_input *input,
-                          struct amount *amount, struct error *error)
+struct census_sum {
+    const struct budget *budget;
+    struct amount *amount;
+};
+
+static bool add_class(void *context, const char *name, const struct class_stat *stat,
+                      struct error *error)
 {
-    struct class_catalog *catalog;
-    if (!class_catalog_load(input->store, input->snapshot->recording_id, &catalog, error))
-        return false;
-    struct class_stat *stats = NULL;
-    size_t count = 0;
-    bool ok =
-        snapshot_class_stats(input->store, input->snapshot->snapshot_id, &stats, &count, error);
-    for (size_t i = 0; ok && i < count; i++) {
-        const struct class_name *class = class_catalog_name(catalog, stats[i].class_id);
-        if (!budget->glob || (class && class_glob_matches(&budget->classes, class->name)))
-            amount->live +=
-                budget->kind == BUDGET_COUNT ? stats[i].live_count : stats[i].live_bytes;
-    }
-    free(stats);
-    class_catalog_free(catalog);
-    return ok;
+    (void)error;
+    const struct census_sum *sum = context;
+    const struct budget *budget = sum->budget;
+    if (!budget->glob || (name && class_glob_matches(&budget->classes, name)))
+        sum->amount->live += budget->kind == BUDGET_COUNT ? stat->live_count : stat->live_bytes;
+    return true;
 }
 
 /* The budget's objects that are no garbage. The caller frees the bits. */
@@ -105,7 +102,8 @@ static bool add_up(const struct budget *budget, const struct leak_input *input,
         return false;
     return input->snapshot->is_full && input->snapshot->has_all_roots
                ? add_up_objects(budget, input, amount, error)
-               : add_up_census(budget, input, amount, error);
+               : census_rows_visit(input->store, input->snapshot, add_class,
+                                   &(struct census_sum){budget, amount}, error);
 }
 
 static bool explain(struct budget *budget, const struct leak_input *first,

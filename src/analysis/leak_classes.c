@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/census_rows.h"
 #include "analysis/ranking.h"
 #include "analysis/trend.h"
 #include "base/array.h"
@@ -17,38 +18,23 @@ struct class_series {
     struct map names;
     struct class_row *rows;
     size_t capacity;
+    size_t at; /* the snapshot that is being added */
 };
 
-static bool add_stat(struct class_series *series, size_t at, const char *name,
-                     const struct class_stat *stat, struct error *error)
+static bool add_stat(void *context, const char *name, const struct class_stat *stat,
+                     struct error *error)
 {
+    struct class_series *series = context;
+    if (!name)
+        return true;
     int64_t *number = map_insert(&series->names, name, strlen(name), error);
     if (!number || !array_reserve(&series->rows, &series->capacity, series->names.count, error))
         return false;
     if (*number == 0)
         *number = (int64_t)series->names.count;
-    series->rows[*number - 1].bytes[at] += stat->live_bytes;
-    series->rows[*number - 1].counts[at] += stat->live_count;
+    series->rows[*number - 1].bytes[series->at] += stat->live_bytes;
+    series->rows[*number - 1].counts[series->at] += stat->live_count;
     return true;
-}
-
-static bool add_census(struct class_series *series, size_t at, const struct leak_input *input,
-                       struct error *error)
-{
-    struct class_catalog *catalog;
-    if (!class_catalog_load(input->store, input->snapshot->recording_id, &catalog, error))
-        return false;
-    struct class_stat *stats = NULL;
-    size_t count = 0;
-    bool ok =
-        snapshot_class_stats(input->store, input->snapshot->snapshot_id, &stats, &count, error);
-    for (size_t i = 0; ok && i < count; i++) {
-        const struct class_name *class = class_catalog_name(catalog, stats[i].class_id);
-        ok = !class || add_stat(series, at, class->name, &stats[i], error);
-    }
-    free(stats);
-    class_catalog_free(catalog);
-    return ok;
 }
 
 bool leak_classes_find(const struct leak_input *inputs, int64_t min_growth, size_t top,
@@ -58,8 +44,9 @@ bool leak_classes_find(const struct leak_input *inputs, int64_t min_growth, size
     struct ranking ranking = {.top = top};
     size_t last = report->compared_count - 1;
     bool ok = true;
-    for (size_t i = 0; ok && i <= last; i++)
-        ok = add_census(&series, i, &inputs[i], error);
+    for (; ok && series.at <= last; series.at++)
+        ok = census_rows_visit(inputs[series.at].store, inputs[series.at].snapshot, add_stat,
+                               &series, error);
     for (uint32_t id = 0; ok && series.rows && id < series.names.count; id++) {
         const struct class_row *row = &series.rows[id];
         if (trend_of(row->bytes, last + 1, min_growth) == TREND_GROWING)

@@ -1,6 +1,7 @@
 core_sources += \
 	src/analysis/backlinks.c src/analysis/backlinks.h \
 	src/analysis/budget.c src/analysis/budget.h \
+	src/analysis/census_rows.c src/analysis/census_rows.h \
 	src/analysis/class_diff.c src/analysis/class_diff.h \
 	src/analysis/class_kinds.c src/analysis/class_kinds.h \
 	src/analysis/class_traits.c src/analysis/class_traits.h \
