@@ -78,11 +78,12 @@ static inline __attribute__((always_inline)) void expect_edge(const struct solve
     __builtin_prefetch(&solver->graph->first_ref[solver->graph->targets[edge]]);
 }
 
-/* Numbers what `start` leads to. Edges into vertices up to `ignored` count for nothing. */
+/* Numbers what `start` leads to. Vertices up to `ignored` are left as they are. */
 static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
 {
     if (solver->numbers[start]) {
-        solver->vertices[solver->numbers[start]].semi = 0;
+        if (solver->numbers[start] > ignored)
+            solver->vertices[solver->numbers[start]].semi = 0;
         return;
     }
     const uint32_t *first_ref = solver->graph->first_ref, *targets = solver->graph->targets;
@@ -125,7 +126,12 @@ static void number_vertices(struct solver *solver, const struct root *roots, siz
                             const struct path_tree *paths)
 {
     for (size_t i = 0; i < root_count; i++)
-        search_from(solver, roots[i].object_id, 0);
+        if (!roots[i].is_conservative)
+            search_from(solver, roots[i].object_id, 0);
+    uint32_t precise_count = solver->count;
+    for (size_t i = 0; i < root_count; i++)
+        if (roots[i].is_conservative)
+            search_from(solver, roots[i].object_id, precise_count);
     uint32_t reached_count = solver->count;
     for (uint32_t i = reached_count; i < solver->graph->object_count; i++)
         if (paths->parents[paths->order[i]] == 0)

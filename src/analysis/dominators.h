@@ -1,8 +1,9 @@
 /* The dominator tree. An object's dominator is the nearest object that lies on every path to it,
  * and it retains itself and all that it dominates: what would be freed with it.
  *
- * What no root reaches has a tree of its own under its topmost holders (analysis/path_tree.h). Its
- * references into the reached objects count for nothing. */
+ * The heap has three parts, each with a tree of its own: what precise roots reach, what only
+ * conservative roots reach, and the rest, under its topmost holders (analysis/path_tree.h). A root
+ * or a reference that leads into an earlier part counts for nothing. */
 #ifndef HEAPDB_ANALYSIS_DOMINATORS_H
 #define HEAPDB_ANALYSIS_DOMINATORS_H
 

@@ -17,9 +17,9 @@ enum {
     SCRATCH_PER_OBJECT = 8, /* for whatever question follows */
 };
 
-enum { PART_COUNT = 4 };
+enum { PATH_PARTS = 5, TREE_PARTS = 4, MOST_PARTS = PATH_PARTS };
 
-static const char paths_kind[] = "paths-1", tree_kind[] = "dominators-1";
+static const char paths_kind[] = "paths-2", tree_kind[] = "dominators-2";
 
 static void describe_paths(const struct heap *heap, struct cache_part *parts)
 {
@@ -28,6 +28,7 @@ static void describe_paths(const struct heap *heap, struct cache_part *parts)
     parts[1] = (struct cache_part){heap->paths.via, size};
     parts[2] = (struct cache_part){heap->paths.order, size};
     parts[3] = (struct cache_part){heap->paths.reached, bits_size(heap->object_count)};
+    parts[4] = (struct cache_part){heap->paths.precise, bits_size(heap->object_count)};
 }
 
 static void describe_tree(const struct heap *heap, struct cache_part *parts)
@@ -42,7 +43,7 @@ static void describe_tree(const struct heap *heap, struct cache_part *parts)
 struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
                                      struct cache_part *parts, size_t part_count)
 {
-    struct cache_part found[PART_COUNT];
+    struct cache_part found[MOST_PARTS];
     struct cache_entry *entry = cache_open(&heap->snapshot, kind, found, part_count);
     for (size_t i = 0; entry && i < part_count; i++) {
         if (found[i].size != parts[i].size) {
@@ -57,17 +58,18 @@ struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
 
 static void use_cache(struct heap *heap, enum heap_parts wanted)
 {
-    struct cache_part parts[PART_COUNT];
+    struct cache_part parts[MOST_PARTS];
     describe_paths(heap, parts);
-    heap->cached_paths = heap_open_cached(heap, paths_kind, parts, PART_COUNT);
+    heap->cached_paths = heap_open_cached(heap, paths_kind, parts, PATH_PARTS);
     if (heap->cached_paths)
         heap->paths = (struct path_tree){.parents = (uint32_t *)parts[0].data,
                                          .via = (int32_t *)parts[1].data,
                                          .order = (uint32_t *)parts[2].data,
-                                         .reached = (uint64_t *)parts[3].data};
+                                         .reached = (uint64_t *)parts[3].data,
+                                         .precise = (uint64_t *)parts[4].data};
     describe_tree(heap, parts);
     heap->cached_tree =
-        wanted & HEAP_DOMINATORS ? heap_open_cached(heap, tree_kind, parts, PART_COUNT) : NULL;
+        wanted & HEAP_DOMINATORS ? heap_open_cached(heap, tree_kind, parts, TREE_PARTS) : NULL;
     if (heap->cached_tree)
         heap->tree = (struct dominator_tree){.dominators = (uint32_t *)parts[0].data,
                                              .retained = (uint64_t *)parts[1].data,
@@ -101,6 +103,10 @@ static void add_object(struct heap *heap, uint32_t id, const struct object *obje
     if (heap_is_reached(heap, id)) {
         heap->reached_count++;
         heap->reached_bytes += object->size;
+        if (heap_is_only_conservative(heap, id)) {
+            heap->conservative_count++;
+            heap->conservative_bytes += object->size;
+        }
     } else if (object->space == SPACE_FROZEN) {
         bits_set(heap->frozen, id);
     } else {
@@ -136,10 +142,10 @@ static bool solve(struct heap *heap, bool needs_tree, struct error *error)
     if (ok && !heap->cached_paths) {
         console_progress("finding paths", 0, 0);
         ok = path_tree_build(&graph, heap->roots, heap->root_count, &heap->paths, error);
-        struct cache_part parts[PART_COUNT];
+        struct cache_part parts[PATH_PARTS];
         describe_paths(heap, parts);
         if (ok)
-            cache_save(&heap->snapshot, paths_kind, parts, PART_COUNT);
+            cache_save(&heap->snapshot, paths_kind, parts, PATH_PARTS);
     }
     if (ok && needs_tree) {
         console_progress("finding dominators", 0, 0);
@@ -164,9 +170,9 @@ static bool analyse(struct heap *heap, enum heap_parts wanted, struct error *err
         return true;
     if (!dominators_measure(heap->object_count, heap->sizes, &heap->paths, &heap->tree, error))
         return false;
-    struct cache_part parts[PART_COUNT];
+    struct cache_part parts[TREE_PARTS];
     describe_tree(heap, parts);
-    cache_save(&heap->snapshot, tree_kind, parts, PART_COUNT);
+    cache_save(&heap->snapshot, tree_kind, parts, TREE_PARTS);
     return true;
 }
 

@@ -32,7 +32,8 @@ struct heap {
     uint64_t *young;       /* a bit each: it is in generation 0 or 1 */
     bool has_generation_1; /* Mono has none, so there nothing stays young after a collection */
     uint64_t reached_count, reached_bytes;
-    uint64_t unreached_count, unreached_bytes; /* frozen objects left out */
+    uint64_t conservative_count, conservative_bytes; /* of those, by conservative roots alone */
+    uint64_t unreached_count, unreached_bytes;       /* frozen objects left out */
 
     struct dominator_tree tree; /* with HEAP_DOMINATORS */
 
@@ -45,13 +46,19 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_p
 /* Takes NULL. */
 void heap_close(struct heap *heap);
 
-/* Fills in the data of up to four `parts`, provided that the cache has them at their sizes. */
+/* Fills in the data of up to five `parts`, provided that the cache has them at their sizes. */
 struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
                                      struct cache_part *parts, size_t part_count);
 
 static inline bool heap_is_reached(const struct heap *heap, uint32_t id)
 {
     return bits_get(heap->paths.reached, id);
+}
+
+/* Do only conservative roots reach it? Then it may be garbage all the same. */
+static inline bool heap_is_only_conservative(const struct heap *heap, uint32_t id)
+{
+    return heap_is_reached(heap, id) && !bits_get(heap->paths.precise, id);
 }
 
 /* Is it known to be no garbage? A root reaches it, or it has just survived a full collection. */
@@ -84,7 +91,7 @@ struct label {
 
 struct label label_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* "static Shop.Cache.Entries", "pinned handle", "finalizer queue". */
+/* "static Shop.Cache.Entries", "pinned handle", "stack thread 42 (conservative)". */
 struct label root_label(const struct root *root);
 /* What to call objects that no root reaches: "garbage" only when the snapshot has all roots. */
 const char *unreached_label(const struct snapshot *snapshot);

@@ -6,6 +6,8 @@
 
 #include "analysis/heap.h"
 
+enum { LONGEST_MARKED_NAME = sizeof(struct label) - 64 }; /* so that the mark is never cut off */
+
 bool heap_is_alive(const struct heap *heap, uint32_t id)
 {
     return heap_is_reached(heap, id) ||
@@ -54,8 +56,9 @@ struct label root_label(const struct root *root)
                        : root->kind == ROOT_OTHER                             ? " root"
                                                                               : "";
     struct label label;
-    snprintf(label.text, sizeof label.text, "%s%s%s%s", root_kind_name(root->kind), noun,
-             root->name ? " " : "", root->name ? root->name : "");
+    snprintf(label.text, sizeof label.text, "%s%s%s%.*s%s", root_kind_name(root->kind), noun,
+             root->name ? " " : "", root->is_conservative ? LONGEST_MARKED_NAME : -1,
+             root->name ? root->name : "", root->is_conservative ? CONSERVATIVE_MARK : "");
     return label;
 }
 

@@ -31,6 +31,7 @@ core_sources += \
 	src/analysis/path_tree.c src/analysis/path_tree.h \
 	src/analysis/paths.c src/analysis/paths.h \
 	src/analysis/ranking.c src/analysis/ranking.h \
+	src/analysis/reach.c src/analysis/reach.h \
 	src/analysis/references.c src/analysis/references.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
 	src/analysis/trend.c src/analysis/trend.h \

@@ -176,6 +176,7 @@ static bool fill_path(const struct chain *chain, const struct root *root, size_t
         .holder = strdup(holder.text),
         .root_kind = root ? root_kind_name(root->kind) : NULL,
         .root_name = name ? strdup(name) : NULL,
+        .is_conservative = root && root->is_conservative,
         .hop_count = chain->count,
     };
     if (!path->holder || (name && !path->root_name))

@@ -24,6 +24,7 @@ struct path {
     char *holder;          /* as `heap_holder_label` gives it */
     const char *root_kind; /* as SQL spells it; NULL when no root reaches it */
     char *root_name;       /* or NULL */
+    bool is_conservative;  /* its root is */
     struct path_step *steps;
     size_t step_count, step_capacity;
     uint32_t hop_count; /* objects on it, before folding */

@@ -49,6 +49,18 @@ static void spread(struct search *search)
     }
 }
 
+static void search_by_preference(struct search *search, const struct root *roots, size_t root_count,
+                                 bool is_conservative)
+{
+    for (size_t turn = 0; turn < COUNT_OF(kinds_by_preference); turn++) {
+        for (size_t i = 0; i < root_count; i++)
+            if (roots[i].kind == kinds_by_preference[turn] &&
+                roots[i].is_conservative == is_conservative)
+                visit(search, roots[i].object_id, 0, (int32_t)i);
+        spread(search);
+    }
+}
+
 static void forget_unreached(struct search *search, uint32_t reached_count)
 {
     memcpy(search->seen, search->tree->reached, bits_size(search->graph->object_count));
@@ -95,18 +107,16 @@ bool path_tree_build(const struct graph *graph, const struct root *roots, size_t
         .via = memory_array(limit, sizeof *tree->via),
         .order = memory_array(limit, sizeof *tree->order),
         .reached = bits_new(graph->object_count),
+        .precise = bits_new(graph->object_count),
     };
     struct search search = {.graph = graph, .tree = tree, .seen = bits_new(graph->object_count)};
     uint64_t *starts = bits_new(graph->object_count);
-    bool ok = tree->parents && tree->via && tree->order && tree->reached && search.seen && starts &&
-              root_count <= INT32_MAX;
+    bool ok = tree->parents && tree->via && tree->order && tree->reached && tree->precise &&
+              search.seen && starts && root_count <= INT32_MAX;
     if (ok) {
-        for (size_t turn = 0; turn < COUNT_OF(kinds_by_preference); turn++) {
-            for (size_t i = 0; i < root_count; i++)
-                if (roots[i].kind == kinds_by_preference[turn])
-                    visit(&search, roots[i].object_id, 0, (int32_t)i);
-            spread(&search);
-        }
+        search_by_preference(&search, roots, root_count, false);
+        memcpy(tree->precise, search.seen, bits_size(graph->object_count));
+        search_by_preference(&search, roots, root_count, true);
         memcpy(tree->reached, search.seen, bits_size(graph->object_count));
         hang_unreached(&search, starts);
     } else {
@@ -123,5 +133,6 @@ void path_tree_free(struct path_tree *tree)
     free(tree->via);
     free(tree->order);
     free(tree->reached);
+    free(tree->precise);
     *tree = (struct path_tree){0};
 }

@@ -1,6 +1,6 @@
 /* One path to every object: the shortest from the most telling kind of root that reaches it, so
- * that a local never hides a static. The finalizer queue comes last, and so gets only what nothing
- * else holds.
+ * that a local never hides a static. The finalizer queue is the last of the precise roots.
+ * Conservative roots may be stale, and so get only what no precise root reaches.
  *
  * What no root reaches hangs from its topmost holders: one object of each unreached cycle, or
  * single object, that nothing outside it refers to. */
@@ -17,6 +17,7 @@ struct path_tree {
     int32_t *via;      /* the parent's slot; at the start, a root's index or VIA_NO_ROOT */
     uint32_t *order;   /* all objects, each after its parent and its dominator, the reached first */
     uint64_t *reached; /* a bit each: does a root reach it? */
+    uint64_t *precise; /* likewise, a root that is not conservative */
 };
 
 bool path_tree_build(const struct graph *graph, const struct root *roots, size_t root_count,

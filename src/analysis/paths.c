@@ -240,6 +240,14 @@ static bool add_descent(const struct ascent *ascent, const struct root *root,
     return ok;
 }
 
+/* A stack word that points into the middle of a precise path would only repeat that path's end. */
+static bool adds_a_way(const struct heap *heap, const struct root *root, const uint64_t *targets)
+{
+    if (!root->is_conservative)
+        return !heap_is_statics_table(heap, root->object_id);
+    return heap_is_only_conservative(heap, root->object_id) || bits_get(targets, root->object_id);
+}
+
 bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t top,
                         struct path_groups *groups, struct error *error)
 {
@@ -257,8 +265,9 @@ bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t
     for (uint32_t i = 0; ok && i < heap->root_count; i++) {
         const struct root *root = &heap->roots[i];
         uint32_t rank = ascent.ranks[root->object_id];
-        if (rank && !bits_get(ascent.shown, i) && !heap_is_statics_table(heap, root->object_id))
-            ok = ranking_offer(&ranking, i, ~((uint64_t)root->kind << 32 | rank), error);
+        uint64_t turn = root->is_conservative ? ROOT_KIND_COUNT : root->kind;
+        if (rank && !bits_get(ascent.shown, i) && adds_a_way(heap, root, targets))
+            ok = ranking_offer(&ranking, i, ~(turn << 32 | rank), error);
     }
     ranking_settle(&ranking);
     groups->left_out = ranking.offered - ranking.count;

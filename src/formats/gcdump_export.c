@@ -189,21 +189,27 @@ static int compare_names(const char *a, const char *b)
 static int compare_roots(const void *left, const void *right)
 {
     const struct root *a = left, *b = right;
-    return a->kind != b->kind ? (int)a->kind - (int)b->kind : compare_names(a->name, b->name);
+    if (a->kind != b->kind)
+        return (int)a->kind - (int)b->kind;
+    return a->is_conservative != b->is_conservative ? b->is_conservative - a->is_conservative
+                                                    : compare_names(a->name, b->name);
 }
 
-/* The roots are of one kind, and sorted by name with the nameless last. */
+/* The roots are of one kind, and sorted: the conservative first, then by name, the nameless last.
+ */
 static bool add_kind(struct outgoing *graph, const struct root *roots, size_t count,
                      struct error *error)
 {
     bool is_static = roots->kind == ROOT_STATIC || roots->kind == ROOT_THREAD_STATIC;
     uint32_t first_group = graph->node_count;
     size_t i = 0;
-    while (i < count && roots[i].name) {
-        const char *name = roots[i].name;
-        for (; i < count && compare_names(roots[i].name, name) == 0; i++)
+    while (i < count && (roots[i].name || roots[i].is_conservative)) {
+        const struct root *first = &roots[i];
+        for (; i < count && compare_roots(&roots[i], first) == 0; i++)
             add_child(graph, roots[i].object_id - 1);
-        if (!add_group(graph, is_static ? "[" GCDUMP_STATIC_PREFIX : "[", name, "]", error))
+        if (!add_group(graph, is_static ? "[" GCDUMP_STATIC_PREFIX : "[",
+                       first->name ? first->name : "",
+                       first->is_conservative ? CONSERVATIVE_MARK "]" : "]", error))
             return false;
     }
     for (uint32_t group = first_group; group < graph->node_count; group++)

@@ -109,6 +109,16 @@ static bool name_group(const char *group_name, bool is_misnamed, char *buffer, s
     return true;
 }
 
+/* Only heapdb's own exports have one. */
+static bool cut_conservative_mark(char *name)
+{
+    size_t size = strlen(name), mark_size = strlen(CONSERVATIVE_MARK);
+    if (size < mark_size || strcmp(name + size - mark_size, CONSERVATIVE_MARK) != 0)
+        return false;
+    name[size - mark_size] = '\0';
+    return true;
+}
+
 bool gcdump_write_roots(const struct gcdump *dump, const uint32_t *object_ids,
                         const struct gcdump_groups *groups, struct snapshot_writer *writer,
                         struct error *error)
@@ -123,7 +133,9 @@ bool gcdump_write_roots(const struct gcdump *dump, const uint32_t *object_ids,
         char name[ROOT_NAME_CAPACITY];
         if (!name_group(type_name_of(dump, group->node), is_misnamed, name, error))
             return false;
-        struct root root = {.kind = group->kind, .name = *name ? name : NULL};
+        bool is_conservative = cut_conservative_mark(name);
+        struct root root = {
+            .kind = group->kind, .name = *name ? name : NULL, .is_conservative = is_conservative};
         struct gcdump_node node = gcdump_node(dump, group->node);
         while (node.children_left && !group->is_garbage) {
             root.object_id = object_ids[gcdump_next_child(dump, &node)];

@@ -13,6 +13,8 @@
 
 enum { WIDEST_NAME = 56, WIDEST_TEXT = 48 };
 
+static const struct root any_stack_word = {.kind = ROOT_STACK, .is_conservative = true};
+
 /* References that share a row. */
 struct link {
     const struct root *root; /* or NULL */
@@ -84,7 +86,8 @@ static bool find_referrers(struct viewer *viewer)
     for (const struct root *root = heap->roots; root < heap->roots + heap->root_count; root++) {
         if (root->object_id != viewer->id)
             continue;
-        struct label label = root_label(root);
+        /* Hundreds of threads may have a word for one object; those share a row. */
+        struct label label = root_label(root->is_conservative ? &any_stack_word : root);
         if (!add_referrer(viewer, (struct link){.root = root}, label.text, strlen(label.text)))
             return false;
     }
@@ -110,8 +113,9 @@ static bool find_referrers(struct viewer *viewer)
 static struct label field_cell(const struct viewer *viewer, const struct link *link,
                                uint32_t from_id)
 {
+    bool is_many_words = link->root && link->root->is_conservative && link->count > 1;
     struct label name = link->root
-                            ? root_label(link->root)
+                            ? root_label(is_many_words ? &any_stack_word : link->root)
                             : heap_field_label(viewer->heap, from_id, link->slot,
                                                link->count > 1 ? FIELD_ANY_INDEX : FIELD_EXACT);
     if (viewer->options->is_full)
@@ -251,7 +255,10 @@ bool object_view_print(FILE *out, const struct heap *heap, uint32_t id,
     struct viewer viewer = {.out = out, .heap = heap, .id = id, .options = options, .error = error};
     bool ok = introduce(&viewer) && references_each(heap, id, add_target, &viewer, error) &&
               print_links(&viewer, &viewer.targets, false) && find_referrers(&viewer) &&
-              print_links(&viewer, &viewer.referrers, true) && console_flush(out, error);
+              print_links(&viewer, &viewer.referrers, true);
+    if (ok && heap_is_only_conservative(heap, id))
+        explain_conservative_roots(out);
+    ok = ok && console_flush(out, error);
     free(viewer.targets.items);
     free(viewer.referrers.items);
     map_free(&viewer.places);

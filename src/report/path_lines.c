@@ -262,8 +262,8 @@ static void write_figures(const struct outline *outline, size_t line, FILE *out)
     }
     if (line == outline->start && line > 0) {
         int64_t hidden = count_hops(outline, 0, line);
-        fprintf(out, "   (%s step%s from the root hidden; --full-paths)", units_count(hidden).text,
-                hidden == 1 ? "" : "s");
+        fprintf(out, "   (%s step%s from %s root hidden; --full-paths)", units_count(hidden).text,
+                hidden == 1 ? "" : "s", outline->path->is_conservative ? "a conservative" : "the");
     }
 }
 

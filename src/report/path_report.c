@@ -31,6 +31,14 @@ void path_groups_print(FILE *out, const struct path_groups *groups, int indent, 
                      units_size((int64_t)groups->left_out_bytes).text);
 }
 
+void explain_conservative_roots(FILE *out)
+{
+    putc('\n', out);
+    console_paragraph(out,
+                      "A conservative root is a stack word that looks like a reference. It may "
+                      "be left over from a call that has returned.");
+}
+
 struct label snapshot_label(const struct heap *heap)
 {
     return label_of("%s@%" PRId64, store_path(heap->store), heap->snapshot.snapshot_id);
@@ -102,6 +110,7 @@ static bool add_rows(struct table *table, const struct heap *heap, const struct 
         table_integer(table, path->hop_count);
         if (!path_cells(table, path, error) || !object_cells(table, heap, end->object_id, error))
             return false;
+        table_integer(table, path->is_conservative);
     }
     return true;
 }
@@ -118,6 +127,7 @@ static bool print_rows(FILE *out, const struct heap *heap, const struct path_gro
         {"length", NULL, COLUMN_COUNT},
         PATH_COLUMNS,
         OBJECT_COLUMNS,
+        {"is_conservative", NULL, COLUMN_FLAG},
     };
     struct table *table = table_begin(out, format, columns, COUNT_OF(columns));
     bool ok =

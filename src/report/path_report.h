@@ -10,6 +10,9 @@
 /* For people: each group's figures and path. */
 void path_groups_print(FILE *out, const struct path_groups *groups, int indent, bool is_full);
 
+/* A footnote for people. */
+void explain_conservative_roots(FILE *out);
+
 /* "shop.heapdb@3" */
 struct label snapshot_label(const struct heap *heap);
 

@@ -124,11 +124,12 @@ static bool print_groups(FILE *out, const struct heap *heap, struct path_groups 
     struct map seen = {0};
     size_t shown = groups->count < options->top ? groups->count : options->top, place;
     uint64_t hidden_count = groups->left_out_count, hidden_bytes = groups->left_out_bytes;
-    bool ok = true, has_unreached = false;
+    bool ok = true, has_unreached = false, has_conservative = false;
     print_total(out, heap, groups);
     for (size_t i = 0; ok && i < shown; i++) {
         struct path_group *group = &groups->groups[i];
         has_unreached |= !group->path.root_kind;
+        has_conservative |= group->path.is_conservative;
         ok = print_group(out, heap, group, options->is_full, error) &&
              (options->is_full || find_alike(&seen, &group->path, false, i, &place, error));
     }
@@ -143,6 +144,8 @@ static bool print_groups(FILE *out, const struct heap *heap, struct path_groups 
     }
     ok = ok && print_further(out, further, &seen, shown, options, error);
     map_free(&seen);
+    if (ok && has_conservative)
+        explain_conservative_roots(out);
     if (ok && has_unreached && !heap->snapshot.has_all_roots)
         fputs("\nA path with no root starts at its topmost holder. For all roots, collect with "
               "--next-gc or --full --gc.\n",

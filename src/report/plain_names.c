@@ -346,6 +346,14 @@ static void put_frame(struct writer *writer, struct span class, struct span meth
     put_method(writer, method);
 }
 
+/* A stack root's method may be followed by its thread, whose name can have dots, and by a mark. */
+static const char *end_of_frame(struct span name)
+{
+    const char *end = strstr(name.start, " on thread ");
+    end = end ? end : strstr(name.start, CONSERVATIVE_MARK);
+    return end ? end : name.end;
+}
+
 static struct label write_root(const char *label, bool has_namespace)
 {
     struct writer writer = {0};
@@ -359,6 +367,11 @@ static struct label write_root(const char *label, bool has_namespace)
                                                              : "";
     put(&writer, kind);
     name.start += strlen(kind);
+    struct span rest = {name.end, name.end};
+    if (is_stack) {
+        rest.start = end_of_frame(name);
+        name.end = rest.start;
+    }
     const char *dot = span_find_last(name, ".");
     if (!*kind || dot == name.end)
         put_span(&writer, name);
@@ -366,6 +379,7 @@ static struct label write_root(const char *label, bool has_namespace)
         put_frame(&writer, span_before(name, dot), span_after(name, dot), has_namespace);
     else
         put_member(&writer, span_before(name, dot), span_after(name, dot), has_namespace);
+    put_span(&writer, rest);
     return writer.label;
 }
 

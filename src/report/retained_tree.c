@@ -45,6 +45,10 @@ void retained_print_summary(FILE *out, const struct heap *heap)
     console_line(out, "%s: roots reach %s in %s.", snapshot_label(heap).text,
                  units_size((int64_t)heap->reached_bytes).text,
                  counted(heap->reached_count, "object").text);
+    if (heap->conservative_count)
+        console_line(out, "Of that, %s in %s hangs only on stack words that may be stale.",
+                     units_size((int64_t)heap->conservative_bytes).text,
+                     counted(heap->conservative_count, "object").text);
     if (heap->unreached_count)
         console_line(
             out, "Another %s in %s is %s.", units_size((int64_t)heap->unreached_bytes).text,

@@ -64,6 +64,9 @@ struct root {
     bool is_conservative; /* a stack word that only looks like a reference, and may be stale */
 };
 
+/* What follows a conservative root's name wherever there is only text. */
+#define CONSERVATIVE_MARK " (conservative)"
+
 /* Ordered by kind. The array and its names are one block, which the caller frees. */
 bool snapshot_roots(struct store *store, int64_t snapshot_id, struct root **roots, size_t *count,
                     struct error *error);

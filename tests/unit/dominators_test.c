@@ -2,9 +2,11 @@
 
 #include "analysis/dominators.h"
 #include "analysis/memory.h"
+#include "analysis/reach.h"
+#include "base/array.h"
 #include "suite.h"
 
-enum { MAX = 40, MAX_ROOTS = 4, GRAPHS = 4000 };
+enum { MAX = 40, MAX_ROOTS = 6, GRAPHS = 4000 };
 
 struct sample {
     uint32_t count;
@@ -12,6 +14,7 @@ struct sample {
     uint64_t sizes[MAX + 1];
     struct root roots[MAX_ROOTS];
     size_t root_count;
+    uint64_t marked[ROOTS_ALL + 1]; /* by `enum root_choice` */
     struct path_tree paths;
     struct dominator_tree tree;
 };
@@ -35,10 +38,15 @@ static void make_graph(uint64_t seed, struct sample *sample, struct graph *graph
         }
         graph->first_ref[id + 1] = refs;
     }
-    for (size_t i = 0; i < sample->root_count; i++)
-        sample->roots[i] =
-            (struct root){.object_id = 1 + (uint32_t)(seeded_random(&seed) % count),
-                          .kind = seeded_random(&seed) % 2 ? ROOT_STACK : ROOT_STATIC};
+    for (size_t i = 0; i < sample->root_count; i++) {
+        static const struct root kinds[] = {{.kind = ROOT_STATIC},
+                                            {.kind = ROOT_STACK},
+                                            {.kind = ROOT_FINALIZER_QUEUE},
+                                            {.kind = ROOT_STACK, .is_conservative = true},
+                                            {.kind = ROOT_STACK, .is_conservative = true}};
+        sample->roots[i] = kinds[seeded_random(&seed) % COUNT_OF(kinds)];
+        sample->roots[i].object_id = 1 + (uint32_t)(seeded_random(&seed) % count);
+    }
 }
 
 static void solve(uint64_t seed, struct sample *sample)
@@ -46,6 +54,9 @@ static void solve(uint64_t seed, struct sample *sample)
     struct graph graph;
     struct error error;
     make_graph(seed, sample, &graph);
+    for (enum root_choice choice = ROOTS_PRECISE; choice <= ROOTS_ALL; choice++)
+        REQUIRE(reach_mark(&graph, sample->roots, sample->root_count, choice,
+                           &sample->marked[choice], &error));
     REQUIRE(path_tree_build(&graph, sample->roots, sample->root_count, &sample->paths, &error));
     REQUIRE(dominators_find(&graph, sample->roots, sample->root_count, &sample->paths,
                             &sample->tree, &error));
@@ -92,6 +103,14 @@ static uint64_t rooted(const struct sample *sample, enum root_kind last_kind)
     return set;
 }
 
+static uint64_t rooted_as(const struct sample *sample, bool is_conservative)
+{
+    uint64_t set = 0;
+    for (const struct root *root = sample->roots; root < sample->roots + sample->root_count; root++)
+        set |= root->is_conservative == is_conservative ? bit(root->object_id) : 0;
+    return set;
+}
+
 static uint64_t topmost(const struct sample *sample)
 {
     uint64_t set = 0;
@@ -100,14 +119,18 @@ static uint64_t topmost(const struct sample *sample)
     return set;
 }
 
-/* By the definition: what is lost when the object is taken away. */
+/* By the definition: what its own part of the heap loses when the object is taken away. */
 static uint64_t dominated_by(const struct sample *sample, uint32_t id)
 {
-    uint64_t roots = rooted(sample, ROOT_OTHER), reached = reach(sample, roots, 0);
-    if (reached & bit(id))
-        return reached & ~reach(sample, roots, bit(id));
-    return reach(sample, topmost(sample), reached) &
-           ~reach(sample, topmost(sample), reached | bit(id));
+    const uint64_t starts[] = {rooted_as(sample, false), rooted_as(sample, true), topmost(sample)};
+    uint64_t earlier = 0;
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        uint64_t part = reach(sample, starts[i], earlier);
+        if (part & bit(id))
+            return part & ~reach(sample, starts[i], earlier | bit(id));
+        earlier |= part;
+    }
+    return 0;
 }
 
 static bool matches_the_definition(const struct sample *sample)
@@ -154,6 +177,23 @@ static bool paths_are_shortest_from_statics(const struct sample *sample)
     return true;
 }
 
+static bool precise_roots_come_first(const struct sample *sample)
+{
+    uint64_t precise = reach(sample, rooted_as(sample, false), 0);
+    uint64_t conservative = reach(sample, rooted_as(sample, true), 0);
+    for (uint32_t id = 1; id <= sample->count; id++) {
+        uint32_t start = id;
+        while (sample->paths.parents[start])
+            start = sample->paths.parents[start];
+        if ((precise | conservative) & bit(id) &&
+            sample->roots[sample->paths.via[start]].is_conservative != !(precise & bit(id)))
+            return false;
+    }
+    return *sample->paths.precise == precise && sample->marked[ROOTS_PRECISE] == precise &&
+           sample->marked[ROOTS_CONSERVATIVE] == conservative &&
+           sample->marked[ROOTS_ALL] == (precise | conservative);
+}
+
 /* Whatever reaches a topmost holder is on a cycle with it, and is no such holder itself. */
 static bool holders_are_topmost(const struct sample *sample)
 {
@@ -189,6 +229,11 @@ static void dominators_equal_the_definition(void)
 static void paths_are_real_and_shortest(void)
 {
     check_random_graphs(paths_are_shortest_from_statics, GRAPHS);
+}
+
+static void conservative_roots_get_only_the_rest(void)
+{
+    check_random_graphs(precise_roots_come_first, GRAPHS);
 }
 
 static void the_unreached_hang_from_topmost_holders(void)
@@ -228,6 +273,8 @@ CU_TestInfo dominators_tests[] = {
     {"dominators and retained sizes equal their definition on random graphs",
      dominators_equal_the_definition},
     {"paths are real, and the shortest from a static", paths_are_real_and_shortest},
+    {"conservative roots get only what no precise root reaches",
+     conservative_roots_get_only_the_rest},
     {"what no root reaches hangs from its topmost holders",
      the_unreached_hang_from_topmost_holders},
     {"a deep list with shared leaves is solved", a_deep_list_with_shared_leaves_is_solved},

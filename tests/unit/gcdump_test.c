@@ -7,7 +7,7 @@
 #include "formats/gcdump_export.h"
 #include "formats/gcdump_import.h"
 #include "formats/gcdump_names.h"
-#include "store_fixture.h"
+#include "toy_heap.h"
 
 struct file {
     char *data;
@@ -175,6 +175,23 @@ static void roots_keep_their_kinds_and_names(void)
     fixture_close(store);
 }
 
+static void conservative_roots_come_back_as_such(void)
+{
+    struct toy toy = toy_begin();
+    uint32_t cache = toy_root(&toy, ROOT_STATIC, "A.Cache", toy_object(&toy, "Cache", 24));
+    toy_stack_word(&toy, "thread 1", toy_child(&toy, cache, ITEMS, "List", 24));
+    toy_stack_word(&toy, "thread 1", toy_object(&toy, "Request", 24));
+    toy_stack_word(&toy, NULL, toy_object(&toy, "Body", 24));
+    toy_root(&toy, ROOT_STACK, "thread 1", toy_object(&toy, "Local", 24));
+    struct snapshot snapshot = toy_store(&toy, true);
+    struct store *store = imported(exported(toy.store, &snapshot), &snapshot);
+    ASSERT_ROWS(
+        store, "SELECT object_id, kind, name, is_conservative FROM roots",
+        "1|static|A.Cache|0;2|stack|thread 1|1;3|stack|thread 1|1;4|stack|-|1;5|stack|thread 1|0;");
+    fixture_close(store);
+    toy_end(&toy);
+}
+
 static void a_sampled_dump_is_scaled_by_type_and_says_so(void)
 {
     struct snapshot snapshot;
@@ -311,6 +328,7 @@ static void a_damaged_dump_is_refused_or_keeps_its_total(void)
 }
 
 CU_TestInfo gcdump_tests[] = {
+    {"conservative roots come back as such", conservative_roots_come_back_as_such},
     {"only objects are counted, and size bands merge", only_objects_are_counted_and_bands_merge},
     {"roots keep their kinds and names", roots_keep_their_kinds_and_names},
     {"a sampled dump is scaled by type and says so", a_sampled_dump_is_scaled_by_type_and_says_so},

@@ -116,6 +116,32 @@ static void a_static_comes_before_a_nearer_local(void)
     toy_end(&toy);
 }
 
+static void a_stale_word_takes_nothing_from_a_static(void)
+{
+    struct toy toy = toy_begin();
+    uint32_t cache = toy_root(&toy, ROOT_STATIC, "A.Cache", toy_object(&toy, "Cache", 1));
+    uint32_t list = toy_stack_word(&toy, "thread 1", toy_child(&toy, cache, ITEMS, "List", 10));
+    uint32_t order = toy_child(&toy, list, ITEMS, "Order", 100);
+    uint32_t request = toy_stack_word(&toy, "thread 2", toy_object(&toy, "Request", 1000));
+    toy_ref(&toy, request, LEFT, order);
+    toy_child(&toy, request, RIGHT, "Body", 10000);
+    struct heap *heap = toy_open(&toy, true), *cached;
+    MUST(heap_open(toy.store, &heap->snapshot, HEAP_ALL, &cached, &fixture_error));
+    CU_ASSERT(cached->cached_paths && cached->conservative_bytes == 11000);
+    CU_ASSERT(paths_are(heap, "Order", false,
+                        "1 static A.Cache -> Cache -> items: List -> items: Order;"));
+    CU_ASSERT(paths_are(heap, "Order", true,
+                        "0 stack thread 2 (conservative) -> Request -> left: Order;"));
+    CU_ASSERT(paths_are(heap, "Body", false,
+                        "1 stack thread 2 (conservative) -> Request -> right: Body;"));
+    MUST(sql_register(toy.store, &fixture_error));
+    ASSERT_ROWS(toy.store, "SELECT dominator_id, retained_bytes FROM retention",
+                "-|111;1|110;2|100;-|11000;4|10000;");
+    heap_close(cached);
+    heap_close(heap);
+    toy_end(&toy);
+}
+
 static void only_all_roots_make_garbage(void)
 {
     static const char *const expected[] = {
@@ -224,6 +250,7 @@ CU_TestInfo heap_questions_tests[] = {
     {"lists, trees and repeated steps fold", repeated_steps_fold},
     {"a long path without a pattern keeps its ends", a_long_path_without_a_pattern_keeps_its_ends},
     {"a static comes before a nearer local", a_static_comes_before_a_nearer_local},
+    {"a stale stack word takes nothing from a static", a_stale_word_takes_nothing_from_a_static},
     {"only a snapshot with all roots has garbage", only_all_roots_make_garbage},
     {"instances that hold each other count once", instances_that_hold_each_other_count_once},
     {"the second analysis comes from the cache", the_second_analysis_comes_from_the_cache},

@@ -73,6 +73,10 @@ static void members_and_roots_read_as_in_the_source(void)
         {"static ?.<Entries>k__BackingField", "static ?.Entries"},
         {"stack Shop.Webhooks+<Send>d__4.MoveNext", "stack Shop.Webhooks.Send"},
         {"stack Shop.Cart+<>c.<Add>b__0_0", "stack Shop.Cart.Add (lambda)"},
+        {"stack Shop.Cart+<>c.<Add>b__0_0 on thread 7 (.NET TP Worker) (conservative)",
+         "stack Shop.Cart.Add (lambda) on thread 7 (.NET TP Worker) (conservative)"},
+        {"stack thread 7 (.NET Timer) (conservative)",
+         "stack thread 7 (.NET Timer) (conservative)"},
         {"stack Shop.Cart..ctor", "stack Shop.Cart..ctor"},
         {"finalizer queue", "finalizer queue"},
     };
