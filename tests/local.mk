@@ -16,6 +16,7 @@ unit_suite_sources += \
 	tests/unit/older_test.c \
 	tests/unit/plain_names_test.c \
 	tests/unit/profile_test.c \
+	tests/unit/reach_test.c \
 	tests/unit/ring_test.c \
 	tests/unit/sql_tables_test.c \
 	tests/unit/static_storage_test.c \

@@ -1,39 +1,28 @@
 #include "analysis/budget.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "analysis/census_rows.h"
+#include "analysis/budget_amount.h"
+#include "analysis/class_diff.h"
+#include "analysis/reach.h"
 
 enum { EXPLANATIONS = 3 };
 
-struct amount {
-    int64_t live;
-    int64_t finalizable; /* dead but for the finalizer queue, which may yet let go of it */
-};
-
-static bool follows_full_gc(const struct snapshot *snapshot)
+static bool require_exact(const struct snapshot *snapshot, struct error *error)
 {
-    /* A background collection spares all that was allocated while it ran. */
-    return snapshot->after_full_gc && !snapshot->is_background_gc;
+    return (!snapshot->is_estimate && snapshot->total_bytes != UNMEASURED) ||
+           error_set(error, "snapshot %lld has no exact figures; take it with collect --gc",
+                     (long long)snapshot->snapshot_id);
 }
 
-bool budget_can_trust(const struct snapshot *snapshot)
+/* `effect` is what the garbage does to the verdict. False. */
+static bool refuse_garbage(const struct snapshot *snapshot, const char *effect, struct error *error)
 {
-    return !snapshot->is_estimate && snapshot->total_bytes != UNMEASURED &&
-           (follows_full_gc(snapshot) || (snapshot->is_full && snapshot->has_all_roots));
-}
-
-static bool require_trust(const struct snapshot *snapshot, struct error *error)
-{
-    long long id = snapshot->snapshot_id;
-    if (snapshot->is_estimate || snapshot->total_bytes == UNMEASURED)
-        return error_set(error, "snapshot %lld has no exact figures; take it with collect --gc",
-                         id);
-    return budget_can_trust(snapshot) ||
-           error_set(error,
-                     "snapshot %lld may still hold garbage; take it with --gc or --next-gc, or "
-                     "with gc: true in the program",
-                     id);
+    return error_set(error,
+                     "snapshot %lld may still hold garbage, %s; take it with --gc (in the program, "
+                     "gc: true), or on .NET 8 and later with --full",
+                     (long long)snapshot->snapshot_id, effect);
 }
 
 static bool require_class(const struct budget *budget, const struct budget_scope *scope,
@@ -45,65 +34,50 @@ static bool require_class(const struct budget *budget, const struct budget_scope
                      budget->glob, budget->classes.advice);
 }
 
-struct census_sum {
-    const struct budget *budget;
-    struct amount *amount;
-};
-
-static bool add_class(void *context, const char *name, const struct class_stat *stat,
-                      struct error *error)
+static bool is_at_collection(const struct snapshot *snapshot)
 {
-    (void)error;
-    const struct census_sum *sum = context;
-    const struct budget *budget = sum->budget;
-    if (!budget->glob || (name && class_glob_matches(&budget->classes, name)))
-        sum->amount->live += budget->kind == BUDGET_COUNT ? stat->live_count : stat->live_bytes;
-    return true;
+    return strcmp(snapshot->method, "suspend") != 0 && strcmp(snapshot->method, "fork") != 0;
 }
 
-/* The budget's objects that are no garbage. The caller frees the bits. */
-static bool select_live(const struct budget *budget, const struct heap *heap, uint64_t **targets,
-                        struct error *error)
+/* Where the runtime's count of collections is not known, one shows in the classes that shrank. */
+static bool find_collection(const struct budget_scope *scope, bool *has_run, struct error *error)
 {
-    uint64_t count;
-    *targets = bits_new(heap->object_count);
-    if (!*targets)
-        return error_no_memory(error);
-    if (!paths_select_class(heap, budget->glob ? &budget->classes : NULL, *targets, &count, error))
-        return false;
-    if (!follows_full_gc(&heap->snapshot))
-        for (size_t word = 0; word < bits_size(heap->object_count) / sizeof **targets; word++)
-            (*targets)[word] &= heap->paths.reached[word] | heap->frozen[word];
-    return true;
-}
-
-static bool add_up_objects(const struct budget *budget, const struct leak_input *input,
-                           struct amount *amount, struct error *error)
-{
-    struct heap *heap;
-    if (!heap_open(input->store, input->snapshot, HEAP_OBJECTS, &heap, error))
-        return false;
-    uint64_t *targets = NULL, *waiting = heap_awaiting_finalizers(heap);
-    bool ok = waiting ? select_live(budget, heap, &targets, error) : error_no_memory(error);
-    for (uint32_t id = 1; ok && id <= heap->object_count; id++)
-        if (bits_get(targets, id))
-            *(bits_get(waiting, id) ? &amount->finalizable : &amount->live) +=
-                budget->kind == BUDGET_COUNT ? 1 : (int64_t)heap->sizes[id];
-    free(targets);
-    free(waiting);
-    heap_close(heap);
+    const struct leak_input *first = scope->inputs, *last = first + scope->count - 1;
+    int64_t before = first->snapshot->gc_number, after = last->snapshot->gc_number;
+    *has_run = before != UNMEASURED && after != UNMEASURED && before != after;
+    for (const struct leak_input *input = first + 1; input <= last; input++)
+        *has_run |= is_at_collection(input->snapshot);
+    if (*has_run)
+        return true;
+    struct class_diff diff;
+    bool ok = class_diff_compute(first->store, first->snapshot, last->store, last->snapshot, false,
+                                 &diff, error);
+    for (size_t i = 0; ok && i < diff.count; i++) {
+        const int64_t *count = diff.changes[i].count, *bytes = diff.changes[i].bytes;
+        *has_run |=
+            count[DIFF_AFTER] < count[DIFF_BEFORE] || bytes[DIFF_AFTER] < bytes[DIFF_BEFORE];
+    }
+    class_diff_free(&diff);
     return ok;
 }
 
-static bool add_up(const struct budget *budget, const struct leak_input *input,
-                   struct amount *amount, struct error *error)
+/* Lowers `*bound` on the growth to all that was allocated, if no collection has taken any of that
+ * or of the first snapshot's garbage away. */
+static bool bound_by_allocation(const struct budget *budget, const struct budget_scope *scope,
+                                int64_t *bound, struct error *error)
 {
-    if (!require_trust(input->snapshot, error))
+    bool has_collection;
+    int64_t before, after;
+    if (!find_collection(scope, &has_collection, error))
         return false;
-    return input->snapshot->is_full && input->snapshot->has_all_roots
-               ? add_up_objects(budget, input, amount, error)
-               : census_rows_visit(input->store, input->snapshot, add_class,
-                                   &(struct census_sum){budget, amount}, error);
+    if (has_collection)
+        return true;
+    if (!amount_on_heap(budget, scope->inputs, &before, error) ||
+        !amount_on_heap(budget, &scope->inputs[scope->count - 1], &after, error))
+        return false;
+    if (after - before < *bound)
+        *bound = after - before;
+    return true;
 }
 
 static bool explain(struct budget *budget, const struct leak_input *first,
@@ -120,36 +94,118 @@ static bool explain(struct budget *budget, const struct leak_input *first,
     struct heap *heap;
     uint64_t *targets = NULL;
     bool ok = heap_open(last->store, last->snapshot, HEAP_OBJECTS, &heap, error) &&
-              select_live(budget, heap, &targets, error) &&
+              amount_select_live(budget, heap, &targets, error) &&
               paths_find(heap, targets, EXPLANATIONS, &budget->paths, error);
     free(targets);
     heap_close(heap);
     return ok;
 }
 
-static bool judge_amount(struct budget *budget, const struct budget_scope *scope,
-                         struct error *error)
+static const char *subject_of(const struct budget *budget)
+{
+    return budget->glob ? budget->glob : "*";
+}
+
+static int64_t allowance(const struct budget *budget, int64_t bytes_before)
+{
+    int64_t product;
+    if (!budget->is_percent)
+        return budget->limit;
+    if (__builtin_mul_overflow(bytes_before, budget->limit, &product))
+        product = INT64_MAX;
+    return product / 100;
+}
+
+/* Figures with garbage can prove that a budget holds, but never that it is breached. For all that
+ * is known, nothing was alive in a first snapshot that has some. */
+static bool judge_with_garbage(struct budget *budget, const struct budget_scope *scope,
+                               const struct amount *before, const struct amount *after,
+                               struct error *error)
+{
+    int64_t surely_before = before->has_garbage ? 0 : before->live + before->on_stacks;
+    budget->is_upper_bound = true;
+    budget->allowed = allowance(budget, surely_before);
+    budget->measured = after->live + after->finalizable - surely_before;
+    if (budget->kind == BUDGET_GROWTH &&
+        !bound_by_allocation(budget, scope, &budget->measured, error))
+        return false;
+    if (budget->measured <= budget->allowed)
+        return true;
+    bool is_over = after->live - before->live > allowance(budget, before->live);
+    if (after->has_garbage && (is_over || !before->has_garbage))
+        return refuse_garbage(
+            scope->inputs[scope->count - 1].snapshot,
+            label_of("and with it '%.100s' is over its budget", subject_of(budget)).text, error);
+    return refuse_garbage(scope->inputs[0].snapshot,
+                          label_of("which could hide growth of '%.100s'", subject_of(budget)).text,
+                          error);
+}
+
+static bool judge_without_garbage(struct budget *budget, const struct budget_scope *scope,
+                                  const struct amount *before, const struct amount *after,
+                                  struct error *error)
 {
     const struct leak_input *first = scope->inputs, *last = first + scope->count - 1;
-    struct amount before = {0}, after = {0};
-    if (!add_up(budget, last, &after, error) ||
-        (budget->kind == BUDGET_GROWTH && !add_up(budget, first, &before, error)) ||
-        !require_class(budget, scope, error))
-        return false;
-    budget->measured = after.live - before.live;
-    budget->allowed = budget->limit;
-    if (budget->is_percent && __builtin_mul_overflow(before.live, budget->limit, &budget->allowed))
-        budget->allowed = INT64_MAX;
-    budget->allowed /= budget->is_percent ? 100 : 1;
+    int64_t stacks_gained = after->on_stacks - before->on_stacks;
+    budget->allowed = allowance(budget, before->live + before->on_stacks);
+    budget->measured = after->live - before->live;
     budget->is_breached = budget->measured > budget->allowed;
+    budget->uncounted = stacks_gained > 0 ? stacks_gained : 0;
+    if (budget->is_breached && budget->measured + stacks_gained <= budget->allowed)
+        return error_set(error,
+                         "snapshot %lld may still hold garbage: the growth of '%s' is over its "
+                         "budget only if what stack words held there was dead; take both with --gc",
+                         (long long)first->snapshot->snapshot_id, subject_of(budget));
     if (!budget->is_breached &&
-        budget->measured + after.finalizable - before.finalizable > budget->allowed)
+        budget->measured + after->finalizable - before->finalizable > budget->allowed)
         return error_set(error,
                          "snapshot %lld may still hold garbage: the budget for '%s' is over only "
                          "by what waits for a finalizer; call GC.Collect and "
                          "GC.WaitForPendingFinalizers before it",
-                         (long long)last->snapshot->snapshot_id, budget->glob ? budget->glob : "*");
+                         (long long)last->snapshot->snapshot_id, subject_of(budget));
     return !budget->is_breached || explain(budget, first, last, error);
+}
+
+static bool judge_amount(struct budget *budget, const struct budget_scope *scope,
+                         struct error *error)
+{
+    const struct leak_input *first = scope->inputs, *last = first + scope->count - 1;
+    struct amount before = {0}, after;
+    if (!require_exact(last->snapshot, error) ||
+        !amount_measure(budget, last, false, &after, error))
+        return false;
+    if (budget->kind == BUDGET_GROWTH &&
+        !(require_exact(first->snapshot, error) &&
+          amount_measure(budget, first, after.has_stacks_apart, &before, error)))
+        return false;
+    if (!require_class(budget, scope, error))
+        return false;
+    if (before.has_garbage || after.has_garbage)
+        return judge_with_garbage(budget, scope, &before, &after, error);
+    /* Stacks count on both sides or on neither. */
+    if (!after.has_stacks_apart) {
+        before.live += before.on_stacks;
+        before.on_stacks = 0;
+    }
+    return judge_without_garbage(budget, scope, &before, &after, error);
+}
+
+static bool refuse_two_snapshots(struct error *error)
+{
+    return error_set(error, "two snapshots are too few to tell a leak from a warm-up; take "
+                            "three, or name the one after the warm-up with --from");
+}
+
+/* No leak is larger than the heap, or than all that was allocated. */
+static bool judge_leaks_with_garbage(struct budget *budget, const struct budget_scope *scope,
+                                     const struct snapshot *with_garbage, struct error *error)
+{
+    int64_t bound = scope->inputs[scope->count - 1].snapshot->total_bytes;
+    if (!bound_by_allocation(budget, scope, &bound, error))
+        return false;
+    if (bound >= budget->limit)
+        return refuse_garbage(with_garbage, "which cannot be told from a leak", error);
+    return scope->count >= 3 || scope->starts_warm || refuse_two_snapshots(error);
 }
 
 static bool judge_leaks(struct budget *budget, const struct budget_scope *scope,
@@ -157,15 +213,17 @@ static bool judge_leaks(struct budget *budget, const struct budget_scope *scope,
 {
     struct leak_report *leaks = &budget->leaks;
     for (size_t i = 0; i < scope->count; i++)
-        if (!require_trust(scope->inputs[i].snapshot, error))
+        if (!require_exact(scope->inputs[i].snapshot, error))
             return false;
+    for (size_t i = 0; i < scope->count; i++)
+        if (!reach_can_tell(scope->inputs[i].snapshot))
+            return judge_leaks_with_garbage(budget, scope, scope->inputs[i].snapshot, error);
     if (!leaks_find(scope->inputs, scope->count, budget->limit, EXPLANATIONS, leaks, error))
         return false;
     budget->measured = (int64_t)(leaks->suspects.count + leaks->suspects.left_out);
     budget->is_breached = budget->measured > 0;
     if (leaks->compared_count < 3 && !(scope->starts_warm && leaks->compared[0] == 0))
-        return error_set(error, "two snapshots are too few to tell a leak from a warm-up; take "
-                                "three, or name the one after the warm-up with --from");
+        return refuse_two_snapshots(error);
     bool is_whole = leaks->evidence != EVIDENCE_NONE &&
                     leaks->compared[leaks->compared_count - 1] + 1 == scope->count &&
                     leaks->undecided.after - leaks->undecided.before < budget->limit;

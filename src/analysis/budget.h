@@ -18,7 +18,9 @@ struct budget {
 
     /* What `budget_judge` found. For BUDGET_LEAKS the figures count suspects. */
     int64_t measured, allowed;
+    int64_t uncounted; /* what `measured` would gain by what only conservative roots reach */
     bool is_breached;
+    bool is_upper_bound;      /* `measured` includes garbage, and the budget holds all the same */
     struct path_groups paths; /* what explains a breach: one of these two, given full snapshots */
     struct leak_report leaks;
 };
@@ -29,9 +31,6 @@ struct budget_scope {
     bool allows_missing; /* a pattern may match no known class */
     bool starts_warm;    /* the user chose the first snapshot, so any growth after it is a leak */
 };
-
-/* Can live objects be told from garbage in it? */
-bool budget_can_trust(const struct snapshot *snapshot);
 
 /* Fails when the snapshots cannot tell. Sizes are judged in the last one, growth from the first. */
 bool budget_judge(struct budget *budget, const struct budget_scope *scope, struct error *error);

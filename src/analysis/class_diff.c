@@ -56,7 +56,8 @@ void class_matcher_free(struct class_matcher *matcher)
 }
 
 static bool add_stat(struct class_diff *diff, struct class_matcher *matcher, enum diff_side side,
-                     const struct class_stat *stat, struct error *error)
+                     const struct class_stat *stat, const struct class_garbage *garbage,
+                     struct error *error)
 {
     if (stat->live_count <= 0)
         return true;
@@ -76,30 +77,42 @@ static bool add_stat(struct class_diff *diff, struct class_matcher *matcher, enu
         __builtin_add_overflow(change->bytes[side], stat->live_bytes, &change->bytes[side]))
         return error_set(error, "a class is larger than any heap; the file is damaged, so use "
                                 "another copy");
+    if (garbage) {
+        const struct class_garbage *dead = &garbage[stat->class_id];
+        change->garbage[side].count += dead->count;
+        change->garbage[side].bytes +=
+            dead->bytes < stat->live_bytes ? dead->bytes : stat->live_bytes;
+    }
     return true;
 }
 
 static bool add_side(struct class_diff *diff, struct class_matcher *matcher, enum diff_side side,
-                     struct store *store, const struct snapshot *snapshot, struct error *error)
+                     struct store *store, const struct snapshot *snapshot, bool finds_garbage,
+                     struct error *error)
 {
+    struct class_garbage *garbage = NULL;
     struct class_stat *stats = NULL;
     size_t count = 0;
     bool done = snapshot_class_stats(store, snapshot->snapshot_id, &stats, &count, error) &&
-                class_catalog_load(store, snapshot->recording_id, &diff->catalogs[side], error);
+                class_catalog_load(store, snapshot->recording_id, &diff->catalogs[side], error) &&
+                (!finds_garbage ||
+                 reach_garbage_by_class(store, snapshot, class_catalog_limit(diff->catalogs[side]),
+                                        &garbage, error));
     for (size_t i = 0; done && i < count; i++)
-        done = add_stat(diff, matcher, side, &stats[i], error);
+        done = add_stat(diff, matcher, side, &stats[i], garbage, error);
+    free(garbage);
     free(stats);
     return done;
 }
 
 bool class_diff_compute(struct store *before_store, const struct snapshot *before,
-                        struct store *after_store, const struct snapshot *after,
+                        struct store *after_store, const struct snapshot *after, bool finds_garbage,
                         struct class_diff *diff, struct error *error)
 {
     struct class_matcher matcher = {0};
     *diff = (struct class_diff){0};
-    bool done = add_side(diff, &matcher, DIFF_BEFORE, before_store, before, error) &&
-                add_side(diff, &matcher, DIFF_AFTER, after_store, after, error);
+    bool done = add_side(diff, &matcher, DIFF_BEFORE, before_store, before, finds_garbage, error) &&
+                add_side(diff, &matcher, DIFF_AFTER, after_store, after, finds_garbage, error);
     class_matcher_free(&matcher);
     return done;
 }

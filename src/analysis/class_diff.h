@@ -2,6 +2,7 @@
 #ifndef HEAPDB_ANALYSIS_CLASS_DIFF_H
 #define HEAPDB_ANALYSIS_CLASS_DIFF_H
 
+#include "analysis/reach.h"
 #include "base/map.h"
 #include "store/classes.h"
 #include "store/snapshot.h"
@@ -24,8 +25,9 @@ void class_matcher_free(struct class_matcher *matcher);
 enum diff_side { DIFF_BEFORE, DIFF_AFTER };
 
 struct class_change {
-    const char *name, *module;  /* the module is NULL when unknown */
-    int64_t count[2], bytes[2]; /* by `enum diff_side` */
+    const char *name, *module;       /* the module is NULL when unknown */
+    int64_t count[2], bytes[2];      /* by `enum diff_side` */
+    struct class_garbage garbage[2]; /* the part of those, if it was asked for */
 };
 
 struct class_diff {
@@ -34,9 +36,10 @@ struct class_diff {
     struct class_catalog *catalogs[2];
 };
 
-/* Both snapshots need live figures. Free the result, also on failure. */
+/* Both snapshots need live figures, and for `finds_garbage`, `reach_can_tell`. Free the result,
+ * also on failure. */
 bool class_diff_compute(struct store *before_store, const struct snapshot *before,
-                        struct store *after_store, const struct snapshot *after,
+                        struct store *after_store, const struct snapshot *after, bool finds_garbage,
                         struct class_diff *diff, struct error *error);
 void class_diff_free(struct class_diff *diff);
 

@@ -75,8 +75,8 @@ const struct root *heap_root_of(const struct heap *heap, uint32_t id);
 
 /* A bit for each `wanted` object and each one on its path. NULL without memory. */
 uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted);
-/* Likewise for each object that only the finalizer queue holds, directly or not. */
-uint64_t *heap_awaiting_finalizers(const struct heap *heap);
+/* Likewise for each object whose path starts at that kind of root. */
+uint64_t *heap_charged_to(const struct heap *heap, enum root_kind kind);
 
 /* The object that the user means by an address in it, or by "id:NUMBER". */
 bool heap_find_object(const struct heap *heap, const char *text, uint32_t *id, struct error *error);

@@ -14,16 +14,15 @@ uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted)
     return needed;
 }
 
-uint64_t *heap_awaiting_finalizers(const struct heap *heap)
+uint64_t *heap_charged_to(const struct heap *heap, enum root_kind kind)
 {
-    uint64_t *waiting = bits_new(heap->object_count);
-    for (uint32_t i = 0; waiting && i < heap->reached_count; i++) {
+    uint64_t *charged = bits_new(heap->object_count);
+    for (uint32_t i = 0; charged && i < heap->reached_count; i++) {
         uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
-        if (parent ? bits_get(waiting, parent)
-                   : heap->roots[heap->paths.via[id]].kind == ROOT_FINALIZER_QUEUE)
-            bits_set(waiting, id);
+        if (parent ? bits_get(charged, parent) : heap->roots[heap->paths.via[id]].kind == kind)
+            bits_set(charged, id);
     }
-    return waiting;
+    return charged;
 }
 
 bool heap_find_object(const struct heap *heap, const char *text, uint32_t *id, struct error *error)

@@ -1,6 +1,7 @@
 core_sources += \
 	src/analysis/backlinks.c src/analysis/backlinks.h \
 	src/analysis/budget.c src/analysis/budget.h \
+	src/analysis/budget_amount.c src/analysis/budget_amount.h \
 	src/analysis/census_rows.c src/analysis/census_rows.h \
 	src/analysis/class_diff.c src/analysis/class_diff.h \
 	src/analysis/class_kinds.c src/analysis/class_kinds.h \
@@ -37,6 +38,7 @@ core_sources += \
 	src/analysis/trend.c src/analysis/trend.h \
 	src/analysis/waste.c src/analysis/waste.h \
 	src/analysis/waste_handlers.c \
+	src/analysis/waste_pinning.c \
 	src/analysis/waste_search.h \
 	src/analysis/waste_strings.c
 

@@ -38,4 +38,9 @@ static inline void bits_set(uint64_t *bits, size_t index)
     bits[index / 64] |= UINT64_C(1) << (index % 64);
 }
 
+static inline void bits_clear(uint64_t *bits, size_t index)
+{
+    bits[index / 64] &= ~(UINT64_C(1) << (index % 64));
+}
+
 #endif

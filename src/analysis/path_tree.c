@@ -74,7 +74,7 @@ static void sweep(struct search *search, uint64_t *starts, bool downwards)
     for (uint32_t i = 0; i < count; i++) {
         uint32_t id = downwards ? count - i : i + 1;
         if (bits_get(search->seen, id)) {
-            starts[id / 64] &= ~(UINT64_C(1) << (id % 64));
+            bits_clear(starts, id);
         } else if (bits_get(starts, id)) {
             visit(search, id, 0, VIA_NO_ROOT);
             spread(search);

@@ -68,6 +68,15 @@ bool reach_is_quick(const struct snapshot *snapshot)
                                              snapshot->ref_count <= MOST_QUICK_REFS));
 }
 
+bool reach_require(const struct snapshot *snapshot, struct error *error)
+{
+    return reach_can_tell(snapshot) ||
+           error_set(error,
+                     "snapshot %lld cannot tell reachable objects from garbage; take one with "
+                     "--gc, or on .NET 8 and later with --full",
+                     (long long)snapshot->snapshot_id);
+}
+
 static bool add_up_unmarked(struct object_reader *reader, const uint64_t *marks,
                             uint32_t class_limit, struct class_garbage *garbage,
                             struct error *error)

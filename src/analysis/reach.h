@@ -18,6 +18,9 @@ bool reach_can_tell(const struct snapshot *snapshot);
 /* And is that done before anyone would notice the wait? */
 bool reach_is_quick(const struct snapshot *snapshot);
 
+/* `reach_can_tell`, with a message that gives the cure. */
+bool reach_require(const struct snapshot *snapshot, struct error *error);
+
 struct class_garbage {
     int64_t count, bytes;
 };

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/ranking.h"
+#include "analysis/reach.h"
 #include "analysis/waste_search.h"
 #include "base/array.h"
 #include "store/recording.h"
@@ -50,8 +51,10 @@ bool waste_add(struct waste_search *search, const struct waste_tally *tally, con
     if (!array_reserve(&list->items, &list->capacity, list->count + 1, search->error))
         return false;
     struct waste *waste = &list->items[list->count++];
-    *waste = (struct waste){
-        .bytes = tally->bytes, .count = tally->count, .subject = strndup(subject, subject_size)};
+    *waste = (struct waste){.bytes = tally->bytes,
+                            .count = tally->count,
+                            .generation = GENERATION_UNKNOWN,
+                            .subject = strndup(subject, subject_size)};
     return (waste->subject || error_no_memory(search->error)) &&
            path_to(search->heap, tally->example, FIELD_ANY_INDEX, &waste->path, search->error);
 }
@@ -142,53 +145,84 @@ static bool find_sparse_arrays(struct waste_search *search)
     return true;
 }
 
+/* What is in the queue itself is dead, whatever a stack word says. What it refers to may well be a
+ * running method's too. */
+static bool spare_what_stacks_reach(const struct waste_search *search, uint64_t *waiting)
+{
+    const struct heap *heap = search->heap;
+    uint64_t *held = bits_new(heap->object_count);
+    if (!held)
+        return error_no_memory(search->error);
+    for (uint32_t id = 1; id <= heap->object_count; id++)
+        if (bits_get(waiting, id) ? !heap->paths.parents[id] : bits_get(heap->paths.precise, id))
+            bits_set(held, id);
+    bool ok = reach_mark(&search->graph, heap->roots, heap->root_count, ROOTS_CONSERVATIVE, held,
+                         search->error);
+    for (uint32_t id = 1; ok && id <= heap->object_count; id++)
+        if (bits_get(held, id) && heap->paths.parents[id])
+            bits_clear(waiting, id);
+    free(held);
+    return ok;
+}
+
 static bool find_finalizer_backlog(struct waste_search *search)
 {
     const struct heap *heap = search->heap;
     if (!heap->snapshot.has_all_roots) {
-        search->list->unknown =
-            "the snapshot lacks some roots; collect with --next-gc or --full --gc";
+        search->list->unknown = WASTE_LACKS_ROOTS;
         return true;
     }
-    uint64_t *waiting = heap_awaiting_finalizers(heap);
-    bool ok = waiting ? waste_charge_regions(search, waiting) : error_no_memory(search->error);
+    uint64_t *waiting = heap_charged_to(heap, ROOT_FINALIZER_QUEUE);
+    bool ok =
+        waiting ? spare_what_stacks_reach(search, waiting) && waste_charge_regions(search, waiting)
+                : error_no_memory(search->error);
     free(waiting);
     return ok;
 }
 
 /* Space between two regions is not the heap's, and costs nothing. */
-static uint64_t gap_between(const struct object *before, const struct object *after)
+static bool share_large_region(const struct object *before, const struct object *after)
 {
-    uint64_t gap = after->address - before->address - before->size;
-    bool is_gap = before->space == SPACE_LARGE && after->space == SPACE_LARGE &&
-                  after->address % REGION_ALIGNMENT > REGION_HEADER_SIZE &&
-                  gap > LARGE_OBJECT_PADDING && gap < LARGE_REGION_SIZE;
-    return is_gap ? gap : 0;
+    return before->space == SPACE_LARGE && after->space == SPACE_LARGE &&
+           after->address % REGION_ALIGNMENT > REGION_HEADER_SIZE &&
+           after->address - before->address - before->size < LARGE_REGION_SIZE;
 }
 
-/* Each gap is charged to the object behind it, which keeps its space from being given back. */
+/* Each gap is charged to the next object that is no garbage, which keeps its space from being given
+ * back. `open` is the gaps that wait for one. */
+static void pass_object(struct waste_search *search, const struct object *before,
+                        const struct object *object, uint32_t id, uint64_t *open)
+{
+    uint64_t gap = object->address - before->address - before->size;
+    if (!share_large_region(before, object))
+        *open = 0;
+    else if (gap > LARGE_OBJECT_PADDING)
+        *open += gap;
+    if (*open && heap_may_be_held(search->heap, id)) {
+        waste_charge(search, id, *open);
+        *open = 0;
+    }
+}
+
 static bool find_large_object_gaps(struct waste_search *search)
 {
-    const struct heap *heap = search->heap;
     struct object before = {0};
     struct object_chunk chunk;
+    uint64_t open = 0;
     for (size_t index = 0;; index++) {
-        if (!object_reader_objects(heap->reader, index, &chunk, search->error))
+        if (!object_reader_objects(search->heap->reader, index, &chunk, search->error))
             return false;
         if (chunk.count == 0)
             return true;
-        for (uint32_t i = 0; i < chunk.count; before = chunk.objects[i++]) {
-            uint64_t gap = gap_between(&before, &chunk.objects[i]);
-            if (gap)
-                waste_charge(search, chunk.first_id + i, gap);
-        }
+        for (uint32_t i = 0; i < chunk.count; before = chunk.objects[i++])
+            pass_object(search, &before, &chunk.objects[i], chunk.first_id + i, &open);
     }
 }
 
 static bool find_gaps_where_known(struct waste_search *search)
 {
     if (strcmp(search->heap->snapshot.method, "import") == 0)
-        search->list->unknown = "an imported snapshot does not say where its objects lie";
+        search->list->unknown = WASTE_LACKS_PLACES;
     else if (search->is_mono)
         search->list->unknown = "only CoreCLR has one heap for large objects";
     return search->list->unknown || find_large_object_gaps(search);
@@ -203,6 +237,7 @@ bool waste_find(const struct heap *heap, uint64_t min_bytes, size_t top,
         [WASTE_EVENT_HANDLERS] = waste_find_event_handlers,
         [WASTE_FINALIZER_BACKLOG] = find_finalizer_backlog,
         [WASTE_LARGE_OBJECT_GAPS] = find_gaps_where_known,
+        [WASTE_PINNING] = waste_find_pinning,
     };
     *report = (struct waste_report){0};
     struct waste_search search = {.heap = heap, .min_bytes = min_bytes, .top = top, .error = error};

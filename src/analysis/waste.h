@@ -10,13 +10,15 @@ enum waste_kind {
     WASTE_EVENT_HANDLERS,
     WASTE_FINALIZER_BACKLOG,
     WASTE_LARGE_OBJECT_GAPS,
+    WASTE_PINNING,
     WASTE_KIND_COUNT
 };
 
 struct waste {
     uint64_t bytes;
-    uint64_t count; /* of copies, arrays, subscribers, waiting objects or gaps */
-    char *subject;  /* the string's start, or a class */
+    uint64_t count;     /* of copies, arrays, subscribers, waiting or pinned objects, or gaps */
+    char *subject;      /* the string's start, or a class */
+    uint8_t generation; /* of pinned objects; otherwise GENERATION_UNKNOWN */
     struct path path;
 };
 

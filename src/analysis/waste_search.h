@@ -5,6 +5,9 @@
 #include "analysis/shapes.h"
 #include "analysis/waste.h"
 
+#define WASTE_LACKS_ROOTS "the snapshot lacks some roots; collect with --next-gc or --full --gc"
+#define WASTE_LACKS_PLACES "an imported snapshot does not say where its objects lie"
+
 struct waste_tally {
     uint64_t bytes, count;
     uint32_t example;
@@ -31,5 +34,6 @@ bool waste_add(struct waste_search *search, const struct waste_tally *tally, con
 
 bool waste_find_duplicate_strings(struct waste_search *search);
 bool waste_find_event_handlers(struct waste_search *search);
+bool waste_find_pinning(struct waste_search *search);
 
 #endif

@@ -14,10 +14,12 @@ const struct option_spec capture_option_specs[] = {
     {"output", 'o', OPTION_PATH, "FILE", false,
      "the file to create or add to (default: NAME-PID.heapdb)"},
     {"full", 0, OPTION_FLAG, NULL, false,
-     "store every object and reference, not only class totals"},
-    {"gc", 0, OPTION_FLAG, NULL, false, "force a full collection first: no garbage, and all roots"},
+     "store every object, reference and root, not only class totals"},
+    {"gc", 0, OPTION_FLAG, NULL, false,
+     "force a full collection first: no garbage; on CoreCLR, precise stacks"},
     {"next-gc", 0, OPTION_DURATION, "TIMEOUT", true,
-     "wait for the program's own next collection (default: 60s): all roots, with no forced GC; "
+     "wait for the program's own next collection (default: 60s): on CoreCLR, precise stacks with "
+     "no forced GC; on Mono, all roots; "
      "implies --full"},
     {"fork", 0, OPTION_FLAG, NULL, false,
      "pause only to fork, and walk the child's copy of the heap (CoreCLR)"},

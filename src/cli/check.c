@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/reach.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/class_choice.h"
@@ -58,14 +59,28 @@ static size_t prefer_trusted(const struct arguments *arguments, struct leak_inpu
 {
     size_t trusted = 0, kept = 0;
     for (size_t i = 0; i < count; i++)
-        trusted += budget_can_trust(inputs[i].snapshot);
+        trusted += reach_can_tell(inputs[i].snapshot);
     if (trusted < 2)
         return count;
     for (size_t i = 0; i < count; i++)
-        if (budget_can_trust(inputs[i].snapshot) || (i == 0 && option_given(arguments, "from")) ||
+        if (reach_can_tell(inputs[i].snapshot) || (i == 0 && option_given(arguments, "from")) ||
             (i + 1 == count && option_given(arguments, "to")))
             inputs[kept++] = inputs[i];
     return kept;
+}
+
+/* The snapshot that `record` takes by itself as the program ends must not displace the program's
+ * own last one, or one after a collection. */
+static bool skips_exit(const struct arguments *arguments, const struct leak_input *inputs,
+                       size_t count)
+{
+    bool needs_two = option_given(arguments, "max-growth") || option_given(arguments, "no-leaks");
+    if (count < (needs_two ? 3 : 2) || option_given(arguments, "to"))
+        return false;
+    const struct snapshot *last = inputs[count - 1].snapshot,
+                          *previous = inputs[count - 2].snapshot;
+    return strcmp(last->trigger, "exit") == 0 && !reach_is_collected(last) &&
+           (strcmp(previous->trigger, "program") == 0 || reach_is_collected(previous));
 }
 
 static bool judge(const struct arguments *arguments, struct budget *budgets, size_t count,
@@ -75,8 +90,9 @@ static bool judge(const struct arguments *arguments, struct budget *budgets, siz
     struct leak_input *inputs;
     if (!select_leak_inputs(arguments, &series, &inputs, error))
         return false;
+    size_t candidates = series.count - skips_exit(arguments, inputs, series.count);
     struct budget_scope scope = {.inputs = inputs,
-                                 .count = prefer_trusted(arguments, inputs, series.count),
+                                 .count = prefer_trusted(arguments, inputs, candidates),
                                  .allows_missing = option_given(arguments, "allow-missing"),
                                  .starts_warm = option_given(arguments, "from")};
     bool ok = true;
@@ -85,11 +101,12 @@ static bool judge(const struct arguments *arguments, struct budget *budgets, siz
                             &budgets[i].classes, error) &&
              budget_judge(&budgets[i], &scope, error);
     if (ok && scope.count < series.count)
-        console_note(
-            "judging @%lld to @%lld, without the %zu of %zu snapshots that may hold garbage",
-            (long long)inputs[0].snapshot->snapshot_id,
-            (long long)inputs[scope.count - 1].snapshot->snapshot_id, series.count - scope.count,
-            series.count);
+        console_note("judging @%lld to @%lld, without the %zu of %zu snapshots that may hold "
+                     "garbage%s",
+                     (long long)inputs[0].snapshot->snapshot_id,
+                     (long long)inputs[scope.count - 1].snapshot->snapshot_id,
+                     series.count - scope.count, series.count,
+                     candidates < series.count ? " or came at the exit" : "");
     free(inputs);
     series_close(&series);
     return ok;
@@ -148,11 +165,14 @@ const struct command check_command = {
         "Exits with 3 when a budget is breached, and prints the root path that explains\n"
         "it. Budgets may be repeated; one without a GLOB is for the whole heap.\n"
         "\n"
-        "It never passes by accident or fails on garbage: it exits with 1 when there are\n"
-        "too few snapshots, when one may still hold garbage, or when a GLOB matches no\n"
-        "known class. A GLOB may be a short name, such as Order or List<int>, if that\n"
-        "fits only one class. --no-leaks takes three snapshots, or two if --from names\n"
-        "the one after the warm-up.",
+        "In a full snapshot with all roots, only what precise roots reach counts. A\n"
+        "snapshot that may hold garbage passes if its budgets hold with that counted.\n"
+        "\n"
+        "It never fails on garbage: it exits with 1 when garbage leaves the answer open,\n"
+        "when there are too few snapshots, or when a GLOB matches no known class. A GLOB\n"
+        "may be a short name, such as Order or List<int>, if that fits only one class.\n"
+        "--no-leaks takes three snapshots, or two if --from names the one after the\n"
+        "warm-up.",
     .examples = "# no order outlives the tests\n"
                 "heapdb check tests.heapdb --max-count 'Shop.Order=0'\n"
                 "# between two labelled snapshots\n"

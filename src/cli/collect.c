@@ -152,16 +152,16 @@ const struct command collect_command = {
     .description =
         "Pauses the process, walks its heap, resumes it, and adds the snapshot to a file.\n"
         "A .NET process needs no preparation; Mono must have been started with\n"
-        "--profile=heapdb. No collection is forced on .NET 9 and later, so the figures\n"
+        "--profile=heapdb. No collection is forced on .NET 8 and later, so the figures\n"
         "include garbage unless you give --gc.\n"
         "\n"
         "By default the snapshot is a census: a count and a size for each class. With\n"
-        "--full it can also say why an object is alive. No contents of objects are stored\n"
-        "unless you give --strings.",
+        "--full it can also say why an object is alive, and on .NET 8 and later what is\n"
+        "garbage. No contents of objects are stored unless you give --strings.",
     .examples = "# class totals, with the shortest pause\n"
                 "heapdb collect -p 4242\n"
                 "# the whole graph and all roots, with no forced collection\n"
-                "heapdb collect -n Shop --next-gc --label after-load -o shop.heapdb\n"
+                "heapdb collect -n Shop --full --label after-load -o shop.heapdb\n"
                 "# what would a full snapshot cost?\n"
                 "heapdb collect -n Shop --full --dry-run",
     .options = options,

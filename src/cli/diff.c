@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analysis/reach.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/class_choice.h"
@@ -26,7 +27,8 @@ static bool compare(const struct arguments *arguments, const struct selected *be
     struct summary_options options = {.format = option_format(arguments),
                                       .top = option_top(arguments, ROWS_FOR_PEOPLE),
                                       .class_glob = option_given(arguments, "class") ? &glob : NULL,
-                                      .sort_column = option_text(arguments, "sort")};
+                                      .sort_column = option_text(arguments, "sort"),
+                                      .insists_on_reach = option_given(arguments, "reachable")};
     if (option_given(arguments, "retained"))
         return comparison_introduce(stdout, &comparison, options.format, error) &&
                retained_diff_print(stdout, before->store, &before->snapshot, after->store,
@@ -62,6 +64,11 @@ static int64_t span_of(const struct series *series)
                : span_ns;
 }
 
+static bool is_after_full_gc(const struct snapshot *snapshot)
+{
+    return snapshot->after_full_gc;
+}
+
 static bool compare_ends(const struct arguments *arguments, struct series *series,
                          struct error *error)
 {
@@ -74,12 +81,15 @@ static bool compare_ends(const struct arguments *arguments, struct series *serie
     int64_t first_id = series->items[0].snapshot.snapshot_id;
     int64_t last_id = series->items[series->count - 1].snapshot.snapshot_id;
     int64_t whole_span_ns = span_of(series);
-    series_prefer_full_gc(series);
+    bool wants_reachable = option_given(arguments, "reachable");
+    series_prefer(series, wants_reachable ? reach_can_tell : is_after_full_gc);
     const struct selected *before = &series->items[0], *after = &series->items[series->count - 1];
     if (before->snapshot.snapshot_id != first_id || after->snapshot.snapshot_id != last_id)
-        console_note("comparing @%" PRId64 " with @%" PRId64
-                     ", the first and last after a full GC (of @%" PRId64 " to @%" PRId64 ")",
-                     before->snapshot.snapshot_id, after->snapshot.snapshot_id, first_id, last_id);
+        console_note("comparing @%" PRId64 " with @%" PRId64 ", the first and last %s (of @%" PRId64
+                     " to @%" PRId64 ")",
+                     before->snapshot.snapshot_id, after->snapshot.snapshot_id,
+                     wants_reachable ? "that tell garbage apart" : "after a full GC", first_id,
+                     last_id);
     /* Two full GCs at start-up would otherwise hide the hours of growth after them. */
     if (span_of(series) < whole_span_ns / 2)
         console_warn("those cover only %s of %s; to compare the ends, garbage included, name "
@@ -115,7 +125,8 @@ static const struct option_spec options[] = {
      .type = OPTION_TEXT,
      .value_name = "COLUMN",
      .help = "bytes_delta (the default), count_delta, bytes_after, count_after, bytes_before, "
-             "count_before or class"},
+             "count_before, any of those after reachable_, or class"},
+    {.name = "reachable", .help = "compare what roots reach, however large the heap"},
     {.name = "retained", .help = "show growth by holder, not by class; needs full snapshots"},
     OPTION_SPEC_SINCE,
     OPTION_SPEC_PID,
@@ -131,6 +142,10 @@ const struct command diff_command = {
     .description =
         "With one FILE, compares its first snapshot with its last. If two or more are\n"
         "after a full GC, it takes the first and last of those, as they hold no garbage.\n"
+        "\n"
+        "Of full snapshots with all roots, a table compares only what is reachable, and\n"
+        "CSV and JSON have that in further columns. Over two million objects, that takes\n"
+        "--reachable, which also passes over the snapshots of FILE that cannot tell.\n"
         "\n"
         "Two SNAPs may be of different files, processes and runtimes. Classes are matched\n"
         "by name and module. A table shows the 20 largest rises and the 5 largest falls;\n"

@@ -49,8 +49,8 @@ const struct command inspect_command = {
     .description =
         "Looks through a full snapshot for duplicate strings (which takes --strings at\n"
         "collection), arrays and collections that are over three quarters empty, objects\n"
-        "kept only by event handlers, a finalizer backlog (which takes all roots), and\n"
-        "gaps in the large object heap.",
+        "kept only by event handlers, a finalizer backlog, gaps in the large object heap,\n"
+        "and pinned objects in the moving heap. Garbage is left out of all of them.",
     .examples = "heapdb inspect shop.heapdb\n"
                 "# every finding of a megabyte or more\n"
                 "heapdb inspect shop.heapdb --min-size 1MB --top 0",

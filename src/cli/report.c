@@ -12,7 +12,8 @@ static bool run(const struct arguments *arguments, struct error *error)
     struct summary_options options = {.format = option_format(arguments),
                                       .top = option_top(arguments, ROWS_FOR_PEOPLE),
                                       .class_glob = option_given(arguments, "class") ? &glob : NULL,
-                                      .sort_column = option_text(arguments, "sort")};
+                                      .sort_column = option_text(arguments, "sort"),
+                                      .insists_on_reach = option_given(arguments, "reachable")};
     struct selected selected;
     if (!select_snapshot(arguments->operands[0], NEED_ANY, &selected, error))
         return false;
@@ -32,7 +33,9 @@ static const struct option_spec options[] = {
     {.name = "sort",
      .type = OPTION_TEXT,
      .value_name = "COLUMN",
-     .help = "live_bytes (the default), live_count, freed_bytes, freed_count or class"},
+     .help = "live_bytes (the default), live_count, freed_bytes, freed_count, reachable_bytes, "
+             "reachable_count, garbage_bytes, garbage_count or class"},
+    {.name = "reachable", .help = "tell reachable objects from garbage, however large the heap"},
     OPTION_SPEC_FORMAT,
     {0},
 };
@@ -48,7 +51,9 @@ const struct command report_command = {
         "shows what that collection freed.\n"
         "\n"
         "Unless the snapshot is right after a full GC, the figures include garbage that\n"
-        "no collection has reclaimed yet. The report says which is the case.",
+        "no collection has reclaimed yet. A full snapshot with all roots also shows what\n"
+        "is reachable and what is garbage; over two million objects, that takes\n"
+        "--reachable, which reads the whole graph once.",
     .examples = "# the largest classes of the latest snapshot\n"
                 "heapdb report shop.heapdb\n"
                 "# your own classes in snapshot 2, the most numerous first\n"

@@ -68,8 +68,8 @@ struct series {
  * On success there is at least one; on failure there is nothing to close. */
 bool select_series(char *const *operands, size_t operand_count, const struct series_filter *filter,
                    struct series *series, struct error *error);
-/* Keeps only the snapshots after a full collection, if there are two or more; says if it did. */
-bool series_prefer_full_gc(struct series *series);
+/* Keeps only the preferred snapshots, if there are two or more; says if it did. */
+bool series_prefer(struct series *series, bool (*is_preferred)(const struct snapshot *));
 void series_close(struct series *series);
 
 #endif

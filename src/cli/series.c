@@ -288,15 +288,15 @@ bool select_series(char *const *operands, size_t operand_count, const struct ser
     return done;
 }
 
-bool series_prefer_full_gc(struct series *series)
+bool series_prefer(struct series *series, bool (*is_preferred)(const struct snapshot *))
 {
     size_t count = 0;
     for (size_t i = 0; i < series->count; i++)
-        count += series->items[i].snapshot.after_full_gc;
+        count += is_preferred(&series->items[i].snapshot);
     if (count < 2)
         return false;
     for (size_t i = 0, kept = 0; i < series->count; i++) {
-        if (series->items[i].snapshot.after_full_gc) {
+        if (is_preferred(&series->items[i].snapshot)) {
             series->unix_ns[kept] = series->unix_ns[i];
             series->items[kept++] = series->items[i];
         }

@@ -232,7 +232,7 @@ static bool refuse_without_slot(const struct target *target, enum attach_outcome
     take->failure = outcome == SLOT_HAS_HEAPDB ? FAILURE_BUSY : FAILURE_NEEDS_MAIN_SLOT;
     error_format(&take->why_not, EXIT_FAILED,
                  "--next-gc needs the main profiler slot of process %d, which another %s holds; "
-                 "use --gc instead",
+                 "use --full or --gc instead",
                  target->process.pid, outcome == SLOT_HAS_HEAPDB ? "heapdb" : "profiler");
     return true;
 }

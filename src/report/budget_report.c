@@ -28,33 +28,48 @@ static void print_verdict(FILE *out, const struct budget *budget)
 {
     const char *verdict = budget->is_breached ? "BREACH" : "ok    ";
     const char *subject = budget->glob ? budget->glob : "the heap";
+    bool has_shrunk = budget->measured < 0;
+    const char *bound = !budget->is_upper_bound ? "" : has_shrunk ? "at least " : "at most ";
+    const char *garbage = budget->is_upper_bound ? ", garbage included" : "";
     if (budget->kind == BUDGET_LEAKS)
         console_line(out, "%s  %s", verdict,
                      counted((uint64_t)budget->measured, "leak suspect").text);
     else if (budget->kind == BUDGET_COUNT)
-        console_line(out, "%s  %s has %s; the budget is %s", verdict, subject,
-                     counted((uint64_t)budget->measured, "live object").text,
-                     units_count(budget->allowed).text);
+        console_line(out, "%s  %s has %s%s%s; the budget is %s", verdict, subject, bound,
+                     counted((uint64_t)budget->measured, *bound ? "object" : "live object").text,
+                     garbage, units_count(budget->allowed).text);
     else
-        console_line(out, "%s  %s %s %s; the budget is %s", verdict, subject,
+        console_line(out, "%s  %s %s %s%s%s; the budget is %s", verdict, subject,
                      budget->kind == BUDGET_BYTES ? "takes"
-                     : budget->measured < 0       ? "shrank by"
+                     : has_shrunk                 ? "shrank by"
                                                   : "grew by",
-                     units_size(budget->measured < 0 ? -budget->measured : budget->measured).text,
-                     units_size(budget->allowed).text);
+                     bound, units_size(has_shrunk ? -budget->measured : budget->measured).text,
+                     garbage, units_size(budget->allowed).text);
+}
+
+/* Only where it would have changed the verdict. */
+static void print_uncounted(FILE *out, const struct budget *budget)
+{
+    if (budget->is_breached || budget->measured + budget->uncounted <= budget->allowed)
+        return;
+    console_line(out, "  Not counted: %s that only stack words reach, which may be stale.",
+                 budget->kind == BUDGET_COUNT ? counted((uint64_t)budget->uncounted, "object").text
+                                              : units_size(budget->uncounted).text);
 }
 
 bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum table_format format,
                    bool is_full, struct error *error)
 {
     static const struct column columns[] = {
-        {"budget", NULL, COLUMN_TEXT},      {"class", NULL, COLUMN_TEXT},
-        {"measured", NULL, COLUMN_INTEGER}, {"allowed", NULL, COLUMN_INTEGER},
-        {"is_breached", NULL, COLUMN_FLAG}, PATH_COLUMNS,
+        {"budget", NULL, COLUMN_TEXT},         {"class", NULL, COLUMN_TEXT},
+        {"measured", NULL, COLUMN_INTEGER},    {"allowed", NULL, COLUMN_INTEGER},
+        {"is_breached", NULL, COLUMN_FLAG},    PATH_COLUMNS,
+        {"is_upper_bound", NULL, COLUMN_FLAG}, {"uncounted", NULL, COLUMN_INTEGER},
     };
     if (format == FORMAT_TABLE) {
         for (const struct budget *budget = budgets; budget < budgets + count; budget++) {
             print_verdict(out, budget);
+            print_uncounted(out, budget);
             leak_suspects_print(out, &budget->leaks, 2, is_full);
             path_groups_print(out, &budget->paths, 2, is_full);
             if (budget->is_breached && !first_path(budget))
@@ -71,6 +86,8 @@ bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum t
         table_integer(table, budget->allowed);
         table_integer(table, budget->is_breached);
         ok = path_cells(table, first_path(budget), error);
+        table_integer(table, budget->is_upper_bound);
+        table_integer(table, budget->uncounted);
     }
     return table_finish(table, ok, error);
 }

@@ -35,7 +35,7 @@ bool class_rows_find_figure(const char *const *keys, const char *key, int *figur
     *figure = SORT_BY_NAME;
     if (strcasecmp(key, "class") == 0 || strcasecmp(key, "name") == 0)
         return true;
-    char choices[200] = "";
+    char choices[300] = "";
     for (*figure = 0; keys[*figure]; ++*figure) {
         if (names_key(strcasecmp(key, "size") == 0 ? "bytes" : key, keys[*figure]))
             return true;
@@ -127,6 +127,12 @@ void class_row_add_name(struct table *table, const struct class_row *row)
     }
     table_text(table, name);
     free(name);
+}
+
+bool class_rows_have_room(FILE *out)
+{
+    enum { WIDTH_FOR_ALL_COLUMNS = 120 };
+    return console_width(out) >= WIDTH_FOR_ALL_COLUMNS;
 }
 
 void class_glob_warn_unmatched(const struct class_glob *glob)

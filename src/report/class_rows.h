@@ -6,7 +6,7 @@
 #include "report/table.h"
 #include "store/classes.h"
 
-enum { CLASS_FIGURE_LIMIT = 6, SORT_BY_NAME = -1 };
+enum { CLASS_FIGURE_LIMIT = 12, SORT_BY_NAME = -1 };
 
 struct class_row {
     struct class_name class;
@@ -40,6 +40,9 @@ void class_rows_sum(const struct class_rows *rows, size_t first, size_t end, con
 
 /* Adds a cell with the name, and with as much of its origin as tells it from its namesakes. */
 void class_row_add_name(struct table *table, const struct class_row *row);
+
+/* A narrow terminal is better spent on names than on figures that follow from the others. */
+bool class_rows_have_room(FILE *out);
 
 /* Says on stderr that nothing matches, and what to try. */
 void class_glob_warn_unmatched(const struct class_glob *glob);

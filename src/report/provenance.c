@@ -130,6 +130,15 @@ struct provenance_text provenance_collection(const struct snapshot *snapshot)
     return result;
 }
 
+const char *provenance_garbage_cure(const struct provenance *provenance,
+                                    const struct snapshot *snapshot)
+{
+    /* A full snapshot that needs a cure shows that its runtime gives not all roots without a GC. */
+    if (!snapshot->is_full && strcmp(provenance->flavor, "coreclr") == 0)
+        return "'heapdb collect --full' tells it apart, and --gc clears it first";
+    return "'heapdb collect --gc' clears it first";
+}
+
 struct provenance_text provenance_time(int64_t unix_ns, enum time_style style)
 {
     static const char *const formats[] = {[TIME_ISO] = "%Y-%m-%dT%H:%M:%S",

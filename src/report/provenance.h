@@ -41,6 +41,10 @@ provenance_platform(const struct provenance *provenance); /* coreclr 10.0.1 on L
 /* The collection that a snapshot follows: "full GC", "gen 0 GC", "bg GC", or empty. */
 struct provenance_text provenance_collection(const struct snapshot *snapshot);
 
+/* How to get figures without garbage from the snapshot's process. */
+const char *provenance_garbage_cure(const struct provenance *provenance,
+                                    const struct snapshot *snapshot);
+
 /* All in UTC. */
 enum time_style {
     TIME_ISO,            /* 2026-03-01T09:30:00.250Z */

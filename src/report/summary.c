@@ -3,20 +3,51 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/heap.h"
+#include "analysis/reach.h"
 #include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "report/class_rows.h"
 #include "report/provenance.h"
 
-enum { LIVE_BYTES, LIVE_COUNT, FREED_BYTES, FREED_COUNT };
-static const char *const figure_keys[] = {"live_bytes", "live_count", "freed_bytes", "freed_count",
-                                          NULL};
+enum {
+    LIVE_BYTES,
+    LIVE_COUNT,
+    FREED_BYTES,
+    FREED_COUNT,
+    REACHABLE_BYTES,
+    REACHABLE_COUNT,
+    GARBAGE_BYTES,
+    GARBAGE_COUNT
+};
+static const char *const figure_keys[] = {"live_bytes",    "live_count",      "freed_bytes",
+                                          "freed_count",   "reachable_bytes", "reachable_count",
+                                          "garbage_bytes", "garbage_count",   NULL};
+
+/* What the snapshot tells of its garbage. */
+struct garbage {
+    struct class_garbage *by_class; /* NULL when it is not known */
+    int64_t bytes;
+};
+
+/* Unasked, only where that is quick, as a report must not slow down with the heap's size. Nor does
+ * it then fail for want of memory or for damaged objects. */
+static bool find_garbage(struct store *store, const struct snapshot *snapshot, uint32_t class_limit,
+                         bool insists, struct garbage *garbage, struct error *error)
+{
+    if (insists ? !reach_require(snapshot, error) : !reach_is_quick(snapshot))
+        return !insists;
+    if (!reach_garbage_by_class(store, snapshot, class_limit, &garbage->by_class, error))
+        return !insists;
+    for (uint32_t id = 0; id < class_limit; id++)
+        if (__builtin_add_overflow(garbage->bytes, garbage->by_class[id].bytes, &garbage->bytes))
+            garbage->bytes = INT64_MAX;
+    return true;
+}
 
 static bool gather_rows(const struct class_catalog *catalog, const struct class_stat *stats,
-                        size_t count, const struct class_glob *glob, struct class_rows *rows,
-                        struct error *error)
+                        size_t count, const struct garbage *garbage, const struct class_glob *glob,
+                        struct class_rows *rows, struct error *error)
 {
     for (const struct class_stat *stat = stats; count > 0; stat++, count--) {
         const struct class_name *class = class_catalog_name(catalog, stat->class_id);
@@ -29,13 +60,27 @@ static bool gather_rows(const struct class_catalog *catalog, const struct class_
                                             [LIVE_COUNT] = stat->live_count,
                                             [FREED_BYTES] = stat->freed_bytes,
                                             [FREED_COUNT] = stat->freed_count}};
+        if (garbage->by_class) {
+            struct class_garbage dead = garbage->by_class[stat->class_id];
+            row.figures[GARBAGE_BYTES] = dead.bytes;
+            row.figures[GARBAGE_COUNT] = dead.count;
+            row.figures[REACHABLE_BYTES] = stat->live_bytes - dead.bytes;
+            row.figures[REACHABLE_COUNT] = stat->live_count - dead.count;
+        }
         if (!class_rows_add(rows, &row, glob, error))
             return false;
     }
     return true;
 }
 
-static void add_row(struct table *table, const struct snapshot *snapshot,
+static void add_split(struct table *table, bool knows_garbage, const struct class_row *row)
+{
+    static const int order[] = {REACHABLE_COUNT, REACHABLE_BYTES, GARBAGE_COUNT, GARBAGE_BYTES};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        table_measured(table, knows_garbage ? row->figures[order[i]] : UNMEASURED);
+}
+
+static void add_row(struct table *table, const struct snapshot *snapshot, bool knows_garbage,
                     const struct class_row *row)
 {
     bool has_live = snapshot->total_bytes != UNMEASURED;
@@ -48,16 +93,21 @@ static void add_row(struct table *table, const struct snapshot *snapshot,
         table_null(table);
     table_measured(table, snapshot->has_freed ? row->figures[FREED_COUNT] : UNMEASURED);
     table_measured(table, snapshot->has_freed ? row->figures[FREED_BYTES] : UNMEASURED);
+    add_split(table, knows_garbage, row); /* people see it before the name, programs last */
     class_row_add_name(table, row);
     table_integer(table, row->class_id);
     table_text(table, row->class.module);
     table_text(table, row->class.load_context);
     table_integer(table, snapshot->is_estimate);
+    add_split(table, knows_garbage, row);
 }
 
-static bool print_rows(FILE *out, const struct snapshot *snapshot, const struct class_rows *rows,
-                       const struct summary_options *options, struct error *error)
+static bool print_rows(FILE *out, const struct snapshot *snapshot, bool knows_garbage,
+                       const struct class_rows *rows, const struct summary_options *options,
+                       struct error *error)
 {
+    bool is_split = knows_garbage && !reach_is_collected(snapshot);
+    bool has_counts = is_split && class_rows_have_room(out);
     const struct column columns[] = {
         {"class", NULL, COLUMN_TEXT},
         {"live_count", snapshot->is_estimate ? "~Objects" : "Objects", COLUMN_COUNT},
@@ -65,46 +115,48 @@ static bool print_rows(FILE *out, const struct snapshot *snapshot, const struct 
         {NULL, "Share", COLUMN_PERCENT},
         {"freed_count", snapshot->has_freed ? "Freed" : NULL, COLUMN_COUNT},
         {"freed_bytes", snapshot->has_freed ? "Freed size" : NULL, COLUMN_BYTES},
+        {NULL, has_counts ? "Reachable" : NULL, COLUMN_COUNT},
+        {NULL,
+         has_counts ? "Reachable size"
+         : is_split ? "Reachable"
+                    : NULL,
+         COLUMN_BYTES},
+        {NULL, has_counts ? "Garbage" : NULL, COLUMN_COUNT},
+        {NULL,
+         has_counts ? "Garbage size"
+         : is_split ? "Garbage"
+                    : NULL,
+         COLUMN_BYTES},
         {NULL, "Class", COLUMN_NAME},
         {"class_id", NULL, COLUMN_INTEGER},
         {"module", NULL, COLUMN_TEXT},
         {"load_context", NULL, COLUMN_TEXT},
         {"is_estimate", NULL, COLUMN_FLAG},
+        {"reachable_count", NULL, COLUMN_COUNT},
+        {"reachable_bytes", NULL, COLUMN_BYTES},
+        {"garbage_count", NULL, COLUMN_COUNT},
+        {"garbage_bytes", NULL, COLUMN_BYTES},
     };
     struct table *table = table_begin(out, options->format, columns, COUNT_OF(columns));
     size_t shown = rows->count < options->top ? rows->count : options->top;
     for (size_t i = 0; i < shown; i++)
-        add_row(table, snapshot, &rows->items[i]);
+        add_row(table, snapshot, knows_garbage, &rows->items[i]);
     if (options->format == FORMAT_TABLE) {
         struct class_sum sum;
         if (shown < rows->count) {
             class_rows_sum(rows, shown, rows->count, "(", "more ", ")", &sum);
-            add_row(table, snapshot, &sum.row);
+            add_row(table, snapshot, knows_garbage, &sum.row);
         }
         class_rows_sum(rows, 0, rows->count, "total of ", options->class_glob ? "matching " : "",
                        "", &sum);
         table_totals(table);
-        add_row(table, snapshot, &sum.row);
+        add_row(table, snapshot, knows_garbage, &sum.row);
     }
     return table_end(table, error);
 }
 
-/* Only where that is quick, as a report must not slow down with the heap's size. */
-static int64_t garbage_bytes(struct store *store, const struct snapshot *snapshot)
-{
-    enum { MOST_OBJECTS = 500000 };
-    struct heap *heap;
-    struct error ignored;
-    if (snapshot->after_full_gc || !snapshot->is_full || !snapshot->has_all_roots ||
-        snapshot->is_estimate || snapshot->stored_object_count > MOST_OBJECTS ||
-        !heap_open(store, snapshot, HEAP_OBJECTS, &heap, &ignored))
-        return UNMEASURED;
-    int64_t bytes = (int64_t)heap->unreached_bytes;
-    heap_close(heap);
-    return bytes;
-}
-
-static void explain_counted(FILE *out, const struct snapshot *snapshot, int64_t garbage)
+static void explain_counted(FILE *out, const struct snapshot *snapshot,
+                            const struct provenance *provenance, const struct garbage *garbage)
 {
     const char *counted = snapshot->is_estimate ? "a sample of the objects, scaled up (~ marks "
                                                   "the estimates)"
@@ -114,22 +166,20 @@ static void explain_counted(FILE *out, const struct snapshot *snapshot, int64_t 
     else if (snapshot->after_full_gc)
         console_paragraph(out, "Counted: %s, right after a full GC, so garbage is not included.",
                           counted);
-    else if (garbage != UNMEASURED)
+    else if (garbage->by_class)
         console_paragraph(out,
                           "Counted: %s. This is not after a full GC: %s of the heap's %s is "
-                          "garbage, which no root reaches.",
-                          counted, units_size(garbage).text,
-                          units_size(snapshot->total_bytes).text);
-    else if (snapshot->is_full && snapshot->has_all_roots)
-        console_paragraph(out,
-                          "Counted: %s. This is not after a full GC, so garbage may be included; "
-                          "'heapdb retained' shows how much.",
-                          counted);
+                          "garbage, which no root reaches, and %s is reachable.",
+                          counted, units_size(garbage->bytes).text,
+                          units_size(snapshot->total_bytes).text,
+                          units_size(snapshot->total_bytes - garbage->bytes).text);
     else
         console_paragraph(out,
                           "Counted: %s. This is not after a full GC, so garbage may be included; "
-                          "'heapdb collect --gc' clears it first.",
-                          counted);
+                          "%s.",
+                          counted,
+                          reach_can_tell(snapshot) ? "'heapdb report --reachable' shows how much"
+                                                   : provenance_garbage_cure(provenance, snapshot));
 }
 
 static void explain_left_out(FILE *out, const struct snapshot *snapshot)
@@ -144,10 +194,11 @@ static void explain_left_out(FILE *out, const struct snapshot *snapshot)
                       working_set);
 }
 
-static void explain(FILE *out, struct store *store, const struct snapshot *snapshot)
+static void explain(FILE *out, const struct snapshot *snapshot, const struct provenance *provenance,
+                    const struct garbage *garbage)
 {
     fputc('\n', out);
-    explain_counted(out, snapshot, garbage_bytes(store, snapshot));
+    explain_counted(out, snapshot, provenance, garbage);
     if (snapshot->total_bytes != UNMEASURED)
         explain_left_out(out, snapshot);
     if (snapshot->has_freed && snapshot->gc_generation != UNMEASURED)
@@ -159,19 +210,20 @@ static void explain(FILE *out, struct store *store, const struct snapshot *snaps
 }
 
 static bool print(FILE *out, struct store *store, const struct snapshot *snapshot,
-                  const struct class_rows *rows, const struct summary_options *options,
-                  struct error *error)
+                  const struct garbage *garbage, const struct class_rows *rows,
+                  const struct summary_options *options, struct error *error)
 {
+    bool knows_garbage = garbage->by_class != NULL;
     if (options->format != FORMAT_TABLE)
-        return print_rows(out, snapshot, rows, options, error);
+        return print_rows(out, snapshot, knows_garbage, rows, options, error);
     struct provenance provenance;
     if (!provenance_load(store, snapshot->recording_id, &provenance, error))
         return false;
     provenance_print_title(out, "", store, snapshot, &provenance);
     fputc('\n', out);
-    if (!print_rows(out, snapshot, rows, options, error))
+    if (!print_rows(out, snapshot, knows_garbage, rows, options, error))
         return false;
-    explain(out, store, snapshot);
+    explain(out, snapshot, &provenance, garbage);
     return true;
 }
 
@@ -182,23 +234,28 @@ bool summary_print(FILE *out, struct store *store, const struct snapshot *snapsh
     if (options->sort_column &&
         !class_rows_find_figure(figure_keys, options->sort_column, &figure, error))
         return false;
-    if (figure >= FREED_BYTES && !snapshot->has_freed)
+    if ((figure == FREED_BYTES || figure == FREED_COUNT) && !snapshot->has_freed)
         return error_set(error, "this snapshot has no freed figures to sort by; 'heapdb record "
                                 "--every-gc' measures them");
     struct class_stat *stats = NULL;
     size_t count = 0;
     struct class_catalog *catalog = NULL;
     struct class_rows rows = {0};
-    bool done = snapshot_class_stats(store, snapshot->snapshot_id, &stats, &count, error) &&
-                class_catalog_load(store, snapshot->recording_id, &catalog, error) &&
-                gather_rows(catalog, stats, count, options->class_glob, &rows, error);
+    struct garbage garbage = {0};
+    bool insists = options->insists_on_reach || figure >= REACHABLE_BYTES;
+    bool done =
+        snapshot_class_stats(store, snapshot->snapshot_id, &stats, &count, error) &&
+        class_catalog_load(store, snapshot->recording_id, &catalog, error) &&
+        find_garbage(store, snapshot, class_catalog_limit(catalog), insists, &garbage, error) &&
+        gather_rows(catalog, stats, count, &garbage, options->class_glob, &rows, error);
     if (done) {
         if (options->class_glob && rows.count == 0)
             class_glob_warn_unmatched(options->class_glob);
         class_rows_sort(&rows, figure, figure == LIVE_BYTES ? FREED_BYTES : LIVE_BYTES);
-        done = print(out, store, snapshot, &rows, options, error);
+        done = print(out, store, snapshot, &garbage, &rows, options, error);
     }
     free(rows.items);
+    free(garbage.by_class);
     free(stats);
     if (catalog)
         class_catalog_free(catalog);

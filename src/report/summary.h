@@ -11,6 +11,7 @@ struct summary_options {
     size_t top;
     const struct class_glob *class_glob; /* or NULL */
     const char *sort_column;             /* or NULL for the largest first */
+    bool insists_on_reach;               /* tell garbage apart however long it takes, or fail */
 };
 
 /* For people it also says what is counted, and whether that may include garbage. */

@@ -21,6 +21,7 @@ static const struct {
     [WASTE_FINALIZER_BACKLOG] = {"finalizer backlog", "Finalizer backlog", "waiting", "waiting"},
     [WASTE_LARGE_OBJECT_GAPS] = {"large object heap fragmentation",
                                  "Large object heap fragmentation", "gap before", "gaps before"},
+    [WASTE_PINNING] = {"pinning", "Pinned objects in the moving heap", "pinned", "pinned"},
 };
 
 static struct label subject_of(const struct waste *waste, size_t kind, bool is_full)
@@ -44,10 +45,13 @@ static void print_list(FILE *out, size_t kind, const struct waste_list *list, bo
     uint64_t shown = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct waste *waste = &list->items[i];
-        console_line(out, "  %s in %s %s %s", units_size((int64_t)waste->bytes).text,
+        struct label generation = {""};
+        if (waste->generation != GENERATION_UNKNOWN)
+            generation = label_of(" of generation %d", waste->generation);
+        console_line(out, "  %s in %s %s %s%s", units_size((int64_t)waste->bytes).text,
                      units_count((int64_t)waste->count).text,
                      waste->count == 1 ? kinds[kind].one : kinds[kind].several,
-                     subject_of(waste, kind, is_full).text);
+                     subject_of(waste, kind, is_full).text, generation.text);
         path_print(out, &waste->path, 4, is_full);
         shown += waste->bytes;
     }
@@ -65,6 +69,7 @@ bool waste_report_print(FILE *out, const struct waste_report *report, enum table
         {"count", NULL, COLUMN_COUNT},
         {"subject", NULL, COLUMN_TEXT},
         PATH_COLUMNS,
+        {"generation", NULL, COLUMN_INTEGER},
     };
     if (format == FORMAT_TABLE) {
         for (size_t kind = 0; kind < WASTE_KIND_COUNT; kind++) {
@@ -85,6 +90,8 @@ bool waste_report_print(FILE *out, const struct waste_report *report, enum table
             table_integer(table, (int64_t)list->items[i].count);
             table_text(table, list->items[i].subject);
             ok = path_cells(table, &list->items[i].path, error);
+            int generation = list->items[i].generation;
+            table_measured(table, generation == GENERATION_UNKNOWN ? UNMEASURED : generation);
         }
     }
     return table_finish(table, ok, error);

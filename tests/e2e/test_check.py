@@ -49,16 +49,17 @@ def test_churn_passes_and_garbage_gives_no_verdict(heapdb, shop):
     work("--gc")
     assert "too few" in heapdb.error("check", FILE, "--max-growth", "1MB")
     assert "too few" in heapdb.error("check", FILE, "--no-leaks")
-    work("--full", "--label", "dirty")
-    for budget in ["--max-count", "Shop.Order=100"], ["--max-count", "Shop.Order=9999"], ["--no-leaks"]:
+    work("--label", "dirty")
+    for budget in ["--max-count", "Shop.Order=100"], ["--max-growth", "Shop.Order=0"], ["--no-leaks"]:
         assert "may still hold garbage" in heapdb.error("check", FILE, *budget)
+    assert "garbage included" in heapdb("check", FILE, "--max-count", "Shop.Order=9999").stdout
     work("--gc")
     assert "too few" in heapdb.error("check", FILE, "--no-leaks")
     work("--gc")
     result = heapdb("check", FILE, "--no-leaks", "--max-count", "Shop.Order=100", "--max-growth", "Shop.*=0")
     assert result.stdout.count("ok ") == 3 and "without the 1 of 4" in result.stderr
-    assert "may still hold garbage" in heapdb.error("check", FILE, "--to", "dirty", "--max-bytes", "1GB")
-    assert "may still hold garbage" in heapdb.error("check", FILE, "--from", "dirty", "--max-growth", "1GB")
+    assert "may still hold garbage" in heapdb.error("check", FILE, "--to", "dirty", "--max-bytes", "1KB")
+    assert "may still hold garbage" in heapdb.error("check", FILE, "--from", "dirty", "--max-growth", "1KB")
     assert "full snapshots" in heapdb("check", FILE, "--max-count", "Shop.Order=99", status=3).stdout
 
 

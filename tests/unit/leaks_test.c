@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "analysis/budget.h"
+#include "analysis/reach.h"
 #include "base/array.h"
 #include "toy_heap.h"
 
@@ -161,12 +162,12 @@ static void a_budget_trusts_neither_samples_nor_background_collections(void)
     struct snapshot snapshot = snapshot_blank();
     snapshot.total_bytes = 1;
     snapshot.after_full_gc = true;
-    CU_ASSERT(budget_can_trust(&snapshot));
+    CU_ASSERT(reach_can_tell(&snapshot));
     snapshot.is_estimate = true;
-    CU_ASSERT(!budget_can_trust(&snapshot));
+    CU_ASSERT(!reach_can_tell(&snapshot));
     snapshot.is_estimate = false;
     snapshot.is_background_gc = true;
-    CU_ASSERT(!budget_can_trust(&snapshot));
+    CU_ASSERT(!reach_can_tell(&snapshot));
 }
 
 CU_TestInfo leaks_tests[] = {

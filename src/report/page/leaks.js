@@ -29,7 +29,7 @@ function leaksView(section) {
     if (!leaks) return section.append(note("Finding what grows needs two or more snapshots."));
     if (!leaks.hasEvidence) {
         return section.append(note("No two snapshots tell live objects from garbage. Take them with ",
-            code("heapdb collect --next-gc"), " or ", code("--full --gc"), "."));
+            code("heapdb collect --full"), "; on Mono, add ", code("--gc"), "."));
     }
     section.append(element("div",
         note(`Over ${plural(leaks.compared, "snapshot")}: ${growthSplit(leaks)}.`,
