@@ -1,3 +1,4 @@
+#include "analysis/reach.h"
 #include "base/console.h"
 #include "cli/class_choice.h"
 #include "cli/command.h"
@@ -5,6 +6,12 @@
 #include "report/summary.h"
 
 enum { ROWS_FOR_PEOPLE = 25 };
+
+static bool is_garbage_unasked(const struct snapshot *snapshot,
+                               const struct summary_options *options)
+{
+    return reach_can_tell(snapshot) && !reach_is_quick(snapshot) && !options->insists_on_reach;
+}
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
@@ -21,7 +28,9 @@ static bool run(const struct arguments *arguments, struct error *error)
                                CHOOSE_ALL_THAT_FIT, &glob, error) &&
                 summary_print(stdout, selected.store, &selected.snapshot, &options, error);
     if (done && options.format != FORMAT_TABLE && !selected.snapshot.after_full_gc)
-        console_note("the snapshot is not after a full GC, so garbage may be included");
+        console_note(
+            "the snapshot is not after a full GC, so garbage may be included%s",
+            is_garbage_unasked(&selected.snapshot, &options) ? "; --reachable shows how much" : "");
     class_glob_free(&glob);
     selected_close(&selected);
     return done;

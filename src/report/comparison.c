@@ -229,8 +229,9 @@ static void explain(FILE *out, const struct comparison *comparison,
         console_warn("these figures are estimates, scaled up from a sample of the objects");
     if (format != FORMAT_TABLE) {
         if (remark)
-            console_note("%s%s", remark,
-                         with_garbage ? "; the reachable_ figures leave it out" : "");
+            console_note("%s; %s", remark,
+                         with_garbage ? "the reachable_ columns leave it out"
+                                      : garbage_cure(comparison));
         return;
     }
     fputc('\n', out);
