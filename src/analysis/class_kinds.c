@@ -45,13 +45,27 @@ static bool is_generated(const char *name)
     return false;
 }
 
-/* A suspended async method lives in a box of the core library's, which is named after it. */
+/* A suspended async method lives in a box of the core library's, which is named after it. A .gcdump
+ * leaves out the box's outer class, and puts that one's type argument before the method. */
 static bool is_box_of_user_method(const char *name)
 {
     static const char box[] = "StateMachineBox<";
-    const char *found = strstr(name, box);
-    return found && !name_is_framework(found + strlen(box)) &&
-           starts_with(name, "System.Runtime.CompilerServices.");
+    const char *found = strstr(name, box), *method = found ? strstr(found, "+<") : NULL;
+    if (!method || !starts_with(name, "AsyncStateMachineBox<"))
+        return found && !name_is_framework(found + strlen(box)) &&
+               starts_with(name, "System.Runtime.CompilerServices.");
+    for (int depth = 0; method > found + strlen(box) && (depth || method[-1] != ' '); method--)
+        depth += (method[-1] == '>') - (method[-1] == '<');
+    return !name_is_framework(method);
+}
+
+/* A .gcdump gives a nested class, such as a dictionary's Node<K, V>, no namespace. */
+static bool is_of_system_collections(const struct class_name *class)
+{
+    const char *name = class->name;
+    bool is_nested = *name != '<' && name[strcspn(name, ".<")] != '.';
+    return starts_with(name, "System.Collections.") ||
+           (is_nested && class->module && starts_with(class->module, "System.Collections"));
 }
 
 static bool is_delegate(const struct class_layout *layout)
@@ -85,7 +99,7 @@ enum class_kind class_kind_of(const struct class_name *class, const struct class
                               const char *program)
 {
     const char *name = class->name;
-    if (class_is_array(name) || starts_with(name, "System.Collections."))
+    if (class_is_array(name) || is_of_system_collections(class))
         return CLASS_CONTAINER;
     if (is_box_of_user_method(name))
         return CLASS_GENERATED;

@@ -18,21 +18,6 @@ static bool starts_with(const char *text, const char *start)
     return text && strncmp(text, start, strlen(start)) == 0;
 }
 
-/* A .gcdump gives a nested class neither its outer class nor a namespace. */
-static enum class_kind kind_of(const struct class_name *class, const struct class_layout *layout)
-{
-    const char *name = class->name, *machine = strstr(name, "+<");
-    if (*name != '<' && name[strcspn(name, ".<")] != '.' &&
-        starts_with(class->module, "System.Collections"))
-        return CLASS_CONTAINER;
-    if (machine && starts_with(name, "AsyncStateMachineBox<")) {
-        while (machine > name && machine[-1] != ' ')
-            machine--;
-        return name_is_framework(machine) ? CLASS_PLUMBING : CLASS_GENERATED;
-    }
-    return class_kind_of(class, layout, NULL);
-}
-
 struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id)
 {
     const struct class_name *class = class_catalog_name(heap->catalog, class_id);
@@ -40,7 +25,7 @@ struct class_traits class_traits_of(const struct heap *heap, uint32_t class_id)
     if (!class)
         return (struct class_traits){.kind = CLASS_THIRD_PARTY};
     return (struct class_traits){
-        .kind = kind_of(class, layout),
+        .kind = class_kind_of(class, layout, NULL),
         .machine = strstr(class->name, ">d") ? machine_by_fields(layout) : MACHINE_UNKNOWN,
         .has_namesake = bits_get(heap->namesakes, class_id),
     };
