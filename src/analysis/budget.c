@@ -220,6 +220,7 @@ static bool judge_leaks(struct budget *budget, const struct budget_scope *scope,
             return judge_leaks_with_garbage(budget, scope, scope->inputs[i].snapshot, error);
     if (!leaks_find(scope->inputs, scope->count, budget->limit, EXPLANATIONS, leaks, error))
         return false;
+    leak_report_drop_conservative(leaks);
     budget->measured = (int64_t)(leaks->suspects.count + leaks->suspects.left_out);
     budget->is_breached = budget->measured > 0;
     if (leaks->compared_count < 3 && !(scope->starts_warm && leaks->compared[0] == 0))

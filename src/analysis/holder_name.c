@@ -26,3 +26,11 @@ struct label holder_name_field(const struct holder_name *name)
         snprintf(label.text, sizeof label.text, "%s", start + strlen(kind));
     return label;
 }
+
+int root_method_size(const struct root *root)
+{
+    if (root->kind != ROOT_STACK || !root->name || strncmp(root->name, "thread ", strlen("thread ")) == 0)
+        return 0;
+    const char *thread = strstr(root->name, " on thread ");
+    return (int)(thread ? (size_t)(thread - root->name) : strlen(root->name));
+}

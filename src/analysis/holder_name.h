@@ -23,4 +23,7 @@ struct label holder_name_text(const struct holder_name *name);
 /* "Shop.History.Orders", "Shop.Cache.Entries"; empty where no field is known. */
 struct label holder_name_field(const struct holder_name *name);
 
+/* How much of a stack root's name is its method, as in "METHOD on thread 12"; 0 if none is. */
+int root_method_size(const struct root *root);
+
 #endif

@@ -190,14 +190,28 @@ bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min
     return find_among(inputs, input_count, min_growth, top, report, error);
 }
 
+static void shorten_list(struct leak_list *list, size_t count)
+{
+    while (list->count > count) {
+        struct leak_suspect *suspect = &list->items[--list->count];
+        free(suspect->class);
+        path_free(&suspect->path);
+        path_free(&suspect->trunk);
+    }
+}
+
 static void free_list(struct leak_list *list)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        free(list->items[i].class);
-        path_free(&list->items[i].path);
-        path_free(&list->items[i].trunk);
-    }
+    shorten_list(list, 0);
     free(list->items);
+}
+
+void leak_report_drop_conservative(struct leak_report *report)
+{
+    struct leak_list *suspects = &report->suspects;
+    size_t precise_count = suspects->count + suspects->left_out - suspects->conservative_count;
+    shorten_list(suspects, precise_count);
+    suspects->left_out = precise_count - suspects->count;
 }
 
 void leak_report_free(struct leak_report *report)

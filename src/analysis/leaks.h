@@ -50,17 +50,19 @@ struct leak_suspect {
     struct path path;        /* from a root, through the holder, to one of `class` */
     struct path trunk;       /* from the holder to one step past where the growth fans out */
     bool has_more_entries;   /* that last step multiplies, so the trunk's collection gets longer */
+    bool is_conservative; /* what grows is reached only by conservative roots, and may be dead */
     bool holds_load_contexts, is_finalizer_queue, is_async_local;
     bool is_chain;            /* each of `class` holds the next... */
     struct label chain_field; /* ...through this field, if it is known */
 };
 
-/* The largest growth first. */
+/* The largest growth first, but conservative suspects after all others. */
 struct leak_list {
     struct leak_suspect *items;
     size_t count, capacity;
     size_t left_out;
     int64_t growth_bytes; /* of those left out too */
+    size_t conservative_count; /* likewise; 0 among mentions */
 };
 
 /* How the process changed from the first compared snapshot to the last. */
@@ -98,6 +100,8 @@ struct leak_report {
 bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min_growth, size_t top,
                 struct leak_report *report, struct error *error);
 void leak_report_free(struct leak_report *report);
+/* Leaves only the suspects that precise roots prove. The list's sums stay as they were. */
+void leak_report_drop_conservative(struct leak_report *report);
 
 /* "grew" or "keeps growing". */
 const char *leak_verdict(const struct leak_report *report);

@@ -1,7 +1,6 @@
 #include "report/leak_advice.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "base/array.h"
 
@@ -103,16 +102,15 @@ static const char *fixed_advice(const struct leak_suspect *suspect)
 
 struct label leak_advice(const struct leak_report *report, const struct leak_suspect *suspect)
 {
-    struct label label;
     if (suspect->is_finalizer_queue && *report->finalizing.text)
-        snprintf(label.text, sizeof label.text,
-                 "The finalizer thread is stuck in %.700s, so nothing behind it is freed.",
-                 report->finalizing.text);
-    else
-        snprintf(label.text, sizeof label.text, "%s",
-                 suspect->is_finalizer_queue
-                     ? "The finalizer thread is stuck, or too slow: these stay in its queue. Look "
-                       "at its stack."
-                     : fixed_advice(suspect));
-    return label;
+        return label_of("The finalizer thread is stuck in %.700s, so nothing behind it is freed.",
+                        report->finalizing.text);
+    if (suspect->is_finalizer_queue)
+        return label_of("The finalizer thread is stuck, or too slow: these stay in its queue. Look "
+                        "at its stack.");
+    const char *advice = fixed_advice(suspect);
+    if (suspect->is_conservative)
+        return label_of("Only a conservative root reaches these: a word on a stack that looks like "
+                        "a reference, and may be stale.%s%s", *advice ? " " : "", advice);
+    return label_of("%s", advice);
 }

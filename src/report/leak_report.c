@@ -232,6 +232,7 @@ static bool add_row(struct table *table, const struct leak_report *report,
     table_text(table, path);
     add_label(table, holder_name_field(&suspect->via));
     table_measured(table, suspect->bytes_per_hour);
+    table_integer(table, suspect->is_conservative);
     free(path);
     return true;
 }
@@ -252,6 +253,7 @@ bool leak_report_print(FILE *out, const struct leak_report *report,
         PATH_COLUMNS,
         {"via", NULL, COLUMN_TEXT},
         {"bytes_per_hour", NULL, COLUMN_BYTES},
+        {"is_conservative", NULL, COLUMN_FLAG},
     };
     if (options->format == FORMAT_TABLE)
         return print_for_people(out, report, options, error);

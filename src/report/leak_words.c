@@ -32,8 +32,8 @@ struct label leak_headline(const struct leak_suspect *suspect)
         return leak_class_text(suspect->class);
     struct label label;
     bool has_via = suspect->via.form != NAME_NONE;
-    snprintf(label.text, sizeof label.text, "%.600s%s%.400s", plain_holder(&suspect->holder).text,
-             has_via ? " via " : "", has_via ? plain_holder(&suspect->via).text : "");
+    snprintf(label.text, sizeof label.text, "%.600s%s%.400s%s", plain_holder(&suspect->holder).text,
+             has_via ? " via " : "", has_via ? plain_holder(&suspect->via).text : "", suspect->is_conservative ? " (conservative)" : "");
     return label;
 }
 

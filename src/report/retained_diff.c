@@ -38,7 +38,7 @@ static void add_holder(struct table *table, const struct places *places, uint32_
 {
     const struct growth *growth = &places->growth;
     const char *class = growth_class_name(growth, cargo_changed_most(growth, holder));
-    struct leak_suspect row = {0};
+    struct leak_suspect row = {.is_conservative = growth->holders[holder].key.is_conservative};
     places_name(places, holder, &row.holder);
     places_name_via(places, holder, &row.via);
     if (format == FORMAT_TABLE)

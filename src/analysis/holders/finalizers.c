@@ -1,25 +1,26 @@
 #include "analysis/holders/finalizers.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "analysis/holder_name.h"
+
 /* As far as the names of stack roots tell. */
-static const char *find_running(const struct heap *heap)
+static struct label find_running(const struct heap *heap)
 {
+    static const char end[] = ".Finalize";
     for (size_t i = 0; i < heap->root_count; i++) {
-        const char *name = heap->roots[i].kind == ROOT_STACK ? heap->roots[i].name : NULL;
-        if (name && strrchr(name, '.') && strcmp(strrchr(name, '.'), ".Finalize") == 0)
-            return name;
+        int size = root_method_size(&heap->roots[i]), end_size = (int)strlen(end);
+        if (size > end_size && strncmp(heap->roots[i].name + size - end_size, end, strlen(end)) == 0)
+            return label_of("%.*s", size, heap->roots[i].name);
     }
-    return "";
+    return (struct label){""};
 }
 
 bool finalizers_note_earlier(struct finalizers *finalizers, const struct heap *heap,
                              struct error *error)
 {
     size_t waiting = 0, seen = 0;
-    *finalizers = (struct finalizers){0};
-    snprintf(finalizers->running.text, sizeof finalizers->running.text, "%s", find_running(heap));
+    *finalizers = (struct finalizers){.running = find_running(heap)};
     for (size_t i = 0; i < heap->root_count; i++)
         waiting += heap->roots[i].kind == ROOT_FINALIZER_QUEUE;
     for (size_t i = 0; i < heap->root_count; i++) {
@@ -38,7 +39,7 @@ bool finalizers_note_last(struct finalizers *finalizers, const struct heap *heap
                           struct error *error)
 {
     size_t staying = 0;
-    if (strcmp(find_running(heap), finalizers->running.text) != 0)
+    if (strcmp(find_running(heap).text, finalizers->running.text) != 0)
         finalizers->running.text[0] = '\0';
     for (size_t i = 0; i < finalizers->address_count; i++) {
         uint32_t id = 0;

@@ -72,7 +72,7 @@ uint32_t growth_holder_id(struct growth *growth, struct holder_key key, struct e
 /* The names of other roots than statics change from one snapshot to the next. */
 uint32_t growth_root_holder(struct growth *growth, const struct root *root, struct error *error)
 {
-    struct holder_key key = {.kind = root->kind};
+    struct holder_key key = {.kind = root->kind, .is_conservative = root->is_conservative && growth->keeps_conservative_apart};
     if (is_static(key) && !(key.name = growth_text_id(growth, root->name ? root->name : "", error)))
         return 0;
     if (root->kind == ROOT_STRONG || root->kind == ROOT_PINNED)
@@ -117,6 +117,7 @@ static void close_scene(struct scene *scene)
     graph_free(&scene->graph);
     free(scene->classes);
     free(scene->alive);
+    free(scene->conservative);
     free(scene->ambient);
     charges_free(&scene->charges);
     *scene = (struct scene){0};
@@ -148,13 +149,17 @@ static void mark_alive(struct growth *growth)
     const struct heap *heap = scene->heap;
     for (uint32_t i = 0; i < heap->object_count; i++) {
         uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
-        enum root_kind kind = !parent && heap_is_reached(heap, id)
-                                  ? heap->roots[heap->paths.via[id]].kind
-                                  : ROOT_KIND_COUNT;
+        const struct root *root = !parent && heap_is_reached(heap, id) ? &heap->roots[heap->paths.via[id]] : NULL;
+        enum root_kind kind = root ? root->kind : ROOT_KIND_COUNT;
         if (parent ? bits_get(scene->alive, parent)
                    : kind <= growth->last_judged_kind && !bits_get(heap->frozen, id))
             bits_set(scene->alive, id);
+        /* A path starts at a conservative root only where no other reaches. */
+        if (root ? root->is_conservative : bits_get(scene->conservative, parent))
+            bits_set(scene->conservative, id);
     }
+    for (size_t i = 0; i < heap->root_count; i++)
+        scene->has_conservative_roots |= heap->roots[i].is_conservative;
 }
 
 static bool open_scene(struct growth *growth, const struct leak_input *input, bool with_graph,
@@ -166,7 +171,8 @@ static bool open_scene(struct growth *growth, const struct leak_input *input, bo
         return false;
     scene->classes = memory_array(class_catalog_limit(scene->heap->catalog), sizeof(uint32_t));
     scene->alive = bits_new(scene->heap->object_count);
-    if (!scene->classes || !scene->alive)
+    scene->conservative = bits_new(scene->heap->object_count);
+    if (!scene->classes || !scene->alive || !scene->conservative)
         return error_no_memory(error);
     mark_alive(growth);
     return number_classes(growth, error) &&
@@ -195,6 +201,8 @@ static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32
     tally->counts[adder->at]++;
     growth->holders[holder].bytes[adder->at] += (int64_t)heap->sizes[id];
     growth->holders[holder].counts[adder->at]++;
+    if (bits_get(growth->scene.conservative, id))
+        growth->holders[holder].conservative_bytes[adder->at] += (int64_t)heap->sizes[id];
     if (adder->at + 1 == growth->snapshot_count) {
         tally->first_place = place < tally->first_place ? place : tally->first_place;
         tally->ambient_count += bits_get(growth->scene.ambient, id);
@@ -274,10 +282,14 @@ bool growth_measure(const struct leak_input *inputs, size_t input_count, struct 
                     "SELECT value FROM metadata WHERE recording_id = ? AND key = 'process.name'",
                     VALUES(sql_integer(last->snapshot->recording_id)), keep_program, growth, error))
         return false;
-    for (size_t i = 0; i < input_count; i++)
+    size_t conservative_count = 0;
+    for (size_t i = 0; i < input_count; i++) {
         if (!open_scene(growth, &inputs[i], &inputs[i] == last, error) ||
             !owners_count(growth, i, error))
             return false;
+        conservative_count += growth->scene.has_conservative_roots;
+    }
+    growth->keeps_conservative_apart = conservative_count == input_count;
     if (!owners_choose(growth, error))
         return false;
     for (size_t i = 0; i < input_count; i++) {

@@ -15,6 +15,8 @@
 struct growth_class {
     enum class_kind kind;
     uint32_t counts[LEAKS_MAX_SNAPSHOTS]; /* of those that are alive */
+    uint32_t precise_counts[LEAKS_MAX_SNAPSHOTS]; /* of those that a precise root reaches */
+    bool must_be_precise; /* its other instances are no owners */
     bool is_owner, is_single;             /* an owner may be the only instance of its class */
     bool extends_library;                 /* it seems to derive from a library's class */
     bool is_list_node;                    /* it points at its neighbours and at its list's head */
@@ -33,6 +35,7 @@ struct holder_key {
     uint32_t class; /* that has the field, or that a handle points at */
     uint32_t name;  /* a text: of the field, or of the static */
     uint32_t via;   /* the holder that tells this instance from a few others of its class */
+    uint32_t is_conservative; /* only conservative roots reach it; see `keeps_conservative_apart` */
 };
 
 struct holder {
@@ -44,6 +47,7 @@ struct holder {
     uint32_t merged_into; /* or 0; its tallies are then that holder's */
     uint32_t also;        /* the largest that was merged into this one, or 0 */
     int64_t bytes[LEAKS_MAX_SNAPSHOTS], counts[LEAKS_MAX_SNAPSHOTS];
+    int64_t conservative_bytes[LEAKS_MAX_SNAPSHOTS]; /* of `bytes` */
 };
 
 /* One class under one holder. */
@@ -72,6 +76,8 @@ struct scene {
     struct graph graph;
     uint32_t *classes; /* by the heap's class id */
     uint64_t *alive;   /* a bit each: it is known to be no garbage, in a way that compares */
+    uint64_t *conservative; /* a bit each: only conservative roots reach it */
+    bool has_conservative_roots;
     struct charges charges;
     uint64_t *ambient; /* in the last, a bit each: it was found through an execution context */
 };
@@ -83,6 +89,10 @@ struct growth {
     enum root_kind last_judged_kind;
     bool is_complete; /* what is not alive is garbage */
     bool has_ages;    /* whatever was alive in the snapshot before is old in the last */
+    /* What only conservative roots reach has holders of its own, so that a stale word cannot blur
+     * another holder's figures. Not so if some snapshot has no such roots: the same local variable
+     * is a precise root there, and its holder must stay the same. */
+    bool keeps_conservative_apart;
     char *program;    /* its name, or NULL */
     struct finalizers finalizers;
 
@@ -136,6 +146,12 @@ static inline const struct growth_class *growth_class_of(const struct growth *gr
                                                          uint32_t object)
 {
     return &growth->classes[growth_class_id(growth, object)];
+}
+
+static inline bool growth_is_owner(const struct growth *growth, uint32_t object)
+{
+    const struct growth_class *class = growth_class_of(growth, object);
+    return class->is_owner && !(class->must_be_precise && bits_get(growth->scene.conservative, object));
 }
 
 /* From the first snapshot to the last. */

@@ -85,7 +85,7 @@ static bool are_instances_of_one_field(const struct growth *growth, const struct
                                        const struct candidate *b)
 {
     struct holder_key left = growth->holders[a->holder].key, right = growth->holders[b->holder].key;
-    if (left.kind != right.kind || left.class != right.class || left.name != right.name)
+    if (left.kind != right.kind || left.class != right.class || left.name != right.name || left.is_conservative != right.is_conservative)
         return false;
     /* What one lost, the other may have got by no more than a change of the way to it. */
     return a->growth < 0 || b->growth < 0 ||
@@ -119,6 +119,9 @@ static size_t leader_of(const struct merger *merger, size_t at)
 static bool leads(const struct merger *merger, size_t left, size_t right)
 {
     const struct candidate *a = &merger->candidates[left], *b = &merger->candidates[right];
+    bool is_conservative = merger->growth->holders[a->holder].key.is_conservative;
+    if (is_conservative != merger->growth->holders[b->holder].key.is_conservative)
+        return !is_conservative;
     bool is_users = holder_is_users(merger->growth, a->holder);
     return is_users != holder_is_users(merger->growth, b->holder) ? is_users
                                                                   : a->growth > b->growth;
@@ -143,6 +146,8 @@ static bool move_figures(struct growth *growth, uint32_t from, uint32_t into, st
             target->counts[i] += tally->counts[i];
         }
     }
+    for (size_t i = 0; i < growth->snapshot_count; i++)
+        target->conservative_bytes[i] += source->conservative_bytes[i];
     *source = (struct holder){.key = source->key, .rank = source->rank, .merged_into = into};
     return true;
 }
@@ -169,7 +174,7 @@ static bool merge_candidates(struct merger *merger, struct error *error)
         bool is_elsewhere = holder_is_users(growth, each->holder)
                                 ? key.class != head->key.class || key.name != head->key.name
                                 : holder_is_users(growth, leader->holder);
-        if (!head->also && is_elsewhere && each->growth > 0)
+        if (!head->also && is_elsewhere && each->growth > 0 && key.is_conservative == head->key.is_conservative)
             head->also = each->holder;
         if (!move_figures(growth, each->holder, leader->holder, error))
             return false;

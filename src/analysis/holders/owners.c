@@ -8,8 +8,11 @@ enum { WOBBLE = 8 };
 bool owners_count(struct growth *growth, size_t at, struct error *error)
 {
     const struct scene *scene = &growth->scene;
-    for (uint32_t id = 1; id <= scene->heap->object_count; id++)
-        growth->classes[growth_class_id(growth, id)].counts[at] += bits_get(scene->alive, id);
+    for (uint32_t id = 1; id <= scene->heap->object_count; id++) {
+        struct growth_class *class = &growth->classes[growth_class_id(growth, id)];
+        class->counts[at] += bits_get(scene->alive, id);
+        class->precise_counts[at] += bits_get(scene->alive, id) && !bits_get(scene->conservative, id);
+    }
     if (at != 0 && at + 1 != growth->snapshot_count)
         return true;
     for (size_t i = 0; i < scene->heap->root_count; i++) {
@@ -24,22 +27,22 @@ bool owners_count(struct growth *growth, size_t at, struct error *error)
     return true;
 }
 
-static void choose_owner(struct growth_class *class, size_t count)
+static void choose_owner(struct growth_class *class, const uint32_t *counts, size_t count)
 {
     /* A singleton may be made only on first use. */
     size_t start = 0;
-    while (start < count && class->counts[start] == 0)
+    while (start < count && counts[start] == 0)
         start++;
     if (class->kind <= CLASS_PLUMBING || start + 2 > count ||
-        (start && class->counts[start] > WOBBLE))
+        (start && counts[start] > WOBBLE))
         return;
-    uint32_t first = class->counts[start], last = class->counts[count - 1], most = first;
+    uint32_t first = counts[start], last = counts[count - 1], most = first;
     bool ever_falls = false;
     for (size_t i = start + 1; i < count; i++) {
-        if (class->counts[i] == 0)
+        if (counts[i] == 0)
             return;
-        ever_falls |= class->counts[i] < class->counts[i - 1];
-        most = class->counts[i] > most ? class->counts[i] : most;
+        ever_falls |= counts[i] < counts[i - 1];
+        most = counts[i] > most ? counts[i] : most;
     }
     /* What was freed should show under what held it, so a class that dwindles is no owner. */
     class->is_owner = last <= first + (ever_falls ? WOBBLE : 0) &&
@@ -152,8 +155,14 @@ static void note_library_bases(struct growth *growth)
 
 bool owners_choose(struct growth *growth, struct error *error)
 {
-    for (size_t id = 1; id <= growth->class_names.count; id++)
-        choose_owner(&growth->classes[id], growth->snapshot_count);
+    for (size_t id = 1; id <= growth->class_names.count; id++) {
+        struct growth_class *class = &growth->classes[id];
+        choose_owner(class, class->counts, growth->snapshot_count);
+        /* Dead instances that stale words point at must not take a holder's name away. */
+        class->must_be_precise = !class->is_owner;
+        if (class->must_be_precise)
+            choose_owner(class, class->precise_counts, growth->snapshot_count);
+    }
     note_library_bases(growth);
     return choose_list_nodes(growth, error);
 }

@@ -43,13 +43,12 @@ static bool outranks(const struct growth *growth, uint32_t left, uint32_t right)
     return order ? order < 0 : left < right;
 }
 
-static bool starts_search(const struct search *search, const struct growth_class *class)
+static bool starts_search(const struct search *search, uint32_t object)
 {
-    if (search->vias)
-        return class->is_owner;
+    const struct growth_class *class = growth_class_of(search->growth, object);
     /* The compiler's classes are taken for the program's own. */
-    return class->is_single && !class->extends_library &&
-           (class->kind >= search->least || class->kind == CLASS_GENERATED);
+    return growth_is_owner(search->growth, object) && (search->vias || (class->is_single && !class->extends_library &&
+           (class->kind >= search->least || class->kind == CLASS_GENERATED)));
 }
 
 static bool may_enter(const struct search *search, uint32_t object)
@@ -119,13 +118,20 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
     return true;
 }
 
+/* A field leads to the same things whatever holds its object, so vias make no difference. */
+static bool is_conservative_owner(const struct search *search, uint32_t object)
+{
+    return search->vias && bits_get(search->growth->scene.conservative, object);
+}
+
 static uint32_t holder_of_field(struct search *search, struct offer offer, uint32_t via,
                                 struct error *error)
 {
     struct growth *growth = search->growth;
     const struct heap *heap = growth->scene.heap;
     uint32_t target_class = growth_class_id(growth, offer.object);
-    const uint32_t place[] = {heap->class_ids[offer.parent], (uint32_t)offer.slot, via,
+    bool is_apart = growth->keeps_conservative_apart && is_conservative_owner(search, offer.parent);
+    const uint32_t place[] = {heap->class_ids[offer.parent], (uint32_t)offer.slot, via, is_apart,
                               offer.slot == SLOT_UNKNOWN ? target_class : 0};
     int64_t *known = map_insert(&search->fields, place, sizeof place, error);
     if (!known || *known)
@@ -135,7 +141,7 @@ static uint32_t holder_of_field(struct search *search, struct offer offer, uint3
     struct holder_key key = {.kind = *field.text ? HOLDER_FIELD : HOLDER_UNNAMED_FIELD,
                              .class = growth_class_id(growth, offer.parent),
                              .name = growth_text_id(growth, name, error),
-                             .via = via};
+                             .via = via, .is_conservative = is_apart};
     *known = key.name ? growth_holder_id(growth, key, error) : 0;
     return (uint32_t)*known;
 }
@@ -153,10 +159,12 @@ enum turn {
     TURN_STATICS_OF_COPIES,
     TURN_SIDE_DOORS,
     TURN_FINALIZER_QUEUE,
+    TURN_CONSERVATIVE_FIELDS, /* of owners that only conservative roots reach */
+    TURN_CONSERVATIVE_ROOTS,
     TURN_COUNT
 };
 
-static enum turn turn_of(const struct growth *growth, uint32_t id)
+static enum turn turn_of(const struct growth *growth, uint32_t id, bool is_conservative)
 {
     static const enum turn turns[ROOT_KIND_COUNT] = {[ROOT_STATIC] = TURN_FIELDS_AND_STATICS,
                                                      [ROOT_THREAD_STATIC] = TURN_THREAD_STATICS,
@@ -166,6 +174,8 @@ static enum turn turn_of(const struct growth *growth, uint32_t id)
                                                      [ROOT_OTHER] = TURN_OTHERS,
                                                      [ROOT_FINALIZER_QUEUE] = TURN_FINALIZER_QUEUE};
     const struct holder *holder = &growth->holders[id];
+    if (is_conservative)
+        return holder->key.kind >= ROOT_KIND_COUNT && !holder->is_awaiter ? TURN_CONSERVATIVE_FIELDS : TURN_CONSERVATIVE_ROOTS;
     if (holder->key.kind >= ROOT_KIND_COUNT)
         return holder->is_awaiter ? TURN_AWAITERS : TURN_FIELDS_AND_STATICS;
     bool multiplies = holder->root_counts[1] > holder->root_counts[0] && holder->root_counts[1] > 1;
@@ -178,7 +188,10 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
     const struct graph *graph = &growth->scene.graph;
     for (uint32_t id = 1; id <= graph->object_count; id++) {
         const struct growth_class *class = growth_class_of(growth, id);
-        if (!bits_get(growth->scene.alive, id) || !starts_search(search, class))
+        if (!bits_get(growth->scene.alive, id) || !starts_search(search, id))
+            continue;
+        bool is_conservative = is_conservative_owner(search, id);
+        if (is_conservative != (turn > TURN_FINALIZER_QUEUE))
             continue;
         bool is_one_of_few =
             !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
@@ -189,7 +202,7 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
                 continue;
             offer.holder = holder_of_field(search, offer, via, error);
             if (!offer.holder ||
-                (turn_of(growth, offer.holder) == turn && !propose(search, offer, false, error)))
+                (turn_of(growth, offer.holder, is_conservative) == turn && !propose(search, offer, false, error)))
                 return false;
         }
     }
@@ -208,7 +221,7 @@ static bool propose_roots(struct search *search, enum turn turn, struct error *e
                               (int32_t)i};
         if (!offer.holder)
             return false;
-        if (turn_of(growth, offer.holder) == turn &&
+        if (turn_of(growth, offer.holder, root->is_conservative) == turn &&
             (search->vias || holder_is_users(growth, offer.holder)) &&
             !propose(search, offer, false, error))
             return false;
@@ -231,17 +244,19 @@ static bool propose_unrooted(struct search *search, struct error *error)
 
 static bool take_turn(struct search *search, enum turn turn, struct error *error)
 {
+    bool has_fields = turn == TURN_FIELDS_AND_STATICS || turn == TURN_AWAITERS || turn >= TURN_CONSERVATIVE_FIELDS;
+    bool opens_side_doors = turn >= TURN_SIDE_DOORS && turn != TURN_CONSERVATIVE_FIELDS;
     if (!propose_roots(search, turn, error) ||
-        ((turn == TURN_FIELDS_AND_STATICS || turn == TURN_AWAITERS) &&
+        (has_fields &&
          !propose_fields(search, turn, error)) ||
         (turn == TURN_OTHERS && !propose_unrooted(search, error)))
         return false;
     do {
-        for (; turn >= TURN_SIDE_DOORS && search->put_off_count; search->put_off_count--)
+        for (; opens_side_doors && search->put_off_count; search->put_off_count--)
             take(search, search->put_off[search->put_off_count - 1], false);
         if (!spread(search, UINT32_MAX, error))
             return false;
-    } while (turn >= TURN_SIDE_DOORS && search->put_off_count);
+    } while (opens_side_doors && search->put_off_count);
     return true;
 }
 
@@ -264,7 +279,7 @@ static bool open_search(struct search *search, struct error *error)
         return error_no_memory(error);
     for (uint32_t id = 1; id <= count; id++) {
         const struct growth_class *class = growth_class_of(search->growth, id);
-        if (starts_search(search, class))
+        if (starts_search(search, id))
             bits_set(search->settled, id);
         if (class->is_list_node)
             bits_set(search->list_nodes, id);
@@ -304,7 +319,8 @@ bool search_charge(struct growth *growth, struct error *error)
     struct charges vias;
     struct search search = {.growth = growth, .charges = &growth->scene.charges, .vias = &vias};
     bool ok = search_vias(growth, CLASS_THIRD_PARTY, &vias, error) && open_search(&search, error);
-    for (enum turn turn = 0; ok && turn < TURN_COUNT; turn++)
+    enum turn end = growth->scene.has_conservative_roots ? TURN_COUNT : TURN_CONSERVATIVE_FIELDS;
+    for (enum turn turn = 0; ok && turn < end; turn++)
         ok = take_turn(&search, turn, error);
     close_search(&search);
     charges_free(&vias);

@@ -175,6 +175,18 @@ static void set_side_effects_aside(struct judge *judge)
     }
 }
 
+/* Whether it would not grow without what only conservative roots reach. */
+static bool is_conservative(const struct judge *judge, uint32_t holder)
+{
+    const struct growth *growth = &judge->places.growth;
+    const struct holder *figures = &growth->holders[holder];
+    int64_t precise[LEAKS_MAX_SNAPSHOTS];
+    for (size_t i = 0; i < growth->snapshot_count; i++)
+        precise[i] = figures->bytes[i] - figures->conservative_bytes[i];
+    return figures->conservative_bytes[growth->snapshot_count - 1] > 0 &&
+           trend_of(precise, growth->snapshot_count, judge->min_growth) != TREND_GROWING;
+}
+
 static bool describe(const struct judge *judge, uint32_t holder, struct leak_suspect *suspect,
                      struct error *error)
 {
@@ -187,6 +199,7 @@ static bool describe(const struct judge *judge, uint32_t holder, struct leak_sus
     suspect->growth_bytes = growth_in(growth, suspect->bytes);
     suspect->growth_count = growth_in(growth, suspect->counts);
     suspect->is_finalizer_queue = growth->holders[holder].key.kind == ROOT_FINALIZER_QUEUE;
+    suspect->is_conservative = is_conservative(judge, holder);
     suspect->class = strdup(growth_class_name(growth, tally->class));
     return (suspect->class || error_no_memory(error)) &&
            places_describe(&judge->places, holder, suspect, error);
@@ -203,7 +216,9 @@ static bool list(const struct judge *judge, bool wants_leaks, int64_t least, siz
         int64_t gain = growth_in(growth, growth->holders[id].bytes);
         enum leak_finding finding = judge->findings[id];
         if (finding != FINDING_NONE && (finding == FINDING_LEAK) == wants_leaks && gain >= least) {
-            ok = ranking_offer(&ranking, id, (uint64_t)gain, error);
+            bool comes_last = wants_leaks && is_conservative(judge, id);
+            ok = ranking_offer(&ranking, id, (uint64_t)gain | (uint64_t)!comes_last << 63, error);
+            list->conservative_count += comes_last;
             list->growth_bytes += gain;
         }
     }
