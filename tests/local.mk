@@ -8,6 +8,7 @@ unit_suite_sources += \
 	tests/unit/gcdump_test.c \
 	tests/unit/heap_questions_test.c \
 	tests/unit/holders_test.c \
+	tests/unit/conservative_holders_test.c \
 	tests/unit/intake_test.c \
 	tests/unit/leaks_test.c \
 	tests/unit/map_test.c \
@@ -30,6 +31,7 @@ unit_support_sources += \
 	tests/unit/profile_fixture.c tests/unit/profile_fixture.h \
 	tests/unit/replay.c tests/unit/replay.h \
 	tests/unit/store_fixture.c tests/unit/store_fixture.h \
+	tests/unit/toy_series.c tests/unit/toy_series.h \
 	tests/unit/toy_heap.c tests/unit/toy_heap.h
 
 if BUILD_CLI

@@ -68,7 +68,7 @@ static bool is_of_system_collections(const struct class_name *class)
            (is_nested && class->module && starts_with(class->module, "System.Collections"));
 }
 
-static bool is_delegate(const struct class_layout *layout)
+bool class_is_delegate(const struct class_layout *layout)
 {
     for (size_t i = 0; layout && i < layout->field_count; i++)
         if (strcmp(layout->fields[i].name, "_invocationList") == 0 ||
@@ -103,7 +103,8 @@ enum class_kind class_kind_of(const struct class_name *class, const struct class
         return CLASS_CONTAINER;
     if (is_box_of_user_method(name))
         return CLASS_GENERATED;
-    if (is_of_core_library(class) || starts_with(name, "System.Threading.") || is_delegate(layout))
+    if (is_of_core_library(class) || starts_with(name, "System.Threading.") ||
+        class_is_delegate(layout))
         return CLASS_PLUMBING;
     bool is_framework = name_is_framework(class->module ? class->module : name);
     bool is_own =

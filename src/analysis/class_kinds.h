@@ -28,5 +28,7 @@ static inline bool class_kind_is_user(enum class_kind kind)
 bool name_is_framework(const char *name);
 
 bool class_is_array(const char *class);
+/* Takes NULL. */
+bool class_is_delegate(const struct class_layout *layout);
 
 #endif

@@ -29,7 +29,8 @@ struct label holder_name_field(const struct holder_name *name)
 
 int root_method_size(const struct root *root)
 {
-    if (root->kind != ROOT_STACK || !root->name || strncmp(root->name, "thread ", strlen("thread ")) == 0)
+    if (root->kind != ROOT_STACK || !root->name ||
+        strncmp(root->name, "thread ", strlen("thread ")) == 0)
         return 0;
     const char *thread = strstr(root->name, " on thread ");
     return (int)(thread ? (size_t)(thread - root->name) : strlen(root->name));

@@ -50,6 +50,7 @@ struct leak_suspect {
     struct path path;        /* from a root, through the holder, to one of `class` */
     struct path trunk;       /* from the holder to one step past where the growth fans out */
     bool has_more_entries;   /* that last step multiplies, so the trunk's collection gets longer */
+    bool are_longer; /* the growth is in the size of each of `class`, although a few were added */
     bool is_conservative; /* what grows is reached only by conservative roots, and may be dead */
     bool holds_load_contexts, is_finalizer_queue, is_async_local;
     bool is_chain;            /* each of `class` holds the next... */
@@ -61,7 +62,7 @@ struct leak_list {
     struct leak_suspect *items;
     size_t count, capacity;
     size_t left_out;
-    int64_t growth_bytes; /* of those left out too */
+    int64_t growth_bytes;      /* of those left out too */
     size_t conservative_count; /* likewise; 0 among mentions */
 };
 

@@ -31,7 +31,11 @@ static void print_verdict(FILE *out, const struct budget *budget)
     bool has_shrunk = budget->measured < 0;
     const char *bound = !budget->is_upper_bound ? "" : has_shrunk ? "at least " : "at most ";
     const char *garbage = budget->is_upper_bound ? ", garbage included" : "";
-    if (budget->kind == BUDGET_LEAKS)
+    if (budget->kind == BUDGET_LEAKS && budget->leaks.suspects.conservative_count)
+        console_line(out, "%s  %s, not counting %zu more that only conservative roots reach",
+                     verdict, counted((uint64_t)budget->measured, "leak suspect").text,
+                     budget->leaks.suspects.conservative_count);
+    else if (budget->kind == BUDGET_LEAKS)
         console_line(out, "%s  %s", verdict,
                      counted((uint64_t)budget->measured, "leak suspect").text);
     else if (budget->kind == BUDGET_COUNT)

@@ -1,6 +1,7 @@
 #include "report/leak_advice.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/array.h"
 
@@ -8,7 +9,8 @@ static const char event[] = "An event keeps its subscribers: remove their handle
 static const char timer[] = "Each is kept by a running timer: dispose of the Timer or "
                             "CancellationTokenSource, or cancel the Task.Delay.";
 static const char registration[] =
-    "Each is registered on a long-lived CancellationToken: dispose of the registration.";
+    "Each is registered on a long-lived CancellationToken: dispose of the registration, or end the "
+    "wait that made it.";
 static const char container[] = "The container keeps each disposable that it makes until its scope "
                                 "ends, and this one lasts: resolve them from a scope of their own.";
 static const char lock[] =
@@ -36,7 +38,7 @@ static const struct sign {
     {"m_async[HT]*", NULL, true, lock},
     {NULL, "System.Threading.SemaphoreSlim+TaskNode", true, lock},
     {NULL, "System.Threading.Channels.*AsyncOperation*", true, channel_wait},
-    {"m_continuationObject", "System.Collections.Generic.List<*", true,
+    {"m_continuationObject", "System.Collections.Generic.*List*<*", true,
      "These wait for a task that has not completed: complete or cancel it, or stop waiting."},
     {"<dependent>", NULL, false, "A ConditionalWeakTable's value lives as long as its key does."},
     {NULL, "System.Collections.*Queue<*>", true, queue},
@@ -62,18 +64,33 @@ static bool matches(const char *pattern, const char *text)
     return !pattern || (text && fnmatch(pattern, text, 0) == 0);
 }
 
+/* Whether a step is one of a collection's entries, and no part of how the collection is built. */
+static bool is_entry_of(const struct path_step *step, const char *collection)
+{
+    const char *arguments = strchr(collection, '<');
+    return matches("*[._]value", step->field) ||
+           (step->class && arguments && strstr(arguments, step->class));
+}
+
 /* The last sign lies nearest to what piles up. A collection within a token or a timer queue is only
- * how that is built, so it is no sign. */
+ * how that is built, so it is no sign; nor is one whose growth all lies under a single entry. */
 static const char *advice_for_trunk(const struct leak_suspect *suspect)
 {
     const struct sign *found = NULL;
+    const char *found_class = NULL;
     for (size_t i = suspect->trunk.owner_id ? 1 : 0; i < suspect->trunk.step_count; i++) {
         const struct path_step *step = &suspect->trunk.steps[i];
-        for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
+        if (found && (found->advice == cache || found->advice == queue) &&
+            i + 1 < suspect->trunk.step_count && is_entry_of(step, found_class))
+            found = NULL;
+        for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++) {
             if (matches(sign->field, step->field) && matches(sign->class, step->class) &&
                 (suspect->has_more_entries || !sign->needs_more_entries) &&
-                (!found || found->needs_more_entries))
+                (!found || found->needs_more_entries)) {
                 found = sign;
+                found_class = step->class;
+            }
+        }
     }
     /* A library's own tables and queues are not for the user to bound. */
     bool is_users = !name_is_framework(holder_name_field(&suspect->holder).text) &&
@@ -111,6 +128,7 @@ struct label leak_advice(const struct leak_report *report, const struct leak_sus
     const char *advice = fixed_advice(suspect);
     if (suspect->is_conservative)
         return label_of("Only a conservative root reaches these: a word on a stack that looks like "
-                        "a reference, and may be stale.%s%s", *advice ? " " : "", advice);
+                        "a reference, and may be stale.%s%s",
+                        *advice ? " " : "", advice);
     return label_of("%s", advice);
 }

@@ -33,7 +33,7 @@ static struct label cargo_text(const struct leak_suspect *suspect)
 {
     struct label label;
     struct label class = leak_class_text(suspect->class);
-    if (suspect->growth_count > 0)
+    if (suspect->growth_count > 0 && !suspect->are_longer)
         snprintf(label.text, sizeof label.text, ", %s more %.900s",
                  units_count(suspect->growth_count).text, class.text);
     else

@@ -1,6 +1,7 @@
 #include "report/leak_words.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "report/plain_names.h"
@@ -31,9 +32,12 @@ struct label leak_headline(const struct leak_suspect *suspect)
     if (suspect->holder.form == NAME_NONE)
         return leak_class_text(suspect->class);
     struct label label;
+    bool needs_mark =
+        suspect->is_conservative && !strstr(suspect->holder.member.text, "(conservative)");
     bool has_via = suspect->via.form != NAME_NONE;
     snprintf(label.text, sizeof label.text, "%.600s%s%.400s%s", plain_holder(&suspect->holder).text,
-             has_via ? " via " : "", has_via ? plain_holder(&suspect->via).text : "", suspect->is_conservative ? " (conservative)" : "");
+             has_via ? " via " : "", has_via ? plain_holder(&suspect->via).text : "",
+             needs_mark ? " (conservative)" : "");
     return label;
 }
 

@@ -52,6 +52,21 @@ def test_a_list_that_doubles_is_found(heapdb, record, runtime):
         )
 
 
+@pytest.mark.parametrize("runtime", BOTH)
+def test_an_event_of_the_core_library_is_named(heapdb, record, runtime):
+    added = record(runtime, "process-exit", rounds=3)
+    assert only_suspect(heapdb) == ("System.AppDomain.ProcessExit", "Growing.Parcel", added)
+
+
+def test_what_only_a_conservative_root_reaches_says_so_and_fails_no_check(heapdb, record):
+    added = record("mono", "local", rounds=3)
+    (suspect,) = heapdb.rows("leaks", FILE)
+    assert (suspect["class"], suspect["count_delta"]) == ("Growing.Parcel", added)
+    assert suspect["is_conservative"]
+    assert "Only a conservative root reaches these" in heapdb("leaks", FILE).stdout
+    assert "1 more that only conservative roots reach" in heapdb("check", FILE, "--no-leaks").stdout
+
+
 def test_a_rise_in_steps_is_found_with_a_flat_end(heapdb, record):
     added = record("dotnet", "steps", rounds=5)
     assert only_suspect(heapdb) == ("Growing.Depot.Shelf", "Growing.Parcel", added)

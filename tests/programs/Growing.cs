@@ -17,6 +17,8 @@ namespace Growing
     public class Parcel
     {
         public readonly byte[] Label = new byte[100];
+
+        public void Drop(object sender, EventArgs e) { }
     }
 
     class Ticket
@@ -126,7 +128,7 @@ namespace Growing
         }
 #endif
 
-        static void Work(string kind, int round)
+        static void Work(string kind, int round, List<Parcel> carried)
         {
             switch (kind)
             {
@@ -136,6 +138,8 @@ namespace Growing
                 case "fills": Repeat(round == 1 ? Batch : 0, () => Depot.Shelf.Add(new Parcel())); break;
                 case "creeps": Repeat(5, () => Depot.Shelf.Add(new Parcel())); break;
                 case "linked": Repeat(Batch, () => CancellationTokenSource.CreateLinkedTokenSource(Depot.Closing.Token)); break;
+                case "process-exit": Repeat(Batch, () => AppDomain.CurrentDomain.ProcessExit += new Parcel().Drop); break;
+                case "local": Repeat(Batch, () => carried.Add(new Parcel())); break;
                 case "in-flight":
                     Depot.InFlight.Clear();
                     Repeat(round, () => Depot.InFlight.Add(new Request()));
@@ -161,10 +165,11 @@ namespace Growing
 
         static void Main(string[] args)
         {
+            var carried = new List<Parcel>();
             Console.WriteLine("ready");
             for (int round = 0; Console.ReadLine() != null; round++)
             {
-                Work(args[0], round);
+                Work(args[0], round, carried);
                 Console.WriteLine(added);
             }
         }

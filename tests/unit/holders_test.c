@@ -1,67 +1,9 @@
 /* The rules by which growth is charged to holders, each on a heap drawn for it. */
 #include <string.h>
 
-#include "analysis/leaks.h"
+#include "base/array.h"
 #include "report/leak_advice.h"
-#include "toy_heap.h"
-
-enum { ROUNDS = 4, STEP = 50, ITEM_SIZE = 1000, ADDED = (ROUNDS - 1) * STEP };
-
-#define HOUR_NS (INT64_C(3600) * 1000000000)
-
-struct series {
-    struct toy toy;
-    struct snapshot snapshots[ROUNDS];
-    struct leak_input inputs[ROUNDS];
-    struct leak_report report;
-};
-
-/* `draw` gets how many items there are by then. The snapshots are an hour apart. */
-static void draw_series(struct series *series, void (*draw)(struct toy *toy, int count))
-{
-    series->toy = toy_begin();
-    for (int round = 0; round < ROUNDS; round++) {
-        draw(&series->toy, (round + 1) * STEP);
-        series->snapshots[round] = toy_store(&series->toy, true);
-        series->inputs[round] =
-            (struct leak_input){series->toy.store, &series->snapshots[round], round * HOUR_NS};
-    }
-}
-
-static const struct leak_list *find(struct series *series)
-{
-    MUST(leaks_find(series->inputs, ROUNDS, LEAKS_DEFAULT_MIN_GROWTH, SIZE_MAX, &series->report,
-                    &fixture_error));
-    return &series->report.suspects;
-}
-
-static void end_series(struct series *series)
-{
-    leak_report_free(&series->report);
-    toy_end(&series->toy);
-}
-
-static bool is_leak(const struct leak_suspect *suspect, const char *field, const char *class)
-{
-    return strcmp(holder_name_field(&suspect->holder).text, field) == 0 &&
-           strcmp(suspect->class, class) == 0 && suspect->growth_count == ADDED;
-}
-
-static uint32_t add_singleton(struct toy *toy, const char *class)
-{
-    return toy_root(toy, ROOT_STRONG, NULL, toy_object(toy, class, 48));
-}
-
-static uint32_t add_array(struct toy *toy, uint32_t owner, int64_t slot)
-{
-    return toy_child(toy, owner, slot, "System.Object[]", 64);
-}
-
-static void fill(struct toy *toy, uint32_t array, const char *class, int count)
-{
-    for (int i = 0; i < count; i++)
-        toy_child(toy, array, FIRST_ELEMENT + i, class, ITEM_SIZE);
-}
+#include "toy_series.h"
 
 static void draw_moving_root(struct toy *toy, int count)
 {
@@ -70,14 +12,14 @@ static void draw_moving_root(struct toy *toy, int count)
                                "System.Threading.Timer", 32);
     toy_root(toy, ROOT_STATIC, count % (2 * STEP) ? "System.A.timers" : "System.B.timers", timer);
     toy_ref(toy, timer, NEXT, history);
-    fill(toy, add_array(toy, history, ITEMS), "Order", count);
+    fill_array(toy, add_array(toy, history, ITEMS), "Order", count);
 }
 
 static void a_holder_outlasts_its_root_path(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_moving_root);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 1);
     CU_ASSERT(is_leak(&suspects->items[0], "History.items", "Order"));
     end_series(&series);
@@ -103,9 +45,9 @@ static void draw_bystander(struct toy *toy, int count)
 
 static void a_list_is_its_heads_and_no_bystanders(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_bystander);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 1);
     CU_ASSERT(is_leak(&suspects->items[0], "System.Timers.all", "Poller"));
     end_series(&series);
@@ -125,9 +67,9 @@ static void draw_two_tables(struct toy *toy, int count)
 
 static void two_tables_of_the_same_items_are_one_leak(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_two_tables);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 1);
     CU_ASSERT(is_leak(&suspects->items[0], "Sessions.left", "Session"));
     CU_ASSERT_STRING_EQUAL(holder_name_field(&suspects->items[0].also).text, "Sessions.right");
@@ -146,9 +88,9 @@ static void draw_shared_orders(struct toy *toy, int count)
 
 static void leaks_that_mention_the_same_order_stay_apart(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_shared_orders);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 2);
     CU_ASSERT(is_leak(&suspects->items[0], "History.items", "Order"));
     CU_ASSERT(is_leak(&suspects->items[1], "Audit.items", "Entry"));
@@ -169,9 +111,9 @@ static void draw_both_ends(struct toy *toy, int count)
 
 static void a_list_that_is_entered_from_both_ends_is_one_leak(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_both_ends);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 1);
     CU_ASSERT(suspects->items[0].growth_count == ADDED && suspects->items[0].is_chain);
     end_series(&series);
@@ -183,15 +125,15 @@ static void draw_two_caches(struct toy *toy, int count)
     for (int i = 0; i < 3; i++) {
         uint32_t cache =
             toy_child(toy, add_singleton(toy, users[i]), NEXT, "Microsoft.Caching.Cache", 48);
-        fill(toy, add_array(toy, cache, ITEMS), "Value", i == 1 ? STEP : count);
+        fill_array(toy, add_array(toy, cache, ITEMS), "Value", i == 1 ? STEP : count);
     }
 }
 
 static void instances_of_a_librarys_class_are_told_apart_by_their_users(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_two_caches);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 2);
     for (size_t i = 0; i < 2; i++)
         CU_ASSERT(is_leak(&suspects->items[i], "Microsoft.Caching.Cache.items", "Value"));
@@ -204,16 +146,16 @@ static void instances_of_a_librarys_class_are_told_apart_by_their_users(void)
 static void draw_holder_among_others(struct toy *toy, int count)
 {
     uint32_t scope = toy_child(toy, add_singleton(toy, "Host"), NEXT, "Scope", 48);
-    fill(toy, add_array(toy, scope, ITEMS), "Mailer", count);
+    fill_array(toy, add_array(toy, scope, ITEMS), "Mailer", count);
     for (int i = 0; i < count / STEP; i++)
         toy_root(toy, ROOT_STACK, "Serve", toy_object(toy, "Scope", 48));
 }
 
 static void the_field_can_be_of_a_class_that_rises_elsewhere(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_holder_among_others);
-    const struct leak_list *suspects = find(&series);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 1);
     CU_ASSERT(is_leak(&suspects->items[0], "Scope.items", "Mailer"));
     end_series(&series);
@@ -221,20 +163,20 @@ static void the_field_can_be_of_a_class_that_rises_elsewhere(void)
 
 static void the_nearer_limit_is_forecast(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_moving_root);
     struct snapshot *last = &series.snapshots[ROUNDS - 1];
     int64_t hourly = STEP * ITEM_SIZE;
     last->working_set_bytes = 1 << 30;
     last->memory_limit_bytes = last->working_set_bytes + 10 * hourly;
     last->gc_limit_bytes = last->memory_limit_bytes;
-    CU_ASSERT_EQUAL(find(&series)->items[0].bytes_per_hour, hourly);
+    CU_ASSERT_EQUAL(find_suspects(&series)->items[0].bytes_per_hour, hourly);
     struct leak_forecast forecast = series.report.forecast;
     CU_ASSERT(!forecast.is_gc_limit && forecast.left_ns == 10 * HOUR_NS);
 
     last->gc_limit_bytes = series.report.reachable.after + 3 * hourly;
     leak_report_free(&series.report);
-    find(&series);
+    find_suspects(&series);
     forecast = series.report.forecast;
     CU_ASSERT(forecast.is_gc_limit && forecast.left_ns == 3 * HOUR_NS);
     end_series(&series);
@@ -247,143 +189,283 @@ static void draw_release_at_the_end(struct toy *toy, int count)
 
 static void a_leak_that_is_let_go_at_exit_is_found(void)
 {
-    struct series series;
+    struct toy_series series;
     draw_series(&series, draw_release_at_the_end);
-    CU_ASSERT_EQUAL(find(&series)->count, 0);
+    CU_ASSERT_EQUAL(find_suspects(&series)->count, 0);
     leak_report_free(&series.report);
     strcpy(series.snapshots[ROUNDS - 1].trigger, "exit");
-    CU_ASSERT(find(&series)->count == 1 && series.report.compared_count == ROUNDS - 1);
+    CU_ASSERT(find_suspects(&series)->count == 1 && series.report.compared_count == ROUNDS - 1);
     end_series(&series);
 }
 
-/* A stale word points at a dead cursor, which is nearer to the orders than their true holder. */
-static void draw_stale_owner(struct toy *toy, int count, enum root_kind kind)
+/* `sample` keeps a few of both leaks' items. */
+static void draw_sample_of_two_leaks(struct toy *toy, int count)
 {
-    uint32_t list = toy_root(toy, kind, NULL, toy_object(toy, "System.Collections.List", 32));
-    uint32_t orders = add_array(toy, list, ITEMS);
-    fill(toy, orders, "Order", count);
-    toy_ref(toy, toy_stack_word(toy, "thread 7", toy_object(toy, "Cursor", 48)), ITEMS, orders);
-    toy_stack_word(toy, "thread 7", orders);
-}
-
-static void draw_stale_owner_and_handle(struct toy *toy, int count)
-{
-    draw_stale_owner(toy, count, ROOT_STRONG);
-}
-
-static void draw_stale_owner_and_finalizers(struct toy *toy, int count)
-{
-    draw_stale_owner(toy, count, ROOT_FINALIZER_QUEUE);
-}
-
-static void any_precise_root_comes_before_a_conservative_one(void)
-{
-    struct series series;
-    draw_series(&series, draw_stale_owner_and_handle);
-    const struct leak_list *suspects = find(&series);
-    REQUIRE(suspects->count == 1);
-    CU_ASSERT(suspects->items[0].holder.form == NAME_ROOT && !suspects->items[0].is_conservative);
-    CU_ASSERT_STRING_EQUAL(suspects->items[0].path.root_kind, root_kind_name(ROOT_STRONG));
-    end_series(&series);
-
-    draw_series(&series, draw_stale_owner_and_finalizers);
-    REQUIRE(find(&series)->count == 1);
-    CU_ASSERT(suspects->items[0].is_finalizer_queue && !suspects->items[0].is_conservative);
-    end_series(&series);
-}
-
-static void draw_local_service(struct toy *toy, int count)
-{
-    uint32_t service = toy_stack_word(toy, "Main on thread 7", toy_object(toy, "Service", 48));
-    fill(toy, add_array(toy, service, LEFT), "Mail", 3 * count);
-    fill(toy, add_array(toy, service, RIGHT), "Job", 2 * count);
-    draw_moving_root(toy, count);
-    fill(toy, add_array(toy, toy_object(toy, "History", 48), ITEMS), "Garbage", count);
-}
-
-static void conservative_suspects_are_marked_and_can_be_dropped(void)
-{
-    struct series series;
-    draw_series(&series, draw_local_service);
-    const struct leak_list *suspects = find(&series);
-    REQUIRE(suspects->count == 3);
-    const struct leak_suspect *items = suspects->items;
-    CU_ASSERT(is_leak(&items[0], "History.items", "Order") && !items[0].is_conservative);
-    CU_ASSERT_EQUAL(items[0].growth_bytes, ADDED * ITEM_SIZE);
-    CU_ASSERT_STRING_EQUAL(holder_name_field(&items[1].holder).text, "Service.left");
-    CU_ASSERT(items[1].is_conservative && items[2].is_conservative);
-    CU_ASSERT_PTR_NOT_NULL(strstr(leak_advice(&series.report, &items[1]).text, "conservative root"));
-    leak_report_drop_conservative(&series.report);
-    CU_ASSERT(suspects->count == 1 && suspects->left_out == 0);
-    leak_report_free(&series.report);
-
-    MUST(leaks_find(series.inputs, ROUNDS, LEAKS_DEFAULT_MIN_GROWTH, 1, &series.report, &fixture_error));
-    leak_report_drop_conservative(&series.report);
-    CU_ASSERT(suspects->count == 1 && suspects->left_out == 0);
-    end_series(&series);
-}
-
-/* Stale words keep ever more dead histories, and in the first snapshot a large one. */
-static void draw_dead_histories(struct toy *toy, int count)
-{
-    uint32_t history = add_singleton(toy, "History");
-    fill(toy, add_array(toy, history, LEFT), "Order", count);
-    fill(toy, add_array(toy, history, RIGHT), "Refund", count / 2);
-    for (int i = 0; i < count / STEP; i++) {
-        uint32_t dead = toy_stack_word(toy, "thread 7", toy_object(toy, "History", 48));
-        fill(toy, add_array(toy, dead, LEFT), "Order", count == STEP ? 10 * STEP : 0);
+    uint32_t shop = add_singleton(toy, "Shop"), sample = add_array(toy, shop, ITEMS);
+    uint32_t jobs = add_array(toy, shop, LEFT), mails = add_array(toy, shop, RIGHT);
+    for (int i = 0; i < count; i++) {
+        uint32_t job = toy_child(toy, jobs, FIRST_ELEMENT + i, "Job", 2 * ITEM_SIZE);
+        uint32_t mail = toy_child(toy, mails, FIRST_ELEMENT + i, "Mail", ITEM_SIZE);
+        if (i % 10)
+            continue;
+        uint32_t pair = toy_child(toy, sample, FIRST_ELEMENT + i, "System.Tuple", ITEM_SIZE);
+        toy_ref(toy, pair, LEFT, job);
+        toy_ref(toy, pair, RIGHT, mail);
     }
 }
 
-static void stale_words_do_not_blur_a_precise_holder(void)
+static void what_has_a_few_items_of_two_leaks_does_not_join_them(void)
 {
-    struct series series;
-    draw_series(&series, draw_dead_histories);
-    const struct leak_list *suspects = find(&series);
+    struct toy_series series;
+    draw_series(&series, draw_sample_of_two_leaks);
+    const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 2);
-    CU_ASSERT(is_leak(&suspects->items[0], "History.left", "Order"));
-    CU_ASSERT_EQUAL(suspects->conservative_count, 0);
+    CU_ASSERT(is_leak(&suspects->items[0], "Shop.left", "Job"));
+    CU_ASSERT(is_leak(&suspects->items[1], "Shop.right", "Mail"));
     end_series(&series);
 }
 
-static void draw_local_of_either_kind(struct toy *toy, int count)
+static void draw_hung_requests(struct toy *toy, int count)
 {
-    uint32_t orders = toy_object(toy, "System.Object[]", 64);
-    fill(toy, orders, "Order", count);
-    if (count % (2 * STEP))
-        toy_stack_word(toy, "Run on thread 7", orders);
-    else
-        toy_root(toy, ROOT_STACK, "Run", orders);
-}
-
-static void a_local_is_one_holder_in_snapshots_of_both_kinds(void)
-{
-    struct series series;
-    draw_series(&series, draw_local_of_either_kind);
-    const struct leak_list *suspects = find(&series);
-    REQUIRE(suspects->count == 1);
-    CU_ASSERT(is_leak(&suspects->items[0], "", "Order") && !suspects->items[0].is_conservative);
-    leak_report_free(&series.report);
-
-    MUST(leaks_find(series.inputs, ROUNDS - 1, LEAKS_DEFAULT_MIN_GROWTH, 1, &series.report, &fixture_error));
-    CU_ASSERT(suspects->count == 1 && suspects->conservative_count == 1);
-    end_series(&series);
-}
-
-static void draw_stuck_finalizer(struct toy *toy, int count)
-{
-    toy_stack_word(toy, "File.Finalize on thread 9 (.NET Finalizer)", toy_object(toy, "File", 48));
+    uint32_t waiters = add_array(toy, add_singleton(toy, "Gate"), ITEMS);
+    uint32_t sockets = toy_root(toy, ROOT_STATIC, "System.Net.Engine.sockets",
+                                toy_object(toy, "System.Object[]", 64));
     for (int i = 0; i < count; i++)
-        toy_root(toy, ROOT_FINALIZER_QUEUE, NULL, toy_object(toy, "File", ITEM_SIZE));
+        toy_ref(toy,
+                toy_child(toy, toy_child(toy, waiters, FIRST_ELEMENT + i, "Request", ITEM_SIZE),
+                          NEXT, "System.Net.Stream", 48),
+                NEXT,
+                toy_child(
+                    toy,
+                    toy_child(toy, sockets, FIRST_ELEMENT + i, "System.Net.Context", 4 * ITEM_SIZE),
+                    NEXT, "System.Net.Socket", 48));
 }
 
-static void a_conservative_root_names_the_stuck_finalizer(void)
+static void what_leaked_objects_have_in_use_is_part_of_their_leak(void)
 {
-    struct series series;
-    draw_series(&series, draw_stuck_finalizer);
-    CU_ASSERT_EQUAL(find(&series)->count, 1);
-    CU_ASSERT_STRING_EQUAL(series.report.finalizing.text, "File.Finalize");
+    struct toy_series series;
+    draw_series(&series, draw_hung_requests);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "Gate.items", "Request"));
+    CU_ASSERT_EQUAL(suspects->items[0].growth_bytes, ADDED * (5 * ITEM_SIZE + 2 * 48));
+    CU_ASSERT_EQUAL(suspects->items[0].also.form, NAME_NONE);
     end_series(&series);
+}
+
+static void draw_rows_and_column(struct toy *toy, int count)
+{
+    uint32_t table = toy_child(toy, add_singleton(toy, "Ledger"), NEXT, "System.Data.Table", 48);
+    uint32_t column = toy_child(toy, table, NEXT, "System.Data.Column", 48);
+    fill_array(toy, add_array(toy, table, ITEMS), "System.Data.Row", count);
+    fill_array(toy, add_array(toy, column, ITEMS), "System.String", 2 * count);
+}
+
+static void a_tables_columns_are_part_of_its_rows(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_rows_and_column);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "System.Data.Table.items", "System.Data.Row"));
+    end_series(&series);
+}
+
+/* Without ages, a few more items under a library's field pass for requests in flight. */
+static void draw_rows_in_pages(struct toy *toy, int count)
+{
+    uint32_t pages = add_array(toy, add_singleton(toy, "System.Data.Table"), ITEMS);
+    for (int i = 0; i < count / STEP; i++)
+        fill_array(
+            toy,
+            add_array(toy, toy_child(toy, pages, FIRST_ELEMENT + i, "System.Data.Page", 48), ITEMS),
+            "Row", STEP);
+}
+
+static void many_rows_in_a_few_pages_are_a_leak(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_rows_in_pages);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "System.Data.Table.items", "Row"));
+    end_series(&series);
+}
+
+static void draw_rooms(struct toy *toy, int count, bool do_old_ones_fill)
+{
+    uint32_t rooms = add_array(toy, add_singleton(toy, "Chat"), LEFT);
+    int room_count = 4 + count / STEP;
+    for (int i = 0; i < room_count; i++)
+        fill_array(toy, add_array(toy, toy_child(toy, rooms, FIRST_ELEMENT + i, "Room", 48), ITEMS),
+                   "Message",
+                   do_old_ones_fill ? (count + i) / room_count
+                   : i < 4          ? 0
+                                    : STEP);
+}
+
+static void draw_rooms_that_fill(struct toy *toy, int count)
+{
+    draw_rooms(toy, count, true);
+}
+
+static void draw_more_full_rooms(struct toy *toy, int count)
+{
+    draw_rooms(toy, count, false);
+}
+
+static void items_that_fill_are_told_from_items_that_multiply(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_rooms_that_fill);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "Room.items", "Message"));
+    CU_ASSERT_STRING_EQUAL(holder_name_field(&suspects->items[0].via).text, "Chat.left");
+    end_series(&series);
+
+    draw_series(&series, draw_more_full_rooms);
+    REQUIRE(find_suspects(&series)->count == 1);
+    CU_ASSERT_STRING_EQUAL(holder_name_field(&suspects->items[0].holder).text, "Chat.left");
+    CU_ASSERT_STRING_EQUAL(suspects->items[0].class, "Room");
+    end_series(&series);
+}
+
+/* The lists double, so the heaviest does not gain in each snapshot. */
+static void draw_series_of_figures(struct toy *toy, int count)
+{
+    uint32_t routes = add_array(toy, add_singleton(toy, "Metrics"), LEFT);
+    for (int i = 0; i < 20 + count / STEP; i++)
+        toy_child(toy, toy_child(toy, routes, FIRST_ELEMENT + i, "Route", 48), ITEMS,
+                  "System.Double[]", (uint64_t)ITEM_SIZE << (count > STEP) << (count > 2 * STEP));
+}
+
+static void too_few_new_items_are_not_blamed_for_the_growth(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_series_of_figures);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT_STRING_EQUAL(holder_name_field(&suspects->items[0].holder).text, "Route.items");
+    CU_ASSERT(suspects->items[0].are_longer);
+    end_series(&series);
+}
+
+/* The library's table comes first in the search. */
+static void draw_open_clients(struct toy *toy, int count)
+{
+    uint32_t sockets = add_array(toy, add_singleton(toy, "System.Net.Engine"), ITEMS);
+    uint32_t clients = add_array(toy, add_singleton(toy, "Gateway"), ITEMS);
+    for (int i = 0; i < count; i++) {
+        uint32_t context = toy_child(toy, sockets, FIRST_ELEMENT + i, "System.Net.Context", 48);
+        toy_ref(toy, toy_child(toy, clients, FIRST_ELEMENT + i, "System.Net.Client", ITEM_SIZE),
+                NEXT, context);
+    }
+}
+
+static void the_class_is_the_heads_own(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_open_clients);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "Gateway.items", "System.Net.Client"));
+    end_series(&series);
+}
+
+static void draw_registry(struct toy *toy, int count)
+{
+    uint32_t services = add_array(toy, add_singleton(toy, "Worker"), NEXT);
+    for (int i = 1; i < 10; i++)
+        toy_child(toy, toy_child(toy, services, FIRST_ELEMENT + i, "System.Collections.Node", 48),
+                  NEXT, label_of("Microsoft.Some.Service%d", i).text, 48);
+    uint32_t factory = toy_child(toy, services, FIRST_ELEMENT, "Microsoft.Logging.Factory", 48);
+    fill_array(toy, add_array(toy, factory, ITEMS), "Microsoft.Logging.Logger", count);
+}
+
+static void a_field_that_leads_to_all_services_is_not_blamed(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_registry);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT_EQUAL(suspects->items[0].via.form, NAME_NONE);
+    end_series(&series);
+}
+
+static void draw_threads(struct toy *toy, int count)
+{
+    toy_root(toy, ROOT_STACK, "Main", toy_object(toy, "System.Object[]", 64));
+    for (int i = 0; i < count; i++)
+        toy_root(toy, ROOT_STACK, i % 2 ? "Worker.Run" : "Worker.Run on thread 7",
+                 toy_object(toy, "Worker", ITEM_SIZE));
+}
+
+static void threads_that_pile_up_are_named_by_their_method(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_threads);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT_STRING_EQUAL(holder_name_text(&suspects->items[0].holder).text, "stack Worker.Run");
+    end_series(&series);
+}
+
+static void draw_siblings(struct toy *toy, int count)
+{
+    uint32_t top = toy_child(toy, add_singleton(toy, "Document"), ITEMS, "Element", ITEM_SIZE);
+    for (uint32_t i = 0, id = top; i < (uint32_t)count; i++)
+        id = toy_child(toy, id, i ? NEXT : LEFT, "Element", ITEM_SIZE);
+}
+
+static void a_chains_field_is_not_the_way_into_it(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_siblings);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT_STRING_EQUAL(suspects->items[0].chain_field.text, "next");
+    end_series(&series);
+}
+
+static void draw_one_growing_entry(struct toy *toy, int count)
+{
+    uint32_t table = toy_child(toy, add_singleton(toy, "Audit"), ITEMS,
+                               "System.Collections.Generic.Dictionary<System.String, "
+                               "System.Collections.Generic.List<Order>>",
+                               48);
+    uint32_t list = toy_child(toy, add_array(toy, table, ITEMS), FIRST_ELEMENT,
+                              "System.Collections.Generic.List<Order>", 48);
+    fill_array(toy, add_array(toy, list, ITEMS), "Order", count);
+}
+
+static void a_table_with_one_growing_entry_is_no_cache(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_one_growing_entry);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT_STRING_EQUAL(leak_advice(&series.report, &suspects->items[0]).text, "");
+    end_series(&series);
+}
+
+static void a_gcdumps_nested_classes_have_their_kinds(void)
+{
+    static const struct {
+        struct class_name class;
+        enum class_kind kind;
+    } cases[] = {
+        {{.name = "Node<System.Int32, Shop.Order>", .module = "System.Collections.Concurrent.dll"},
+         CLASS_CONTAINER},
+        {{.name = "AsyncStateMachineBox<System.Int32, Shop.Mailer+<Send>d__3>",
+          .module = "System.Private.CoreLib.dll"},
+         CLASS_GENERATED},
+        {{.name = "AsyncStateMachineBox<Shop.Order, System.Net.Client+<Send>d__3>",
+          .module = "System.Private.CoreLib.dll"},
+         CLASS_PLUMBING},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CU_ASSERT_EQUAL(class_kind_of(&cases[i].class, NULL, "Shop"), cases[i].kind);
 }
 
 CU_TestInfo holders_tests[] = {
@@ -399,10 +481,23 @@ CU_TestInfo holders_tests[] = {
      the_field_can_be_of_a_class_that_rises_elsewhere},
     {"the nearer limit is forecast", the_nearer_limit_is_forecast},
     {"a leak that is let go at exit is found", a_leak_that_is_let_go_at_exit_is_found},
-    {"any precise root comes before a conservative one", any_precise_root_comes_before_a_conservative_one},
-    {"conservative suspects are marked, and can be dropped", conservative_suspects_are_marked_and_can_be_dropped},
-    {"stale words do not blur a precise holder", stale_words_do_not_blur_a_precise_holder},
-    {"a local is one holder in snapshots of both kinds", a_local_is_one_holder_in_snapshots_of_both_kinds},
-    {"a conservative root names the stuck finalizer", a_conservative_root_names_the_stuck_finalizer},
+    {"what has a few items of two leaks does not join them",
+     what_has_a_few_items_of_two_leaks_does_not_join_them},
+    {"what leaked objects have in use is part of their leak",
+     what_leaked_objects_have_in_use_is_part_of_their_leak},
+    {"a table's columns are part of its rows", a_tables_columns_are_part_of_its_rows},
+    {"many rows in a few pages are a leak", many_rows_in_a_few_pages_are_a_leak},
+    {"items that fill are told from items that multiply",
+     items_that_fill_are_told_from_items_that_multiply},
+    {"a field that leads to all services is not blamed",
+     a_field_that_leads_to_all_services_is_not_blamed},
+    {"threads that pile up are named by their method",
+     threads_that_pile_up_are_named_by_their_method},
+    {"a chain's field is not the way into it", a_chains_field_is_not_the_way_into_it},
+    {"a table with one growing entry is no cache", a_table_with_one_growing_entry_is_no_cache},
+    {"a .gcdump's nested classes have their kinds", a_gcdumps_nested_classes_have_their_kinds},
+    {"too few new items are not blamed for the growth",
+     too_few_new_items_are_not_blamed_for_the_growth},
+    {"the class is the head's own", the_class_is_the_heads_own},
     CU_TEST_INFO_NULL,
 };

@@ -8,6 +8,8 @@
 
 /* A class that gains this many times fewer instances than the items is only incidental. */
 enum { INCIDENTAL_RATIO = 20 };
+/* What gains so many instances, or so many times as many, is itself what piles up. */
+enum { MANY_VESSELS = 100, VESSELS_RATIO = 3 };
 
 /* One instance that is made on first use does not multiply. */
 static bool multiplies(const struct growth *growth, const struct tally *tally, bool must_go_on)
@@ -87,13 +89,58 @@ uint32_t cargo_changed_most(const struct growth *growth, uint32_t holder)
     return most ? most->class : 0;
 }
 
-static bool find_multiplying(const struct growth *growth, uint32_t holder, bool must_go_on,
-                             struct cargo *cargo)
+/* Chat rooms get a few more, while the messages in each pile up. */
+static bool is_vessel(const struct growth *growth, uint32_t holder, const struct tally *tally)
+{
+    size_t last = growth->snapshot_count - 1, rises = 0;
+    const int64_t *bytes = growth->holders[holder].bytes, *counts = tally->counts;
+    /* The sum below is more than the holder has where they lie within each other, as in a chain. */
+    if (growth->classes[tally->class].kind <= CLASS_PLUMBING || counts[0] < 2 || counts[last] < 2 ||
+        tally->bytes_below <= bytes[last] / 2 || tally->bytes_below > bytes[last])
+        return false;
+    /* The new ones are too few to have the growth, even if each is as heavy as any. */
+    int64_t more = counts[last] - counts[0];
+    if (more >= 0 && growth_in(growth, bytes) / (2 * more + 1) > tally->heaviest[last] &&
+        growth_in(growth, tally->heaviest) > 0)
+        return true;
+    if (counts[last] >= VESSELS_RATIO * counts[0] || more >= MANY_VESSELS)
+        return false;
+    /* New ones can be larger than the old, but then the heaviest does not gain again and again. */
+    int64_t share = growth_in(growth, tally->heaviest) / (int64_t)(4 * last);
+    for (size_t i = 1; i <= last; i++)
+        rises += tally->heaviest[i] - tally->heaviest[i - 1] > share;
+    return share > 0 && rises >= 3 && 4 * rises > 3 * last &&
+           bytes[last] / counts[last] >= bytes[0] / counts[0] * 5 / 4;
+}
+
+/* The innermost, or NULL. */
+static const struct tally *find_vessel(const struct growth *growth, uint32_t holder)
+{
+    const struct tally *vessel = NULL;
+    for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));)
+        if (is_vessel(growth, holder, tally) &&
+            (!vessel || tally->first_place > vessel->first_place))
+            vessel = tally;
+    return vessel;
+}
+
+/* What each new vessel merely comes with does not count. */
+static bool piles_up(const struct growth *growth, const struct tally *tally,
+                     const struct tally *vessel, bool must_go_on)
+{
+    return multiplies(growth, tally, must_go_on) &&
+           (!vessel ||
+            tally->counts[growth->snapshot_count - 1] / vessel->counts[growth->snapshot_count - 1] >
+                tally->counts[0] / vessel->counts[0] + 1);
+}
+
+static bool find_multiplying(const struct growth *growth, uint32_t holder,
+                             const struct tally *vessel, bool must_go_on, struct cargo *cargo)
 {
     const struct tally *item = NULL, *best = NULL;
     int64_t bytes = 0;
     for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));) {
-        if (!multiplies(growth, tally, must_go_on))
+        if (!piles_up(growth, tally, vessel, must_go_on))
             continue;
         bytes += growth_in(growth, tally->bytes);
         if (growth->classes[tally->class].kind != CLASS_CONTAINER &&
@@ -102,14 +149,17 @@ static bool find_multiplying(const struct growth *growth, uint32_t holder, bool 
     }
     int64_t least = item ? growth_in(growth, item->counts) / INCIDENTAL_RATIO : 0;
     for (const struct tally *tally = NULL; (tally = next_tally(growth, holder, tally));)
-        if (multiplies(growth, tally, must_go_on) && growth_in(growth, tally->counts) >= least &&
+        if (piles_up(growth, tally, vessel, must_go_on) &&
+            growth_in(growth, tally->counts) >= least &&
             (!item || is_ambient(growth, item) || !is_ambient(growth, tally)) &&
             (!best || tells_more(growth, tally, best)))
             best = tally;
     if (!best || bytes < growth_in(growth, growth->holders[holder].bytes) / INCIDENTAL_RATIO)
         return false;
     item = item ? item : best;
-    *cargo = (struct cargo){best->class, item->class, growth_in(growth, item->counts)};
+    *cargo = (struct cargo){.class = best->class,
+                            .item_class = item->class,
+                            .more_items = growth_in(growth, item->counts)};
     return true;
 }
 
@@ -117,10 +167,12 @@ struct cargo cargo_of(const struct growth *growth, uint32_t holder)
 {
     const int64_t *bytes = growth->holders[holder].bytes;
     struct cargo cargo = {0};
+    const struct tally *vessel = find_vessel(growth, holder);
     bool has_stopped = trend_of(bytes, growth->snapshot_count, 1) != TREND_GROWING;
     if (growth_in(growth, bytes) <= 0 ||
-        !(find_multiplying(growth, holder, true, &cargo) ||
-          (has_stopped && find_multiplying(growth, holder, false, &cargo))))
+        !(find_multiplying(growth, holder, vessel, true, &cargo) ||
+          (has_stopped && find_multiplying(growth, holder, vessel, false, &cargo))))
         cargo.class = cargo.item_class = cargo_changed_most(growth, holder);
+    cargo.vessel_class = vessel ? vessel->class : 0;
     return cargo;
 }

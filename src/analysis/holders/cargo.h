@@ -8,6 +8,7 @@ struct cargo {
     uint32_t class; /* the most telling that multiplies; else the one whose bytes change most */
     uint32_t item_class; /* the nearest that multiplies and is no container, or the same */
     int64_t more_items;  /* of that one; 0 when nothing multiplies, as when an array gets longer */
+    uint32_t vessel_class; /* whose instances each get ever larger, with the cargo in them; or 0 */
 };
 
 struct cargo cargo_of(const struct growth *growth, uint32_t holder);

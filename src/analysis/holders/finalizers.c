@@ -10,7 +10,8 @@ static struct label find_running(const struct heap *heap)
     static const char end[] = ".Finalize";
     for (size_t i = 0; i < heap->root_count; i++) {
         int size = root_method_size(&heap->roots[i]), end_size = (int)strlen(end);
-        if (size > end_size && strncmp(heap->roots[i].name + size - end_size, end, strlen(end)) == 0)
+        if (size > end_size &&
+            strncmp(heap->roots[i].name + size - end_size, end, strlen(end)) == 0)
             return label_of("%.*s", size, heap->roots[i].name);
     }
     return (struct label){""};

@@ -72,7 +72,9 @@ uint32_t growth_holder_id(struct growth *growth, struct holder_key key, struct e
 /* The names of other roots than statics change from one snapshot to the next. */
 uint32_t growth_root_holder(struct growth *growth, const struct root *root, struct error *error)
 {
-    struct holder_key key = {.kind = root->kind, .is_conservative = root->is_conservative && growth->keeps_conservative_apart};
+    struct holder_key key = {.kind = root->kind,
+                             .is_conservative =
+                                 root->is_conservative && growth->keeps_conservative_apart};
     if (is_static(key) && !(key.name = growth_text_id(growth, root->name ? root->name : "", error)))
         return 0;
     if (root->kind == ROOT_STRONG || root->kind == ROOT_PINNED)
@@ -117,7 +119,6 @@ static void close_scene(struct scene *scene)
     graph_free(&scene->graph);
     free(scene->classes);
     free(scene->alive);
-    free(scene->conservative);
     free(scene->ambient);
     charges_free(&scene->charges);
     *scene = (struct scene){0};
@@ -136,9 +137,11 @@ static bool number_classes(struct growth *growth, struct error *error)
         const struct class_name *class = class_catalog_name(catalog, id);
         const struct class_layout *layout = class_catalog_layout(catalog, id);
         /* A class has a layout only in the recordings that have instances of it. */
-        if (class && (layout || scene->classes[id] > known))
+        if (class && (layout || scene->classes[id] > known)) {
             growth->classes[scene->classes[id]].kind =
                 class_kind_of(class, layout, growth->program);
+            growth->classes[scene->classes[id]].is_delegate = class_is_delegate(layout);
+        }
     }
     return true;
 }
@@ -149,14 +152,12 @@ static void mark_alive(struct growth *growth)
     const struct heap *heap = scene->heap;
     for (uint32_t i = 0; i < heap->object_count; i++) {
         uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
-        const struct root *root = !parent && heap_is_reached(heap, id) ? &heap->roots[heap->paths.via[id]] : NULL;
-        enum root_kind kind = root ? root->kind : ROOT_KIND_COUNT;
+        enum root_kind kind = !parent && heap_is_reached(heap, id)
+                                  ? heap->roots[heap->paths.via[id]].kind
+                                  : ROOT_KIND_COUNT;
         if (parent ? bits_get(scene->alive, parent)
                    : kind <= growth->last_judged_kind && !bits_get(heap->frozen, id))
             bits_set(scene->alive, id);
-        /* A path starts at a conservative root only where no other reaches. */
-        if (root ? root->is_conservative : bits_get(scene->conservative, parent))
-            bits_set(scene->conservative, id);
     }
     for (size_t i = 0; i < heap->root_count; i++)
         scene->has_conservative_roots |= heap->roots[i].is_conservative;
@@ -171,8 +172,7 @@ static bool open_scene(struct growth *growth, const struct leak_input *input, bo
         return false;
     scene->classes = memory_array(class_catalog_limit(scene->heap->catalog), sizeof(uint32_t));
     scene->alive = bits_new(scene->heap->object_count);
-    scene->conservative = bits_new(scene->heap->object_count);
-    if (!scene->classes || !scene->alive || !scene->conservative)
+    if (!scene->classes || !scene->alive)
         return error_no_memory(error);
     mark_alive(growth);
     return number_classes(growth, error) &&
@@ -201,7 +201,7 @@ static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32
     tally->counts[adder->at]++;
     growth->holders[holder].bytes[adder->at] += (int64_t)heap->sizes[id];
     growth->holders[holder].counts[adder->at]++;
-    if (bits_get(growth->scene.conservative, id))
+    if (heap_is_only_conservative(growth->scene.heap, id))
         growth->holders[holder].conservative_bytes[adder->at] += (int64_t)heap->sizes[id];
     if (adder->at + 1 == growth->snapshot_count) {
         tally->first_place = place < tally->first_place ? place : tally->first_place;
@@ -225,15 +225,38 @@ static bool mark_ambient(struct growth *growth, struct error *error)
     return scene->ambient || error_no_memory(error);
 }
 
+/* Backwards, so that all below an object is known by its turn. */
+static bool add_charged(struct adder *adder, struct error *error)
+{
+    struct growth *growth = adder->growth;
+    const struct charges *charges = &growth->scene.charges;
+    int64_t *below = memory_array((size_t)growth->scene.heap->object_count + 1, sizeof *below);
+    if (!below)
+        return error_no_memory(error);
+    for (uint32_t place = charges->count; place-- > 0;) {
+        uint32_t id = charges->order[place];
+        if (!add_object(adder, id, charges->holders[id], place, error)) {
+            free(below);
+            return false;
+        }
+        struct tally *tally = &growth->tallies[adder->tally];
+        below[id] += (int64_t)growth->scene.heap->sizes[id];
+        below[charges->parents[id]] += below[id];
+        if (below[id] > tally->heaviest[adder->at])
+            tally->heaviest[adder->at] = below[id];
+        if (adder->at + 1 == growth->snapshot_count)
+            tally->bytes_below += below[id];
+    }
+    free(below);
+    return true;
+}
+
 static bool add_up(struct growth *growth, size_t at, struct error *error)
 {
     const struct scene *scene = &growth->scene;
     struct adder adder = {.growth = growth, .at = at};
-    for (uint32_t place = 0; place < scene->charges.count; place++) {
-        uint32_t id = scene->charges.order[place];
-        if (!add_object(&adder, id, scene->charges.holders[id], place, error))
-            return false;
-    }
+    if (!add_charged(&adder, error))
+        return false;
     struct holder_key previous = {0};
     for (uint32_t id = 1, holder = 0; id <= scene->heap->object_count; id++) {
         bool is_alive = bits_get(scene->alive, id);

@@ -14,12 +14,13 @@
 
 struct growth_class {
     enum class_kind kind;
-    uint32_t counts[LEAKS_MAX_SNAPSHOTS]; /* of those that are alive */
+    uint32_t counts[LEAKS_MAX_SNAPSHOTS];         /* of those that are alive */
     uint32_t precise_counts[LEAKS_MAX_SNAPSHOTS]; /* of those that a precise root reaches */
-    bool must_be_precise; /* its other instances are no owners */
-    bool is_owner, is_single;             /* an owner may be the only instance of its class */
-    bool extends_library;                 /* it seems to derive from a library's class */
-    bool is_list_node;                    /* it points at its neighbours and at its list's head */
+    bool must_be_precise;                         /* its other instances are no owners */
+    bool is_owner, is_single; /* an owner may be the only instance of its class */
+    bool extends_library;     /* it seems to derive from a library's class */
+    bool is_delegate;
+    bool is_list_node; /* it points at its neighbours and at its list's head */
 };
 
 /* Those below ROOT_KIND_COUNT are an `enum root_kind`. */
@@ -57,7 +58,10 @@ struct tally {
     uint32_t first_place;   /* in the search's order, so lower is nearer to the holder */
     uint32_t ambient_count; /* see `struct scene` */
     uint32_t young_count;   /* of those that have not survived two collections */
+    int64_t bytes_below;    /* the sum, over its instances, of all that was found through each */
+    /* In each: */
     int64_t bytes[LEAKS_MAX_SNAPSHOTS], counts[LEAKS_MAX_SNAPSHOTS];
+    int64_t heaviest[LEAKS_MAX_SNAPSHOTS]; /* the most that was found through one instance */
 };
 
 /* A search tree over one snapshot. All but `order` are indexed by object id. */
@@ -76,7 +80,6 @@ struct scene {
     struct graph graph;
     uint32_t *classes; /* by the heap's class id */
     uint64_t *alive;   /* a bit each: it is known to be no garbage, in a way that compares */
-    uint64_t *conservative; /* a bit each: only conservative roots reach it */
     bool has_conservative_roots;
     struct charges charges;
     uint64_t *ambient; /* in the last, a bit each: it was found through an execution context */
@@ -93,7 +96,7 @@ struct growth {
      * another holder's figures. Not so if some snapshot has no such roots: the same local variable
      * is a precise root there, and its holder must stay the same. */
     bool keeps_conservative_apart;
-    char *program;    /* its name, or NULL */
+    char *program; /* its name, or NULL */
     struct finalizers finalizers;
 
     struct map class_names, texts, holder_keys, tally_keys, list_heads;
@@ -151,7 +154,8 @@ static inline const struct growth_class *growth_class_of(const struct growth *gr
 static inline bool growth_is_owner(const struct growth *growth, uint32_t object)
 {
     const struct growth_class *class = growth_class_of(growth, object);
-    return class->is_owner && !(class->must_be_precise && bits_get(growth->scene.conservative, object));
+    return class->is_owner &&
+           !(class->must_be_precise && heap_is_only_conservative(growth->scene.heap, object));
 }
 
 /* From the first snapshot to the last. */

@@ -7,14 +7,19 @@
 
 /* Only the holders that changed most are looked at: a bit in a word for each. */
 enum { MAX_CANDIDATES = 64, LEAST_SHARED = 4 };
+/* Where more items than this come for each of a leak's, they have another cause too. */
+enum { MOST_PARTS = 4 };
 
 struct candidate {
     uint32_t holder;
     struct cargo cargo;
     int64_t growth;
     bool is_only_table; /* nothing but its containers grow, so its items are charged elsewhere */
+    uint32_t via;       /* of a library's field: the user's field that leads to it, or 0 */
     size_t leader;      /* a candidate of the same leak; itself for the one that will head it */
+    size_t head; /* the leader of those with the same items, before parts are added to wholes */
     uint32_t shared[MAX_CANDIDATES]; /* how many of that one's items this one points at */
+    uint32_t uses[MAX_CANDIDATES];   /* references to the framework's objects that multiply there */
     uint64_t adjoins;                /* a bit each: one of its chains goes on in that one */
 };
 
@@ -51,6 +56,19 @@ static bool choose_candidates(struct merger *merger, int64_t min_growth, struct 
     return ok;
 }
 
+static void note_vias(struct merger *merger, const struct charges *vias)
+{
+    const struct growth *growth = merger->growth;
+    const struct charges *charges = &growth->scene.charges;
+    for (uint32_t i = 0; i < charges->count; i++) {
+        uint32_t id = charges->order[i], holder = charges->holders[id];
+        uint32_t owner = charges->parents[id];
+        if (merger->places[holder] && owner && !charges->holders[owner] &&
+            !holder_is_users(growth, holder) && !bits_get(vias->is_tied, owner))
+            merger->candidates[merger->places[holder] - 1].via = vias->holders[owner];
+    }
+}
+
 /* `sharers` has, by object, a bit for each candidate that is known to point at it. */
 static void count_shared(struct merger *merger, uint64_t *sharers)
 {
@@ -71,6 +89,8 @@ static void count_shared(struct merger *merger, uint64_t *sharers)
                 cargo_multiplies(growth, source->holder, class) &&
                 cargo_multiplies(growth, holders[target], class))
                 source->adjoins |= UINT64_C(1) << (to - 1);
+            source->uses[to - 1] += growth->classes[class].kind == CLASS_FRAMEWORK &&
+                                    cargo_multiplies(growth, holders[target], class);
             if (cargo.more_items &&
                 (class == cargo.class || class == cargo.item_class ||
                  (source->is_only_table && cargo_multiplies(growth, holders[target], class)))) {
@@ -85,28 +105,59 @@ static bool are_instances_of_one_field(const struct growth *growth, const struct
                                        const struct candidate *b)
 {
     struct holder_key left = growth->holders[a->holder].key, right = growth->holders[b->holder].key;
-    if (left.kind != right.kind || left.class != right.class || left.name != right.name || left.is_conservative != right.is_conservative)
+    if (left.kind != right.kind || left.class != right.class || left.name != right.name ||
+        left.is_conservative != right.is_conservative)
         return false;
     /* What one lost, the other may have got by no more than a change of the way to it. */
     return a->growth < 0 || b->growth < 0 ||
            (holder_is_users(growth, a->holder) && a->cargo.class == b->cargo.class);
 }
 
-static bool are_one_leak(const struct merger *merger, size_t from, size_t to)
+/* Whether one points at what piles up in another, for half of so many items. */
+static bool shares(const struct merger *merger, size_t from, size_t to, int64_t items)
 {
     const struct growth *growth = merger->growth;
     const struct candidate *a = &merger->candidates[from], *b = &merger->candidates[to];
-    if (are_instances_of_one_field(growth, a, b) ||
-        (a->adjoins >> to & 1 && a->cargo.class == b->cargo.class))
-        return true;
     /* Different things that both mention the same order are different leaks. */
     if (a->growth < 0 || (cargo_is_users(growth, a->cargo) && cargo_is_users(growth, b->cargo) &&
                           a->cargo.class != b->cargo.class))
         return false;
-    int64_t fewer = a->cargo.more_items && a->cargo.more_items < b->cargo.more_items
-                        ? a->cargo.more_items
-                        : b->cargo.more_items;
-    return a->shared[to] >= LEAST_SHARED && a->shared[to] >= fewer / 2;
+    return a->shared[to] >= LEAST_SHARED && a->shared[to] >= items / 2;
+}
+
+static bool are_one_leak(const struct merger *merger, size_t from, size_t to)
+{
+    const struct growth *growth = merger->growth;
+    const struct candidate *a = &merger->candidates[from], *b = &merger->candidates[to];
+    return are_instances_of_one_field(growth, a, b) ||
+           (a->adjoins >> to & 1 && a->cargo.class == b->cargo.class) ||
+           shares(merger, from, to, b->cargo.more_items);
+}
+
+/* A part may have to do with several leaks. It goes to one of them, and does not join them. */
+static bool is_part_of(const struct merger *merger, size_t part, size_t whole)
+{
+    const struct growth *growth = merger->growth;
+    const struct candidate *a = &merger->candidates[part], *b = &merger->candidates[whole];
+    if (a->growth <= 0 || b->growth <= 0 ||
+        growth->holders[b->holder].key.is_conservative >
+            growth->holders[a->holder].key.is_conservative)
+        return false;
+    /* It has a few of the other's items. */
+    if (a->cargo.more_items && a->growth < b->growth &&
+        shares(merger, part, whole, a->cargo.more_items))
+        return true;
+    if (holder_is_users(growth, a->holder) || cargo_is_users(growth, a->cargo))
+        return false;
+    /* Plain values behind the same field of the user's, as a table's columns are beside its rows.
+     */
+    if (a->via)
+        return a->via == b->via && growth->classes[a->cargo.class].kind <= CLASS_PLUMBING &&
+               growth->classes[b->cargo.class].kind > CLASS_PLUMBING;
+    /* What each leaked object has in use, as a request that never ends has its connection. */
+    return (holder_is_users(growth, b->holder) || cargo_is_users(growth, b->cargo)) &&
+           b->uses[part] >= LEAST_SHARED && b->uses[part] >= b->cargo.more_items / 2 &&
+           a->cargo.more_items <= MOST_PARTS * b->cargo.more_items;
 }
 
 static size_t leader_of(const struct merger *merger, size_t at)
@@ -135,11 +186,16 @@ static bool move_figures(struct growth *growth, uint32_t from, uint32_t into, st
         if (!sum_id)
             return false;
         struct tally *tally = &growth->tallies[id], *sum = &growth->tallies[sum_id];
-        if (tally->first_place < sum->first_place)
-            sum->first_place = tally->first_place;
+        /* The path is to lead from the head to the class, so the head's own classes come first. */
+        uint64_t place = (uint64_t)tally->first_place + growth->scene.charges.count;
+        if (place < sum->first_place)
+            sum->first_place = (uint32_t)place;
+        sum->bytes_below += tally->bytes_below;
         sum->ambient_count += tally->ambient_count;
         sum->young_count += tally->young_count;
         for (size_t i = 0; i < growth->snapshot_count; i++) {
+            if (tally->heaviest[i] > sum->heaviest[i])
+                sum->heaviest[i] = tally->heaviest[i];
             sum->bytes[i] += tally->bytes[i];
             sum->counts[i] += tally->counts[i];
             target->bytes[i] += tally->bytes[i];
@@ -152,9 +208,8 @@ static bool move_figures(struct growth *growth, uint32_t from, uint32_t into, st
     return true;
 }
 
-static bool merge_candidates(struct merger *merger, struct error *error)
+static void choose_leaders(struct merger *merger)
 {
-    struct growth *growth = merger->growth;
     for (size_t from = 0; from < merger->count; from++) {
         for (size_t to = 0; to < merger->count; to++) {
             size_t a = leader_of(merger, from), b = leader_of(merger, to);
@@ -163,18 +218,40 @@ static bool merge_candidates(struct merger *merger, struct error *error)
                     leads(merger, a, b) ? a : b;
         }
     }
+    for (size_t at = 0; at < merger->count; at++)
+        merger->candidates[at].head = leader_of(merger, at);
+    for (size_t part = 0; part < merger->count; part++) {
+        struct candidate *each = &merger->candidates[part];
+        for (size_t whole = 0; whole < merger->count && each->leader == part; whole++)
+            if (leader_of(merger, whole) != part && is_part_of(merger, part, whole))
+                each->leader = whole;
+    }
+}
+
+/* Whether the user must let go there too. Another end of the same library's structure is no other
+ * place to mend, and neither is a part. */
+static bool is_elsewhere(const struct merger *merger, size_t at, size_t leader)
+{
+    const struct growth *growth = merger->growth;
+    const struct candidate *a = &merger->candidates[at], *b = &merger->candidates[leader];
+    struct holder_key key = growth->holders[a->holder].key, head = growth->holders[b->holder].key;
+    if (a->growth <= 0 || key.is_conservative != head.is_conservative || a->head != leader)
+        return false;
+    return holder_is_users(growth, a->holder) ? key.class != head.class || key.name != head.name
+                                              : holder_is_users(growth, b->holder);
+}
+
+static bool merge_candidates(struct merger *merger, struct error *error)
+{
+    struct growth *growth = merger->growth;
+    choose_leaders(merger);
     for (size_t at = 0; at < merger->count; at++) {
         const struct candidate *each = &merger->candidates[at];
         const struct candidate *leader = &merger->candidates[leader_of(merger, at)];
         if (each == leader)
             continue;
         struct holder *head = &growth->holders[leader->holder];
-        struct holder_key key = growth->holders[each->holder].key;
-        /* Another end of the same library's structure is no other place to mend. */
-        bool is_elsewhere = holder_is_users(growth, each->holder)
-                                ? key.class != head->key.class || key.name != head->key.name
-                                : holder_is_users(growth, leader->holder);
-        if (!head->also && is_elsewhere && each->growth > 0 && key.is_conservative == head->key.is_conservative)
+        if (!head->also && is_elsewhere(merger, at, leader_of(merger, at)))
             head->also = each->holder;
         if (!move_figures(growth, each->holder, leader->holder, error))
             return false;
@@ -182,7 +259,8 @@ static bool merge_candidates(struct merger *merger, struct error *error)
     return true;
 }
 
-bool holders_merge(struct growth *growth, int64_t min_growth, struct error *error)
+bool holders_merge(struct growth *growth, const struct charges *vias, int64_t min_growth,
+                   struct error *error)
 {
     uint32_t object_count = growth->scene.heap->object_count;
     struct merger *merger = calloc(1, sizeof *merger);
@@ -193,6 +271,7 @@ bool holders_merge(struct growth *growth, int64_t min_growth, struct error *erro
         merger->growth = growth;
         merger->places = places;
         ok = choose_candidates(merger, min_growth, error);
+        note_vias(merger, vias);
         count_shared(merger, sharers);
         ok = ok && merge_candidates(merger, error);
     }

@@ -5,6 +5,7 @@
 #include "analysis/holders/growth.h"
 
 /* Moves the figures of such holders to the most telling one. Needs the last snapshot's graph. */
-bool holders_merge(struct growth *growth, int64_t min_growth, struct error *error);
+bool holders_merge(struct growth *growth, const struct charges *vias, int64_t min_growth,
+                   struct error *error);
 
 #endif

@@ -11,7 +11,8 @@ bool owners_count(struct growth *growth, size_t at, struct error *error)
     for (uint32_t id = 1; id <= scene->heap->object_count; id++) {
         struct growth_class *class = &growth->classes[growth_class_id(growth, id)];
         class->counts[at] += bits_get(scene->alive, id);
-        class->precise_counts[at] += bits_get(scene->alive, id) && !bits_get(scene->conservative, id);
+        class->precise_counts[at] +=
+            bits_get(scene->alive, id) && !heap_is_only_conservative(scene->heap, id);
     }
     if (at != 0 && at + 1 != growth->snapshot_count)
         return true;
@@ -33,8 +34,7 @@ static void choose_owner(struct growth_class *class, const uint32_t *counts, siz
     size_t start = 0;
     while (start < count && counts[start] == 0)
         start++;
-    if (class->kind <= CLASS_PLUMBING || start + 2 > count ||
-        (start && counts[start] > WOBBLE))
+    if (class->kind <= CLASS_PLUMBING || start + 2 > count || (start && counts[start] > WOBBLE))
         return;
     uint32_t first = counts[start], last = counts[count - 1], most = first;
     bool ever_falls = false;

@@ -51,6 +51,11 @@ void places_name(const struct places *places, uint32_t holder, struct holder_nam
     } else if (name->form == NAME_ROOT && place->fork) {
         name->member = slot == VIA_NO_ROOT ? (struct label){"a stack or handle"}
                                            : root_label(&scene->heap->roots[slot]);
+    } else if (name->form == NAME_ROOT && place->is_in_one_method) {
+        struct root root = scene->heap->roots[slot];
+        struct label method = label_of("%.*s", root_method_size(&root), root.name);
+        root.name = method.text;
+        name->member = root_label(&root);
     }
 }
 
@@ -116,19 +121,21 @@ static void note_chain(const struct places *places, uint32_t first, struct leak_
     const struct growth *growth = &places->growth;
     const struct graph *graph = &growth->scene.graph;
     int length = 1;
+    /* The first link may be the way into the chain, so a later one gives the field. */
+    uint32_t link = first;
     for (uint32_t id = places->heaviest[first];
          id && length < SHORTEST_CHAIN &&
          growth_class_of(growth, id) == growth_class_of(growth, first);
-         id = places->heaviest[id])
-        length++;
+         id = places->heaviest[id], length++)
+        link = growth->scene.charges.parents[id];
     suspect->is_chain =
         length == SHORTEST_CHAIN && growth_class_of(growth, first)->kind > CLASS_PLUMBING;
-    for (uint32_t ref = graph->first_ref[first];
-         suspect->is_chain && ref < graph->first_ref[first + 1]; ref++) {
+    for (uint32_t ref = graph->first_ref[link];
+         suspect->is_chain && ref < graph->first_ref[link + 1]; ref++) {
         struct label field =
-            heap_field_label(growth->scene.heap, first, graph->slots[ref], FIELD_ANY_INDEX);
+            heap_field_label(growth->scene.heap, link, graph->slots[ref], FIELD_ANY_INDEX);
         /* Of several fields that lead to the next, a property is the one that people know. */
-        if (graph->targets[ref] == places->heaviest[first] &&
+        if (graph->targets[ref] == places->heaviest[link] &&
             (!*suspect->chain_field.text || strstr(field.text, "k__BackingField")))
             suspect->chain_field = field;
     }
@@ -143,6 +150,7 @@ bool places_describe(const struct places *places, uint32_t holder, struct leak_s
     places_name_via(places, holder, &suspect->via);
     if (growth->holders[holder].also)
         name_key(growth, growth->holders[holder].also, &suspect->also);
+    suspect->are_longer = place->cargo.vessel_class && !place->cargo.more_items;
     suspect->holds_load_contexts = cargo_more_contexts(growth, holder) > 0;
     if (!place->example)
         return true;

@@ -11,7 +11,8 @@ struct place {
     uint32_t example;    /* the nearest of the cargo's class from `first` on, or else `first` */
     uint32_t stand_in;   /* a holder whose name tells more than this one's, or 0 */
     bool is_async_local; /* that one has the AsyncLocal whose value the cargo is */
-    bool is_deeper;      /* the field is that of an object between the holder and its cargo */
+    bool is_in_one_method; /* most is on stacks, in the same method as `first` is */
+    bool is_deeper;        /* the field is that of an object between the holder and its cargo */
 };
 
 struct places {

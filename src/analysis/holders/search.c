@@ -8,6 +8,8 @@
 
 /* A field leads to what lies within so many references, and in no larger collection. */
 enum { VIA_DEPTH = 8, VIA_WIDTH = 1024 };
+/* A table is a registry, such as a DI container has, if so many entries lead to singletons. */
+enum { REGISTRY_ENTRIES = 8 };
 /* The instances of an owner class are told apart by what holds them, if they are no more. */
 enum { FEW_INSTANCES = 64 };
 enum { CHARGES_PER_OBJECT = 17 };
@@ -47,8 +49,9 @@ static bool starts_search(const struct search *search, uint32_t object)
 {
     const struct growth_class *class = growth_class_of(search->growth, object);
     /* The compiler's classes are taken for the program's own. */
-    return growth_is_owner(search->growth, object) && (search->vias || (class->is_single && !class->extends_library &&
-           (class->kind >= search->least || class->kind == CLASS_GENERATED)));
+    return growth_is_owner(search->growth, object) &&
+           (search->vias || (class->is_single && !class->extends_library &&
+                             (class->kind >= search->least || class->kind == CLASS_GENERATED)));
 }
 
 static bool may_enter(const struct search *search, uint32_t object)
@@ -121,7 +124,7 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
 /* A field leads to the same things whatever holds its object, so vias make no difference. */
 static bool is_conservative_owner(const struct search *search, uint32_t object)
 {
-    return search->vias && bits_get(search->growth->scene.conservative, object);
+    return search->vias && heap_is_only_conservative(search->growth->scene.heap, object);
 }
 
 static uint32_t holder_of_field(struct search *search, struct offer offer, uint32_t via,
@@ -141,7 +144,8 @@ static uint32_t holder_of_field(struct search *search, struct offer offer, uint3
     struct holder_key key = {.kind = *field.text ? HOLDER_FIELD : HOLDER_UNNAMED_FIELD,
                              .class = growth_class_id(growth, offer.parent),
                              .name = growth_text_id(growth, name, error),
-                             .via = via, .is_conservative = is_apart};
+                             .via = via,
+                             .is_conservative = is_apart};
     *known = key.name ? growth_holder_id(growth, key, error) : 0;
     return (uint32_t)*known;
 }
@@ -175,7 +179,8 @@ static enum turn turn_of(const struct growth *growth, uint32_t id, bool is_conse
                                                      [ROOT_FINALIZER_QUEUE] = TURN_FINALIZER_QUEUE};
     const struct holder *holder = &growth->holders[id];
     if (is_conservative)
-        return holder->key.kind >= ROOT_KIND_COUNT && !holder->is_awaiter ? TURN_CONSERVATIVE_FIELDS : TURN_CONSERVATIVE_ROOTS;
+        return holder->key.kind >= ROOT_KIND_COUNT && !holder->is_awaiter ? TURN_CONSERVATIVE_FIELDS
+                                                                          : TURN_CONSERVATIVE_ROOTS;
     if (holder->key.kind >= ROOT_KIND_COUNT)
         return holder->is_awaiter ? TURN_AWAITERS : TURN_FIELDS_AND_STATICS;
     bool multiplies = holder->root_counts[1] > holder->root_counts[0] && holder->root_counts[1] > 1;
@@ -201,8 +206,8 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
             if (!may_enter(search, offer.object))
                 continue;
             offer.holder = holder_of_field(search, offer, via, error);
-            if (!offer.holder ||
-                (turn_of(growth, offer.holder, is_conservative) == turn && !propose(search, offer, false, error)))
+            if (!offer.holder || (turn_of(growth, offer.holder, is_conservative) == turn &&
+                                  !propose(search, offer, false, error)))
                 return false;
         }
     }
@@ -244,11 +249,11 @@ static bool propose_unrooted(struct search *search, struct error *error)
 
 static bool take_turn(struct search *search, enum turn turn, struct error *error)
 {
-    bool has_fields = turn == TURN_FIELDS_AND_STATICS || turn == TURN_AWAITERS || turn >= TURN_CONSERVATIVE_FIELDS;
+    bool has_fields = turn == TURN_FIELDS_AND_STATICS || turn == TURN_AWAITERS ||
+                      turn >= TURN_CONSERVATIVE_FIELDS;
     bool opens_side_doors = turn >= TURN_SIDE_DOORS && turn != TURN_CONSERVATIVE_FIELDS;
     if (!propose_roots(search, turn, error) ||
-        (has_fields &&
-         !propose_fields(search, turn, error)) ||
+        (has_fields && !propose_fields(search, turn, error)) ||
         (turn == TURN_OTHERS && !propose_unrooted(search, error)))
         return false;
     do {
@@ -295,6 +300,35 @@ static void close_search(struct search *search)
     map_free(&search->fields);
 }
 
+/* A field that leads to a registry leads to all of the program, and so tells nothing. */
+static bool forget_registries(const struct growth *growth, struct charges *vias,
+                              struct error *error)
+{
+    enum { IS_REGISTERED = UINT8_MAX };
+    /* By object: how many of its children are singletons or lead to one; or that mark. */
+    uint8_t *entries = memory_array((size_t)growth->scene.heap->object_count + 1, sizeof *entries);
+    if (!entries)
+        return error_no_memory(error);
+    for (uint32_t i = vias->count; i-- > 0;) {
+        uint32_t id = vias->order[i], parent = vias->parents[id];
+        if (entries[parent] < REGISTRY_ENTRIES &&
+            (entries[id] || growth_class_of(growth, id)->is_single))
+            entries[parent]++;
+    }
+    for (uint32_t i = 0; i < vias->count; i++) {
+        uint32_t id = vias->order[i], parent = vias->parents[id];
+        bool is_table = growth_class_of(growth, id)->kind == CLASS_CONTAINER;
+        bool is_registered =
+            (is_table && entries[id] == REGISTRY_ENTRIES) || entries[parent] == IS_REGISTERED;
+        if (is_registered) {
+            entries[id] = IS_REGISTERED;
+            vias->holders[id] = 0;
+        }
+    }
+    free(entries);
+    return true;
+}
+
 bool search_vias(struct growth *growth, enum class_kind least, struct charges *vias,
                  struct error *error)
 {
@@ -303,7 +337,7 @@ bool search_vias(struct growth *growth, enum class_kind least, struct charges *v
     bool ok = open_search(&search, error) &&
               propose_roots(&search, TURN_FIELDS_AND_STATICS, error) &&
               propose_fields(&search, TURN_FIELDS_AND_STATICS, error) &&
-              spread(&search, VIA_DEPTH, error);
+              spread(&search, VIA_DEPTH, error) && forget_registries(growth, vias, error);
     close_search(&search);
     /* Only the holders are of use, and memory may be short. */
     struct charges kept = {.holders = vias->holders, .is_tied = vias->is_tied};

@@ -106,8 +106,11 @@ static enum leak_finding judge_growing(const struct judge *judge, uint32_t holde
     /* The same number of things, a little larger: a full cache whose entries differ in size. */
     if (!cargo.more_items)
         return gain < bytes[0] / POOL_RATIO ? FINDING_SMALL : FINDING_LEAK;
+    /* The nearest that multiplies may be only the pages of a table. */
+    int64_t more = growth_in(growth, growth_tally(growth, holder, cargo.class)->counts);
     if (!growth->has_ages)
-        return cargo.more_items < FEW_ITEMS && !is_users ? FINDING_PASSING : FINDING_LEAK;
+        return cargo.more_items < FEW_ITEMS && more < MANY_ITEMS && !is_users ? FINDING_PASSING
+                                                                              : FINDING_LEAK;
     /* A backlog turns over too, but gains more than what merely follows the load does. */
     bool is_backlog = cargo.more_items >= MANY_ITEMS && is_large && gain >= bytes[0] / 4;
     return is_turnover(judge, holder) && !is_backlog ? FINDING_PASSING : FINDING_LEAK;
