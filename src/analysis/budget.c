@@ -225,9 +225,10 @@ static bool judge_leaks(struct budget *budget, const struct budget_scope *scope,
     budget->is_breached = budget->measured > 0;
     if (leaks->compared_count < 3 && !(scope->starts_warm && leaks->compared[0] == 0))
         return refuse_two_snapshots(error);
-    bool is_whole = leaks->evidence != EVIDENCE_NONE &&
-                    leaks->compared[leaks->compared_count - 1] + 1 == scope->count &&
-                    leaks->undecided.after - leaks->undecided.before < budget->limit;
+    bool is_whole =
+        leaks->evidence != EVIDENCE_NONE &&
+        leaks->compared[leaks->compared_count - 1] + 1 + leaks->omits_exit == scope->count &&
+        leaks->undecided.after - leaks->undecided.before < budget->limit;
     return budget->is_breached || is_whole ||
            error_set(error, "the snapshots are of different kinds, so a leak could go unseen; take "
                             "them all with --full --gc");

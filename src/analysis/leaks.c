@@ -176,18 +176,31 @@ static bool find_among(const struct leak_input *inputs, size_t input_count, int6
     return ok;
 }
 
+static size_t precise_count(const struct leak_list *suspects)
+{
+    return suspects->count + suspects->left_out - suspects->conservative_count;
+}
+
 bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min_growth, size_t top,
                 struct leak_report *report, struct error *error)
 {
+    if (input_count <= 3 || strcmp(inputs[input_count - 1].snapshot->trigger, "exit") != 0)
+        return find_among(inputs, input_count, min_growth, top, report, error);
     /* A program that ends lets go of much, its leak too, so first look without that snapshot. */
-    if (input_count > 3 && strcmp(inputs[input_count - 1].snapshot->trigger, "exit") == 0) {
-        if (!find_among(inputs, input_count - 1, min_growth, top, report, error))
-            return false;
-        if (report->suspects.count && report->compared_count > 2)
-            return true;
+    if (!find_among(inputs, input_count - 1, min_growth, top, report, error))
+        return false;
+    report->omits_exit = report->suspects.count && report->compared_count > 2;
+    if (report->omits_exit && precise_count(&report->suspects))
+        return true;
+    struct leak_report whole;
+    bool ok = find_among(inputs, input_count, min_growth, top, &whole, error);
+    if (ok && report->omits_exit && !precise_count(&whole.suspects)) {
+        leak_report_free(&whole);
+    } else {
         leak_report_free(report);
+        *report = whole;
     }
-    return find_among(inputs, input_count, min_growth, top, report, error);
+    return ok;
 }
 
 static void shorten_list(struct leak_list *list, size_t count)
@@ -209,9 +222,9 @@ static void free_list(struct leak_list *list)
 void leak_report_drop_conservative(struct leak_report *report)
 {
     struct leak_list *suspects = &report->suspects;
-    size_t precise_count = suspects->count + suspects->left_out - suspects->conservative_count;
-    shorten_list(suspects, precise_count);
-    suspects->left_out = precise_count - suspects->count;
+    size_t count = precise_count(suspects);
+    shorten_list(suspects, count);
+    suspects->left_out = count - suspects->count;
 }
 
 void leak_report_free(struct leak_report *report)

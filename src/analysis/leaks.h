@@ -82,6 +82,7 @@ struct leak_report {
     enum leak_evidence evidence;
     size_t compared[LEAKS_MAX_SNAPSHOTS]; /* indexes of the inputs */
     size_t compared_count; /* with two, a suspect "grew"; with more it "keeps growing" */
+    bool omits_exit;       /* the snapshot at exit would only hide the suspects */
     int64_t span_ns;
     struct leak_list suspects;
     struct leak_list mentions; /* what grew, and is no suspect */

@@ -1,6 +1,7 @@
 /* Leaks in snapshots that have conservative roots, and garbage. */
 #include <string.h>
 
+#include "analysis/budget.h"
 #include "report/leak_advice.h"
 #include "toy_series.h"
 
@@ -121,6 +122,26 @@ static void a_local_is_one_holder_in_snapshots_of_both_kinds(void)
     end_series(&series);
 }
 
+static void draw_local_that_ends(struct toy *toy, int count)
+{
+    uint32_t orders = toy_stack_word(toy, "thread 7", toy_object(toy, "System.Object[]", 64));
+    fill_array(toy, orders, "Order", count == ROUNDS * STEP ? 0 : count);
+}
+
+static void check_passes_a_conservative_suspect_that_ends_at_exit(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_local_that_ends);
+    strcpy(series.snapshots[ROUNDS - 1].trigger, "exit");
+    CU_ASSERT_EQUAL(find_suspects(&series)->conservative_count, 1);
+    struct budget budget = {.kind = BUDGET_LEAKS, .limit = LEAKS_DEFAULT_MIN_GROWTH};
+    MUST(budget_judge(&budget, &(struct budget_scope){.inputs = series.inputs, .count = ROUNDS},
+                      &fixture_error));
+    CU_ASSERT(!budget.is_breached && budget.measured == 0);
+    budget_free(&budget);
+    end_series(&series);
+}
+
 static void draw_stuck_finalizer(struct toy *toy, int count)
 {
     toy_stack_word(toy, "File.Finalize on thread 9 (.NET Finalizer)", toy_object(toy, "File", 48));
@@ -147,5 +168,7 @@ CU_TestInfo conservative_holders_tests[] = {
      a_local_is_one_holder_in_snapshots_of_both_kinds},
     {"a conservative root names the stuck finalizer",
      a_conservative_root_names_the_stuck_finalizer},
+    {"check passes a conservative suspect that ends at exit",
+     check_passes_a_conservative_suspect_that_ends_at_exit},
     CU_TEST_INFO_NULL,
 };
