@@ -28,6 +28,7 @@ coreclr_sources =
 
 include src/base/local.mk
 include src/wire/local.mk
+include src/clr/local.mk
 include src/agent/local.mk
 include src/agent/coreclr/local.mk
 include src/agent/mono/local.mk

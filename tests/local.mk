@@ -3,6 +3,7 @@ unit_suite_sources += \
 	tests/unit/cache_test.c \
 	tests/unit/census_test.c \
 	tests/unit/chunk_test.c \
+	tests/unit/clr_statics_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
 	tests/unit/gcdump_test.c \
@@ -20,7 +21,6 @@ unit_suite_sources += \
 	tests/unit/reach_test.c \
 	tests/unit/ring_test.c \
 	tests/unit/sql_tables_test.c \
-	tests/unit/static_storage_test.c \
 	tests/unit/store_test.c \
 	tests/unit/text_test.c \
 	tests/unit/trend_test.c \
@@ -87,7 +87,6 @@ bench-analysis: all analysis-bench$(EXEEXT)
 		./analysis-bench$(EXEEXT) "$$PWD/$$folder"
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.py
 
-# The parts of the agent that have unit tests.
+# src/clr, and the agent's reader of its own memory, which the unit tests read theirs with.
 check_LTLIBRARIES += libagent-parts.la
-libagent_parts_la_SOURCES = src/agent/coreclr/host/class_check.c src/agent/coreclr/host/static_storage.c \
-	src/agent/peek.c
+libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c

@@ -1,10 +1,14 @@
 #include "agent/peek.h"
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
+
+enum { SMALLEST_PAGE = 4096 };
 
 bool peeker_open(struct peeker *peeker)
 {
+    *peeker = (struct peeker){{-1, -1}};
     return pipe2(peeker->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
 }
 
@@ -14,23 +18,30 @@ void peeker_close(struct peeker *peeker)
     close(peeker->pipe[1]);
 }
 
-bool peek(struct peeker *peeker, uintptr_t address, void *bytes, size_t size)
+bool peek(const struct peeker *peeker, uintptr_t address, void *bytes, size_t size)
 {
-    enum { FIRST_PAGE_SIZE = 4096 };
-    if (address < FIRST_PAGE_SIZE)
+    if (address < SMALLEST_PAGE)
         return false;
     /* The kernel does the reading, and answers a bad address with an error. */
     ssize_t written = write(peeker->pipe[1], (const void *)address, size);
     return written > 0 && read(peeker->pipe[0], bytes, size) == (ssize_t)size;
 }
 
-uintptr_t peek_word(struct peeker *peeker, uintptr_t address)
+bool peek_range(const struct peeker *peeker, uintptr_t address, size_t size)
 {
-    uintptr_t word = 0;
-    return peek(peeker, address, &word, sizeof word) ? word : 0;
-}
-
-uintptr_t peek_at(struct peeker *peeker, uintptr_t address, uintptr_t index)
-{
-    return address ? peek_word(peeker, address + index * sizeof(uintptr_t)) : 0;
+    enum { BATCH = 128 };
+    uintptr_t end = address + size;
+    if (address < SMALLEST_PAGE || end < address || end > INTPTR_MAX)
+        return false;
+    while (address < end) {
+        struct iovec pages[BATCH];
+        char bytes[BATCH];
+        int count = 0;
+        for (; count < BATCH && address < end; address += SMALLEST_PAGE - address % SMALLEST_PAGE)
+            pages[count++] = (struct iovec){(void *)address, 1};
+        if (writev(peeker->pipe[1], pages, count) <= 0 ||
+            read(peeker->pipe[0], bytes, sizeof bytes) != count)
+            return false;
+    }
+    return true;
 }

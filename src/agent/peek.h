@@ -1,5 +1,5 @@
 /* Reading memory that may not be there, without a fault. It costs two system calls, and uses only
- * those that no sandbox forbids. */
+ * those that no sandbox forbids. A peeker serves one thread, and no forked child. */
 #ifndef HEAPDB_AGENT_PEEK_H
 #define HEAPDB_AGENT_PEEK_H
 
@@ -11,20 +11,14 @@ struct peeker {
     int pipe[2];
 };
 
+/* After a failure every peek fails, and it may still be closed. */
 bool peeker_open(struct peeker *peeker);
 void peeker_close(struct peeker *peeker);
 
 /* At most 4096 bytes. */
-bool peek(struct peeker *peeker, uintptr_t address, void *bytes, size_t size);
-/* 0 where there is nothing to read. */
-uintptr_t peek_word(struct peeker *peeker, uintptr_t address);
-/* The same for the word that is `index` words further on. */
-uintptr_t peek_at(struct peeker *peeker, uintptr_t address, uintptr_t index);
+bool peek(const struct peeker *peeker, uintptr_t address, void *bytes, size_t size);
 
-/* False for a small number or a word that is not aligned, which saves a peek. */
-static inline bool may_be_address(uintptr_t word)
-{
-    return word > UINT16_MAX && word % sizeof(uintptr_t) == 0;
-}
+/* Whether every page of the range can be read. */
+bool peek_range(const struct peeker *peeker, uintptr_t address, size_t size);
 
 #endif

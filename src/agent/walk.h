@@ -152,12 +152,6 @@ static inline bool walk_add_ref(struct walk *walk, struct object_cursor *cursor,
     return true;
 }
 
-/* The references of an array, where each element has them side by side. All is counted in slots. */
-struct reference_runs {
-    uint64_t first, count;
-    uint32_t length, stride;
-};
-
 enum { WALK_LONGEST_RUN = 128 };
 
 /* As `walk_add_ref` for each of them, but asks for room and ticks once a batch. */

@@ -31,6 +31,12 @@ enum object_form { OBJECT_SHAPED, OBJECT_PLAIN, OBJECT_TEXT, OBJECT_LISTED };
 
 enum { OBJECT_FORM_BITS = 2, SHAPE_SLOTS = 32, SHAPED_ORIGIN = 8, DISTANCE_MAX_SIZE = 8 };
 
+/* The references of an array, where each element has them side by side. All is counted in slots. */
+struct reference_runs {
+    uint64_t first, count;
+    uint32_t length, stride;
+};
+
 /* The place of the highest set bit; `bits` is not 0. */
 static inline uint64_t highest_bit(uint64_t bits)
 {

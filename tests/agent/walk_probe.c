@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/host/runtime_library.h"
 #include "agent/coreclr/snapshot/capture.h"
 
 struct probe {
@@ -35,9 +36,10 @@ static void search_for_regions(struct session *session, uint64_t searches)
 {
     unsigned long long found = 0;
     for (uint64_t i = 0; i < searches; i++) {
-        struct gc_regions regions = {0};
-        gc_regions_find(&regions, session->context);
-        found += regions.first_list != 0;
+        const struct profiler *profiler = session->context;
+        struct clr_layout layout = profiler->layout;
+        runtime_library_add_gc(&layout, profiler->info);
+        found += clr_knows(&layout, PART_REGIONS);
     }
     char outcome[64];
     snprintf(outcome, sizeof outcome, "regions found: %llu", found);
@@ -60,7 +62,7 @@ static bool open_probe(void *state, struct profiler *profiler, struct session *s
     suspension_leave(profiler);
     session_notice(session, first);
     session_notice(session, second);
-    return profiler_set_mask(profiler, &all_followers, MONITOR_BASIC_GC);
+    return masks_set(profiler, &all_followers, MONITOR_BASIC_GC);
 }
 
 static void on_gc_started(void *state, int generation)

@@ -104,5 +104,5 @@ def test_a_context_that_will_not_unload_is_held_through_its_instance(heapdb, tar
     process.ask(f"load\ta\t{plugin}\tPlugin.Widget\t1")
     assert process.ask("unload-but-keep\ta") == "stuck"
     collect(heapdb, process, "--full", "--gc")
-    path = heapdb("paths", FILE, "--class", "System.Reflection.LoaderAllocator").stdout
+    path = heapdb("paths", FILE, "--full-paths", "--class", "System.Reflection.LoaderAllocator").stdout
     assert path.index("Plugins.Instances") < path.index("Plugin.Widget") < path.rindex("LoaderAllocator")

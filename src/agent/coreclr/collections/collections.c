@@ -65,13 +65,12 @@ static bool start(void *state)
     };
     struct collections *all = state;
     /* See TURN_TO_SUSPEND, which only our own instances wait for. */
-    if (all->profiler->major_version < 9 && has_other_profiler())
+    if (!clr_is(&all->profiler->layout, CLR_SUSPENSIONS_MAY_OVERLAP) && has_other_profiler())
         return session_fail(all->session, FAILURE_UNSUPPORTED,
                             "the program has another profiler, and before .NET 9 it would hang if "
                             "both paused it at once; record without --every-gc, or start it "
                             "without that profiler or on .NET 9 or later");
-    if (profiler_set_mask(all->profiler, &collections_follower,
-                          MONITOR_BASIC_GC | MONITOR_EVENT_PIPE))
+    if (masks_set(all->profiler, &collections_follower, MONITOR_BASIC_GC | MONITOR_EVENT_PIPE))
         all->event_session =
             events_start_providers(all->profiler, providers, sizeof providers / sizeof *providers);
     if (!all->event_session)
@@ -91,7 +90,7 @@ static void stop(void *state)
         set_armed(all, false);
     events_stop(all->profiler, all->event_session);
     all->event_session = 0;
-    profiler_set_mask(all->profiler, &collections_follower, 0);
+    masks_set(all->profiler, &collections_follower, 0);
 }
 
 static void tick(void *state)

@@ -1,6 +1,6 @@
 #include "agent/coreclr/collections/counter.h"
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/snapshot/api_visit.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))

@@ -1,6 +1,6 @@
 #include "agent/coreclr/collections/direct.h"
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 
 /* The GC never allocates in a smaller gap, such as the padding before each large object. */
@@ -75,13 +75,12 @@ void large_forget(struct large_runs *runs)
 
 void frozen_add_new(struct frozen_marks *marks, struct profiler *profiler, struct counter *added)
 {
-    enum { FIRST_VERSION_WITH_FROZEN_HEAP = 14 };
     struct {
         uintptr_t start;
         uint64_t size, reserved_size;
     } segments[MAX_FROZEN_SEGMENTS];
     uint32_t count = 0;
-    if (profiler->info_version < FIRST_VERSION_WITH_FROZEN_HEAP)
+    if (!profiler->api_has_frozen_heap)
         return;
     if (COM_CALL(profiler->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_SEGMENTS, &count,
                  segments) < 0 ||

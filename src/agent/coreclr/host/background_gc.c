@@ -34,7 +34,7 @@ hresult background_gc_turn_off(struct profiler *profiler)
 {
     struct gc_threads before, after;
     struct rusage usage = {0};
-    gc_threads_read(profiler->major_version, &before);
+    gc_threads_read(&profiler->layout, &before);
     getrusage(RUSAGE_THREAD, &usage);
     /* A tracer puts the thread to sleep in every system call. */
     bool is_traced = has_waited_since(&usage);
@@ -43,12 +43,12 @@ hresult background_gc_turn_off(struct profiler *profiler)
         return result;
     bool has_waited = !is_traced && has_waited_since(&usage);
     /* Back to the usual mask. It stays off without the flag, which slows every collection down. */
-    profiler_set_mask(profiler, &profiler->background_gc, 0);
+    masks_set(profiler, &profiler->background_gc, 0);
     if (has_waited)
         return COM_OK;
     if (!await_end_of_pause(profiler))
         return COM_FAIL;
-    gc_threads_read(profiler->major_version, &after);
+    gc_threads_read(&profiler->layout, &after);
     return gc_threads_have_slept(&before, &after) ? COM_OK : (hresult)RENDEZVOUS_ATTACH_AGAIN;
 }
 
@@ -71,7 +71,7 @@ static void start_watching(struct profiler *profiler)
     atomic_store(&tracker->has_whole_events, true);
 
     struct gc_threads threads;
-    if (gc_threads_read(profiler->major_version, &threads) && threads.background_count == 0)
+    if (gc_threads_read(&profiler->layout, &threads) && threads.background_count == 0)
         background_gc_rule_out_unknown(tracker);
 }
 

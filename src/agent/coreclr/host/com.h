@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "clr/regions.h"
+
 typedef int32_t hresult;
 typedef void (*com_method)(void);
 
@@ -120,13 +122,5 @@ enum import_slot {
 #define MONITOR_SUSPENDS UINT64_C(0x10000)
 #define MONITOR_BASIC_GC (UINT64_C(0x10) << 32)
 #define MONITOR_EVENT_PIPE (UINT64_C(0x80) << 32)
-
-enum { GENERATION_LARGE = 3, GENERATION_PINNED = 4, GENERATION_FROZEN = INT32_MAX };
-
-struct generation_range {
-    int32_t generation;
-    uintptr_t start;
-    uint64_t size, reserved_size;
-};
 
 #endif

@@ -2,18 +2,17 @@
 
 #include <string.h>
 
-#include "agent/coreclr/host/class_check.h"
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/type_names.h"
+#include "clr/types.h"
 
 uintptr_t continuation_parent(struct profiler *profiler, uintptr_t class)
 {
-    enum { FIRST_VERSION = 11 };
-    if (profiler->major_version < FIRST_VERSION ||
-        !class_layout_is_known(profiler->major_version) || (class & TYPE_DESC_TAG))
+    if (!clr_is(&profiler->layout, CLR_HAS_CONTINUATIONS) ||
+        !clr_knows(&profiler->layout, PART_OBJECTS) || (class & TYPE_DESC_TAG))
         return 0;
-    uintptr_t parent = (uintptr_t)((const struct method_table *)pointer_to(class))->parent;
+    uintptr_t parent = class_at(class)->parent;
     struct class_info info;
     if (!parent || !class_info_read(profiler, parent, &info))
         return 0;
@@ -25,7 +24,7 @@ uintptr_t continuation_parent(struct profiler *profiler, uintptr_t class)
 
 static uint64_t saved_values_offset(const struct method_table *table)
 {
-    return table->parent->base_size - OBJECT_HEADER_SIZE;
+    return class_at(table->parent)->base_size - OBJECT_HEADER_SIZE;
 }
 
 struct saved_references {
@@ -63,7 +62,7 @@ void continuation_add_suffix(uintptr_t class, struct text *name)
     const struct method_table *table = pointer_to(class);
     struct saved_references saved = {.origin = saved_values_offset(table), .name = name};
     text_add(name, "_");
-    text_add_number(name, table->base_size - table->parent->base_size);
+    text_add_number(name, table->base_size - class_at(table->parent)->base_size);
     class_visit_references(table, table->base_size, add_to_run, &saved);
     end_run(&saved);
 }
@@ -81,6 +80,5 @@ bool continuation_add_field_name(uintptr_t class, uint64_t offset, struct text *
 
 bool continuation_is_collectible(uintptr_t class)
 {
-    enum { IS_COLLECTIBLE = 0x00200000 };
-    return ((const struct method_table *)pointer_to(class))->flags & IS_COLLECTIBLE;
+    return class_at(class)->flags & IS_COLLECTIBLE;
 }

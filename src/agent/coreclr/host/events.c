@@ -83,7 +83,7 @@ bool events_are_heard(struct profiler *profiler)
     /* No such provider exists, but every session ends with an event that describes the process. */
     const struct event_provider provider = {.name = u"Heapdb", .level = EVENT_LEVEL_INFORMATIONAL};
     uint64_t before = atomic_load(&profiler->other_event_count);
-    if (!profiler_set_mask(profiler, &mask_user, MONITOR_EVENT_PIPE))
+    if (!masks_set(profiler, &mask_user, MONITOR_EVENT_PIPE))
         return false;
     uint64_t session = events_start_providers(profiler, &provider, 1);
     events_stop(profiler, session);

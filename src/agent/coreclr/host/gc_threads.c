@@ -6,8 +6,6 @@
 #include "agent/system.h"
 #include "agent/text.h"
 
-enum { FIRST_TESTED_VERSION = 6, LAST_TESTED_VERSION = 11 };
-
 static bool read_thread_file(const char *thread, const char *file, char *text, size_t capacity)
 {
     char memory[320];
@@ -30,7 +28,7 @@ static void add_background_thread(struct gc_threads *threads, const char *thread
         threads->background_switches += agent_parse_number(at + strlen(counter));
 }
 
-bool gc_threads_read(unsigned major_version, struct gc_threads *threads)
+bool gc_threads_read(const struct clr_layout *layout, struct gc_threads *threads)
 {
     *threads = (struct gc_threads){0};
     DIR *folder = opendir("/proc/self/task");
@@ -48,6 +46,5 @@ bool gc_threads_read(unsigned major_version, struct gc_threads *threads)
     }
     closedir(folder);
     /* Every runtime has that thread, so without it the names mean nothing. */
-    return has_finalizer && major_version >= FIRST_TESTED_VERSION &&
-           major_version <= LAST_TESTED_VERSION;
+    return has_finalizer && layout->is_tried;
 }

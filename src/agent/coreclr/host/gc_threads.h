@@ -2,8 +2,7 @@
 #ifndef HEAPDB_CORECLR_GC_THREADS_H
 #define HEAPDB_CORECLR_GC_THREADS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "clr/layout.h"
 
 struct gc_threads {
     int server_count, background_count;
@@ -12,7 +11,7 @@ struct gc_threads {
 };
 
 /* False when the names cannot be read, or may mean something else on this version. */
-bool gc_threads_read(unsigned major_version, struct gc_threads *threads);
+bool gc_threads_read(const struct clr_layout *layout, struct gc_threads *threads);
 
 /* Whether no background thread has run from the one reading to the other. */
 static inline bool gc_threads_have_slept(const struct gc_threads *before,

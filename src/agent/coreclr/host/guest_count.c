@@ -41,7 +41,8 @@ bool guest_count_raise(struct profiler *profiler)
     if (!peeker_open(&peeker))
         return false;
     /* The info object is its methods and a pointer to our record. */
-    uintptr_t own_record = peek_word(&peeker, (uintptr_t)(profiler->info + 1));
+    uintptr_t own_record = 0;
+    peek(&peeker, (uintptr_t)(profiler->info + 1), &own_record, sizeof own_record);
     profiler->guest_count = (atomic_int *)find_count(&peeker, own_record);
     peeker_close(&peeker);
     if (profiler->guest_count)

@@ -1,17 +1,12 @@
 #include "agent/coreclr/host/modules.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
-#include "agent/coreclr/host/image.h"
-#include "agent/coreclr/host/signature.h"
-#include "agent/system.h"
+#include "agent/coreclr/host/own_memory.h"
+#include "agent/coreclr/host/runtime_library.h"
 #include "agent/text.h"
-
-USE_FIRST_VERSION(dladdr);
-USE_FIRST_VERSION(dlclose);
-USE_FIRST_VERSION(dlopen);
-USE_FIRST_VERSION(dlsym);
+#include "clr/image.h"
+#include "clr/signature.h"
 
 enum { MODULE_IS_DYNAMIC = 0x4, MODULE_IS_COLLECTIBLE = 0x8, MODULE_IS_FLAT = 0x20 };
 enum { DISPENSER_OPEN_SCOPE_ON_MEMORY = 5, OPEN_READ_ONLY = 0x10, MAX_PATH_UNITS = 4096 };
@@ -93,20 +88,11 @@ static struct com_object *find_dispenser(const struct com_object *info)
         0xE5CB7A31, 0x7512, 0x11D2, {0x89, 0xCE, 0x00, 0x80, 0xC7, 0x92, 0xE5, 0xD8}};
     static const struct guid interface_id = {
         0x809C652E, 0x7396, 0x11D2, {0x97, 0x71, 0x00, 0xA0, 0xC9, 0xB4, 0xD5, 0x0C}};
-    Dl_info runtime;
-    void *library =
-        dladdr(info->methods, &runtime) ? dlopen(runtime.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    /* In a single-file app the runtime is part of the program, which cannot be opened by name. */
-    if (!library)
-        library = dlopen(NULL, RTLD_LAZY);
-    if (!library)
-        return NULL;
     hresult (*get_dispenser)(const struct guid *, const struct guid *, struct com_object **) =
-        dlsym(library, "MetaDataGetDispenser");
+        runtime_library_symbol(info, "MetaDataGetDispenser");
     struct com_object *dispenser = NULL;
     if (get_dispenser)
         get_dispenser(&class_id, &interface_id, &dispenser);
-    dlclose(library);
     return dispenser;
 }
 
@@ -118,9 +104,13 @@ static struct com_object *open_own_import(struct modules *modules, const struct 
         modules->dispenser = find_dispenser(modules->info);
     modules->has_sought_dispenser = true;
     uint32_t size = 0;
-    const uint8_t *metadata = module->image && !module->is_dynamic
-                                  ? image_find_metadata(module->image, module->is_flat, &size)
-                                  : NULL;
+    struct own_memory memory;
+    own_memory_open(&memory, NULL);
+    const uint8_t *metadata =
+        module->image && !module->is_dynamic
+            ? image_find_metadata(&memory.clr, module->image, module->is_flat, &size)
+            : NULL;
+    own_memory_close(&memory);
     struct com_object *import = NULL;
     if (metadata && modules->dispenser)
         COM_CALL(modules->dispenser, DISPENSER_OPEN_SCOPE_ON_MEMORY, metadata, size, OPEN_READ_ONLY,

@@ -14,7 +14,7 @@ struct module {
     char name[256]; /* the file's name, or the assembly's for an emitted one */
     uint32_t copy;  /* how many lasting modules of that name came before it */
     bool is_collectible, is_dynamic, is_flat;
-    const uint8_t *image;
+    uintptr_t image;
     struct com_object *own_import, *runtime_import;
 };
 

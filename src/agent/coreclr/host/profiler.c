@@ -1,14 +1,17 @@
 /* The life of a profiler: creation, attach or start-up, detach or shutdown. */
 #include "agent/coreclr/host/profiler.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "agent/channel.h"
 #include "agent/checkpoints.h"
 #include "agent/coreclr/host/guest_count.h"
+#include "agent/coreclr/host/runtime_library.h"
 #include "agent/coreclr/host/turns.h"
-#include "agent/coreclr/snapshot/capture.h"
+#include "agent/coreclr/snapshot/fork_walk.h"
+#include "agent/coreclr/snapshot/method.h"
 
 /* The recorder connects as soon as its attach request returns. */
 enum { CONNECT_TIMEOUT_MS = 10000 };
@@ -31,7 +34,8 @@ static const struct guid callback_ids[] = {
     {0x42350846, 0xAAED, 0x47F7, {0xB1, 0x28, 0xFD, 0x0C, 0x98, 0x88, 0x1C, 0xDE}},
 };
 
-enum { NEWEST_INFO_VERSION = 15 };
+/* Versions of ICorProfilerInfo. */
+enum { NEWEST_INFO = 15, INFO_WITH_HEAP_WALK = 15, INFO_WITH_FROZEN_HEAP = 14 };
 static const struct guid info_ids_newest_first[] = {
     {0xB446462D, 0xBD22, 0x41DD, {0x87, 0x2D, 0xDC, 0x71, 0x4C, 0x49, 0xEB, 0x56}},
     {0xF460E352, 0xD76D, 0x4FE9, {0x83, 0x5F, 0xF6, 0xAF, 0x9D, 0x6E, 0x86, 0x2D}},
@@ -71,41 +75,21 @@ static hresult query_interface(struct profiler *profiler, const struct guid *id,
     return COM_NO_INTERFACE;
 }
 
-static bool apply_masks(struct profiler *profiler)
-{
-    uint64_t mask = 0;
-    for (size_t i = 0; i < MAX_MASK_USERS; i++)
-        mask |= profiler->masks[i].mask;
-    return COM_CALL(profiler->info, INFO_SET_EVENT_MASK2, (uint32_t)mask, mask >> 32) >= 0;
-}
-
-bool profiler_set_mask(struct profiler *profiler, const void *user, uint64_t mask)
-{
-    pthread_mutex_lock(&profiler->mask_lock);
-    size_t at = 0;
-    while (at < MAX_MASK_USERS - 1 && profiler->masks[at].user && profiler->masks[at].user != user)
-        at++;
-    uint64_t before = profiler->masks[at].mask;
-    profiler->masks[at].user = user;
-    profiler->masks[at].mask = mask;
-    bool accepted = apply_masks(profiler);
-    if (!accepted)
-        profiler->masks[at].mask = before;
-    pthread_mutex_unlock(&profiler->mask_lock);
-    return accepted;
-}
-
 static hresult meet_runtime(struct profiler *profiler, struct com_object *unknown)
 {
     size_t count = sizeof info_ids_newest_first / sizeof *info_ids_newest_first;
     for (size_t i = 0; i < count && !profiler->info; i++) {
         COM_CALL(unknown, UNKNOWN_QUERY_INTERFACE, &info_ids_newest_first[i], &profiler->info);
-        profiler->info_version = NEWEST_INFO_VERSION - (int)i;
+        profiler->api_walks_heap = NEWEST_INFO - i >= INFO_WITH_HEAP_WALK;
+        profiler->api_has_frozen_heap = NEWEST_INFO - i >= INFO_WITH_FROZEN_HEAP;
     }
     if (!profiler->info)
         return COM_FAIL;
-    COM_CALL(profiler->info, INFO_GET_RUNTIME_INFORMATION, NULL, NULL, &profiler->major_version,
-             &profiler->minor_version, &profiler->patch_version, NULL, 0, NULL, NULL);
+    uint16_t major = 0, minor = 0, patch = 0;
+    COM_CALL(profiler->info, INFO_GET_RUNTIME_INFORMATION, NULL, NULL, &major, &minor, &patch, NULL,
+             0, NULL, NULL);
+    snprintf(profiler->version, sizeof profiler->version, "%u.%u.%u", major, minor, patch);
+    runtime_library_open_layout(&profiler->layout, profiler->info, major);
     profiler->modules.info = profiler->info;
     return guest_count_raise(profiler) ? COM_OK : (hresult)RENDEZVOUS_UNKNOWN_RUNTIME;
 }
@@ -121,7 +105,7 @@ static hresult initialize(struct profiler *profiler, struct com_object *unknown)
     /* Our threads outlive the runtime's reference. */
     add_reference(profiler);
     followers_prepare(profiler);
-    return profiler_set_mask(profiler, profiler, MONITOR_MODULE_LOADS) ? COM_OK : COM_FAIL;
+    return masks_set(profiler, profiler, MONITOR_MODULE_LOADS) ? COM_OK : COM_FAIL;
 }
 
 static hresult shut_down(struct profiler *profiler)
@@ -129,7 +113,7 @@ static hresult shut_down(struct profiler *profiler)
     /* EventPipe has ended, so only a forked walk is still safe. */
     atomic_store(&profiler->is_shutting_down, true);
     if (profiler->is_resident)
-        resident_exit(!capture_uses_gc(profiler, &(struct take_request){0}));
+        resident_exit(!method_uses_gc(profiler, &(struct take_request){0}));
     atomic_store(&profiler->has_shut_down, true);
     /* Keep the profiler, and let a snapshot in progress end, before the runtime is torn down. */
     add_reference(profiler);
@@ -182,7 +166,7 @@ static hresult initialize_for_attach(struct profiler *profiler, struct com_objec
     if (result < 0)
         return result;
     profiler->listener = channel_listen(socket_name);
-    if (profiler->listener < 0 || !profiler_set_mask(profiler, profiler, MONITOR_MODULE_LOADS))
+    if (profiler->listener < 0 || !masks_set(profiler, profiler, MONITOR_MODULE_LOADS))
         return COM_FAIL;
     return profiler->role == ROLE_GUEST ? COM_OK : background_gc_turn_off(profiler);
 }

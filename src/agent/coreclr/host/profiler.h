@@ -7,15 +7,14 @@
 #include "agent/coreclr/host/com.h"
 #include "agent/coreclr/host/events.h"
 #include "agent/coreclr/host/follower.h"
+#include "agent/coreclr/host/masks.h"
 #include "agent/coreclr/host/modules.h"
 #include "agent/coreclr/host/suspension.h"
 #include "agent/coreclr/host/threads.h"
-#include "agent/coreclr/snapshot/gc_regions.h"
 #include "agent/coreclr/snapshot/gc_walk.h"
 #include "agent/resident.h"
+#include "clr/layout.h"
 #include "wire/rendezvous.h"
-
-enum { MAX_MASK_USERS = 8 };
 
 struct profiler {
     struct com_object callbacks; /* first: the runtime passes it to every callback */
@@ -24,8 +23,9 @@ struct profiler {
 
     enum agent_role role;
     struct com_object *info;
-    int info_version; /* of ICorProfilerInfo: 12 on .NET 6, 14 on 8, 15 on 9 and 10 */
-    uint16_t major_version, minor_version, patch_version;
+    bool api_has_frozen_heap, api_walks_heap; /* by the interfaces that `info` answers to */
+    char version[24];                         /* for people; code asks the layout */
+    struct clr_layout layout;                 /* the GC's part is added under `take_lock` */
 
     atomic_int *guest_count; /* see guest_count.h */
 
@@ -42,12 +42,6 @@ struct profiler {
     atomic_bool is_shutting_down; /* no more events or collections */
     atomic_bool has_shut_down;    /* no more pauses either */
 
-    pthread_mutex_t mask_lock;
-    struct {
-        const void *user;
-        uint64_t mask;
-    } masks[MAX_MASK_USERS];
-
     /* Holding it keeps modules, and so their classes and methods, from being unloaded. Take it
      * before a session's naming lock. It also guards `sessions`. */
     pthread_mutex_t unload_lock;
@@ -55,11 +49,11 @@ struct profiler {
     _Atomic pid_t forked_child; /* see fork_walk.h */
     struct session *sessions[RESIDENT_MAX_SESSIONS];
 
-    pthread_mutex_t take_lock;    /* one snapshot at a time */
-    struct gc_regions gc_regions; /* under `take_lock` */
+    pthread_mutex_t take_lock; /* one snapshot at a time */
 
     _Atomic uintptr_t providers[SOURCE_OTHER]; /* 0 until their first event */
     _Atomic uint64_t other_event_count;
+    struct masks masks;
     struct background_gc background_gc;
     struct suspension suspension;
     struct gc_walk gc_walk;
@@ -70,11 +64,6 @@ struct profiler {
 
 /* Returns NULL without memory. */
 struct profiler *profiler_create(enum agent_role role);
-
-/* Says which callbacks `user` (any address of its own) needs from now on; the runtime gets the
- * union. False if the runtime refuses. It takes a lock, so a callback may call it only in `prepare`
- * and in the main profiler's collections. */
-bool profiler_set_mask(struct profiler *profiler, const void *user, uint64_t mask);
 
 /* In callbacks.c: fills in the callbacks other than those of the profiler's own life. */
 void callbacks_install(com_method methods[CALLBACK_SLOT_COUNT]);

@@ -1,12 +1,10 @@
 /* What a session needs of CoreCLR. */
-#include <stdio.h>
-
-#include "agent/coreclr/host/field_names.h"
 #include "agent/coreclr/host/gc_threads.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/snapshot/capture.h"
 #include "agent/coreclr/snapshot/estimate.h"
+#include "agent/coreclr/snapshot/field_names.h"
 
 /* Needs the unload lock. Returns how many sessions there are then. */
 static int replace_session(struct profiler *profiler, struct session *from, struct session *to)
@@ -46,15 +44,12 @@ static void close_session(struct session *session)
 static void add_metadata(struct session *session, struct message *hello)
 {
     const struct profiler *profiler = session->context;
-    char version[32];
-    snprintf(version, sizeof version, "%u.%u.%u", profiler->major_version, profiler->minor_version,
-             profiler->patch_version);
     message_text(hello, "runtime.flavor");
     message_text(hello, "coreclr");
     message_text(hello, "runtime.version");
-    message_text(hello, version);
+    message_text(hello, profiler->version);
     struct gc_threads threads;
-    if (gc_threads_read(profiler->major_version, &threads) || threads.server_count) {
+    if (gc_threads_read(&profiler->layout, &threads) || threads.server_count) {
         message_text(hello, "gc.mode");
         message_text(hello, threads.server_count ? "server" : "workstation");
     }

@@ -36,7 +36,7 @@ enum suspension_result suspension_enter(struct profiler *profiler)
         suspension->depth++;
         return SUSPENSION_HELD;
     }
-    bool needs_turn = profiler->major_version < 9;
+    bool needs_turn = !clr_is(&profiler->layout, CLR_SUSPENSIONS_MAY_OVERLAP);
     int turn = needs_turn ? turn_await(TURN_TO_SUSPEND) : -1;
     if (needs_turn && turn < 0)
         return SUSPENSION_REFUSED;

@@ -64,7 +64,7 @@ static bool add_existing(struct profiler *profiler)
 
 void threads_track(struct profiler *profiler)
 {
-    if (!profiler_set_mask(profiler, &profiler->threads, MONITOR_THREADS))
+    if (!masks_set(profiler, &profiler->threads, MONITOR_THREADS))
         return;
     for (int attempt = 0; attempt < LISTING_ATTEMPTS && !add_existing(profiler); attempt++)
         continue;
@@ -77,5 +77,5 @@ void threads_untrack(struct profiler *profiler)
     threads->is_tracking = threads->is_whole = false;
     threads->count = 0;
     pthread_mutex_unlock(&threads->lock);
-    profiler_set_mask(profiler, threads, 0);
+    masks_set(profiler, threads, 0);
 }

@@ -1,8 +1,8 @@
 #include "agent/coreclr/host/type_digest.h"
 
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/signature.h"
 #include "agent/coreclr/host/type_names.h"
+#include "clr/signature.h"
 
 static void add_class(struct digest *digest, struct profiler *profiler, uintptr_t class,
                       const struct class_info *info)

@@ -3,12 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/coreclr/host/class_check.h"
 #include "agent/coreclr/host/continuations.h"
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_memory.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/signature.h"
 #include "agent/coreclr/host/type_digest.h"
+#include "clr/signature.h"
+#include "clr/types.h"
 
 /* Deeper type arguments and enclosing types show as "...", and the name then ends in a digest. */
 enum { MAX_DEPTH = 40 };
@@ -130,31 +131,14 @@ static void spell_definition(struct speller *speller, const struct class_info *c
     }
 }
 
-/* The API gives an id for a pointer type, but nothing about it. The id is a TypeDesc's address plus
- * a tag, with the element type in its first byte and the target in its third word (on .NET 7 and 8,
- * its second). Returns the element type, or 0. */
-static uint8_t read_type_description(struct peeker *peeker, unsigned major_version, uintptr_t type,
-                                     uintptr_t *target)
-{
-    uint8_t element = (uint8_t)peek_word(peeker, type - TYPE_DESC_TAG);
-    *target =
-        peek_at(peeker, type - TYPE_DESC_TAG, major_version == 7 || major_version == 8 ? 1 : 2);
-    /* The API follows whatever it is given, so the target must be a type too. */
-    uint8_t inner = (uint8_t)peek_word(peeker, *target & ~(uintptr_t)TYPE_DESC_TAG);
-    bool is_type = *target & TYPE_DESC_TAG
-                       ? inner == ELEMENT_POINTER || inner == ELEMENT_FUNCTION_POINTER
-                       : class_shared_part(peeker, *target) != 0;
-    return element != ELEMENT_POINTER || is_type ? element : 0;
-}
-
 uint8_t type_read_composite(struct profiler *profiler, uintptr_t type, uintptr_t *target)
 {
-    struct peeker peeker;
-    if (!(type & TYPE_DESC_TAG) || !class_layout_is_known(profiler->major_version) ||
-        !peeker_open(&peeker))
+    if (!(type & TYPE_DESC_TAG))
         return 0;
-    uint8_t element = read_type_description(&peeker, profiler->major_version, type, target);
-    peeker_close(&peeker);
+    struct own_memory memory;
+    own_memory_open(&memory, &profiler->layout);
+    uint8_t element = clr_type_read_composite(&memory.clr, type, target);
+    own_memory_close(&memory);
     return element;
 }
 
@@ -179,7 +163,7 @@ static void spell_without_metadata(struct speller *speller, uintptr_t class)
 bool array_has_bounds(uintptr_t class)
 {
     /* It has room for them. Every walk checks this size against the API. */
-    return ((const struct method_table *)pointer_to(class))->base_size > MIN_OBJECT_SIZE;
+    return class_at(class)->base_size > MIN_OBJECT_SIZE;
 }
 
 static void spell_array(struct speller *speller, uintptr_t class, uintptr_t element, uint32_t rank)

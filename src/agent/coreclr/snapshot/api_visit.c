@@ -1,6 +1,6 @@
 #include "agent/coreclr/snapshot/api_visit.h"
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 
 /* How many of an object's references are compared with the API's. */
 enum { CHECKED_REFERENCES = 32, MAX_PLAUSIBLE_SERIES = 1 << 16 };

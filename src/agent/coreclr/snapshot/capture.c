@@ -3,6 +3,7 @@
 #include "agent/coreclr/host/gc_threads.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/estimate.h"
+#include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/residency.h"
 #include "agent/coreclr/snapshot/statics.h"
 
@@ -30,7 +31,7 @@ static bool background_threads_are_quiet(const struct profiler *profiler, struct
 {
     struct gc_threads threads;
     uint64_t now = agent_now();
-    if (!gc_threads_read(profiler->major_version, &threads) || !watch->since_ns ||
+    if (!gc_threads_read(&profiler->layout, &threads) || !watch->since_ns ||
         !gc_threads_have_slept(&watch->threads, &threads))
         *watch = (struct quiet_watch){.since_ns = now, .threads = threads};
     return now - watch->since_ns >= QUIET_NS;
@@ -130,13 +131,6 @@ static void explain_method(struct capture *capture)
                        "the target may not fork, so it was paused for the whole walk");
 }
 
-bool capture_uses_gc(const struct profiler *profiler, const struct take_request *request)
-{
-    enum { FIRST_VERSION_WITH_HEAP_WALK = 15 };
-    return (request->flags & (TAKE_GC | TAKE_NEXT_GC)) ||
-           profiler->info_version < FIRST_VERSION_WITH_HEAP_WALK;
-}
-
 bool capture_take(struct session *session, struct walk *walk)
 {
     struct profiler *profiler = session->context;
@@ -152,7 +146,7 @@ bool capture_take(struct session *session, struct walk *walk)
 
     pthread_mutex_lock(&profiler->take_lock);
     bool taken = heap_walk_open(&capture.heap, profiler, walk) || session_fail_for_memory(session);
-    bool uses_gc = capture_uses_gc(profiler, &walk->request);
+    bool uses_gc = method_uses_gc(profiler, &walk->request);
     if (uses_gc)
         gc_walk_open(&capture);
     if (taken && capture.heap.is_full) {

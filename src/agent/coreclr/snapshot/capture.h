@@ -25,9 +25,6 @@ struct capture {
 /* For `struct runtime`. */
 bool capture_take(struct session *session, struct walk *walk);
 
-/* Whether the snapshot is taken at the end of a collection. */
-bool capture_uses_gc(const struct profiler *profiler, const struct take_request *request);
-
 /* While the world is stopped: reads the statics, and walks or forks. */
 void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *heap));
 

@@ -1,9 +1,9 @@
 #include "agent/coreclr/snapshot/estimate.h"
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/snapshot/capture.h"
 #include "agent/coreclr/snapshot/heap_sample.h"
+#include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/residency.h"
 
 /* For each object, roughly; doc/performance.md has the measurements. */
@@ -17,7 +17,7 @@ enum { FORK_BYTES_PER_NS = 50, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZ
 static bool needs_heap_dump(const struct profiler *profiler, const struct take_request *request)
 {
     return profiler->role == ROLE_GUEST && (request->flags & TAKE_FULL) &&
-           capture_uses_gc(profiler, request);
+           method_uses_gc(profiler, request);
 }
 
 /* What the walks add to the pause for each object. */
@@ -31,7 +31,7 @@ static uint64_t object_ns(const struct profiler *profiler, const struct take_req
 static bool sample_heap(struct session *session, uint64_t *object_count)
 {
     const struct profiler *profiler = session->context;
-    return heap_sample_count((uintptr_t)profiler->info->methods, object_count);
+    return heap_sample_count(&profiler->layout, (uintptr_t)profiler->info->methods, object_count);
 }
 
 bool estimate_heap_is_small(struct session *session)
@@ -44,10 +44,10 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
                        struct estimate *estimate)
 {
     bool is_full = request->flags & TAKE_FULL, forks = request->flags & TAKE_FORK;
-    estimate->method = request->flags & TAKE_NEXT_GC                ? METHOD_OWN_GC
-                       : capture_uses_gc(session->context, request) ? METHOD_FORCED_GC
-                       : forks                                      ? METHOD_FORK
-                                                                    : METHOD_SUSPEND;
+    estimate->method = request->flags & TAKE_NEXT_GC               ? METHOD_OWN_GC
+                       : method_uses_gc(session->context, request) ? METHOD_FORCED_GC
+                       : forks                                     ? METHOD_FORK
+                                                                   : METHOD_SUSPEND;
     estimate->memory_bytes = is_full ? FULL_MEMORY : CENSUS_MEMORY;
     uint64_t objects = 0;
     if (!sample_heap(session, &objects))

@@ -29,8 +29,8 @@ static bool change_phase(struct gc_walk *gc, enum gc_walk_phase from, enum gc_wa
 static bool set_mask(struct profiler *profiler, uint64_t more)
 {
     const struct gc_walk *gc = &profiler->gc_walk;
-    return profiler_set_mask(profiler, gc,
-                             MONITOR_BASIC_GC | (gc->is_forced ? MONITOR_SUSPENDS : 0) | more);
+    return masks_set(profiler, gc,
+                     MONITOR_BASIC_GC | (gc->is_forced ? MONITOR_SUSPENDS : 0) | more);
 }
 
 /* --- In the collection --- */
@@ -344,7 +344,7 @@ bool gc_walk_take(struct capture *capture)
         atomic_store(&gc->phase, GC_WALK_ARMED);
         (is_forced ? force_collection : await_collection)(profiler);
         is_taken = disarm(gc);
-        profiler_set_mask(profiler, gc, 0);
+        masks_set(profiler, gc, 0);
     }
     if (is_taken) {
         finish_summary(gc, &capture->walk->summary);

@@ -2,16 +2,16 @@
 
 #include <unistd.h>
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_memory.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/snapshot/residency.h"
-#include "agent/peek.h"
+#include "clr/types.h"
 
 enum { SAMPLED_PAGES = 400, SAMPLE_WORDS = 512, MAX_CLASS_CHECKS = 20000, CACHE_SIZE = 1024 };
-enum { CLASS_DETAILS_OFFSET = 40, DETAILS_CLASS_OFFSET = 16 };
 #define CLASS_DISTANCE (UINT64_C(4) << 30)
 
 struct sampler {
-    struct peeker peeker;
+    struct own_memory memory;
     uintptr_t runtime_address;
     uint64_t stride, resident_pages, objects;
     int class_checks;
@@ -20,17 +20,6 @@ struct sampler {
         struct method_table class; /* zeroed if the word is none */
     } cache[CACHE_SIZE];
 };
-
-/* A class points to its details, directly or through its shared form, and those point back. */
-static bool is_class(struct peeker *peeker, uintptr_t class)
-{
-    uintptr_t details = peek_word(peeker, class + CLASS_DETAILS_OFFSET);
-    if (details & 3) {
-        class = details & ~(uintptr_t)3;
-        details = peek_word(peeker, class + CLASS_DETAILS_OFFSET);
-    }
-    return details && peek_word(peeker, details + DETAILS_CLASS_OFFSET) == class;
-}
 
 /* The size of the object that would start at `words`, or 0. Reads two words. */
 static uint64_t apparent_size(struct sampler *sampler, const uintptr_t *words)
@@ -41,8 +30,9 @@ static uint64_t apparent_size(struct sampler *sampler, const uintptr_t *words)
     struct checked_word *checked = &sampler->cache[word / 8 % CACHE_SIZE];
     if (checked->word != word) {
         *checked = (struct checked_word){.word = word};
-        if (sampler->class_checks++ < MAX_CLASS_CHECKS && is_class(&sampler->peeker, word))
-            peek(&sampler->peeker, word, &checked->class, sizeof checked->class);
+        if (sampler->class_checks++ < MAX_CLASS_CHECKS &&
+            clr_class_shared_part(&sampler->memory.clr, word))
+            clr_read(&sampler->memory.clr, word, &checked->class, sizeof checked->class);
     }
     return object_stride(object_size((uintptr_t)words, &checked->class));
 }
@@ -50,7 +40,7 @@ static uint64_t apparent_size(struct sampler *sampler, const uintptr_t *words)
 static void sample_page(struct sampler *sampler, uintptr_t page)
 {
     uintptr_t words[SAMPLE_WORDS + 1] = {0};
-    if (!peek(&sampler->peeker, page, words, SAMPLE_WORDS * sizeof *words))
+    if (!clr_read(&sampler->memory.clr, page, words, SAMPLE_WORDS * sizeof *words))
         return;
     for (size_t at = 0; at < SAMPLE_WORDS; at++) {
         /* The runtime's own tables also hold classes, but not a size apart. */
@@ -66,16 +56,17 @@ static void on_resident_page(void *context, uintptr_t page)
         sample_page(sampler, page);
 }
 
-bool heap_sample_count(uintptr_t runtime_address, uint64_t *object_count)
+bool heap_sample_count(const struct clr_layout *layout, uintptr_t runtime_address,
+                       uint64_t *object_count)
 {
     uint64_t page_size = (uint64_t)getpagesize();
     /* The stride is odd, so as not to fall in step with the GC's regions. */
     struct sampler sampler = {.runtime_address = runtime_address,
                               .stride = (anonymous_memory() / page_size / SAMPLED_PAGES) | 1};
-    if (!peeker_open(&sampler.peeker))
+    if (!clr_knows(layout, PART_TYPES) || !own_memory_open(&sampler.memory, layout))
         return false;
     bool is_sampled = residency_visit(on_resident_page, &sampler);
-    peeker_close(&sampler.peeker);
+    own_memory_close(&sampler.memory);
     *object_count =
         sampler.objects * sampler.stride * page_size / (SAMPLE_WORDS * sizeof(uintptr_t));
     return is_sampled;

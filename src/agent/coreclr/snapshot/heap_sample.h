@@ -4,10 +4,10 @@
 #ifndef HEAPDB_CORECLR_HEAP_SAMPLE_H
 #define HEAPDB_CORECLR_HEAP_SAMPLE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "clr/layout.h"
 
 /* `runtime_address` lies in the runtime's library, near which it keeps its classes. */
-bool heap_sample_count(uintptr_t runtime_address, uint64_t *object_count);
+bool heap_sample_count(const struct clr_layout *layout, uintptr_t runtime_address,
+                       uint64_t *object_count);
 
 #endif

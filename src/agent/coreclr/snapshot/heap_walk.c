@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/host/runtime_library.h"
 #include "agent/coreclr/snapshot/api_visit.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/range_walk.h"
@@ -14,14 +16,14 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
     *heap = (struct heap_walk){.walk = walk,
                                .known = known_classes_create(),
                                .info = profiler->info,
-                               .regions = &profiler->gc_regions,
+                               .layout = &profiler->layout,
                                .is_full = walk->request.flags & TAKE_FULL,
                                .wants_strings = walk->request.flags & TAKE_STRINGS,
                                .uses_api = getenv(USE_API_VARIABLE) != NULL,
-                               .info_version = profiler->info_version,
+                               .has_frozen_heap = profiler->api_has_frozen_heap,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
-    if (!heap->uses_api)
-        gc_regions_find(&profiler->gc_regions, profiler);
+    if (!clr_knows(&profiler->layout, PART_REGIONS))
+        runtime_library_add_gc(&profiler->layout, profiler->info);
     return heap->known && heap->ranges;
 }
 
@@ -195,6 +197,29 @@ static void walk_ranges(struct heap_walk *heap)
     range_walk(heap);
 }
 
+static bool api_agrees(struct com_object *info, const struct generation_range *range)
+{
+    struct generation_range told = {.generation = -1};
+    /* For a frozen object it gives the generation together with an error. */
+    COM_CALL(info, INFO_GET_OBJECT_GENERATION, range->start, &told);
+    return told.generation == range->generation &&
+           (told.generation == GENERATION_FROZEN ||
+            (told.start == range->start && told.size == range->size));
+}
+
+/* The regions that the runtime's walk would go through. The API must say the same of each. */
+static bool list_regions(struct heap_walk *heap)
+{
+    struct own_memory memory;
+    own_memory_open(&memory, heap->layout);
+    bool is_listed =
+        clr_regions_list(&memory.clr, heap->ranges, MAX_HEAP_RANGES, &heap->range_count);
+    own_memory_close(&memory);
+    for (uint32_t i = 0; is_listed && i < heap->range_count; i++)
+        is_listed = api_agrees(heap->info, &heap->ranges[i]);
+    return is_listed;
+}
+
 /* Only while its walk is on does the runtime keep the heap fit for one. So ours runs inside the
  * first call, and then ends the runtime's, which under Server GC calls once more for each heap. */
 static int32_t on_first_object(uintptr_t object, void *context)
@@ -203,8 +228,7 @@ static int32_t on_first_object(uintptr_t object, void *context)
     struct heap_walk *heap = context;
     if (heap->knows_ranges)
         return false;
-    heap->knows_ranges = gc_regions_list(heap->regions, heap->info, heap->ranges, MAX_HEAP_RANGES,
-                                         &heap->range_count);
+    heap->knows_ranges = !heap->uses_api && list_regions(heap);
     if (heap->knows_ranges)
         walk_ranges(heap);
     return false;
@@ -241,13 +265,13 @@ bool heap_walk_suspended(struct heap_walk *heap)
 
 static bool add_frozen_ranges(struct heap_walk *heap)
 {
-    enum { FIRST_VERSION_WITH_FROZEN_HEAP = 14, MAX_FROZEN_RANGES = 64 };
+    enum { MAX_FROZEN_RANGES = 64 };
     struct {
         uintptr_t start;
         uint64_t size, reserved_size;
     } frozen[MAX_FROZEN_RANGES];
     uint32_t count = 0;
-    if (heap->info_version < FIRST_VERSION_WITH_FROZEN_HEAP)
+    if (!heap->has_frozen_heap)
         return true;
     if (COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_RANGES, &count, frozen) < 0 ||
         count > MAX_FROZEN_RANGES || heap->range_count + count > MAX_HEAP_RANGES)

@@ -2,7 +2,7 @@
 #ifndef HEAPDB_CORECLR_HEAP_WALK_H
 #define HEAPDB_CORECLR_HEAP_WALK_H
 
-#include "agent/coreclr/snapshot/gc_regions.h"
+#include "agent/coreclr/host/com.h"
 #include "agent/walk.h"
 
 struct profiler;
@@ -22,13 +22,13 @@ struct heap_walk {
     bool uses_api; /* the direct reading is off, or has proved wrong */
     bool is_lost;  /* the walk could not find its way through the heap */
 
-    const struct gc_regions *regions;
+    const struct clr_layout *layout;
     bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;
     uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
 
-    int info_version;
+    bool has_frozen_heap;
     uint32_t range_count;
     struct generation_range *ranges; /* MAX_HEAP_RANGES */
 };

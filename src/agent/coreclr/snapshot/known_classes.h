@@ -3,7 +3,7 @@
 #ifndef HEAPDB_CORECLR_KNOWN_CLASSES_H
 #define HEAPDB_CORECLR_KNOWN_CLASSES_H
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/walk.h"
 
 /* Half a cache line. */

@@ -2,15 +2,17 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/api_visit.c src/agent/coreclr/snapshot/api_visit.h \
 	src/agent/coreclr/snapshot/capture.c src/agent/coreclr/snapshot/capture.h \
 	src/agent/coreclr/snapshot/estimate.c src/agent/coreclr/snapshot/estimate.h \
+	src/agent/coreclr/snapshot/field_names.c src/agent/coreclr/snapshot/field_names.h \
 	src/agent/coreclr/snapshot/fork_walk.c src/agent/coreclr/snapshot/fork_walk.h \
-	src/agent/coreclr/snapshot/gc_regions.c src/agent/coreclr/snapshot/gc_regions.h \
 	src/agent/coreclr/snapshot/gc_walk.c src/agent/coreclr/snapshot/gc_walk.h \
 	src/agent/coreclr/snapshot/heap_sample.c src/agent/coreclr/snapshot/heap_sample.h \
 	src/agent/coreclr/snapshot/heap_walk.c src/agent/coreclr/snapshot/heap_walk.h \
 	src/agent/coreclr/snapshot/known_classes.c src/agent/coreclr/snapshot/known_classes.h \
 	src/agent/coreclr/snapshot/loaded_types.c src/agent/coreclr/snapshot/loaded_types.h \
+	src/agent/coreclr/snapshot/method.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \
 	src/agent/coreclr/snapshot/static_list.h \
 	src/agent/coreclr/snapshot/static_roots.c \
-	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h
+	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h \
+	src/agent/coreclr/snapshot/struct_index.c src/agent/coreclr/snapshot/struct_index.h

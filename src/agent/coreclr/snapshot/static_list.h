@@ -2,7 +2,8 @@
 #ifndef HEAPDB_CORECLR_STATIC_LIST_H
 #define HEAPDB_CORECLR_STATIC_LIST_H
 
-#include "agent/coreclr/host/thread_storage.h"
+#include "agent/coreclr/host/own_memory.h"
+#include "clr/thread_statics.h"
 
 enum { MAX_STATICS = 1 << 16, STATIC_NAMES_CAPACITY = 4 << 20 };
 
@@ -23,7 +24,7 @@ struct statics {
     uintptr_t domain;
     const char *note;
     bool is_misread; /* the API contradicted a `slot`, so none can be trusted */
-    struct peeker peeker;
+    struct own_memory memory;
     size_t count, names_size;
     struct static_field fields[MAX_STATICS];
     char names[STATIC_NAMES_CAPACITY];

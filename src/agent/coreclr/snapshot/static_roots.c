@@ -1,5 +1,5 @@
 /* Turns the listed statics into roots. All of this runs while the world is stopped. */
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/static_list.h"
 #include "agent/coreclr/snapshot/statics.h"
@@ -118,18 +118,17 @@ static void read_thread_roots(struct rooting *rooting, const struct static_field
         thread_storage_select(storage, threads->ids[thread]);
         for (const struct static_field *field = fields; field < fields + count; field++) {
             uintptr_t slot = thread_storage_slot(storage, field->per_thread, field->offset);
-            add_root(rooting, field, peek_word(storage->peeker, slot));
+            add_root(rooting, field, clr_word(storage->clr, slot));
         }
     }
 }
 
 void statics_add_roots(struct statics *statics, struct profiler *profiler, struct walk *walk)
 {
-    struct rooting rooting = {
-        .statics = statics,
-        .profiler = profiler,
-        .walk = walk,
-        .storage = {.peeker = &statics->peeker, .major_version = profiler->major_version}};
+    struct rooting rooting = {.statics = statics,
+                              .profiler = profiler,
+                              .walk = walk,
+                              .storage = {.clr = &statics->memory.clr}};
     /* The thread statics that the API refuses are moved to the front of the list. */
     size_t refused = 0;
     pthread_mutex_lock(&profiler->threads.lock);

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "agent/coreclr/host/class_check.h"
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/field_definition.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/row_table.h"
-#include "agent/coreclr/host/static_storage.h"
-#include "agent/coreclr/host/struct_index.h"
 #include "agent/coreclr/snapshot/static_list.h"
+#include "agent/coreclr/snapshot/struct_index.h"
+#include "clr/row_table.h"
+#include "clr/statics.h"
 
 enum { FIELDS_AT_ONCE = 64, MAX_STATIC_NAME = 2 * MAX_NAME_UNITS };
 
@@ -57,18 +57,6 @@ static void add_field(struct search *search, const struct owner *owner, struct s
     statics->fields[statics->count++] = field;
 }
 
-/* Returns the record's address, or 0. For a generic class, it is that of its definition. */
-static uintptr_t read_record(struct search *search, uintptr_t field_table, uint32_t token,
-                             struct field_record *record)
-{
-    struct peeker *peeker = search->reader.peeker;
-    uintptr_t address = row_table_get(peeker, field_table, token);
-    return peek(peeker, address, record, sizeof *record) &&
-                   field_record_has_token(record, token, search->reader.major_version)
-               ? address
-               : 0;
-}
-
 static uintptr_t ask_for_slot(const struct search *search, uintptr_t class, uint32_t token)
 {
     uintptr_t slot = 0;
@@ -81,10 +69,11 @@ static uintptr_t ask_for_slot(const struct search *search, uintptr_t class, uint
 static void calibrate(struct search *search)
 {
     const struct loaded_types *types = &search->structs->types;
+    const struct clr_landmarks *marks = &types->landmarks;
     struct field_record record;
-    uintptr_t slot = ask_for_slot(search, types->string_class, types->empty_string_token);
-    if (slot && read_record(search, types->core_library + types->fields_offset,
-                            types->empty_string_token, &record))
+    uintptr_t slot = ask_for_slot(search, marks->string_class, marks->empty_string_token);
+    if (slot && field_record_find(search->reader.clr, marks->core_library + types->tables.fields,
+                                  marks->empty_string_token, &record))
         storage_reader_calibrate(&search->reader, &record, slot);
     search->is_calibrated = true;
 }
@@ -102,7 +91,7 @@ static bool find_storage(struct search *search, struct owner *owner)
 static uintptr_t readable_slot(struct search *search, uintptr_t slot)
 {
     uintptr_t reference = 0;
-    if (!slot || peek(search->reader.peeker, slot, &reference, sizeof reference))
+    if (!slot || clr_read(search->reader.clr, slot, &reference, sizeof reference))
         return slot;
     search->statics->note = STATICS_MISSING_NOTE;
     return 0;
@@ -112,7 +101,7 @@ static void add_hot_reloaded(struct search *search, const struct owner *owner, u
                              uintptr_t record_address, const struct field_record *record)
 {
     struct static_field field = {.class = owner->class, .token = token};
-    if (!added_static_find(search->reader.peeker, record_address, &field.slot))
+    if (!added_static_find(search->reader.clr, record_address, &field.slot))
         search->statics->note = STATICS_MISSING_NOTE;
     else if (field_record_holds_reference(record) &&
              (field.slot = readable_slot(search, field.slot)))
@@ -134,16 +123,17 @@ static void check_slot(struct search *search, const struct static_field *field)
 static void add_static(struct search *search, struct owner *owner, uint32_t token)
 {
     struct field_record record;
-    uintptr_t address = read_record(search, owner->field_table, token, &record);
+    uintptr_t address = field_record_find(search->reader.clr, owner->field_table, token, &record);
     if (address && !owner->is_generic && field_record_is_added(&record)) {
         add_hot_reloaded(search, owner, token, address, &record);
         return;
     }
     bool has_storage = find_storage(search, owner);
-    bool has_record = owner->is_generic
-                          ? has_storage && class_storage_find_field(&search->reader, owner->class,
-                                                                    &owner->storage, token, &record)
-                          : address && record.class == owner->class;
+    bool has_record =
+        owner->is_generic
+            ? has_storage && class_storage_find_field(search->reader.clr, owner->class,
+                                                      &owner->storage, token, &record)
+            : address && record.class == owner->class;
     bool is_added =
         owner->is_generic && owner->first_added_row && TOKEN_ROW(token) >= owner->first_added_row;
     if (!has_storage || !has_record)
@@ -179,10 +169,10 @@ static bool may_hold_reference(struct com_object *import, uint32_t token)
 static void add_statics_of(struct search *search, uintptr_t class, const struct class_info *info)
 {
     struct owner owner = {.class = class,
-                          .field_table = info->module + search->structs->types.fields_offset,
+                          .field_table = info->module + search->structs->types.tables.fields,
                           .is_generic = info->argument_count > 0};
     /* After a hot reload, only metadata that has the added fields lists them. */
-    uint32_t added = row_table_first_added(search->reader.peeker, owner.field_table);
+    uint32_t added = row_table_first_added(search->reader.clr, owner.field_table);
     owner.first_added_row = added;
     owner.import = modules_import(&search->profiler->modules, info->module,
                                   added ? TOKEN_FIELD | added : info->token);
@@ -232,23 +222,23 @@ struct statics *statics_find(struct session *session)
     if (!session->local)
         session->local = agent_map(sizeof(struct struct_index));
     struct statics *statics = agent_map(sizeof *statics);
-    if (!session->local || !statics || !peeker_open(&statics->peeker)) {
+    if (!session->local || !statics || !own_memory_open(&statics->memory, &profiler->layout)) {
         agent_unmap(statics, sizeof *statics);
         return NULL;
     }
-    if (!class_layout_is_known(profiler->major_version)) {
+    if (!clr_knows(&profiler->layout, PART_TYPES)) {
         statics->note = unknown_version_note;
         return statics;
     }
-    struct search search = {
-        .profiler = profiler,
-        .classes = session->classes,
-        .structs = session->local,
-        .statics = statics,
-        .reader = {.peeker = &statics->peeker, .major_version = profiler->major_version}};
+    struct search search = {.profiler = profiler,
+                            .classes = session->classes,
+                            .structs = session->local,
+                            .statics = statics,
+                            .reader = {.clr = &statics->memory.clr}};
     pthread_mutex_lock(&profiler->unload_lock);
     struct_index_clear(search.structs, profiler);
-    if (!loaded_types_visit(&search.structs->types, profiler, look_at_class, &search))
+    if (!loaded_types_visit(&search.structs->types, profiler, search.reader.clr, look_at_class,
+                            &search))
         statics->note = STATICS_MISSING_NOTE;
     pthread_mutex_unlock(&profiler->unload_lock);
     return statics;
@@ -262,6 +252,6 @@ const char *statics_note(const struct statics *statics)
 void statics_free(struct statics *statics)
 {
     if (statics)
-        peeker_close(&statics->peeker);
+        own_memory_close(&statics->memory);
     agent_unmap(statics, sizeof *statics);
 }

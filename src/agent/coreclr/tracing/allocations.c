@@ -11,7 +11,6 @@ enum { CALLBACK_OBJECT_ALLOCATED = 50 };
 enum { INFO_GET_LARGE_OBJECT_THRESHOLD = 95 };
 enum { EVENT_ALLOCATION_TICK = 10, EVENT_ALLOCATION_SAMPLED = 303 };
 enum { HEAP_SMALL, HEAP_LARGE, HEAP_PINNED };
-enum { FIRST_SAMPLING_VERSION = 10 };
 enum { SAMPLE_BYTES = 100 << 10, TICKS_AVERAGED = 32 };
 
 static void add_allocation(struct tracing *tracing, uintptr_t class, uint64_t size, double bytes)
@@ -116,7 +115,7 @@ void tracing_allocations_prepare(struct profiler *profiler)
 {
     static const char mask_user;
     if (profiler->options.alloc_exact)
-        profiler_set_mask(profiler, &mask_user, ENABLE_OBJECT_ALLOCATED);
+        masks_set(profiler, &mask_user, ENABLE_OBJECT_ALLOCATED);
 }
 
 bool tracing_allocations_open(struct tracing *tracing)
@@ -130,7 +129,7 @@ bool tracing_allocations_open(struct tracing *tracing)
                             "a program can be counted exactly only from its start; launch it with "
                             "`heapdb record --alloc=exact -- COMMAND`, or sample it with --alloc");
     tracing->uses_ticks =
-        !(flags & FOLLOW_ALLOC_EXACT) && profiler->major_version < FIRST_SAMPLING_VERSION;
+        !(flags & FOLLOW_ALLOC_EXACT) && !clr_is(&profiler->layout, CLR_SAMPLES_ALLOCATIONS);
     tracing->tick_bytes[0] = tracing->tick_bytes[1] = SAMPLE_BYTES;
     COM_CALL(profiler->info, INFO_GET_LARGE_OBJECT_THRESHOLD, &tracing->large_size);
     tracing->walker = stack_walker_create(profiler->info);
@@ -145,7 +144,7 @@ bool tracing_allocations_start(struct tracing *tracing)
     bool is_exact = tracing->session->follow_flags & FOLLOW_ALLOC_EXACT;
     uint64_t mask = ENABLE_STACK_SNAPSHOT | (is_exact ? MONITOR_OBJECT_ALLOCATED : 0) |
                     (tracing->uses_ticks ? MONITOR_LARGE_OBJECT_ALLOCATED : 0);
-    if (!profiler_set_mask(profiler, &tracing_follower, mask))
+    if (!masks_set(profiler, &tracing_follower, mask))
         return false;
     if (!is_exact)
         tracing->sample_session =
@@ -161,5 +160,5 @@ void tracing_allocations_stop(struct tracing *tracing)
     atomic_store(&tracing->is_sampling, false);
     events_stop(tracing->profiler, tracing->sample_session);
     if (tracing->walker && !atomic_load(&tracing->profiler->is_shutting_down))
-        profiler_set_mask(tracing->profiler, &tracing_follower, 0);
+        masks_set(tracing->profiler, &tracing_follower, 0);
 }

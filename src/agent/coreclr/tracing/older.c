@@ -4,10 +4,10 @@
  * An address is put down while its frame is on a stack, so its code is alive then, and is looked up
  * later. The unload of a module first has all addresses looked up, and that of a dynamic method
  * takes its own away. So the runtime is never asked about code that is gone. */
-#include "agent/coreclr/host/class_check.h"
+#include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/tracing/tracing.h"
-#include "agent/peek.h"
+#include "clr/types.h"
 
 /* Set in an address of the table until it has been looked up. */
 #define IS_WAITING (UINT64_C(1) << 63)
@@ -117,34 +117,21 @@ static bool find_code(struct tracing *tracing, uintptr_t address, struct found_c
     return result >= 0;
 }
 
-/* The API gives no class for shared code. But the runtime keeps its records of methods in chunks:
- * each knows its place in the chunk, whose header starts with their class. 0 if that is no class.
- */
-static uintptr_t class_of_chunk(struct peeker *peeker, uintptr_t method)
-{
-    enum { PLACE_AT = 2, HEADER_SIZE = 24 };
-    uint8_t place = 0;
-    if (!peek(peeker, method + PLACE_AT, &place, sizeof place))
-        return 0;
-    uintptr_t class = peek_word(peeker, method - place * sizeof(uintptr_t) - HEADER_SIZE);
-    return class_shared_part(peeker, class) ? class : 0;
-}
-
-/* Tries `class_of_chunk` on the methods whose class the API does tell. */
-static void check_chunks(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
+/* Tries `clr_method_class` on the methods whose class the API does tell. */
+static void check_chunks(struct tracing *tracing, const struct clr *clr, struct found_code *code)
 {
     struct older_code *older = &tracing->older;
     if (code->class && older->chunks != CHUNKS_DIFFER)
         older->chunks =
-            code->class == class_of_chunk(peeker, code->origin.method) ? CHUNKS_FIT : CHUNKS_DIFFER;
+            code->class == clr_method_class(clr, code->origin.method) ? CHUNKS_FIT : CHUNKS_DIFFER;
 }
 
-static uint64_t add_method(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
+static uint64_t add_method(struct tracing *tracing, const struct clr *clr, struct found_code *code)
 {
     struct code_origin *origin = &code->origin;
     if (!origin->is_dynamic) {
         if (!code->class && tracing->older.chunks == CHUNKS_FIT)
-            code->class = class_of_chunk(peeker, origin->method);
+            code->class = clr_method_class(clr, origin->method);
         if (!method_add_name_in(tracing->profiler, origin->method, code->class, &code->name))
             return 0;
     }
@@ -175,7 +162,7 @@ static void find_part(struct tracing *tracing, struct found_code *code)
     }
 }
 
-static void add_code(struct tracing *tracing, struct peeker *peeker, struct found_code *code)
+static void add_code(struct tracing *tracing, const struct clr *clr, struct found_code *code)
 {
     if (!code->origin.is_dynamic)
         find_part(tracing, code);
@@ -184,15 +171,15 @@ static void add_code(struct tracing *tracing, struct peeker *peeker, struct foun
         return;
     uint64_t number = profile_find_method(tracing->profile, code->origin.method);
     const struct profile_code listed = {.method_number =
-                                            number ? number : add_method(tracing, peeker, code),
+                                            number ? number : add_method(tracing, clr, code),
                                         .start = code->part.start,
                                         .size = code->part.size,
                                         .is_listed = true};
     profile_add_code(tracing->profile, &listed);
 }
 
-static void visit_waiting(struct tracing *tracing, struct peeker *peeker, bool ends_waiting,
-                          void (*visit)(struct tracing *, struct peeker *, struct found_code *))
+static void visit_waiting(struct tracing *tracing, const struct clr *clr, bool ends_waiting,
+                          void (*visit)(struct tracing *, const struct clr *, struct found_code *))
 {
     struct older_code *older = &tracing->older;
     struct found_code code;
@@ -207,24 +194,22 @@ static void visit_waiting(struct tracing *tracing, struct peeker *peeker, bool e
             end_waiting(older, slot);
         pthread_mutex_unlock(&older->lock);
         if (is_found)
-            visit(tracing, peeker, &code);
+            visit(tracing, clr, &code);
     }
 }
 
 /* Needs the profiler's unload lock. */
 static void look_up(struct tracing *tracing)
 {
-    /* Without descriptors every peek fails, which only costs some names their type arguments. */
-    struct peeker peeker = {{-1, -1}};
-    bool can_peek = peeker_open(&peeker);
+    /* Without file descriptors every read fails, which only costs names their type arguments. */
+    struct own_memory memory;
+    bool can_read = own_memory_open(&memory, &tracing->profiler->layout);
     profile_set_hurried(tracing->profile, true);
-    if (can_peek && tracing->older.chunks == CHUNKS_UNCHECKED &&
-        class_layout_is_known(tracing->profiler->major_version))
-        visit_waiting(tracing, &peeker, false, check_chunks);
-    visit_waiting(tracing, &peeker, true, add_code);
+    if (can_read && tracing->older.chunks == CHUNKS_UNCHECKED)
+        visit_waiting(tracing, &memory.clr, false, check_chunks);
+    visit_waiting(tracing, &memory.clr, true, add_code);
     profile_set_hurried(tracing->profile, false);
-    if (can_peek)
-        peeker_close(&peeker);
+    own_memory_close(&memory);
 }
 
 void tracing_older_look_up(struct tracing *tracing)

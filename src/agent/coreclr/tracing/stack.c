@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/profile_state.h"
 
 enum { INFO_GET_FUNCTION_FROM_IP = 7, INFO_DO_STACK_SNAPSHOT = 36, SNAPSHOT_REGISTER_CONTEXT = 1 };

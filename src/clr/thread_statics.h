@@ -1,13 +1,13 @@
-/* Where a thread keeps its copy of a class's thread statics, read from the runtime's private
- * structures for the classes that the API refuses; see static_storage.h. Every read is a peek.
- * Only while the world is stopped, as the storage is an object that a collection can move. */
-#ifndef HEAPDB_CORECLR_THREAD_STORAGE_H
-#define HEAPDB_CORECLR_THREAD_STORAGE_H
+/* Where a thread keeps its copy of a class's thread statics, for the classes that the API refuses;
+ * see statics.h. Only while the world is stopped, as the storage is an object that a collection can
+ * move. */
+#ifndef HEAPDB_CLR_THREAD_STATICS_H
+#define HEAPDB_CLR_THREAD_STATICS_H
 
-#include "agent/peek.h"
+#include "clr/layout.h"
 
-/* Before it, the classes of a module shared their storage. */
-enum { FIRST_VERSION_WITH_CLASS_STORAGE = 9 };
+/* Up to .NET 8, a module has a table with a row for each class that is not in its one block. */
+enum { STORAGE_ROW_WORDS = 2 };
 #define NO_STORAGE_ROW UINT32_MAX
 
 /* Leads to a class's storage in any thread. */
@@ -18,14 +18,14 @@ struct thread_storage_key {
 };
 
 struct thread_storage {
-    struct peeker *peeker;
-    unsigned major_version;
+    const struct clr *clr;
     size_t thread_offset; /* where in a thread its storage hangs; 0 until calibrated */
     /* Of the selected thread */
     uintptr_t table, count, unfinished;
 };
 
-/* Finds `thread_offset`, by selecting `thread` with each possible one until it `fits`. */
+/* Finds `thread_offset`, by selecting `thread` with each one that the layout allows until it
+ * `fits`. */
 bool thread_storage_calibrate(struct thread_storage *storage, uintptr_t thread,
                               bool (*fits)(const void *context), const void *context);
 

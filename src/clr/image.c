@@ -1,6 +1,4 @@
-#include "agent/coreclr/host/image.h"
-
-#include "agent/peek.h"
+#include "clr/image.h"
 
 /* Offsets as in ECMA-335, partition II, section 25. */
 enum {
@@ -22,7 +20,7 @@ enum {
 enum { IMAGE_SIGNATURE = 0x5a4d /* "MZ" */, METADATA_SIGNATURE = 0x424a5342 /* "BSJB" */ };
 
 struct image {
-    struct peeker peeker;
+    const struct clr *clr;
     uintptr_t start, header;
     bool is_flat;
 };
@@ -31,7 +29,7 @@ struct image {
 static uint32_t read_number(struct image *image, uintptr_t at, size_t size)
 {
     uint32_t number = 0;
-    return peek(&image->peeker, at, &number, size) ? number : 0;
+    return clr_read(image->clr, at, &number, size) ? number : 0;
 }
 
 /* Returns 0 for an address in no section. */
@@ -64,18 +62,13 @@ static uintptr_t find_metadata(struct image *image, uint32_t *size)
         return 0;
     *size = read_number(image, cli + METADATA_SIZE, 4);
     uintptr_t metadata = locate(image, read_number(image, cli + METADATA_ADDRESS, 4));
-    uint8_t last = 0;
-    bool is_there = read_number(image, metadata, 4) == METADATA_SIGNATURE &&
-                    peek(&image->peeker, metadata + *size - 1, &last, sizeof last);
-    return is_there ? metadata : 0;
+    return read_number(image, metadata, 4) == METADATA_SIGNATURE ? metadata : 0;
 }
 
-const uint8_t *image_find_metadata(const uint8_t *start, bool is_flat, uint32_t *size)
+const uint8_t *image_find_metadata(const struct clr *clr, uintptr_t start, bool is_flat,
+                                   uint32_t *size)
 {
-    struct image image = {.start = (uintptr_t)start, .is_flat = is_flat};
-    if (!peeker_open(&image.peeker))
-        return NULL;
+    struct image image = {.clr = clr, .start = start, .is_flat = is_flat};
     uintptr_t metadata = find_metadata(&image, size);
-    peeker_close(&image.peeker);
-    return metadata ? start + (metadata - image.start) : NULL;
+    return metadata ? clr_view(clr, metadata, *size) : NULL;
 }

@@ -1,7 +1,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/coreclr/host/static_storage.h"
+#include "agent/coreclr/host/own_memory.h"
+#include "clr/statics.h"
 #include "suite.h"
 
 /* The runtime's record of a class's statics has 3 words, 4 for a generic class, and 5 with thread
@@ -11,10 +12,12 @@ static void a_record_is_found_with_nothing_readable_before_it(void)
     enum { FIELDS = 0x5000, REFERENCES = 0x7000, THREAD_INDEX = 9, AUXILIARY_DATA = 4 };
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     char *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct peeker peeker;
+    struct own_memory own;
+    struct clr_layout layout;
     CU_ASSERT_FATAL(memory != MAP_FAILED && mprotect(memory, page, PROT_NONE) == 0);
-    CU_ASSERT_FATAL(peeker_open(&peeker));
-    const struct storage_reader reader = {.peeker = &peeker, .major_version = 11};
+    CU_ASSERT_FATAL(own_memory_open(&own, &layout));
+    clr_layout_open(&layout, &own.clr, 11, 0);
+    const struct storage_reader reader = {.clr = &own.clr};
     uintptr_t class[AUXILIARY_DATA + 1] = {0}, *block = (void *)(memory + page);
     const uintptr_t record[] = {(uintptr_t)THREAD_INDEX << 32, FIELDS, REFERENCES, 0,
                                 (uintptr_t) class};
@@ -31,11 +34,11 @@ static void a_record_is_found_with_nothing_readable_before_it(void)
         block[words - 1] = 0;
         CU_ASSERT(!class_storage_find(&reader, (uintptr_t) class, words > 3, &storage));
     }
-    peeker_close(&peeker);
+    own_memory_close(&own);
     munmap(memory, 2 * page);
 }
 
-CU_TestInfo static_storage_tests[] = {
+CU_TestInfo clr_statics_tests[] = {
     {"a record is found with nothing readable before it",
      a_record_is_found_with_nothing_readable_before_it},
     CU_TEST_INFO_NULL,

@@ -1,11 +1,9 @@
-/* Reading a field's definition and the types in its signature (ECMA-335, II.23.2). */
-#ifndef HEAPDB_CORECLR_SIGNATURE_H
-#define HEAPDB_CORECLR_SIGNATURE_H
+/* Reading the types in a signature (ECMA-335, II.23.2). */
+#ifndef HEAPDB_CLR_SIGNATURE_H
+#define HEAPDB_CLR_SIGNATURE_H
 
 #include <stdbool.h>
-
-#include "agent/coreclr/host/com.h"
-#include "agent/text.h"
+#include <stdint.h>
 
 enum element_type {
     ELEMENT_VOID = 0x01,
@@ -52,16 +50,5 @@ void signature_skip_types(struct signature *signature, uint32_t count);
 bool element_is_reference(enum element_type element);
 /* "System.Int32"; NULL unless the element is a primitive value type. */
 const char *element_primitive_name(enum element_type element);
-
-enum { FIELD_IS_STATIC = 0x10, FIELD_IS_LITERAL = 0x40, FIELD_HAS_ADDRESS = 0x100 };
-
-struct field_definition {
-    uint32_t flags;
-    struct signature type;
-};
-
-/* Adds the field's name to `name`, unless that is NULL. */
-bool field_definition_read(struct com_object *import, uint32_t token,
-                           struct field_definition *field, struct text *name);
 
 #endif

@@ -1,15 +1,14 @@
-/* Where the runtime keeps a class's statics, read from its private structures. The API refuses a
- * class whose constructor has not finished, takes a generic class for its definition, and would
- * allocate for a field that hot reload added. Every read is a peek. */
-#ifndef HEAPDB_CORECLR_STATIC_STORAGE_H
-#define HEAPDB_CORECLR_STATIC_STORAGE_H
+/* Where the runtime keeps a class's statics. The API refuses a class whose constructor has not
+ * finished, takes a generic class for its definition, and would allocate for a field that hot
+ * reload added. */
+#ifndef HEAPDB_CLR_STATICS_H
+#define HEAPDB_CLR_STATICS_H
 
-#include "agent/coreclr/host/field_record.h"
-#include "agent/coreclr/host/thread_storage.h"
+#include "clr/field_record.h"
+#include "clr/thread_statics.h"
 
 struct storage_reader {
-    struct peeker *peeker;
-    unsigned major_version;
+    const struct clr *clr;
     size_t module_data_offset; /* up to .NET 8: where in a module its statics hang; else 0 */
 };
 
@@ -30,12 +29,12 @@ bool class_storage_find(const struct storage_reader *reader, uintptr_t class, bo
                         struct class_storage *storage);
 
 /* Finds one of a generic class's statics. */
-bool class_storage_find_field(const struct storage_reader *reader, uintptr_t class,
+bool class_storage_find_field(const struct clr *clr, uintptr_t class,
                               const struct class_storage *storage, uint32_t token,
                               struct field_record *field);
 
 /* Where the reference of a static that hot reload added lies; 0 until the field is first used.
  * False if the structures are not as we know them. */
-bool added_static_find(struct peeker *peeker, uintptr_t record_address, uintptr_t *slot);
+bool added_static_find(const struct clr *clr, uintptr_t record_address, uintptr_t *slot);
 
 #endif

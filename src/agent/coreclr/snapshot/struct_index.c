@@ -1,6 +1,6 @@
-#include "agent/coreclr/host/struct_index.h"
+#include "agent/coreclr/snapshot/struct_index.h"
 
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 
 enum { MAX_DEPTH = 16 };

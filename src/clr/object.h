@@ -1,67 +1,42 @@
-/* Reading CoreCLR's objects directly, which is three to four times as fast as asking the API.
- * The layout is private, so api_visit.c checks it against the API for every class that it meets. */
-#ifndef HEAPDB_CORECLR_OBJECT_LAYOUT_H
-#define HEAPDB_CORECLR_OBJECT_LAYOUT_H
+/* An object's size and references, from its class. That is three to four times as fast as asking
+ * the API. It is compiled for the layout's PART_OBJECTS, and follows no address: a class is a view
+ * or a copy of a MethodTable, and only a view has the GC's description before it. */
+#ifndef HEAPDB_CLR_OBJECT_H
+#define HEAPDB_CLR_OBJECT_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "agent/walk.h"
+#include "wire/objects.h"
 
 /* The start of a MethodTable, whose address is the API's ClassID. */
 struct method_table {
     uint32_t flags; /* with HAS_ELEMENTS, the low 16 bits are the element size */
     uint32_t base_size;
     uint64_t unused;
-    const struct method_table *parent;
+    uintptr_t parent;
 };
 
 #define HAS_ELEMENTS 0x80000000U
 #define HAS_REFERENCES 0x01000000U
+#define IS_COLLECTIBLE 0x00200000U /* since .NET 9 */
 
 enum {
     OBJECT_HEADER_SIZE = 8, /* lies before an object's address, and counts in its size */
     MIN_OBJECT_SIZE = 24,
     ELEMENT_COUNT_OFFSET = 8,
     STRING_CHARS_OFFSET = 12,
-    PREFETCH_DISTANCE = 2048,
 };
-
-static inline const void *pointer_to(uintptr_t address)
-{
-    return (const void *)address;
-}
-
-static inline uintptr_t word_at(uintptr_t address)
-{
-    return *(const uintptr_t *)pointer_to(address);
-}
-
-/* Objects are read in address order, but too slowly for the processor to fetch ahead by itself. */
-static inline void prefetch_objects_after(uintptr_t object)
-{
-    __builtin_prefetch(pointer_to(object + PREFETCH_DISTANCE));
-}
-
-static inline const struct method_table *object_class(uintptr_t object)
-{
-    return pointer_to(word_at(object) & ~(uintptr_t)7);
-}
 
 static inline uint32_t class_element_size(const struct method_table *class)
 {
     return class->flags & HAS_ELEMENTS ? class->flags & 0xffff : 0;
 }
 
-static inline uint32_t object_element_count(uintptr_t object)
+/* Not rounded up. For a class without elements, any count will do. */
+static inline uint64_t class_instance_size(const struct method_table *class, uint32_t element_count)
 {
-    return *(const uint32_t *)pointer_to(object + ELEMENT_COUNT_OFFSET);
-}
-
-/* Not rounded up. The count is read in any case, as that is cheaper than a branch. */
-static inline uint64_t object_size(uintptr_t object, const struct method_table *class)
-{
-    return class->base_size + (uint64_t)class_element_size(class) * object_element_count(object);
+    return class->base_size + (uint64_t)class_element_size(class) * element_count;
 }
 
 /* The empty string is the one object that is shorter; SOS and the API give it the room that it

@@ -1,8 +1,9 @@
 /* The runtime's private record of a field, its FieldDesc. */
-#ifndef HEAPDB_CORECLR_FIELD_RECORD_H
-#define HEAPDB_CORECLR_FIELD_RECORD_H
+#ifndef HEAPDB_CLR_FIELD_RECORD_H
+#define HEAPDB_CLR_FIELD_RECORD_H
 
-#include "agent/coreclr/host/signature.h"
+#include "clr/row_table.h"
+#include "clr/signature.h"
 
 struct field_record {
     uintptr_t class;
@@ -11,13 +12,24 @@ struct field_record {
     uint32_t offset : 27, element : 5;
 };
 
-static inline bool field_record_has_token(const struct field_record *field, uint32_t token,
-                                          unsigned major_version)
+static inline bool field_record_has_token(const struct clr *clr, const struct field_record *field,
+                                          uint32_t token)
 {
     enum { SHARED_ROW_MASK = (1 << 17) - 1 };
-    bool is_shared = major_version < 9 && !field->has_whole_row;
+    bool is_shared = clr_is(clr->layout, CLR_FIELD_ROW_MAY_HOLD_HASH) && !field->has_whole_row;
     return field->row == TOKEN_ROW(token) ||
            (is_shared && (field->row & SHARED_ROW_MASK) == TOKEN_ROW(token));
+}
+
+/* Looks in a module's table of fields, which for a generic class has those of its definition.
+ * Returns the record's address, or 0. */
+static inline uintptr_t field_record_find(const struct clr *clr, uintptr_t table, uint32_t token,
+                                          struct field_record *field)
+{
+    uintptr_t address = row_table_get(clr, table, token);
+    return clr_read(clr, address, field, sizeof *field) && field_record_has_token(clr, field, token)
+               ? address
+               : 0;
 }
 
 /* Hot reload gives a class that is already loaded such fields. They have storage of their own. */

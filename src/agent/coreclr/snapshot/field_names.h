@@ -2,7 +2,7 @@
 #ifndef HEAPDB_CORECLR_FIELD_NAMES_H
 #define HEAPDB_CORECLR_FIELD_NAMES_H
 
-#include "agent/coreclr/host/struct_index.h"
+#include "agent/coreclr/snapshot/struct_index.h"
 
 /* Adds all of WIRE_LAYOUT after the class number. False for a class without references, and on a
  * version whose layout is not known. */

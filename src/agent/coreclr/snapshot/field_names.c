@@ -1,8 +1,8 @@
-#include "agent/coreclr/host/field_names.h"
+#include "agent/coreclr/snapshot/field_names.h"
 
-#include "agent/coreclr/host/class_check.h"
 #include "agent/coreclr/host/continuations.h"
-#include "agent/coreclr/host/object_layout.h"
+#include "agent/coreclr/host/field_definition.h"
+#include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 
 /* A class with more fields, or references, than these has the rest unnamed. */
@@ -44,9 +44,8 @@ static bool find_field(struct profiler *profiler, uintptr_t class, uint64_t offs
 
 static bool is_inline_array(const struct field_namer *namer, const struct class_info *class)
 {
-    enum { FIRST_VERSION = 8 };
     struct profiler *profiler = namer->profiler;
-    if (profiler->major_version < FIRST_VERSION ||
+    if (!clr_is(&profiler->layout, CLR_HAS_INLINE_ARRAYS) ||
         class->parent != namer->structs->types.value_type_class)
         return false;
     struct com_object *import = modules_import(&profiler->modules, class->module, class->token);
@@ -60,8 +59,7 @@ static uint64_t field_size(const struct class_info *owner, struct signature type
                            uintptr_t struct_class)
 {
     if (struct_class)
-        return ((const struct method_table *)pointer_to(struct_class))->base_size -
-               OBJECT_HEADER_SIZE - sizeof(uintptr_t);
+        return class_at(struct_class)->base_size - OBJECT_HEADER_SIZE - sizeof(uintptr_t);
     struct signature_type head = signature_read_type(&type);
     bool is_parameter =
         head.element == ELEMENT_TYPE_PARAMETER && head.token < owner->argument_count;
@@ -117,7 +115,7 @@ bool field_names_describe(struct profiler *profiler, const struct struct_index *
                           uintptr_t class, struct message *layout)
 {
     const struct method_table *table = pointer_to(class);
-    if (!class_layout_is_known(profiler->major_version) || !(table->flags & HAS_REFERENCES))
+    if (!clr_knows(&profiler->layout, PART_TYPES) || !(table->flags & HAS_REFERENCES))
         return false;
     struct field_namer namer = {
         .profiler = profiler, .structs = structs, .layout = layout, .class = class};

@@ -3,9 +3,9 @@
 #ifndef HEAPDB_CORECLR_STRUCT_INDEX_H
 #define HEAPDB_CORECLR_STRUCT_INDEX_H
 
-#include "agent/coreclr/host/signature.h"
 #include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/snapshot/loaded_types.h"
+#include "clr/signature.h"
 
 enum { MAX_INDEXED_STRUCTS = 1 << 17 };
 

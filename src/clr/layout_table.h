@@ -1,0 +1,114 @@
+/* What each version of CoreCLR keeps where. It is included once for each use of ITEM:
+ *
+ *   ITEM(name, part, trust, key, size, .NET 6, 7, 8, 9, 10, 11, any later version)
+ *
+ * `size` is that of a member, whose value is its offset; 0 for any other number.
+ * `key` is the name in the runtime's contract descriptor (descriptor.h), or two with a | between.
+ * `trust` says what the descriptor may do:
+ *   CHECKED  give the value. Its reader proves it on the runtime at hand before relying on it.
+ *   FIXED    only confirm it, as no check could tell a wrong one or the code is compiled for it.
+ *            Another value switches the part off, and so does silence on a later version.
+ * A value is a number, or:
+ *   NONE     this version has no such thing, and needs none
+ *   SEARCH   its reader searches for it
+ *   LACKING  the part is off unless the descriptor, or the GC's table for debuggers, gives it */
+// clang-format off
+
+/* --- How the runtime behaves --- */
+ITEM(SUSPENSIONS_MAY_OVERLAP,   BEHAVIOUR, FIXED, NULL, 0,  0, 0, 0, 1, 1, 1,  1)
+ITEM(SAMPLES_ALLOCATIONS,       BEHAVIOUR, FIXED, NULL, 0,  0, 0, 0, 0, 1, 1,  1)
+ITEM(HAS_INLINE_ARRAYS,         BEHAVIOUR, FIXED, NULL, 0,  0, 0, 1, 1, 1, 1,  1)
+ITEM(HAS_CONTINUATIONS,         BEHAVIOUR, FIXED, NULL, 0,  0, 0, 0, 0, 0, 1,  1)
+
+/* --- Objects, and the start of a MethodTable: object.h is compiled for these --- */
+ITEM(OBJECT_CONTRACT,           OBJECTS, FIXED, "@Object", 0,                       ALL(1))
+ITEM(TYPE_SYSTEM_CONTRACT,      OBJECTS, FIXED, "@RuntimeTypeSystem", 0,            ALL(1))
+ITEM(OBJECT_CLASS,              OBJECTS, FIXED, "Object.m_pMethTab", 8,             ALL(0))
+ITEM(OBJECT_MARK_BITS,          OBJECTS, FIXED, "$ObjectToMethodTableUnmask", 0,    ALL(7))
+ITEM(ARRAY_LENGTH,              OBJECTS, FIXED, "Array.m_NumComponents", 4,         ALL(8))
+ITEM(STRING_LENGTH,             OBJECTS, FIXED, "String.m_StringLength", 4,         ALL(8))
+ITEM(STRING_CHARS,              OBJECTS, FIXED, "String.m_FirstChar", 2,            ALL(12))
+ITEM(CLASS_FLAGS,               OBJECTS, FIXED, "MethodTable.MTFlags", 4,           ALL(0))
+ITEM(CLASS_BASE_SIZE,           OBJECTS, FIXED, "MethodTable.BaseSize", 4,          ALL(4))
+ITEM(CLASS_PARENT,              OBJECTS, FIXED, "MethodTable.ParentMethodTable", 8, ALL(16))
+
+/* --- Types, and the tables in which a module lists them and their fields --- */
+ITEM(LOADER_CONTRACT,           TYPES, FIXED,   "@Loader", 0,                            ALL(1))
+ITEM(CLASS_SHARED_PART,         TYPES, CHECKED, "MethodTable.EEClassOrCanonMT", 8,       TRIED(40))
+ITEM(SHARED_PART_CLASS,         TYPES, CHECKED, "EEClass.MethodTable", 8,                TRIED(16))
+ITEM(DESCRIPTION_ELEMENT,       TYPES, FIXED,   "TypeDesc.TypeAndFlags", 1,              ALL(0))
+ITEM(DESCRIPTION_TARGET,        TYPES, CHECKED, "ParamTypeDesc.TypeArg", 8,              16, 8, 8, 16, 16, 16, LACKING)
+ITEM(METHOD_PLACE,              TYPES, CHECKED, "MethodDesc.ChunkIndex", 1,              TRIED(2))
+ITEM(METHOD_CHUNK_SIZE,         TYPES, CHECKED, "MethodDescChunk.!", 0,                  TRIED(24))
+ITEM(METHOD_CHUNK_CLASS,        TYPES, CHECKED, "MethodDescChunk.MethodTable", 8,        TRIED(0))
+ITEM(MODULE_DEFINITIONS,        TYPES, CHECKED, "Module.TypeDefToMethodTableMap", 0,     TRIED(SEARCH))
+ITEM(MODULE_FIELDS,             TYPES, CHECKED, "Module.FieldDefToDescMap", 0,           TRIED(SEARCH))
+ITEM(MODULE_INSTANCES,          TYPES, CHECKED, "Module.AvailableTypeParams", 8,         TRIED(SEARCH))
+ITEM(ROWS_NEXT,                 TYPES, FIXED,   "ModuleLookupMap.Next", 8,               ALL(0))
+ITEM(ROWS_VALUES,               TYPES, FIXED,   "ModuleLookupMap.TableData", 8,          ALL(8))
+ITEM(ROWS_COUNT,                TYPES, FIXED,   "ModuleLookupMap.Count", 4,              ALL(16))
+ITEM(ROWS_FLAG_MASK,            TYPES, FIXED,   "ModuleLookupMap.SupportedFlagsMask", 8, ALL(24))
+ITEM(INSTANCES_MODULE,          TYPES, CHECKED, NULL, 8,                                 ALL(0))
+ITEM(INSTANCES_BUCKETS,         TYPES, CHECKED, "EETypeHashTable.Buckets", 8,            TRIED(16))
+ITEM(INSTANCES_PLAIN_LENGTH,    TYPES, CHECKED, NULL, 4,                                 ALL(24))
+ITEM(INSTANCE_CLASS,            TYPES, FIXED,   "EETypeHashTable.VolatileEntryValue", 8, ALL(0))
+ITEM(INSTANCE_NEXT,             TYPES, FIXED,   "EETypeHashTable.VolatileEntryNextEntry", 8, ALL(8))
+/* field_record.h is compiled for the next four. */
+ITEM(FIELD_SIZE,                TYPES, FIXED,   "FieldDesc.!", 0,                        ALL(16))
+ITEM(FIELD_CLASS,               TYPES, FIXED,   "FieldDesc.MTOfEnclosingClass", 8,       ALL(0))
+ITEM(FIELD_ROW,                 TYPES, FIXED,   "FieldDesc.DWord1", 4,                   ALL(8))
+ITEM(FIELD_OFFSET,              TYPES, FIXED,   "FieldDesc.DWord2", 4,                   ALL(12))
+ITEM(FIELD_ROW_MAY_HOLD_HASH,   TYPES, FIXED,   NULL, 0,                                 1, 1, 1, 0, 0, 0,  0)
+
+/* --- Statics, which since .NET 9 hang on their class --- */
+ITEM(STATICS_ARE_BY_CLASS,      STATICS, FIXED,   NULL, 0,                               0, 0, 0, 1, 1, 1,  1)
+ITEM(CLASS_AUXILIARY_DATA,      STATICS, CHECKED, "MethodTable.AuxiliaryData", 8,        FROM_9(32, LACKING))
+ITEM(STATICS_SIZE,              STATICS, CHECKED, "DynamicStaticsInfo.!", 0,             FROM_9(24, LACKING))
+ITEM(STATICS_REFERENCES,        STATICS, FIXED,   "DynamicStaticsInfo.GCStatics", 8,     FROM_9(0, 0))
+ITEM(STATICS_CLASS,             STATICS, CHECKED, NULL, 8,                               FROM_9(16, 16))
+ITEM(THREAD_STATICS_SIZE,       STATICS, FIXED,   "ThreadStaticsInfo.!", 0,              FROM_9(40, 40))
+ITEM(THREAD_STATICS_INDEX,      STATICS, FIXED,   "ThreadStaticsInfo.GCTlsIndex", 4,     FROM_9(4, 4))
+ITEM(THREAD_STORAGE,            STATICS, CHECKED, "Thread.ThreadLocalDataPtr", 8,        TRIED(SEARCH))
+ITEM(STORAGE_COUNT,             STATICS, FIXED,   "ThreadLocalData.NonCollectibleTlsDataCount", 4, FROM_9(0, 0))
+ITEM(STORAGE_ARRAY,             STATICS, FIXED,   "ThreadLocalData.NonCollectibleTlsArrayData", 8, FROM_9(8, 8))
+ITEM(STORAGE_THREAD,            STATICS, CHECKED, NULL, 8,                               FROM_9(24, 24))
+ITEM(STORAGE_UNFINISHED,        STATICS, FIXED,   "ThreadLocalData.InFlightData", 8,     NONE, NONE, NONE, 32, 32, 40,  40)
+ITEM(STORAGE_FIRST_INDEX,       STATICS, FIXED,   "$NumberOfTlsOffsetsNotUsedInNoncollectibleArray", 0, FROM_9(2, 2))
+ITEM(UNFINISHED_NEXT,           STATICS, FIXED,   "InFlightTLSData.Next", 8,             FROM_9(0, 0))
+ITEM(UNFINISHED_INDEX,          STATICS, FIXED,   "InFlightTLSData.TlsIndex", 4,         FROM_9(8, 8))
+ITEM(UNFINISHED_HANDLE,         STATICS, FIXED,   "InFlightTLSData.TLSData", 8,          FROM_9(16, 16))
+/* Those that hot reload added */
+ITEM(ADDED_FIELD_DATA,          STATICS, FIXED,   "EnCFieldDesc.StaticFieldData", 8,     ALL(24))
+ITEM(ADDED_DATA_FIELD,          STATICS, FIXED,   "EnCAddedStaticField.FieldDesc", 8,    ALL(0))
+ITEM(ADDED_DATA_SLOT,           STATICS, FIXED,   "EnCAddedStaticField.FieldData", 8,    ALL(8))
+/* Up to .NET 8 they hang on their module, as does a thread's copy. */
+ITEM(CLASS_VIRTUAL_COUNT,       STATICS, CHECKED, NULL, 2,  TO_8(12))
+ITEM(CLASS_LOADER_MODULE,       STATICS, CHECKED, NULL, 8,  TO_8(24))
+ITEM(CLASS_SIZE,                STATICS, CHECKED, NULL, 0,  TO_8(64))
+ITEM(SHARED_PART_RARE_FIELDS,   STATICS, CHECKED, NULL, 8,  TO_8(8))
+ITEM(RARE_FIELDS_ROW,           STATICS, CHECKED, NULL, 4,  TO_8(16))
+ITEM(MODULE_DATA,               STATICS, CHECKED, NULL, 8,  TO_8(SEARCH))
+ITEM(MODULE_DATA_TABLE,         STATICS, CHECKED, NULL, 8,  TO_8(8))
+ITEM(MODULE_DATA_TABLE_COUNT,   STATICS, CHECKED, NULL, 8,  TO_8(16))
+ITEM(MODULE_DATA_BLOCK,         STATICS, CHECKED, NULL, 8,  TO_8(32))
+ITEM(MODULE_DATA_INDEX,         STATICS, CHECKED, NULL, 4,  TO_8(40))
+ITEM(THREAD_MODULE_TABLE,       STATICS, CHECKED, NULL, 8,  TO_8(0))
+ITEM(THREAD_MODULE_TABLE_COUNT, STATICS, CHECKED, NULL, 8,  TO_8(8))
+ITEM(THREAD_MODULE_BLOCK,       STATICS, CHECKED, NULL, 8,  TO_8(16))
+
+/* --- The GC's heaps and their regions. Workstation GC has one heap, which counts as lying at 0 --- */
+ITEM(GC_CONTRACT,               REGIONS, FIXED,   "@GC", 0,                              LACKING, LACKING, 1, 1, 1, 1,  1)
+ITEM(GC_HEAP_COUNT,             REGIONS, CHECKED, "$NumHeaps", 4,                        ALL(NONE))
+ITEM(GC_HEAPS,                  REGIONS, CHECKED, "$Heaps", 8,                           ALL(NONE))
+ITEM(HEAP_GENERATIONS,          REGIONS, CHECKED, "$GCHeapGenerationTable|GCHeap.GenerationTable", 0, ALL(LACKING))
+ITEM(GENERATION_COUNT,          REGIONS, FIXED,   "$TotalGenerationCount", 0,            ALL(5))
+ITEM(GENERATION_SIZE,           REGIONS, CHECKED, "Generation.!", 0,                     ALL(LACKING))
+ITEM(GENERATION_FIRST_REGION,   REGIONS, FIXED,   "Generation.StartSegment", 8,          ALL(56))
+/* Only a GC without regions has one. */
+ITEM(GENERATION_START,          REGIONS, FIXED,   "Generation.AllocationStart", 8,       ALL(NONE))
+ITEM(REGION_END,                REGIONS, FIXED,   "HeapSegment.Allocated", 8,            ALL(0))
+ITEM(REGION_RESERVED_END,       REGIONS, FIXED,   "HeapSegment.Reserved", 8,             ALL(16))
+ITEM(REGION_START,              REGIONS, FIXED,   "HeapSegment.Mem", 8,                  ALL(32))
+ITEM(REGION_FLAGS,              REGIONS, FIXED,   "HeapSegment.Flags", 8,                ALL(40))
+ITEM(REGION_NEXT,               REGIONS, FIXED,   "HeapSegment.Next", 8,                 ALL(48))
+// clang-format on

@@ -1,0 +1,75 @@
+#include "clr/regions.h"
+
+enum { REGION_IS_FROZEN = 0x1, REGION_IS_LARGE = 0x8, REGION_IS_PINNED = 0x200 };
+
+struct region {
+    uintptr_t start, end, reserved_end, flags, next;
+};
+
+struct listing {
+    struct generation_range *ranges;
+    uint32_t count;
+    uint32_t room; /* counts empty regions too, so that a list that is a ring ends */
+};
+
+size_t clr_heap_count(const struct clr *clr)
+{
+    size_t count = clr_has(clr, CLR_GC_HEAPS) ? clr_member(clr, 0, CLR_GC_HEAP_COUNT) : 1;
+    return count <= CLR_MAX_HEAPS ? count : 0;
+}
+
+bool clr_heap_find(const struct clr *clr, size_t index, uintptr_t *heap)
+{
+    *heap = clr_element(clr, clr_member(clr, 0, CLR_GC_HEAPS), index);
+    return *heap || !clr_has(clr, CLR_GC_HEAPS);
+}
+
+static bool is_region_of(const struct region *region, int generation)
+{
+    uintptr_t kind = generation == GENERATION_LARGE    ? REGION_IS_LARGE
+                     : generation == GENERATION_PINNED ? REGION_IS_PINNED
+                                                       : 0;
+    return region->start && region->start <= region->end && region->end <= region->reserved_end &&
+           (region->flags & (REGION_IS_LARGE | REGION_IS_PINNED)) == kind;
+}
+
+/* Every generation has at least one region. */
+static bool list_generation(const struct clr *clr, uintptr_t heap, int generation,
+                            struct listing *listing)
+{
+    uintptr_t record = heap + clr_value(clr, CLR_HEAP_GENERATIONS) +
+                       (uintptr_t)generation * clr_value(clr, CLR_GENERATION_SIZE);
+    struct region region = {.next = clr_member(clr, record, CLR_GENERATION_FIRST_REGION)};
+    do {
+        if (!listing->room-- ||
+            !CLR_MEMBERS(clr, region.next, &region, CLR_REGION_START, CLR_REGION_END,
+                         CLR_REGION_RESERVED_END, CLR_REGION_FLAGS, CLR_REGION_NEXT) ||
+            !is_region_of(&region, generation))
+            return false;
+        if (region.end > region.start)
+            listing->ranges[listing->count++] = (struct generation_range){
+                .generation = region.flags & REGION_IS_FROZEN ? GENERATION_FROZEN : generation,
+                .start = region.start,
+                .size = region.end - region.start,
+                .reserved_size = region.reserved_end - region.start};
+    } while (region.next);
+    return true;
+}
+
+bool clr_regions_list(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
+                      uint32_t *count)
+{
+    struct listing listing = {.ranges = ranges, .room = capacity};
+    size_t heap_count = clr_knows(clr->layout, PART_REGIONS) ? clr_heap_count(clr) : 0;
+    *count = 0;
+    for (size_t i = 0; i < heap_count; i++) {
+        uintptr_t heap = 0;
+        if (!clr_heap_find(clr, i, &heap))
+            return false;
+        for (int generation = 0; generation <= GENERATION_PINNED; generation++)
+            if (!list_generation(clr, heap, generation, &listing))
+                return false;
+    }
+    *count = listing.count;
+    return heap_count > 0;
+}
