@@ -11,6 +11,14 @@
 
 enum { KEPT_STATEMENT_CAPACITY = 64 };
 
+/* How long to wait for another process's lock. */
+enum {
+    WRITER_PATIENCE_MS = 10 * 60 * 1000, /* another recorder may be storing a huge snapshot */
+    READER_PATIENCE_MS = 60 * 1000,
+    CLOSING_PATIENCE_MS = 300,
+    FOLDING_PATIENCE_MS = 1000,
+};
+
 struct kept_statement {
     const char *sql;
     sqlite3_stmt *statement;
@@ -76,7 +84,8 @@ bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statemen
 
 /* Has no tables. */
 bool store_open_in_memory(const char *name, struct store **store, struct error *error);
-bool store_start_log(struct store *store, struct error *error);
+/* A busy handler, for a store: sleeps and is true, until its patience has run out. */
+int store_wait_for_lock(void *context, int tries);
 /* `store_fail` for an errno. */
 bool store_fail_for(const struct store *store, int cause, struct error *error);
 void store_forget_statements(struct store *store);

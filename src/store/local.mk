@@ -10,6 +10,7 @@ core_sources += \
 	src/store/column.c src/store/column.h \
 	src/store/disk.c src/store/disk.h \
 	src/store/internal.h \
+	src/store/log.c src/store/log.h \
 	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \
 	src/store/older.c src/store/older.h \
@@ -26,6 +27,7 @@ core_sources += \
 	src/store/snapshot.c src/store/snapshot.h \
 	src/store/snapshot_writer.c src/store/snapshot_writer.h \
 	src/store/store.c src/store/store.h \
+	src/store/transaction.c \
 	src/store/verify.c src/store/verify.h
 
 EXTRA_DIST += tests/formats

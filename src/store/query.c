@@ -4,14 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/disk.h"
+#include "base/console.h"
 #include "store/internal.h"
+
+enum { NOTICE_AFTER_MS = 3000, RETRY_MS = 5 };
 
 void store_format_damage(const struct store *store, const char *what, struct error *error)
 {
     error_format(error, EXIT_FAILED,
                  "%s is damaged (%s); copy it again from its source, or record anew", store->path,
                  what);
+}
+
+int store_wait_for_lock(void *context, int tries)
+{
+    const struct store *store = context;
+    if (tries >= store->patience_ms / RETRY_MS)
+        return false;
+    if (tries == NOTICE_AFTER_MS / RETRY_MS)
+        console_note("waiting for another process that is using %s", store->path);
+    sqlite3_sleep(RETRY_MS);
+    return true;
 }
 
 static int last_errno(sqlite3 *db, int which_file)
@@ -76,18 +89,6 @@ bool store_compile(struct store *store, const char *sql, sqlite3_stmt **statemen
 {
     return sqlite3_prepare_v2(store->db, sql, -1, statement, NULL) == SQLITE_OK ||
            store_fail(store, error);
-}
-
-bool store_prepare(struct store *store, const char *sql, sqlite3_stmt **statement,
-                   struct error *error)
-{
-    store->touched_parts = 0;
-    if (store_compile(store, sql, statement, error) &&
-        store_verify(store, store->touched_parts, error))
-        return true;
-    sqlite3_finalize(*statement);
-    *statement = NULL;
-    return false;
 }
 
 bool store_execute(struct store *store, const char *sql, struct error *error)
@@ -229,63 +230,4 @@ char *store_insert_sql_for(const char *table, sqlite3_stmt *rows)
     char *sql = store_insert_sql(table, columns, (size_t)count);
     free(columns);
     return sql;
-}
-
-/* A writer takes its lock at the start. A reader may be inside a borrowed transaction. */
-static bool is_savepoint(const struct store *store, unsigned level)
-{
-    return level > 1 || store->mode == STORE_READ;
-}
-
-bool store_begin(struct store *store, struct error *error)
-{
-    const char *sql =
-        is_savepoint(store, store->depth + 1) ? "SAVEPOINT nested" : "BEGIN IMMEDIATE";
-    if (!store_run(store, sql, NO_VALUES, error))
-        return false;
-    if (store->depth++ == 0)
-        store->begun_before = store->begun_count;
-    return true;
-}
-
-bool store_commit(struct store *store, struct error *error)
-{
-    if (store->depth == 0)
-        return error_set(error, "internal error: a commit without its begin");
-    bool ok = is_savepoint(store, store->depth)
-                  ? store_run(store, "RELEASE nested", NO_VALUES, error)
-                  : disk_reserve(store, error) && store_run(store, "COMMIT", NO_VALUES, error);
-    if (!ok) {
-        store_rollback(store);
-        return false;
-    }
-    store->depth--;
-    /* Without the log, writing goes on, and readers wait for each commit. */
-    if (store->depth == 0 && store->is_log_due)
-        store_start_log(store, &(struct error){0});
-    return true;
-}
-
-void store_rollback(struct store *store)
-{
-    if (store->depth == 0)
-        return;
-    census_forget(&store->census);
-    store->is_migrated = false;
-    /* Their ids are free again, and may go to another process's recordings. */
-    if (store->depth == 1)
-        store->begun_count = store->begun_before;
-    const char *sql =
-        is_savepoint(store, store->depth--) ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK";
-    if (!sqlite3_get_autocommit(store->db) &&
-        sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
-        sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-}
-
-bool store_finish(struct store *store, bool ok, struct error *error)
-{
-    if (ok)
-        return store_commit(store, error);
-    store_rollback(store);
-    return false;
 }

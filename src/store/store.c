@@ -1,5 +1,4 @@
-/* Opening and closing. A file has a write-ahead log only while it is written, so that readers and
- * recorders never wait for each other and a finished recording is one file. */
+/* Opening and closing. */
 #include "store/store.h"
 
 #include <errno.h>
@@ -14,16 +13,11 @@
 #include "base/console.h"
 #include "store/disk.h"
 #include "store/internal.h"
+#include "store/log.h"
 #include "store/older.h"
 #include "store/schema.h"
 
 enum {
-    WRITER_PATIENCE_MS = 10 * 60 * 1000, /* another recorder may be storing a huge snapshot */
-    READER_PATIENCE_MS = 60 * 1000,
-    CLOSING_PATIENCE_MS = 300,
-    FOLDING_PATIENCE_MS = 1000,
-    NOTICE_AFTER_MS = 3000,
-    RETRY_MS = 5,
     MAX_TRIES = 5,
     HEADER_SIZE = 20,
     HEADER_READ_VERSION = 19, /* the byte that is 2 in a file with a write-ahead log */
@@ -47,25 +41,13 @@ static void disconnect(struct store *store)
     store->db = NULL;
 }
 
-/* Sleeps and is true, until the store's patience has run out. */
-static int wait_for_lock(void *context, int tries)
-{
-    const struct store *store = context;
-    if (tries >= store->patience_ms / RETRY_MS)
-        return false;
-    if (tries == NOTICE_AFTER_MS / RETRY_MS)
-        console_note("waiting for another process that is using %s", store->path);
-    sqlite3_sleep(RETRY_MS);
-    return true;
-}
-
 static bool connect_to(struct store *store, const char *name, int flags, struct error *error)
 {
     disconnect(store);
     if (sqlite3_open_v2(name, &store->db, flags, NULL) != SQLITE_OK)
         return store_fail(store, error);
     store->patience_ms = store->mode == STORE_READ ? READER_PATIENCE_MS : WRITER_PATIENCE_MS;
-    sqlite3_busy_handler(store->db, wait_for_lock, store);
+    sqlite3_busy_handler(store->db, store_wait_for_lock, store);
     store_defend(store->db);
     return true;
 }
@@ -162,19 +144,6 @@ static bool open_to_read(struct store *store, struct error *error)
     return true;
 }
 
-/* SQLite does not wait by itself for the lock that a change of journal mode needs. */
-static bool set_journal_mode(struct store *store, const char *sql, int patience_ms)
-{
-    int status, tries = 0;
-    store->patience_ms = patience_ms;
-    sqlite3_busy_handler(store->db, NULL, NULL);
-    do
-        status = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
-    while (status == SQLITE_BUSY && wait_for_lock(store, tries++));
-    sqlite3_busy_handler(store->db, wait_for_lock, store);
-    return status == SQLITE_OK;
-}
-
 static bool create_if_missing(struct store *store, struct error *error)
 {
     int descriptor = open(store->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -184,23 +153,6 @@ static bool create_if_missing(struct store *store, struct error *error)
     else if (errno != EEXIST)
         return error_set(error, "cannot create %s: %s; choose a folder that you can write to",
                          store->path, strerror(errno));
-    return true;
-}
-
-bool store_start_log(struct store *store, struct error *error)
-{
-    store->is_log_due = false;
-    if (!disk_can_map_index(store->path))
-        return store_fail_for(store, ENOSPC, error);
-    if (!set_journal_mode(store, "PRAGMA journal_mode = WAL", WRITER_PATIENCE_MS))
-        return store_fail(store, error);
-    /* The last reads the file, and so opens the log. */
-    if (!store_execute(store,
-                       "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304;"
-                       "PRAGMA schema_version",
-                       error))
-        return false;
-    disk_fill_index(store);
     return true;
 }
 
@@ -220,7 +172,7 @@ static bool prepare_to_append(struct store *store, struct error *error)
         return false;
     store->is_ours = true;
     store->was_older = version > 0 && version < store->schema->version;
-    if (!(store->was_older ? older_rehearse_migration : store_start_log)(store, error))
+    if (!(store->was_older ? older_rehearse_migration : log_start)(store, error))
         return false;
     /* Starting the log changes a file's header, so an older file's waits for a write to succeed. */
     store->is_log_due = store->was_older;
@@ -358,38 +310,6 @@ static void store_checksums(struct store *store)
     store_finish(store, ok, &ignored);
 }
 
-/* How much of the log is in the file itself. */
-enum folding { FOLDED, HELD_UP, FAILED };
-
-static enum folding fold_log(struct store *store, int mode, struct error *error)
-{
-    int logged = 0, copied = 0;
-    if (!disk_reserve(store, error))
-        return FAILED;
-    int status = sqlite3_wal_checkpoint_v2(store->db, "main", mode, &logged, &copied);
-    if (status != SQLITE_OK && status != SQLITE_BUSY) {
-        store_fail(store, error);
-        return FAILED;
-    }
-    /* Both counts are -1 without a log, and while another process is copying it. */
-    return copied == logged && (status == SQLITE_OK || logged >= 0) ? FOLDED : HELD_UP;
-}
-
-/* Other writers are in the way only for a moment. */
-static enum folding fold_log_patiently(struct store *store, struct error *error)
-{
-    enum folding folding = fold_log(store, SQLITE_CHECKPOINT_TRUNCATE, error);
-    store->patience_ms = FOLDING_PATIENCE_MS;
-    for (int tries = 0; folding == HELD_UP && wait_for_lock(store, tries); tries++)
-        folding = fold_log(store, SQLITE_CHECKPOINT_PASSIVE, error);
-    return folding;
-}
-
-void store_fold_log(struct store *store)
-{
-    fold_log(store, SQLITE_CHECKPOINT_PASSIVE, &(struct error){0});
-}
-
 /* With an exclusive lock, the log's index stays in memory. */
 static bool reconnect_alone(struct store *store, struct error *error)
 {
@@ -428,8 +348,8 @@ static enum folding finish_appending(struct store *store, struct error *error)
         !disk_reserve(store, error))
         return FAILED;
     /* The last to close removes the log. Until then, make the file itself as whole as we can. */
-    if (!set_journal_mode(store, "PRAGMA journal_mode = DELETE", CLOSING_PATIENCE_MS))
-        return fold_log_patiently(store, error);
+    if (!log_end(store))
+        return log_fold_patiently(store, error);
     disk_release(store);
     if (store->is_created)
         remove_if_unused(store);

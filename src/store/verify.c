@@ -226,3 +226,15 @@ void verify_on_prepare(struct store *store)
 {
     sqlite3_set_authorizer(store->db, note_table, store);
 }
+
+bool store_prepare(struct store *store, const char *sql, sqlite3_stmt **statement,
+                   struct error *error)
+{
+    store->touched_parts = 0;
+    if (store_compile(store, sql, statement, error) &&
+        store_verify(store, store->touched_parts, error))
+        return true;
+    sqlite3_finalize(*statement);
+    *statement = NULL;
+    return false;
+}
