@@ -5,6 +5,8 @@
 #include "sql/extension_host.h"
 #include "sql/sql.h"
 
+SQLITE_EXTENSION_INIT1
+
 enum { OLDEST_SQLITE = 3037000 };
 
 __attribute__((visibility("default"))) int sqlite3_heapdb_init(sqlite3 *db, char **message,
@@ -28,9 +30,9 @@ static bool is_loaded(sqlite3 *db)
 
 int sqlite3_heapdb_init(sqlite3 *db, char **message, const sqlite3_api_routines *api)
 {
-    extension_host = api;
-    if (api->libversion_number() < OLDEST_SQLITE) {
-        *message = api->mprintf("heapdb needs SQLite 3.37 or later, not %s", api->libversion());
+    SQLITE_EXTENSION_INIT2(api)
+    if (sqlite3_libversion_number() < OLDEST_SQLITE) {
+        *message = sqlite3_mprintf("heapdb needs SQLite 3.37 or later, not %s", sqlite3_libversion());
         return SQLITE_ERROR;
     }
     if (is_loaded(db))
@@ -39,7 +41,7 @@ int sqlite3_heapdb_init(sqlite3 *db, char **message, const sqlite3_api_routines 
     struct error error;
     if (!store_borrow(db, &store, &error) || !sql_register(store, &error)) {
         close_store(store);
-        *message = api->mprintf("%s", error.message);
+        *message = sqlite3_mprintf("%s", error.message);
         return SQLITE_ERROR;
     }
     /* The function also ties the store's life to the connection's. */

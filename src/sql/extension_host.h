@@ -1,10 +1,10 @@
-/* The SQLite of the program that loaded the extension. */
+/* Turns each call of SQLite into a call of the program that loaded the extension, whose SQLite may
+ * be linked statically. The build puts this before every source of the extension. */
 #ifndef HEAPDB_SQL_EXTENSION_HOST_H
 #define HEAPDB_SQL_EXTENSION_HOST_H
 
-#define SQLITE_CORE /* for the table of routines, without the macros that call through it */
 #include <sqlite3ext.h>
 
-extern const sqlite3_api_routines *extension_host;
+SQLITE_EXTENSION_INIT3
 
 #endif
