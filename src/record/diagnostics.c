@@ -13,6 +13,7 @@
 #include "base/proc_files.h"
 #include "record/clock.h"
 #include "record/signals.h"
+#include "wire/diagnostics.h"
 
 enum {
     COMMAND_SET_PROFILER = 3,
@@ -20,15 +21,6 @@ enum {
     /* The runtime first waits this long for a background collection to end. */
     ATTACH_TIMEOUT_MS = 120000,
     ANSWER_MARGIN_MS = 10000,
-};
-
-#define MAGIC "DOTNET_IPC_V1"
-
-struct ipc_header {
-    char magic[sizeof MAGIC];
-    uint16_t size;
-    uint8_t command_set, command;
-    uint16_t reserved;
 };
 
 struct request {
@@ -120,10 +112,8 @@ static void build_request(struct request *request, enum agent_role role, const c
     put_path(request, library);
     put(request, &data_size, sizeof data_size);
     put(request, client_data, data_size);
-    struct ipc_header header = {.magic = MAGIC,
-                                .size = (uint16_t)request->size,
-                                .command_set = COMMAND_SET_PROFILER,
-                                .command = COMMAND_ATTACH};
+    struct ipc_header header =
+        ipc_header_for(COMMAND_SET_PROFILER, COMMAND_ATTACH, request->size - sizeof header);
     memcpy(request->bytes, &header, sizeof header);
 }
 

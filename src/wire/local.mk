@@ -1,5 +1,6 @@
 core_sources += \
 	src/wire/decoder.c src/wire/decoder.h \
+	src/wire/diagnostics.h \
 	src/wire/heap.h \
 	src/wire/objects.h \
 	src/wire/profile.h \

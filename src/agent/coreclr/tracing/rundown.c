@@ -10,6 +10,7 @@
 
 #include "agent/channel.h"
 #include "agent/coreclr/tracing/tracing.h"
+#include "wire/diagnostics.h"
 #include "wire/varint.h"
 
 enum { SET_EVENT_PIPE = 2, COMMAND_STOP = 1, COMMAND_COLLECT2 = 3, FORMAT_NETTRACE = 1 };
@@ -19,13 +20,6 @@ enum { SEARCHED_DESCRIPTORS = 1024, MAX_BLOCK_SIZE = 1 << 20, MAX_EVENT_KINDS = 
 /* The runtime holds the whole rundown before it sends any, and takes only what it needs. */
 enum { BUFFER_MEGABYTES = 256 };
 enum { RECORDER_PATIENCE_MS = 2000, WATCH_MS = 10 };
-
-struct __attribute__((packed)) ipc_header {
-    char magic[14];
-    uint16_t size;
-    uint8_t set, command;
-    uint16_t reserved;
-};
 
 struct reader {
     struct tracing *tracing;
@@ -59,8 +53,7 @@ static int connect_to_runtime(void)
 
 static bool send_command(int socket, uint8_t command, const void *payload, size_t size)
 {
-    const struct ipc_header header = {"DOTNET_IPC_V1", (uint16_t)(sizeof header + size),
-                                      SET_EVENT_PIPE, command, 0};
+    const struct ipc_header header = ipc_header_for(SET_EVENT_PIPE, command, size);
     return socket >= 0 && channel_send(socket, &header, sizeof header, SESSION_PATIENCE_MS) &&
            channel_send(socket, payload, size, SESSION_PATIENCE_MS);
 }
