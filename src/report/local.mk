@@ -7,6 +7,7 @@ core_sources += \
 	src/report/inventory.h \
 	src/report/inventory_recordings.c \
 	src/report/inventory_snapshots.c \
+	src/report/json_escape.c src/report/json_escape.h \
 	src/report/leak_advice.c src/report/leak_advice.h \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/leak_words.c src/report/leak_words.h \

@@ -1,28 +1,13 @@
 /* An array of objects, one a line. */
 #include <string.h>
 
-#include "base/text.h"
+#include "report/json_escape.h"
 #include "report/table_writer.h"
 
-/* A byte that is not valid UTF-8 becomes the four characters \xNN. */
 static void write_string(FILE *out, const char *text, size_t size)
 {
     putc('"', out);
-    size_t written = 0;
-    for (size_t at = 0; at < size;) {
-        struct character character = text_decode(text + at, size - at);
-        bool is_syntax = character.code == '"' || character.code == '\\';
-        if (is_syntax || !character.is_valid || text_is_hidden(character.code)) {
-            fwrite(text + written, 1, at - written, out);
-            if (is_syntax)
-                fprintf(out, "\\%c", text[at]);
-            else
-                fprintf(out, character.is_valid ? "\\u%04x" : "\\\\x%02x", character.code);
-            written = at + character.size;
-        }
-        at += character.size;
-    }
-    fwrite(text + written, 1, size - written, out);
+    json_escape(out, text, size, JSON_ALONE);
     putc('"', out);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/json_escape.h"
 #include "report/page/html_data.h"
 
 enum { MAX_TEXT_SIZE = 1000 };
@@ -27,16 +28,10 @@ void json_text(struct json *json, const char *before, const char *text)
     size_t size = strnlen(text, MAX_TEXT_SIZE);
     while (size && (text[size] & 0xc0) == 0x80)
         size--;
-    shown[text_escape(text, size, shown)] = '\0';
+    size_t shown_size = text_escape(text, size, shown);
 
     json_put(json, "%s\"", before);
-    for (const char *at = shown; *at;) {
-        int plain = (int)strcspn(at, "\"\\<\t\n");
-        json_put(json, "%.*s", plain, at);
-        at += plain;
-        if (*at)
-            json_put(json, "\\u%04x", *at++);
-    }
+    json->size += json_escape(json->out, shown, shown_size, JSON_IN_SCRIPT);
     json_put(json, "%s\"", text[size] ? "\\u2026" : "");
 }
 
