@@ -7,15 +7,10 @@
 #include "base/array.h"
 #include "base/map.h"
 
-struct members {
-    uint32_t *ids;
-    size_t count, capacity;
-};
-
 /* A node that is yet to be added, with the objects that it stands for. */
 struct pending {
     struct class_node node;
-    struct members members;
+    struct id_list members;
     bool is_holder; /* its members are its children */
 };
 
@@ -34,15 +29,6 @@ struct builder {
     struct share *shares; /* by class id; all zero between nodes */
     struct error *error;
 };
-
-static bool add_member(struct members *members, uint32_t id, struct error *error)
-{
-    if (members->count == members->capacity &&
-        !array_reserve(&members->ids, &members->capacity, members->count + 1, error))
-        return false;
-    members->ids[members->count++] = id;
-    return true;
-}
 
 /* Pushes a node for each ranked share, so that the heaviest comes off first. */
 static bool push_ranked(struct builder *builder, struct ranking *ranking, struct share *shares,
@@ -72,20 +58,20 @@ static bool push_ranked(struct builder *builder, struct ranking *ranking, struct
 static bool join_share(struct builder *builder, const struct share *share, uint32_t id)
 {
     return !share->pending ||
-           add_member(&builder->stack[share->pending - 1].members, id, builder->error);
+           id_list_add(&builder->stack[share->pending - 1].members, id, builder->error);
 }
 
-static bool push_children(struct builder *builder, const struct members *children, size_t parent)
+static bool push_children(struct builder *builder, const struct id_list *children, size_t parent)
 {
     const struct heap *heap = builder->heap;
-    struct members classes = {0};
+    struct id_list classes = {0};
     struct ranking ranking = {.top = builder->limits->children};
     bool ok = true;
     for (size_t i = 0; ok && i < children->count; i++) {
         uint32_t id = children->ids[i];
         struct share *share = &builder->shares[heap->class_ids[id]];
         if (share->retained == 0 && heap->tree.retained[id] > 0)
-            ok = add_member(&classes, heap->class_ids[id], builder->error);
+            ok = id_list_add(&classes, heap->class_ids[id], builder->error);
         share->retained += heap->tree.retained[id];
     }
     for (size_t i = 0; ok && i < classes.count; i++) {
@@ -105,7 +91,7 @@ static bool push_children(struct builder *builder, const struct members *childre
 }
 
 /* Takes in what the members dominate of their own class, and lists the rest in `children`. */
-static bool absorb(struct builder *builder, struct pending *pending, struct members *children)
+static bool absorb(struct builder *builder, struct pending *pending, struct id_list *children)
 {
     const struct heap *heap = builder->heap;
     uint64_t bytes = 0;
@@ -115,8 +101,8 @@ static bool absorb(struct builder *builder, struct pending *pending, struct memb
         for (uint32_t at = heap->tree.first_child[id]; at < heap->tree.first_child[id + 1]; at++) {
             uint32_t child = heap->tree.children[at];
             bool is_kin = heap->class_ids[child] == heap->class_ids[id];
-            struct members *list = is_kin ? &pending->members : children;
-            if (list && !add_member(list, child, builder->error))
+            struct id_list *list = is_kin ? &pending->members : children;
+            if (list && !id_list_add(list, child, builder->error))
                 return false;
         }
     }
@@ -131,7 +117,7 @@ static bool add_pending(struct builder *builder)
 {
     struct class_tree *tree = builder->tree;
     struct pending pending = builder->stack[--builder->depth];
-    struct members children = {0};
+    struct id_list children = {0};
     bool is_leaf = pending.node.depth + 1 >= builder->limits->depth;
     bool ok = (pending.is_holder || absorb(builder, &pending, is_leaf ? NULL : &children)) &&
               array_reserve(&tree->nodes, &tree->capacity, tree->count + 1, builder->error);

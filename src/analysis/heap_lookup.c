@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/heap.h"
+#include "base/array.h"
 #include "base/units.h"
 
 uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted)
@@ -56,15 +57,8 @@ bool heap_string_of(const struct heap *heap, uint32_t id, struct string_value *s
         !object_reader_kept_strings(heap->reader, object_reader_string_chunk_of(heap->reader, id),
                                     &chunk, error))
         return false;
-    uint32_t low = 0, high = chunk.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (chunk.strings[middle].object_id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < chunk.count && chunk.strings[low].object_id == id)
-        *string = chunk.strings[low];
+    size_t index = array_count_below(chunk.strings, chunk.count, object_id, id);
+    if (index < chunk.count && chunk.strings[index].object_id == id)
+        *string = chunk.strings[index];
     return true;
 }

@@ -36,15 +36,6 @@ static int64_t *fate_of(struct sorter *sorter, struct key key)
     return sorter->last_fate;
 }
 
-static bool add_id(struct object_ids *list, uint32_t id, struct error *error)
-{
-    if (list->count == list->capacity &&
-        !array_reserve(&list->ids, &list->capacity, list->count + 1, error))
-        return false;
-    list->ids[list->count++] = id;
-    return true;
-}
-
 static bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool is_item)
 {
     struct object_groups *groups = sorter->groups;
@@ -60,7 +51,7 @@ static bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool i
     group->retained_bytes += retained[id];
     if (retained[id] > retained[group->largest_id])
         group->largest_id = id;
-    return add_id(&group->members, id, sorter->error);
+    return id_list_add(&group->members, id, sorter->error);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -176,7 +167,7 @@ bool object_groups_under(const struct heap *heap, const struct object_group *gro
     const struct dominator_tree *tree = &heap->tree;
     uint32_t class_id = heap->class_ids[group->largest_id];
     struct sorter sorter = {.heap = heap, .groups = groups, .error = error};
-    struct object_ids joined = {0}; /* whose children are yet to be sorted */
+    struct id_list joined = {0}; /* whose children are yet to be sorted */
     bool ok = true;
     for (size_t next = 0; ok && (joined.count || next < group->members.count);) {
         uint32_t parent = joined.count ? joined.ids[--joined.count] : group->members.ids[next++];
@@ -191,7 +182,7 @@ bool object_groups_under(const struct heap *heap, const struct object_group *gro
                 *fate = IS_INSIDE_PARENT;
             *count += fate && *fate == JOINS_PARENT;
             ok = fate && (*fate < UNDECIDED
-                              ? add_id(&joined, id, error)
+                              ? id_list_add(&joined, id, error)
                               : join_group(&sorter, fate, id, heap->class_ids[parent] != class_id));
         }
     }

@@ -3,16 +3,12 @@
 #ifndef HEAPDB_ANALYSIS_OBJECT_GROUPS_H
 #define HEAPDB_ANALYSIS_OBJECT_GROUPS_H
 
+#include "base/array.h"
 #include "analysis/heap.h"
-
-struct object_ids {
-    uint32_t *ids;
-    size_t count, capacity;
-};
 
 /* None of the members dominates another, so what they retain adds up. */
 struct object_group {
-    struct object_ids members;
+    struct id_list members;
     uint32_t largest_id;
     uint64_t retained_bytes;
     bool is_direct; /* its dominator, or at the top a root, refers to each member itself */

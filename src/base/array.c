@@ -1,6 +1,5 @@
 #include "base/array.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,4 +20,18 @@ bool array_reserve_sized(void **items, size_t *capacity, size_t needed, size_t i
     *items = moved;
     *capacity = grown;
     return true;
+}
+
+size_t array_count_below_sized(const void *items, size_t count, size_t item_size,
+                               size_t member_offset, uint32_t id)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const uint32_t *)((const char *)items + middle * item_size + member_offset) < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }

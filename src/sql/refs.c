@@ -25,19 +25,6 @@ static bool fetch_chunk(const struct position *position, struct object_reader *r
         reader, place / MAX_CHUNK_REFS, chunk, error);
 }
 
-static uint32_t count_before(const struct ref_chunk *chunk, uint32_t from_id)
-{
-    uint32_t low = 0, high = chunk->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (chunk->refs[middle].from_id < from_id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool start(void *state, struct open_snapshot *snapshot, const struct lookup *lookup,
                   struct error *error)
 {
@@ -58,7 +45,7 @@ static bool start(void *state, struct open_snapshot *snapshot, const struct look
     struct ref_chunk chunk;
     if (!fetch_chunk(position, reader, position->next_place, &chunk, error))
         return false;
-    position->next_place += count_before(&chunk, position->owners.first);
+    position->next_place += array_count_below(chunk.refs, chunk.count, from_id, position->owners.first);
     return true;
 }
 

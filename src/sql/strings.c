@@ -28,13 +28,7 @@ static bool start(void *state, struct open_snapshot *snapshot, const struct look
     position->chunk_index = object_reader_string_chunk_of(snapshot->reader, position->ids.first);
     if (!fetch_chunk(position, snapshot->reader, &chunk, error))
         return false;
-    for (uint32_t high = chunk.count; position->next_index < high;) {
-        uint32_t middle = position->next_index + (high - position->next_index) / 2;
-        if (chunk.strings[middle].object_id < position->ids.first)
-            position->next_index = middle + 1;
-        else
-            high = middle;
-    }
+    position->next_index = (uint32_t)array_count_below(chunk.strings, chunk.count, object_id, position->ids.first);
     return true;
 }
 

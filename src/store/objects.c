@@ -352,15 +352,7 @@ bool object_reader_find(struct object_reader *reader, uint64_t address, uint32_t
 
 static size_t first_chunk_reaching(const struct chunk_list *list, uint32_t object_id)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->heads[middle].last_id < object_id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_count_below(list->heads, list->count, last_id, object_id);
 }
 
 size_t object_reader_ref_chunk_of(const struct object_reader *reader, uint32_t from_id)
