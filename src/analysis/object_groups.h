@@ -3,8 +3,8 @@
 #ifndef HEAPDB_ANALYSIS_OBJECT_GROUPS_H
 #define HEAPDB_ANALYSIS_OBJECT_GROUPS_H
 
-#include "base/array.h"
 #include "analysis/heap.h"
+#include "base/array.h"
 
 /* None of the members dominates another, so what they retain adds up. */
 struct object_group {

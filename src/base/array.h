@@ -33,9 +33,10 @@ static inline bool id_list_add(struct id_list *list, uint32_t id, struct error *
 
 /* How many of the items, which ascend by their uint32_t `member`, have one below `id`. */
 #define array_count_below(items, count, member, id)                                                \
-    array_count_below_sized(                                                                       \
-        items, count, sizeof *(items),                                                             \
-        _Generic((items)->member, uint32_t: offsetof(__typeof__(*(items)), member)), id)
+    array_count_below_sized(items, count, sizeof *(items),                                         \
+                            _Generic((items)->member, uint32_t                                     \
+                                     : offsetof(__typeof__(*(items)), member)),                    \
+                            id)
 
 size_t array_count_below_sized(const void *items, size_t count, size_t item_size,
                                size_t member_offset, uint32_t id);

@@ -32,7 +32,8 @@ int sqlite3_heapdb_init(sqlite3 *db, char **message, const sqlite3_api_routines 
 {
     SQLITE_EXTENSION_INIT2(api)
     if (sqlite3_libversion_number() < OLDEST_SQLITE) {
-        *message = sqlite3_mprintf("heapdb needs SQLite 3.37 or later, not %s", sqlite3_libversion());
+        *message =
+            sqlite3_mprintf("heapdb needs SQLite 3.37 or later, not %s", sqlite3_libversion());
         return SQLITE_ERROR;
     }
     if (is_loaded(db))

@@ -45,7 +45,8 @@ static bool start(void *state, struct open_snapshot *snapshot, const struct look
     struct ref_chunk chunk;
     if (!fetch_chunk(position, reader, position->next_place, &chunk, error))
         return false;
-    position->next_place += array_count_below(chunk.refs, chunk.count, from_id, position->owners.first);
+    position->next_place +=
+        array_count_below(chunk.refs, chunk.count, from_id, position->owners.first);
     return true;
 }
 

@@ -28,7 +28,8 @@ static bool start(void *state, struct open_snapshot *snapshot, const struct look
     position->chunk_index = object_reader_string_chunk_of(snapshot->reader, position->ids.first);
     if (!fetch_chunk(position, snapshot->reader, &chunk, error))
         return false;
-    position->next_index = (uint32_t)array_count_below(chunk.strings, chunk.count, object_id, position->ids.first);
+    position->next_index =
+        (uint32_t)array_count_below(chunk.strings, chunk.count, object_id, position->ids.first);
     return true;
 }
 
