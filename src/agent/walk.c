@@ -4,6 +4,7 @@
 
 #include "agent/channel.h"
 #include "agent/message.h"
+#include "agent/text.h"
 
 enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
 
@@ -37,6 +38,16 @@ void walk_restart_on(struct walk *walk, int socket)
     stream_restart(&walk->stream, socket);
     if (walk->stream.blocks)
         walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
+}
+
+void walk_add_note(struct walk *walk, const char *note)
+{
+    if (!note)
+        return;
+    struct text text = {walk->notes, strlen(walk->notes), sizeof walk->notes};
+    text_add(&text, text.size ? "; also, " : "");
+    text_add(&text, note);
+    walk->summary.note = walk->notes;
 }
 
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns)

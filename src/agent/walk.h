@@ -40,6 +40,7 @@ struct walk {
     struct wire_summary summary;
     int generation, space; /* of the last place record; -1 before the first */
     bool lacked_room_to_fork;
+    char notes[1024]; /* for `walk_add_note` */
 };
 
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,
@@ -49,6 +50,10 @@ void walk_close(struct walk *walk);
 /* In a forked child: forgets what the parent has yet to send, and the pause limit, and goes on
  * on another socket. */
 void walk_restart_on(struct walk *walk, int socket);
+
+/* Adds to the summary's note what makes the snapshot slower or poorer than usual; NULL adds
+ * nothing. */
+void walk_add_note(struct walk *walk, const char *note);
 
 /* Sets the snapshot's time, and starts the pause limit from then. */
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns);

@@ -1,6 +1,8 @@
 /* Changes the profiling API for every profiler that comes after it, and then declines to stay.
- * MEDDLER_VERSION is the major version that the runtime claims. Each request for a module's
+ * MEDDLER_VERSION is the major version that the runtime claims. MEDDLER_HIDES_DESCRIPTOR spoils the
+ * mark at the start of its contract descriptor. Each request for a module's
  * metadata, which converts it, is refused and adds a byte to the file MEDDLER_LOG. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -26,12 +28,26 @@ static hresult refuse_metadata(void)
     return write(log_file, "x", 1) == 1 ? COM_FAIL : COM_NO_INTERFACE;
 }
 
-static void replace(const struct com_object *info, enum info_slot slot, com_method method)
+static void overwrite(uintptr_t address, uintptr_t word)
 {
-    uintptr_t address = (uintptr_t)&info->methods[slot], page = (uintptr_t)getpagesize();
+    uintptr_t page = (uintptr_t)getpagesize();
     if (mprotect((void *)(address / page * page), page, PROT_READ | PROT_WRITE) != 0)
         abort();
-    *(com_method *)address = method;
+    *(uintptr_t *)address = word;
+}
+
+static void replace(const struct com_object *info, enum info_slot slot, com_method method)
+{
+    overwrite((uintptr_t)&info->methods[slot], (uintptr_t)method);
+}
+
+static void hide_descriptor(const struct com_object *info)
+{
+    Dl_info runtime;
+    if (!dladdr(info->methods, &runtime))
+        abort();
+    void *library = dlopen(runtime.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    overwrite((uintptr_t)dlsym(library, "DotNetRuntimeContractDescriptor"), 0);
 }
 
 static hresult meddle(struct com_object *self, const struct com_object *info)
@@ -42,6 +58,8 @@ static hresult meddle(struct com_object *self, const struct com_object *info)
         version = (uint16_t)agent_parse_number(claimed);
         replace(info, INFO_GET_RUNTIME_INFORMATION, (com_method)claim_version);
     }
+    if (getenv("MEDDLER_HIDES_DESCRIPTOR"))
+        hide_descriptor(info);
     if (log) {
         log_file = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
         replace(info, INFO_GET_MODULE_METADATA, (com_method)refuse_metadata);

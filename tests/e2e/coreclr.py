@@ -18,6 +18,10 @@ OTHER_PROFILER = {
     "CORECLR_PROFILER": "{0A0B0C0D-0000-4000-8000-000000000001}",
     "CORECLR_PROFILER_PATH": str(BUILD / ".libs/libother-profiler.so"),
 }
+# See tests/agent/api_meddler.c.
+MEDDLER = {**OTHER_PROFILER, "CORECLR_PROFILER_PATH": str(BUILD / ".libs/libapi-meddler.so")}
+LATER_RUNTIME = {**MEDDLER, "MEDDLER_VERSION": "99"}
+UNKNOWN_RUNTIME = {**LATER_RUNTIME, "MEDDLER_HIDES_DESCRIPTOR": "1"}
 
 FILE = "heap.heapdb"
 

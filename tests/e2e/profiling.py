@@ -22,11 +22,14 @@ def launch(heapdb, runtime, sources, options, lines, env=None, arguments=(), **m
     return answers
 
 
-def attach(heapdb, spawn, process, *options, file=FILE):
+def attach(heapdb, spawn, process, *options, file=FILE, warning=None):
     """Starts a recorder, and waits for its first snapshot, by when it follows all it was asked to."""
     recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", file, *options], stderr=subprocess.STDOUT)
     line = recorder.read_line()
     if "--rundown" in options and "can crash a program" in line:
+        line = recorder.read_line()
+    if warning:
+        assert warning in line
         line = recorder.read_line()
     assert line.startswith("heapdb: recording")
     wait_until(lambda: heapdb.value(file, "SELECT count(*) FROM snapshots"), "the first snapshot")

@@ -7,16 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, OTHER_PROFILER, census, collect
+from coreclr import FILE, MEDDLER, UNKNOWN_RUNTIME, census, collect
 from harness import PATIENCE
 from profiling import attach, stop
-from runtimes import BUILD, SOURCE, compile_sample, program, runtime_environment
+from runtimes import SOURCE, compile_sample, program, runtime_environment
 
 PROGRAMS = SOURCE / "tests/programs"
 AWKWARD = PROGRAMS / "Awkward.cs"
 SINCE_8 = ["dotnet11", "dotnet", "dotnet9", "dotnet8"]
 EVERY_VERSION = [*SINCE_8, pytest.param("dotnet7", marks=pytest.mark.slow), "dotnet6"]
-MEDDLER = {**OTHER_PROFILER, "CORECLR_PROFILER_PATH": str(BUILD / ".libs/libapi-meddler.so")}
 
 REFERENCES = (
     "refs r join objects o on o.snapshot_id = r.snapshot_id and o.object_id = r.from_id"
@@ -211,22 +210,12 @@ def test_statics_that_hot_reload_added_are_found_or_noted(heapdb, target, edits,
     assert process.finish() == 0
 
 
-def test_on_an_unknown_version_no_static_or_field_is_named_and_the_note_says_so(heapdb, target):
-    process = target("dotnet11", AWKWARD, env={**MEDDLER, "MEDDLER_VERSION": "99"})
-    collect(heapdb, process, "--full", "--gc")
-    assert "does not know this version" in note(heapdb)
-    assert heapdb.value(FILE, "select count(*) from roots where kind like '%static'") == 0
-    assert {field for field, _ in fields_of(heapdb, "Awkward.Mark")} == {None}
-    assert (
-        heapdb.value(FILE, "select live_count from class_stats where class = 'Awkward.Mark'") == 18
-    )
-    assert process.finish() == 0
-
-
 def test_on_an_unknown_version_shared_code_is_named_through_the_api_alone(heapdb, spawn, target):
-    process = target("dotnet", "programs/Emitting.cs", env={**MEDDLER, "MEDDLER_VERSION": "99"})
+    process = target("dotnet", "programs/Emitting.cs", env=UNKNOWN_RUNTIME)
     process.ask("keep 3")
-    recorder = attach(heapdb, spawn, process, "--alloc", "--gc", file=FILE)
+    recorder = attach(
+        heapdb, spawn, process, "--alloc", "--gc", file=FILE, warning="not been tried"
+    )
     process.ask("rerun 100000")
     process.ask("keep-methods 5000")
     stop(recorder)

@@ -64,6 +64,12 @@ static bool start(void *state)
         {RUNTIME_PRIVATE_PROVIDER, KEYWORD_PRIVATE_GC, EVENT_LEVEL_INFORMATIONAL, NULL},
     };
     struct collections *all = state;
+    /* It reads the heap inside the GC's pauses, and goes by the order of the GC's events. */
+    if (!all->profiler->layout.is_tried || !clr_knows(&all->profiler->layout, PART_OBJECTS))
+        return session_fail(
+            all->session, FAILURE_UNSUPPORTED,
+            "heapdb does not know this runtime well enough to follow its collections "
+            "safely; record without --every-gc, or use a newer heapdb");
     /* See TURN_TO_SUSPEND, which only our own instances wait for. */
     if (!clr_is(&all->profiler->layout, CLR_SUSPENSIONS_MAY_OVERLAP) && has_other_profiler())
         return session_fail(all->session, FAILURE_UNSUPPORTED,

@@ -30,7 +30,7 @@ void type_describe_for_digest(struct digest *digest, void *context, uintptr_t pa
     uint32_t element = 0, rank = 0;
     if (part &&
         COM_CALL(profiler->info, INFO_IS_ARRAY_CLASS, part, &element, &inner, &rank) == COM_OK) {
-        digest_add_text(digest, array_has_bounds(part) ? "[*]" : "[]");
+        digest_add_text(digest, array_has_bounds(profiler, part) ? "[*]" : "[]");
         digest_add_number(digest, rank);
         digest_mention(digest, inner);
     } else if (part && class_info_read(profiler, part, &info)) {

@@ -160,17 +160,18 @@ static void spell_without_metadata(struct speller *speller, uintptr_t class)
     }
 }
 
-bool array_has_bounds(uintptr_t class)
+bool array_has_bounds(const struct profiler *profiler, uintptr_t class)
 {
     /* It has room for them. Every walk checks this size against the API. */
-    return class_at(class)->base_size > MIN_OBJECT_SIZE;
+    return clr_knows(&profiler->layout, PART_OBJECTS) &&
+           class_at(class)->base_size > MIN_OBJECT_SIZE;
 }
 
 static void spell_array(struct speller *speller, uintptr_t class, uintptr_t element, uint32_t rank)
 {
     spell_class(speller, element);
     text_add(speller->name, "[");
-    text_add(speller->name, rank == 1 && array_has_bounds(class) ? "*" : "");
+    text_add(speller->name, rank == 1 && array_has_bounds(speller->profiler, class) ? "*" : "");
     for (uint32_t dimension = 1; dimension < rank; dimension++)
         text_add(speller->name, ",");
     text_add(speller->name, "]");

@@ -22,7 +22,7 @@ bool class_info_read(struct profiler *profiler, uintptr_t class, struct class_in
 uint8_t type_read_composite(struct profiler *profiler, uintptr_t type, uintptr_t *target);
 
 /* Tells "T[*]" from "T[]". */
-bool array_has_bounds(uintptr_t class);
+bool array_has_bounds(const struct profiler *profiler, uintptr_t class);
 
 void type_describe(struct profiler *profiler, uintptr_t class,
                    struct class_description *description);

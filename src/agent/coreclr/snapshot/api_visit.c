@@ -1,6 +1,7 @@
 #include "agent/coreclr/snapshot/api_visit.h"
 
 #include "agent/coreclr/host/own_objects.h"
+#include "agent/coreclr/snapshot/known_classes.h"
 
 /* How many of an object's references are compared with the API's. */
 enum { CHECKED_REFERENCES = 32, MAX_PLAUSIBLE_SERIES = 1 << 16 };
@@ -69,9 +70,9 @@ static bool references_agree(uintptr_t object, const struct api_references *expe
 static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class, uint32_t number,
                        uint64_t size)
 {
-    if ((uintptr_t)object_class(object) != class ||
-        reported_size(object_size(object, object_class(object))) != reported_size(size))
-        heap->uses_api = true;
+    heap->uses_api =
+        heap->uses_api || (uintptr_t)object_class(object) != class ||
+        reported_size(object_size(object, object_class(object))) != reported_size(size);
     if (!heap->is_full)
         return;
     struct api_references expected = {.size = size};
@@ -81,10 +82,15 @@ static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class
         walk_add_link(heap->walk, SLOT_LOADER, number, expected.loader);
 }
 
+static bool ask_api(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size)
+{
+    return COM_CALL(info, INFO_GET_CLASS_FROM_OBJECT, object, class) >= 0 &&
+           COM_CALL(info, INFO_GET_OBJECT_SIZE2, object, size) >= 0;
+}
+
 bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size)
 {
-    if (COM_CALL(info, INFO_GET_CLASS_FROM_OBJECT, object, class) < 0 ||
-        COM_CALL(info, INFO_GET_OBJECT_SIZE2, object, size) < 0)
+    if (!ask_api(info, object, class, size))
         return false;
     /* It gives 0 for a collectible class once the GC has found its loader dead, though objects of
      * it may not be swept yet. It does so for free space too, which is no object. */
@@ -93,14 +99,20 @@ bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class
     return true;
 }
 
-bool api_visit_object(struct heap_walk *heap, uintptr_t object)
+/* The class is 0 for free space, and for dead objects that the API passes off as such. */
+static bool identify(struct heap_walk *heap, uintptr_t object, uintptr_t *class, uint64_t *size)
 {
-    uintptr_t class = 0;
-    uint64_t size = 0;
-    if (!api_read_object(heap->info, object, &class, &size) || !class) {
+    bool knows_objects = clr_knows(heap->layout, PART_OBJECTS);
+    if (!(knows_objects ? api_read_object : ask_api)(heap->info, object, class, size) || !*size)
         heap->is_lost = true;
-        return false;
-    }
+    return !heap->is_lost;
+}
+
+static bool visit_identified(struct heap_walk *heap, uintptr_t object, uintptr_t class,
+                             uint64_t size)
+{
+    if (!class)
+        return walk_tick(heap->walk);
     uint32_t number = walk_count(heap->walk, class, reported_size(size));
     if (!number)
         return false;
@@ -117,4 +129,27 @@ bool api_visit_object(struct heap_walk *heap, uintptr_t object)
     }
     heap->walk->next_address = object + object_stride(size);
     return true;
+}
+
+bool api_visit_object(struct heap_walk *heap, uintptr_t object)
+{
+    uintptr_t class = 0;
+    uint64_t size = 0;
+    return identify(heap, object, &class, &size) && visit_identified(heap, object, class, size);
+}
+
+void api_visit_ranges(struct heap_walk *heap)
+{
+    for (uint32_t i = 0; i < heap->range_count && !heap->is_lost; i++) {
+        const struct generation_range *range = &heap->ranges[i];
+        uintptr_t object = range->start, end = range->start + range->size, class = 0;
+        heap_walk_set_place(heap, range->generation);
+        for (uint64_t size = 0; object < end; object += object_stride(size)) {
+            if (!identify(heap, object, &class, &size) ||
+                !visit_identified(heap, object, class, size))
+                return;
+            heap->known->free_bytes += class ? 0 : object_stride(size);
+        }
+        heap->is_lost = object != end;
+    }
 }

@@ -15,10 +15,12 @@ void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *h
 {
     if (capture->statics)
         statics_add_roots(capture->statics, capture->profiler, capture->walk);
-    bool forks = capture->wants_fork || capture->needs_fork;
-    if (forks && fork_walk_start(&capture->child, &capture->heap, walk_heap))
+    bool needs_fork =
+        capture->is_unguarded || method_must_fork(capture->profiler, &capture->walk->request);
+    if ((capture->wants_fork || needs_fork) &&
+        fork_walk_start(&capture->child, &capture->heap, walk_heap))
         return;
-    if (!capture->needs_fork)
+    if (!needs_fork)
         capture->is_walked = walk_heap(&capture->heap);
 }
 
@@ -84,7 +86,7 @@ bool capture_while_suspended(struct capture *capture)
         enum background_state state = background_gc_state(profiler);
         if (state != BACKGROUND_RUNNING) {
             /* Quiet threads are no proof. If they misled us, only the child dies of it. */
-            capture->needs_fork = state == BACKGROUND_UNKNOWN;
+            capture->is_unguarded = state == BACKGROUND_UNKNOWN;
             break;
         }
         suspension_leave(profiler);
@@ -104,13 +106,28 @@ static bool fail_for_unknown_state(struct capture *capture)
                         "ruled out; try again, or use --gc");
 }
 
+static bool fail_for_no_child(struct capture *capture)
+{
+    bool gc_would_do = clr_knows(&capture->profiler->layout, PART_OBJECTS);
+    return session_fail(capture->session, FAILURE_UNSUPPORTED,
+                        "on a runtime that heapdb does not know, only a forked child may walk the "
+                        "heap, and %s; use %sa newer heapdb",
+                        capture->walk->lacked_room_to_fork
+                            ? "the memory limit leaves no room to fork"
+                            : "the target may not fork",
+                        gc_would_do ? "--gc, or " : "");
+}
+
 /* After the pause. */
 static bool finish_walk(struct capture *capture)
 {
     struct session *session = capture->session;
     if (capture->child.pid)
         capture->is_walked = fork_walk_finish(&capture->child, session, &capture->heap);
-    if (capture->needs_fork &&
+    bool must_fork = method_must_fork(capture->profiler, &capture->walk->request);
+    if (must_fork && !capture->child.pid && capture->walk->state == WALK_OK)
+        return fail_for_no_child(capture);
+    if (capture->is_unguarded &&
         (!capture->is_walked || atomic_load(&capture->profiler->background_gc.met_unknown_one)))
         return fail_for_unknown_state(capture);
     if (capture->heap.is_lost)
@@ -131,6 +148,30 @@ static void explain_method(struct capture *capture)
                        "the target may not fork, so it was paused for the whole walk");
 }
 
+/* Refuses, before any pause, what this runtime cannot give. */
+static bool check_request(struct capture *capture)
+{
+    const struct take_request *request = &capture->walk->request;
+    if (request->flags & TAKE_STRINGS && !clr_knows(&capture->profiler->layout, PART_OBJECTS))
+        return session_fail(capture->session, FAILURE_UNSUPPORTED,
+                            "heapdb does not know how this runtime stores strings; use --full in "
+                            "place of --strings, or a newer heapdb");
+    capture->walk->lacked_room_to_fork =
+        method_must_fork(capture->profiler, request) && !request->most_memory_to_fork;
+    if (capture->walk->lacked_room_to_fork)
+        return fail_for_no_child(capture);
+    return estimate_check_pause(capture->session, request);
+}
+
+static void add_notes(struct capture *capture)
+{
+    if (!capture->profiler->layout.is_tried)
+        walk_add_note(capture->walk, "heapdb has not been tried on this version of .NET");
+    walk_add_note(capture->walk, capture->heap.note);
+    if (capture->statics)
+        walk_add_note(capture->walk, statics_note(capture->statics));
+}
+
 bool capture_take(struct session *session, struct walk *walk)
 {
     struct profiler *profiler = session->context;
@@ -141,7 +182,7 @@ bool capture_take(struct session *session, struct walk *walk)
                               .wants_fork = walk->request.flags & TAKE_FORK};
     if (session->is_fenced)
         background_gc_rule_out_unknown(&profiler->background_gc);
-    if (!estimate_check_pause(session, &walk->request))
+    if (!check_request(&capture))
         return false;
 
     pthread_mutex_lock(&profiler->take_lock);
@@ -159,11 +200,10 @@ bool capture_take(struct session *session, struct walk *walk)
     taken = taken && finish_walk(&capture);
     if (taken) {
         explain_method(&capture);
+        add_notes(&capture);
         walk->summary.gc_resident_bytes =
             residency_of_gc_heap(capture.heap.lowest, capture.heap.highest);
     }
-    if (taken && capture.statics && statics_note(capture.statics))
-        walk->summary.note = statics_note(capture.statics);
     if (uses_gc)
         gc_walk_close(&capture);
     if (capture.heap.is_full)

@@ -16,7 +16,7 @@ struct capture {
     struct statics *statics; /* of a full snapshot */
 
     bool wants_fork;
-    bool needs_fork; /* walking in the target itself would not be safe */
+    bool is_unguarded; /* a background collection may be running, so only a child may walk */
     struct fork_walk child;
 
     bool is_walked; /* by us; a child's result comes later */

@@ -20,11 +20,16 @@ static bool needs_heap_dump(const struct profiler *profiler, const struct take_r
            method_uses_gc(profiler, request);
 }
 
+static bool forks(const struct profiler *profiler, const struct take_request *request)
+{
+    return (request->flags & TAKE_FORK) || method_must_fork(profiler, request);
+}
+
 /* What the walks add to the pause for each object. */
 static uint64_t object_ns(const struct profiler *profiler, const struct take_request *request)
 {
     uint64_t own_ns = request->flags & TAKE_FULL ? FULL_NS : CENSUS_NS;
-    return (request->flags & TAKE_FORK ? 0 : own_ns) +
+    return (forks(profiler, request) ? 0 : own_ns) +
            (needs_heap_dump(profiler, request) ? HEAP_DUMP_NS : 0);
 }
 
@@ -43,17 +48,17 @@ bool estimate_heap_is_small(struct session *session)
 bool estimate_snapshot(struct session *session, const struct take_request *request,
                        struct estimate *estimate)
 {
-    bool is_full = request->flags & TAKE_FULL, forks = request->flags & TAKE_FORK;
+    bool is_full = request->flags & TAKE_FULL, is_forked = forks(session->context, request);
     estimate->method = request->flags & TAKE_NEXT_GC               ? METHOD_OWN_GC
                        : method_uses_gc(session->context, request) ? METHOD_FORCED_GC
-                       : forks                                     ? METHOD_FORK
+                       : is_forked                                 ? METHOD_FORK
                                                                    : METHOD_SUSPEND;
     estimate->memory_bytes = is_full ? FULL_MEMORY : CENSUS_MEMORY;
     uint64_t objects = 0;
     if (!sample_heap(session, &objects))
         return true;
     uint64_t pause_ns = objects * object_ns(session->context, request) +
-                        (forks ? anonymous_memory() / FORK_BYTES_PER_NS : 0);
+                        (is_forked ? anonymous_memory() / FORK_BYTES_PER_NS : 0);
     if (estimate->method == METHOD_FORCED_GC)
         pause_ns += objects * COLLECTION_NS;
     estimate->object_count = (int64_t)objects;

@@ -27,7 +27,9 @@ enum { CHANGING = -1 };
 
 struct fork_result {
     bool is_complete;
-    struct wire_summary summary;
+    bool is_lost;
+    int64_t free_bytes;
+    const char *note;
     uintptr_t lowest, highest;
 };
 
@@ -81,7 +83,9 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
     struct walk *walk = heap->walk;
     walk_restart_on(walk, 0);
     bool is_walked = walk_heap(heap);
-    result->summary = walk->summary;
+    result->is_lost = heap->is_lost;
+    result->free_bytes = walk->summary.free_bytes;
+    result->note = heap->note;
     result->lowest = heap->lowest;
     result->highest = heap->highest;
     result->is_complete = is_walked && (!walk->stream.blocks ||
@@ -179,9 +183,9 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct h
     if (session_drain_walk(session, walk, has_roots) && has_roots)
         relay(child->socket, session);
     bool is_complete = child->result->is_complete && has_roots && !session->is_broken;
-    walk->summary.free_bytes = child->result->summary.free_bytes;
-    if (child->result->summary.note)
-        walk->summary.note = child->result->summary.note;
+    walk->summary.free_bytes = child->result->free_bytes;
+    heap->is_lost = child->result->is_lost;
+    heap->note = child->result->note;
     heap->lowest = child->result->lowest;
     heap->highest = child->result->highest;
 
@@ -192,5 +196,6 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct h
            session_fail(
                session, FAILURE_OTHER,
                "the forked walk ended early, for lack of memory or because the target unloaded "
-               "an assembly or ended; try without --fork");
+               "an assembly or ended; try %s",
+               walk->request.flags & TAKE_FORK ? "without --fork" : "again");
 }

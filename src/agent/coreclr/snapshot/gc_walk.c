@@ -317,13 +317,13 @@ void gc_walk_close(struct capture *capture)
     events_stop(capture->profiler, capture->profiler->gc_walk.event_session);
 }
 
-static void finish_summary(const struct gc_walk *gc, struct wire_summary *summary)
+static void finish_summary(const struct gc_walk *gc, struct walk *walk)
 {
     if (gc->is_forced && gc->resume_ns)
-        summary->pause_ns = (int64_t)(gc->resume_ns - gc->suspend_ns);
+        walk->summary.pause_ns = (int64_t)(gc->resume_ns - gc->suspend_ns);
     if (!gc->is_forced && gc->roots_request == ROOTS_REQUESTED_EARLY)
-        summary->note = "the runtime sent no events, so the pause was longer, and its figure "
-                        "includes the collection";
+        walk_add_note(walk, "the runtime sent no events, so the pause was longer, and its figure "
+                            "includes the collection");
 }
 
 bool gc_walk_take(struct capture *capture)
@@ -347,7 +347,7 @@ bool gc_walk_take(struct capture *capture)
         masks_set(profiler, gc, 0);
     }
     if (is_taken) {
-        finish_summary(gc, &capture->walk->summary);
+        finish_summary(gc, capture->walk);
         add_stack_roots(profiler, capture->walk);
     }
     agent_unmap(gc->stack_roots, MAX_STACK_ROOTS * sizeof *gc->stack_roots);

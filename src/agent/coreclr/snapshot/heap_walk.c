@@ -11,6 +11,25 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+static bool add_frozen_ranges(struct heap_walk *heap)
+{
+    enum { MAX_FROZEN_RANGES = 64 };
+    struct {
+        uintptr_t start;
+        uint64_t size, reserved_size;
+    } frozen[MAX_FROZEN_RANGES];
+    uint32_t count = 0;
+    if (!heap->has_frozen_heap)
+        return true;
+    if (COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_RANGES, &count, frozen) < 0 ||
+        count > MAX_FROZEN_RANGES || heap->range_count + count > MAX_HEAP_RANGES)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        heap->ranges[heap->range_count++] = (struct generation_range){
+            .generation = GENERATION_FROZEN, .start = frozen[i].start, .size = frozen[i].size};
+    return true;
+}
+
 bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk)
 {
     *heap = (struct heap_walk){.walk = walk,
@@ -19,11 +38,14 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
                                .layout = &profiler->layout,
                                .is_full = walk->request.flags & TAKE_FULL,
                                .wants_strings = walk->request.flags & TAKE_STRINGS,
-                               .uses_api = getenv(USE_API_VARIABLE) != NULL,
+                               .uses_api = getenv(USE_API_VARIABLE) ||
+                                           !clr_knows(&profiler->layout, PART_OBJECTS),
                                .has_frozen_heap = profiler->api_has_frozen_heap,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
     if (!clr_knows(&profiler->layout, PART_REGIONS))
         runtime_library_add_gc(&profiler->layout, profiler->info);
+    if (heap->ranges && add_frozen_ranges(heap))
+        heap->first_frozen = heap->ranges[0].start;
     return heap->known && heap->ranges;
 }
 
@@ -127,12 +149,14 @@ __attribute__((noinline)) int32_t heap_walk_visit(struct heap_walk *heap, uintpt
         return false;
     if (object != walk->next_address && !heap->knows_ranges)
         cross_gap(heap, object);
+    if (heap->uses_api)
+        return api_visit_object(heap, object);
 
     const struct method_table *class = object_class(object);
     struct known_class *entry = known_class_entry(heap->known, (uintptr_t) class);
     uint32_t number = known_class_number(heap->known, entry);
     if (entry->class != (uintptr_t) class) {
-        number = heap->uses_api ? 0 : class_table_number(walk->classes, (uintptr_t) class);
+        number = class_table_number(walk->classes, (uintptr_t) class);
         if (!number || !walk->tallies[number].count)
             return api_visit_object(heap, object);
         known_classes_learn(heap->known, walk, class, number);
@@ -184,6 +208,11 @@ static int32_t on_full_object(uintptr_t object, void *heap)
     return visit_reported_object(heap, object, true);
 }
 
+static int32_t on_object_ask_api(uintptr_t object, void *heap)
+{
+    return heap_walk_visit(heap, object);
+}
+
 static int32_t on_object_do_nothing(uintptr_t object, void *heap)
 {
     (void)object, (void)heap;
@@ -194,7 +223,7 @@ static void walk_ranges(struct heap_walk *heap)
 {
     for (uint32_t i = 0; i < heap->range_count; i++)
         note_region(heap, &heap->ranges[i]);
-    range_walk(heap);
+    (heap->uses_api ? api_visit_ranges : range_walk)(heap);
 }
 
 static bool api_agrees(struct com_object *info, const struct generation_range *range)
@@ -207,7 +236,8 @@ static bool api_agrees(struct com_object *info, const struct generation_range *r
             (told.start == range->start && told.size == range->size));
 }
 
-/* The regions that the runtime's walk would go through. The API must say the same of each. */
+/* The regions that the runtime's walk would go through. The API must say the same of each, and
+ * the frozen ones must be there: they come first, and the end of a list looks like a whole one. */
 static bool list_regions(struct heap_walk *heap)
 {
     struct own_memory memory;
@@ -215,9 +245,12 @@ static bool list_regions(struct heap_walk *heap)
     bool is_listed =
         clr_regions_list(&memory.clr, heap->ranges, MAX_HEAP_RANGES, &heap->range_count);
     own_memory_close(&memory);
-    for (uint32_t i = 0; is_listed && i < heap->range_count; i++)
+    bool has_frozen = !heap->first_frozen;
+    for (uint32_t i = 0; is_listed && i < heap->range_count; i++) {
         is_listed = api_agrees(heap->info, &heap->ranges[i]);
-    return is_listed;
+        has_frozen |= heap->ranges[i].start == heap->first_frozen;
+    }
+    return is_listed && has_frozen;
 }
 
 /* Only while its walk is on does the runtime keep the heap fit for one. So ours runs inside the
@@ -245,7 +278,7 @@ static bool finish(struct heap_walk *heap)
     known_classes_settle_all(heap->known, heap->walk);
     heap->walk->summary.free_bytes = (int64_t)heap->known->free_bytes;
     if (heap->uses_api)
-        heap->walk->summary.note = "read through the runtime's API, which makes the pause longer";
+        heap->note = "read through the runtime's API, which makes the pause longer";
     return !heap->is_lost && heap->walk->state == WALK_OK;
 }
 
@@ -254,33 +287,16 @@ bool heap_walk_suspended(struct heap_walk *heap)
     bool is_floor = heap->walk->request.flags & TAKE_FLOOR;
     enumerate(heap, is_floor ? on_object_do_nothing : on_first_object);
     if (!is_floor && !heap->knows_ranges && !heap->is_lost) {
-        heap->walk->summary.note = "walked by the runtime, as the GC's regions were not found, "
-                                   "which makes the pause longer";
-        enumerate(heap, heap->is_full ? on_full_object : on_census_object);
+        heap->note = "walked by the runtime, as the GC's regions were not found, "
+                     "which makes the pause longer";
+        enumerate(heap, heap->uses_api  ? on_object_ask_api
+                        : heap->is_full ? on_full_object
+                                        : on_census_object);
     }
     return finish(heap);
 }
 
 /* --- At the end of a collection --- */
-
-static bool add_frozen_ranges(struct heap_walk *heap)
-{
-    enum { MAX_FROZEN_RANGES = 64 };
-    struct {
-        uintptr_t start;
-        uint64_t size, reserved_size;
-    } frozen[MAX_FROZEN_RANGES];
-    uint32_t count = 0;
-    if (!heap->has_frozen_heap)
-        return true;
-    if (COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_RANGES, &count, frozen) < 0 ||
-        count > MAX_FROZEN_RANGES || heap->range_count + count > MAX_HEAP_RANGES)
-        return false;
-    for (uint32_t i = 0; i < count; i++)
-        heap->ranges[heap->range_count++] = (struct generation_range){
-            .generation = GENERATION_FROZEN, .start = frozen[i].start, .size = frozen[i].size};
-    return true;
-}
 
 void heap_walk_find_ranges(struct heap_walk *heap)
 {

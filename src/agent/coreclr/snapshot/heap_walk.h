@@ -19,8 +19,9 @@ struct heap_walk {
     struct known_classes *known;
     struct com_object *info;
     bool is_full, wants_strings;
-    bool uses_api; /* the direct reading is off, or has proved wrong */
-    bool is_lost;  /* the walk could not find its way through the heap */
+    bool uses_api;    /* the direct reading is off, or has proved wrong */
+    bool is_lost;     /* the walk could not find its way through the heap */
+    const char *note; /* why it was slower than usual; a constant, as a child may set it */
 
     const struct clr_layout *layout;
     bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
@@ -29,6 +30,7 @@ struct heap_walk {
     uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
 
     bool has_frozen_heap;
+    uintptr_t first_frozen; /* where the API says that a frozen region starts, or 0 */
     uint32_t range_count;
     struct generation_range *ranges; /* MAX_HEAP_RANGES */
 };

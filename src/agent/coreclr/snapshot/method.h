@@ -11,4 +11,14 @@ static inline bool method_uses_gc(const struct profiler *profiler,
     return (request->flags & (TAKE_GC | TAKE_NEXT_GC)) || !profiler->api_walks_heap;
 }
 
+/* Whether the walk rests on something that we have not seen this runtime do, so that only a child
+ * may risk it: outside a collection, that the guard against background collections holds; at the
+ * end of one, that objects lie end to end. */
+static inline bool method_must_fork(const struct profiler *profiler,
+                                    const struct take_request *request)
+{
+    return method_uses_gc(profiler, request) ? !clr_knows(&profiler->layout, PART_OBJECTS)
+                                             : !profiler->layout.is_tried;
+}
+
 #endif

@@ -13,8 +13,8 @@
 enum { FIELDS_AT_ONCE = 64, MAX_STATIC_NAME = 2 * MAX_NAME_UNITS };
 
 static const char unknown_version_note[] =
-    "heapdb does not know this version of .NET, so statics were not looked for and fields have no "
-    "names; use a newer heapdb";
+    "statics were not looked for and fields have no names, as heapdb does not know this runtime's "
+    "types; use a newer heapdb";
 static const char added_note[] = "statics that hot reload added to a generic class were not found, "
                                  "so what they hold may have no root";
 

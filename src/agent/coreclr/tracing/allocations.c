@@ -132,7 +132,11 @@ bool tracing_allocations_open(struct tracing *tracing)
         !(flags & FOLLOW_ALLOC_EXACT) && !clr_is(&profiler->layout, CLR_SAMPLES_ALLOCATIONS);
     tracing->tick_bytes[0] = tracing->tick_bytes[1] = SAMPLE_BYTES;
     COM_CALL(profiler->info, INFO_GET_LARGE_OBJECT_THRESHOLD, &tracing->large_size);
-    tracing->walker = stack_walker_create(profiler->info);
+    tracing->walker = stack_walker_create(profiler->info, profiler->layout.is_tried);
+    if (!profiler->layout.is_tried)
+        session_notice(tracing->session,
+                       "heapdb has not been tried on this version of .NET, so what a dynamic "
+                       "method allocates is charged to its caller");
     return tracing->walker || session_fail_for_memory(tracing->session);
 }
 

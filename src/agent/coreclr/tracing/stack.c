@@ -19,9 +19,9 @@ enum { CONTEXT_SP_OFFSET = 0x98, CONTEXT_FP_OFFSET = 0xA0 };
 enum { MEMO_COUNT = 1024, MEMO_WAYS = 4, HASHED_LINKS = 12, MAX_NATIVE_LINKS = 64 };
 
 #ifdef __x86_64__
-static const bool reads_frames = true;
+static const bool is_x64 = true;
 #else
-static const bool reads_frames = false;
+static const bool is_x64 = false;
 #endif
 
 struct span {
@@ -43,6 +43,7 @@ struct memo {
 
 struct stack_walker {
     struct com_object *info;
+    bool reads_frames;
     struct span runtime_code, agent_code;
     uintptr_t main_stack_top;
     _Atomic uint32_t evictions;
@@ -163,7 +164,8 @@ static hresult on_frame(uintptr_t function, uintptr_t address, uintptr_t frame_i
     (void)frame_info;
     struct trace *trace = data;
     struct position position = {0};
-    if (reads_frames && context && context_size > CONTEXT_FP_OFFSET + sizeof position.fp) {
+    if (trace->walker->reads_frames && context &&
+        context_size > CONTEXT_FP_OFFSET + sizeof position.fp) {
         memcpy(&position.sp, context + CONTEXT_SP_OFFSET, sizeof position.sp);
         memcpy(&position.fp, context + CONTEXT_FP_OFFSET, sizeof position.fp);
     }
@@ -238,7 +240,7 @@ size_t stack_walk(struct stack_walker *walker, uint64_t epoch, uint64_t frames[W
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), top = stack_top(walker, here);
     struct position innermost = {.sp = here, .fp = here};
-    bool is_found = reads_frames && find_innermost(walker, &innermost, top);
+    bool is_found = walker->reads_frames && find_innermost(walker, &innermost, top);
     uint64_t hash = is_found ? hash_stack(innermost, top, epoch) : 0;
     struct memo *ways = &walker->memos[(hash >> 1) % MEMO_COUNT];
     for (size_t way = 0; is_found && way < MEMO_WAYS; way++) {
@@ -276,12 +278,13 @@ static int widen_to_segment(struct dl_phdr_info *object, size_t size, void *data
     return 0;
 }
 
-struct stack_walker *stack_walker_create(struct com_object *info)
+struct stack_walker *stack_walker_create(struct com_object *info, bool knows_frames)
 {
     struct stack_walker *walker = agent_map(sizeof *walker);
     if (!walker)
         return NULL;
     walker->info = info;
+    walker->reads_frames = is_x64 && knows_frames;
     walker->main_stack_top = getauxval(AT_RANDOM);
     walker->runtime_code.start = (uintptr_t)info->methods[INFO_DO_STACK_SNAPSHOT];
     walker->agent_code.start = (uintptr_t)stack_walk;

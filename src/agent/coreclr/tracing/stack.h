@@ -8,7 +8,8 @@
 struct stack_walker;
 
 /* `info` is the runtime's ICorProfilerInfo, with stack snapshots enabled. NULL without memory. */
-struct stack_walker *stack_walker_create(struct com_object *info);
+/* `knows_frames`: this runtime's frames may be read directly, and not only through the API. */
+struct stack_walker *stack_walker_create(struct com_object *info, bool knows_frames);
 /* Takes NULL. */
 void stack_walker_destroy(struct stack_walker *walker);
 
