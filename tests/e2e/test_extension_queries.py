@@ -46,7 +46,13 @@ def test_text_in_hex_finds_its_address_whatever_the_key(db, condition, ids):
         assert [object_id for (object_id,) in rows] == ids
 
 
-@pytest.mark.parametrize("view", ["roots", "class_stats", "allocations"])
+@pytest.mark.parametrize("view", ["stack_callers", "class_stats", "allocations"])
 def test_an_older_file_leaves_the_names_of_unchanged_views_to_the_user(db, view):
     db.execute(f"CREATE TEMP TABLE {view} AS SELECT * FROM main.{view} LIMIT 1")
     assert db.execute(f"SELECT count(*) FROM {view}").fetchall() == [(1,)]
+
+
+def test_an_older_file_shows_its_roots_as_precise(db):
+    (count,) = db.execute("SELECT count(*) FROM main.roots").fetchone()
+    kinds = db.execute("SELECT is_conservative, count(*) FROM roots GROUP BY 1").fetchall()
+    assert kinds == [(0, count)]
