@@ -120,6 +120,7 @@ def test_record_launched(start, is_described):
     subject.assert_working()
     subject.assert_ends_well()
     assert matrix.litter_allocations(subject) == (57000, 57000 * OBJECT_SIZE, 0)
+    assert subject.rows("SELECT trigger FROM snapshots") == [("program",), ("exit",)]
     assert_graph(subject, is_described, had_collection=False)
 
 

@@ -33,7 +33,9 @@ static bool background_threads_are_quiet(const struct profiler *profiler, struct
 {
     struct gc_threads threads;
     uint64_t now = agent_now();
-    if (!gc_threads_read(&profiler->layout, &threads) || !watch->since_ns ||
+    /* An untried runtime's names for its threads prove nothing, but will do for this guess. */
+    bool is_read = gc_threads_read(&profiler->layout, &threads) || !profiler->layout.is_tried;
+    if (!is_read || !watch->since_ns ||
         !gc_threads_have_slept(&watch->threads, &threads))
         *watch = (struct quiet_watch){.since_ns = now, .threads = threads};
     return now - watch->since_ns >= QUIET_NS;
