@@ -3,6 +3,8 @@ unit_suite_sources += \
 	tests/unit/cache_test.c \
 	tests/unit/census_test.c \
 	tests/unit/chunk_test.c \
+	tests/unit/clr_descriptor_test.c \
+	tests/unit/clr_layout_test.c \
 	tests/unit/clr_statics_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
@@ -31,6 +33,7 @@ unit_support_sources += \
 	tests/unit/profile_fixture.c tests/unit/profile_fixture.h \
 	tests/unit/replay.c tests/unit/replay.h \
 	tests/unit/store_fixture.c tests/unit/store_fixture.h \
+	tests/unit/toy_memory.c tests/unit/toy_memory.h \
 	tests/unit/toy_series.c tests/unit/toy_series.h \
 	tests/unit/toy_heap.c tests/unit/toy_heap.h
 
