@@ -5,6 +5,7 @@ unit_suite_sources += \
 	tests/unit/chunk_test.c \
 	tests/unit/clr_descriptor_test.c \
 	tests/unit/clr_layout_test.c \
+	tests/unit/clr_metadata_test.c \
 	tests/unit/clr_statics_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
@@ -30,10 +31,12 @@ unit_suite_sources += \
 
 unit_support_sources += \
 	tests/fuzz/chunk_fuzz.c tests/fuzz/chunk_fuzz.h \
+	tests/fuzz/metadata_fuzz.c tests/fuzz/metadata_fuzz.h \
 	tests/unit/profile_fixture.c tests/unit/profile_fixture.h \
 	tests/unit/replay.c tests/unit/replay.h \
 	tests/unit/store_fixture.c tests/unit/store_fixture.h \
 	tests/unit/toy_memory.c tests/unit/toy_memory.h \
+	tests/unit/toy_module.c tests/unit/toy_module.h \
 	tests/unit/toy_series.c tests/unit/toy_series.h \
 	tests/unit/toy_heap.c tests/unit/toy_heap.h
 
@@ -70,6 +73,9 @@ libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
 libno_repair_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/host/follower_list.c \
 	tests/agent/no_repair.c
 libno_repair_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=guest_count_raise
+check_LTLIBRARIES += libmetadata-probe.la
+libmetadata_probe_la_SOURCES = $(libheapdb_coreclr_la_SOURCES) tests/agent/metadata_probe.c
+libmetadata_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=modules_close
 check_LTLIBRARIES += libapi-meddler.la
 libapi_meddler_la_SOURCES = tests/agent/api_meddler.c src/agent/system.c
 libapi_meddler_la_LDFLAGS = $(agent_ldflags) -Wl,-z,nodelete -rpath $(libdir)
@@ -92,4 +98,5 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.p
 
 # src/clr, and the agent's reader of its own memory, which the unit tests read theirs with.
 check_LTLIBRARIES += libagent-parts.la
-libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c
+libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c \
+	src/agent/text.c

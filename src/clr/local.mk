@@ -7,6 +7,10 @@ clr_sources = \
 	src/clr/layout.c src/clr/layout.h \
 	src/clr/layout_table.h \
 	src/clr/memory.h \
+	src/clr/metadata.c src/clr/metadata.h \
+	src/clr/metadata_schema.h \
+	src/clr/metadata_tables.c src/clr/metadata_tables.h \
+	src/clr/names.c src/clr/names.h \
 	src/clr/object.h \
 	src/clr/regions.c src/clr/regions.h \
 	src/clr/row_table.c src/clr/row_table.h \
@@ -17,3 +21,15 @@ clr_sources = \
 	src/clr/types.c src/clr/types.h
 
 coreclr_sources += $(clr_sources)
+
+# Needs clang and its libFuzzer. Assemblies that you put in fuzz/metadata-corpus join the seeds.
+.PHONY: fuzz-metadata
+fuzz-metadata: unit-tests$(EXEEXT)
+	$(MKDIR_P) fuzz/metadata-corpus
+	HEAPDB_FUZZ_SEEDS=fuzz/metadata-corpus ./unit-tests$(EXEEXT) clr_metadata
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(AM_CPPFLAGS) -o fuzz/metadata \
+		$(addprefix $(top_srcdir)/,tests/fuzz/metadata_fuzz.c src/agent/text.c src/base/text.c \
+			$(addprefix src/clr/,image.c metadata.c metadata_tables.c names.c signature.c))
+	fuzz/metadata -max_total_time=$(or $(FUZZ_SECONDS),60) -timeout=10 -artifact_prefix=fuzz/ \
+		fuzz/metadata-corpus

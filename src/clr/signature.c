@@ -2,12 +2,14 @@
 
 #include <stddef.h>
 
+enum { MAX_ARRAY_DEPTH = 32 };
+
 static uint32_t read_byte(struct signature *signature)
 {
-    return signature->at < signature->end ? *signature->at++ : 0;
+    return signature->at != signature->end ? *signature->at++ : 0;
 }
 
-static uint32_t read_number(struct signature *signature)
+uint32_t signature_read_number(struct signature *signature)
 {
     uint32_t number = read_byte(signature);
     int more = number < 0x80 ? 0 : number < 0xc0 ? 1 : 3;
@@ -19,19 +21,23 @@ static uint32_t read_number(struct signature *signature)
 static uint32_t read_token(struct signature *signature)
 {
     static const uint32_t kinds[] = {TOKEN_TYPE_DEFINITION, TOKEN_TYPE_REFERENCE, 0x1b000000, 0};
-    uint32_t coded = read_number(signature);
+    uint32_t coded = signature_read_number(signature);
     return kinds[coded & 3] | coded >> 2;
 }
 
 static void skip_array_shape(struct signature *signature)
 {
-    read_number(signature);
+    signature_read_number(signature);
     for (int list = 0; list < 2; list++)
-        for (uint32_t left = read_number(signature); left && signature->at < signature->end; left--)
-            read_number(signature);
+        for (uint32_t left = signature_read_number(signature);
+             left && signature->at != signature->end; left--)
+            signature_read_number(signature);
 }
 
-struct signature_type signature_read_type(struct signature *signature)
+static void skip_types(struct signature *signature, uint64_t count, int depth);
+
+/* Adds to `parts` the types that follow as parts of this one, apart from generic arguments. */
+static struct signature_type read_start(struct signature *signature, uint64_t *parts, int depth)
 {
     struct signature_type type = {.element = read_byte(signature)};
     while (type.element == ELEMENT_REQUIRED_MODIFIER || type.element == ELEMENT_OPTIONAL_MODIFIER) {
@@ -42,26 +48,31 @@ struct signature_type signature_read_type(struct signature *signature)
     case ELEMENT_GENERIC_INSTANCE:
         type.element = read_byte(signature);
         type.token = read_token(signature);
-        type.argument_count = read_number(signature);
+        type.argument_count = signature_read_number(signature);
         break;
     case ELEMENT_VALUE_TYPE:
     case ELEMENT_CLASS:
         type.token = read_token(signature);
         break;
     case ELEMENT_TYPE_PARAMETER:
-        type.token = read_number(signature);
+    case ELEMENT_METHOD_PARAMETER:
+        type.token = signature_read_number(signature);
         break;
     case ELEMENT_POINTER:
     case ELEMENT_BY_REFERENCE:
     case ELEMENT_VECTOR:
+        *parts += 1;
+        break;
     case ELEMENT_ARRAY:
-        signature_skip_types(signature, 1);
-        if (type.element == ELEMENT_ARRAY)
-            skip_array_shape(signature);
+        /* Its shape comes after its element, so this alone needs recursion. */
+        if (depth == MAX_ARRAY_DEPTH)
+            signature->at = signature->end;
+        skip_types(signature, 1, depth + 1);
+        skip_array_shape(signature);
         break;
     case ELEMENT_FUNCTION_POINTER:
         read_byte(signature);
-        signature_skip_types(signature, read_number(signature) + 1);
+        *parts += signature_read_number(signature) + 1;
         break;
     default:
         break;
@@ -69,10 +80,25 @@ struct signature_type signature_read_type(struct signature *signature)
     return type;
 }
 
+static void skip_types(struct signature *signature, uint64_t count, int depth)
+{
+    for (; count > 0 && signature->at != signature->end; count--) {
+        uint32_t arguments = read_start(signature, &count, depth).argument_count;
+        count += arguments;
+    }
+}
+
+struct signature_type signature_read_type(struct signature *signature)
+{
+    uint64_t parts = 0;
+    struct signature_type type = read_start(signature, &parts, 0);
+    skip_types(signature, parts, 0);
+    return type;
+}
+
 void signature_skip_types(struct signature *signature, uint32_t count)
 {
-    for (uint64_t left = count; left > 0 && signature->at < signature->end; left--)
-        left += signature_read_type(signature).argument_count;
+    skip_types(signature, count, 0);
 }
 
 bool element_is_reference(enum element_type element)

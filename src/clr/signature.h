@@ -20,6 +20,7 @@ enum element_type {
     ELEMENT_FUNCTION_POINTER = 0x1b,
     ELEMENT_OBJECT = 0x1c,
     ELEMENT_VECTOR = 0x1d,
+    ELEMENT_METHOD_PARAMETER = 0x1e,
     ELEMENT_REQUIRED_MODIFIER = 0x1f,
     ELEMENT_OPTIONAL_MODIFIER = 0x20,
 };
@@ -28,6 +29,7 @@ enum {
     TOKEN_TYPE_REFERENCE = 0x01000000,
     TOKEN_TYPE_DEFINITION = 0x02000000,
     TOKEN_FIELD = 0x04000000,
+    TOKEN_METHOD = 0x06000000,
 };
 #define TOKEN_KIND(token) ((token)&0xff000000U)
 #define TOKEN_ROW(token) ((token)&0xffffffU)
@@ -44,6 +46,9 @@ struct signature_type {
     uint32_t argument_count;
 };
 
+/* A number of 1, 2 or 4 bytes. */
+uint32_t signature_read_number(struct signature *signature);
+/* Arrays with bounds that are nested over 32 deep end the signature. */
 struct signature_type signature_read_type(struct signature *signature);
 void signature_skip_types(struct signature *signature, uint32_t count);
 

@@ -1,4 +1,4 @@
-/* The few COM types and slots of CoreCLR's profiling and metadata interfaces that we use.
+/* The few COM types and slots of CoreCLR's profiling interfaces that we use.
  * An object starts with a pointer to its table of methods, each of which takes the object first. */
 #ifndef HEAPDB_CORECLR_COM_H
 #define HEAPDB_CORECLR_COM_H
@@ -98,21 +98,6 @@ enum callback_slot {
     CALLBACK_EVENT_DELIVERED = 95,
     CALLBACK_LOAD_AS_NOTIFICATION_ONLY = 97,
     CALLBACK_SLOT_COUNT
-};
-
-/* IMetaDataImport */
-enum import_slot {
-    IMPORT_CLOSE_ENUM = 3,
-    IMPORT_FIND_TYPE_DEF_BY_NAME = 9,
-    IMPORT_GET_TYPE_DEF_PROPS = 12,
-    IMPORT_GET_TYPE_REF_PROPS = 14,
-    IMPORT_ENUM_FIELDS = 20,
-    IMPORT_FIND_FIELD = 28,
-    IMPORT_GET_METHOD_PROPS = 30,
-    IMPORT_GET_FIELD_PROPS = 57,
-    IMPORT_GET_CUSTOM_ATTRIBUTE_BY_NAME = 60,
-    IMPORT_IS_VALID_TOKEN = 61,
-    IMPORT_GET_NESTED_CLASS_PROPS = 62,
 };
 
 /* The event mask: the low word, and the high word shifted up by 32. */

@@ -5,7 +5,6 @@ coreclr_sources += \
 	src/agent/coreclr/host/continuations.c src/agent/coreclr/host/continuations.h \
 	src/agent/coreclr/host/events.c src/agent/coreclr/host/events.h \
 	src/agent/coreclr/host/factory.c \
-	src/agent/coreclr/host/field_definition.c src/agent/coreclr/host/field_definition.h \
 	src/agent/coreclr/host/follower.c src/agent/coreclr/host/follower.h \
 	src/agent/coreclr/host/gc_threads.c src/agent/coreclr/host/gc_threads.h \
 	src/agent/coreclr/host/guest_count.c src/agent/coreclr/host/guest_count.h \
@@ -16,6 +15,7 @@ coreclr_sources += \
 	src/agent/coreclr/host/profiler.c src/agent/coreclr/host/profiler.h \
 	src/agent/coreclr/host/runtime.c \
 	src/agent/coreclr/host/runtime_library.c src/agent/coreclr/host/runtime_library.h \
+	src/agent/coreclr/host/runtime_metadata.c src/agent/coreclr/host/runtime_metadata.h \
 	src/agent/coreclr/host/suspension.c src/agent/coreclr/host/suspension.h \
 	src/agent/coreclr/host/threads.c src/agent/coreclr/host/threads.h \
 	src/agent/coreclr/host/turns.c src/agent/coreclr/host/turns.h \

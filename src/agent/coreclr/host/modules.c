@@ -3,16 +3,11 @@
 #include <string.h>
 
 #include "agent/coreclr/host/own_memory.h"
-#include "agent/coreclr/host/runtime_library.h"
 #include "agent/text.h"
 #include "clr/image.h"
-#include "clr/signature.h"
 
 enum { MODULE_IS_DYNAMIC = 0x4, MODULE_IS_COLLECTIBLE = 0x8, MODULE_IS_FLAT = 0x20 };
-enum { DISPENSER_OPEN_SCOPE_ON_MEMORY = 5, OPEN_READ_ONLY = 0x10, MAX_PATH_UNITS = 4096 };
-
-static const struct guid import_id = {
-    0x7DAC8207, 0xD3AE, 0x4C75, {0x9B, 0x67, 0x92, 0x80, 0x1A, 0x49, 0x7D, 0x44}};
+enum { MAX_PATH_UNITS = 4096 };
 
 static void name_module(struct modules *modules, struct module *module, uint16_t *path,
                         uintptr_t assembly)
@@ -82,65 +77,41 @@ const struct module *modules_get(struct modules *modules, uintptr_t id)
     return module;
 }
 
-static struct com_object *find_dispenser(const struct com_object *info)
+static bool open_image_metadata(struct module *module)
 {
-    static const struct guid class_id = {
-        0xE5CB7A31, 0x7512, 0x11D2, {0x89, 0xCE, 0x00, 0x80, 0xC7, 0x92, 0xE5, 0xD8}};
-    static const struct guid interface_id = {
-        0x809C652E, 0x7396, 0x11D2, {0x97, 0x71, 0x00, 0xA0, 0xC9, 0xB4, 0xD5, 0x0C}};
-    hresult (*get_dispenser)(const struct guid *, const struct guid *, struct com_object **) =
-        runtime_library_symbol(info, "MetaDataGetDispenser");
-    struct com_object *dispenser = NULL;
-    if (get_dispenser)
-        get_dispenser(&class_id, &interface_id, &dispenser);
-    return dispenser;
-}
-
-/* Asking the runtime for a module's metadata converts it for good to a slower, writable form. So
- * we open a reader of our own on the image, where there is one. */
-static struct com_object *open_own_import(struct modules *modules, const struct module *module)
-{
-    if (!modules->has_sought_dispenser)
-        modules->dispenser = find_dispenser(modules->info);
-    modules->has_sought_dispenser = true;
+    if (!module->image || module->is_dynamic)
+        return false;
     uint32_t size = 0;
     struct own_memory memory;
     own_memory_open(&memory, NULL);
-    const uint8_t *metadata =
-        module->image && !module->is_dynamic
-            ? image_find_metadata(&memory.clr, module->image, module->is_flat, &size)
-            : NULL;
+    const uint8_t *bytes = image_find_metadata(&memory.clr, module->image, module->is_flat, &size);
     own_memory_close(&memory);
-    struct com_object *import = NULL;
-    if (metadata && modules->dispenser)
-        COM_CALL(modules->dispenser, DISPENSER_OPEN_SCOPE_ON_MEMORY, metadata, size, OPEN_READ_ONLY,
-                 &import_id, &import);
-    return import;
+    return bytes && image_metadata_open(&module->image_metadata, bytes, size);
 }
 
 /* Needs the lock. */
-static struct com_object *import_for(struct modules *modules, struct module *module, uint32_t token)
+static const struct metadata *metadata_for(struct modules *modules, struct module *module,
+                                           uint32_t token)
 {
-    if (!module->own_import && !module->runtime_import)
-        module->own_import = open_own_import(modules, module);
-    /* Hot reload adds tokens that the image lacks. */
-    bool has_row = TOKEN_ROW(token);
-    if (module->own_import &&
-        (!has_row || COM_CALL(module->own_import, IMPORT_IS_VALID_TOKEN, token)))
-        return module->own_import;
-    if (!module->runtime_import)
-        COM_CALL(modules->info, INFO_GET_MODULE_METADATA, module->id, 0, &import_id,
-                 &module->runtime_import);
-    return module->runtime_import;
+    struct runtime_metadata *asked = &module->runtime_metadata;
+    if (!module->has_image_metadata && !asked->import)
+        module->has_image_metadata = open_image_metadata(module);
+    /* Hot reload and other profilers add tokens that the image lacks. */
+    if (module->has_image_metadata &&
+        (!TOKEN_ROW(token) || tables_have(&module->image_metadata.tables, token)))
+        return &module->image_metadata.metadata;
+    return asked->import || runtime_metadata_open(asked, modules->info, module->id)
+               ? &asked->metadata
+               : NULL;
 }
 
-struct com_object *modules_import(struct modules *modules, uintptr_t id, uint32_t token)
+const struct metadata *modules_metadata(struct modules *modules, uintptr_t id, uint32_t token)
 {
     pthread_mutex_lock(&modules->lock);
     struct module *module = find_or_add(modules, id);
-    struct com_object *import = module ? import_for(modules, module, token) : NULL;
+    const struct metadata *metadata = module ? metadata_for(modules, module, token) : NULL;
     pthread_mutex_unlock(&modules->lock);
-    return import;
+    return metadata;
 }
 
 void modules_visit(struct modules *modules, void (*visit)(void *context, const struct module *),
@@ -158,17 +129,9 @@ void modules_visit(struct modules *modules, void (*visit)(void *context, const s
     COM_CALL(list, UNKNOWN_RELEASE);
 }
 
-static void release(struct com_object **object)
-{
-    if (*object)
-        COM_CALL(*object, UNKNOWN_RELEASE);
-    *object = NULL;
-}
-
 static void forget_at(struct modules *modules, size_t at)
 {
-    release(&modules->entries[at].own_import);
-    release(&modules->entries[at].runtime_import);
+    runtime_metadata_close(&modules->entries[at].runtime_metadata);
     modules->ids[at] = 0;
 }
 
@@ -186,7 +149,5 @@ void modules_close(struct modules *modules)
     pthread_mutex_lock(&modules->lock);
     for (; modules->count; modules->count--)
         forget_at(modules, modules->count - 1);
-    release(&modules->dispenser);
-    modules->has_sought_dispenser = false;
     pthread_mutex_unlock(&modules->lock);
 }

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "agent/coreclr/host/com.h"
+#include "agent/coreclr/host/runtime_metadata.h"
 
 struct module {
     uintptr_t id, domain;
@@ -15,7 +15,9 @@ struct module {
     uint32_t copy;  /* how many lasting modules of that name came before it */
     bool is_collectible, is_dynamic, is_flat;
     uintptr_t image;
-    struct com_object *own_import, *runtime_import;
+    bool has_image_metadata;
+    struct image_metadata image_metadata;
+    struct runtime_metadata runtime_metadata;
 };
 
 enum { MAX_MODULES = 1 << 15 };
@@ -23,8 +25,6 @@ enum { MAX_MODULES = 1 << 15 };
 struct modules {
     struct com_object *info;
     pthread_mutex_t lock;
-    struct com_object *dispenser;
-    bool has_sought_dispenser;
     size_t count;
     uintptr_t ids[MAX_MODULES]; /* those of `entries`, packed for searching; 0 when free */
     struct module entries[MAX_MODULES];
@@ -33,8 +33,9 @@ struct modules {
 /* Returns NULL for a module that is not fully loaded. Holds until it is unloaded. */
 const struct module *modules_get(struct modules *modules, uintptr_t id);
 
-/* An IMetaDataImport of the module that knows `token`, or NULL. The caller does not release it. */
-struct com_object *modules_import(struct modules *modules, uintptr_t id, uint32_t token);
+/* The metadata of the module that knows `token`, or NULL. It is that of the image, unless the token
+ * is newer or there is no image. Holds until the module is unloaded. */
+const struct metadata *modules_metadata(struct modules *modules, uintptr_t id, uint32_t token);
 
 /* Calls `visit`, which may be NULL, for each loaded module, in the order of their loading. Needs
  * the profiler's unload lock. */

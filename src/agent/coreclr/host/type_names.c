@@ -1,19 +1,17 @@
 #include "agent/coreclr/host/type_names.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "agent/coreclr/host/continuations.h"
 #include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/type_digest.h"
-#include "clr/signature.h"
+#include "clr/names.h"
 #include "clr/types.h"
 
-/* Deeper type arguments and enclosing types show as "...", and the name then ends in a digest. */
+/* Deeper type arguments show as "...", and the name then ends in a digest. */
 enum { MAX_DEPTH = 40 };
-enum { TYPE_VISIBILITY_MASK = 7, TYPE_FIRST_NESTED_VISIBILITY = 2 };
 
 struct speller {
     struct profiler *profiler;
@@ -67,68 +65,26 @@ static void note_module(struct speller *speller, uintptr_t id)
 
 static void spell_class(struct speller *speller, uintptr_t class);
 
-/* Replaces the "`N" that ends the name with the next N type arguments. */
-static void spell_arguments(struct speller *speller, size_t name_start,
-                            const struct class_info *class, uint32_t *used, bool is_innermost)
-{
-    struct text *name = speller->name;
-    const char *tick = strrchr(name->chars + name_start, '`');
-    uint64_t count = tick ? agent_parse_number(tick + 1) : 0;
-    if (is_innermost || count > class->argument_count - *used)
-        count = class->argument_count - *used;
-    if (!count)
-        return;
-    if (tick && tick[1 + strspn(tick + 1, "0123456789")] == '\0')
-        text_cut(name, (size_t)(tick - name->chars));
-    for (uint64_t i = 0; i < count; i++) {
-        text_add(name, i ? ", " : "<");
-        spell_class(speller, class->arguments[(*used)++]);
-    }
-    text_add(name, ">");
-}
+struct instance {
+    struct speller *speller;
+    const struct class_info *class;
+};
 
-/* Returns the enclosing type's token, or 0. */
-static uint32_t enclosing_type(struct com_object *import, uint32_t token)
+static void spell_argument(void *context, uint32_t index)
 {
-    uint32_t flags = 0, enclosing = 0;
-    COM_CALL(import, IMPORT_GET_TYPE_DEF_PROPS, token, NULL, 0, NULL, &flags, NULL);
-    if ((flags & TYPE_VISIBILITY_MASK) >= TYPE_FIRST_NESTED_VISIBILITY)
-        COM_CALL(import, IMPORT_GET_NESTED_CLASS_PROPS, token, &enclosing);
-    return enclosing;
-}
-
-static void add_simple_name(struct com_object *import, uint32_t token, struct text *name)
-{
-    uint16_t units[MAX_NAME_UNITS];
-    uint32_t length = 0;
-    if (COM_CALL(import, IMPORT_GET_TYPE_DEF_PROPS, token, units, MAX_NAME_UNITS, &length, NULL,
-                 NULL) >= 0)
-        text_add_utf16(name, units, MAX_NAME_UNITS);
-    else
-        text_add(name, "<unknown>");
+    const struct instance *instance = context;
+    spell_class(instance->speller, instance->class->arguments[index]);
 }
 
 static void spell_definition(struct speller *speller, const struct class_info *class)
 {
-    struct com_object *import =
-        modules_import(&speller->profiler->modules, class->module, class->token);
-    if (!import) {
-        text_add(speller->name, "<unknown>");
-        return;
-    }
-    uint32_t nest[MAX_DEPTH], used = 0;
-    size_t count = 0;
-    uint32_t token = class->token;
-    for (; token && count < MAX_DEPTH; token = enclosing_type(import, token))
-        nest[count++] = token;
-    speller->is_cut |= token || class->argument_count == MAX_TYPE_ARGUMENTS;
-    text_add(speller->name, token ? "...+" : "");
-    while (count-- > 0) {
-        size_t start = speller->name->size;
-        add_simple_name(import, nest[count], speller->name);
-        spell_arguments(speller, start, class, &used, count == 0);
-        text_add(speller->name, count ? "+" : "");
-    }
+    const struct metadata *metadata =
+        modules_metadata(&speller->profiler->modules, class->module, class->token);
+    struct instance instance = {.speller = speller, .class = class};
+    const struct type_arguments arguments = {
+        .count = class->argument_count, .add_name = spell_argument, .context = &instance};
+    bool is_whole = names_add_type(metadata, class->token, &arguments, speller->name);
+    speller->is_cut |= !is_whole || (metadata && class->argument_count == MAX_TYPE_ARGUMENTS);
 }
 
 uint8_t type_read_composite(struct profiler *profiler, uintptr_t type, uintptr_t *target)
@@ -227,30 +183,7 @@ void type_add_name(struct profiler *profiler, uintptr_t class, struct text *name
 void type_add_definition_name(struct profiler *profiler, uintptr_t module, uint32_t token,
                               struct text *name)
 {
-    struct speller speller = {.profiler = profiler, .name = name};
-    const struct class_info class = {.module = module, .token = token};
-    spell_definition(&speller, &class);
-}
-
-void type_add_reference_name(struct profiler *profiler, uintptr_t module, uint32_t token,
-                             struct text *name)
-{
-    struct com_object *import = modules_import(&profiler->modules, module, token);
-    uint32_t nest[MAX_DEPTH], length = 0;
-    size_t count = 0;
-    /* The scope of a nested type's reference is the reference to its enclosing type. */
-    while (import && TOKEN_KIND(token) == TOKEN_TYPE_REFERENCE && count < MAX_DEPTH) {
-        nest[count++] = token;
-        token = 0;
-        COM_CALL(import, IMPORT_GET_TYPE_REF_PROPS, nest[count - 1], &token, NULL, 0, NULL);
-    }
-    while (count-- > 0) {
-        uint16_t units[MAX_NAME_UNITS];
-        if (COM_CALL(import, IMPORT_GET_TYPE_REF_PROPS, nest[count], &token, units, MAX_NAME_UNITS,
-                     &length) >= 0)
-            text_add_utf16(name, units, MAX_NAME_UNITS);
-        text_add(name, count ? "+" : "");
-    }
+    names_add_type(modules_metadata(&profiler->modules, module, token), token, NULL, name);
 }
 
 bool method_add_name(struct profiler *profiler, uintptr_t function, struct text *name)
@@ -262,20 +195,18 @@ bool method_add_name_in(struct profiler *profiler, uintptr_t function, uintptr_t
                         struct text *name)
 {
     uintptr_t class = 0, module = 0;
-    uint32_t token = 0, type_token = 0, length = 0;
-    uint16_t units[MAX_NAME_UNITS];
+    uint32_t token = 0;
     if (COM_CALL(profiler->info, INFO_GET_FUNCTION_INFO, function, &class, &module, &token) < 0 ||
         !TOKEN_ROW(token))
         return false;
-    struct com_object *import = modules_import(&profiler->modules, module, token);
-    if (!import || COM_CALL(import, IMPORT_GET_METHOD_PROPS, token, &type_token, units,
-                            MAX_NAME_UNITS, &length) < 0)
+    const struct metadata *metadata = modules_metadata(&profiler->modules, module, token);
+    struct metadata_item method;
+    if (!metadata_read(metadata, token, &method, NULL))
         return false;
     if (class || shared_class)
         type_add_name(profiler, class ? class : shared_class, name);
     else
-        type_add_definition_name(profiler, module, type_token, name);
+        names_add_type(metadata, method.owner, NULL, name);
     text_add(name, ".");
-    text_add_utf16(name, units, MAX_NAME_UNITS);
-    return true;
+    return metadata_read(metadata, token, &method, name);
 }

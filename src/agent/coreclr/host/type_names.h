@@ -29,12 +29,10 @@ void type_describe(struct profiler *profiler, uintptr_t class,
 
 /* These add to the text. */
 void type_add_name(struct profiler *profiler, uintptr_t class, struct text *name);
-/* By metadata alone, so a generic type keeps its "`1". */
+/* By metadata alone, so a generic type keeps its "`1". The token may be that of a reference to a
+ * type in another module. */
 void type_add_definition_name(struct profiler *profiler, uintptr_t module, uint32_t token,
                               struct text *name);
-/* The same for a reference to a type in another module. */
-void type_add_reference_name(struct profiler *profiler, uintptr_t module, uint32_t token,
-                             struct text *name);
 /* "Namespace.Class.Method". False, adding nothing, for a method without metadata. */
 bool method_add_name(struct profiler *profiler, uintptr_t function, struct text *name);
 /* The same, given the class of code that instances of a generic class share: the API withholds it.

@@ -1,7 +1,6 @@
 #include "agent/coreclr/snapshot/field_names.h"
 
 #include "agent/coreclr/host/continuations.h"
-#include "agent/coreclr/host/field_definition.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 
@@ -48,10 +47,9 @@ static bool is_inline_array(const struct field_namer *namer, const struct class_
     if (!clr_is(&profiler->layout, CLR_HAS_INLINE_ARRAYS) ||
         class->parent != namer->structs->types.value_type_class)
         return false;
-    struct com_object *import = modules_import(&profiler->modules, class->module, class->token);
-    return import &&
-           COM_CALL(import, IMPORT_GET_CUSTOM_ATTRIBUTE_BY_NAME, class->token,
-                    u"System.Runtime.CompilerServices.InlineArrayAttribute", NULL, NULL) == COM_OK;
+    return metadata_has_attribute(modules_metadata(&profiler->modules, class->module, class->token),
+                                  class->token,
+                                  "System.Runtime.CompilerServices.InlineArrayAttribute");
 }
 
 /* The size of a field that has references, or 0 if it is a struct that was not found. */
@@ -75,13 +73,12 @@ static void name_offset(const struct field_namer *namer, uint64_t offset, struct
     for (int depth = 0; class && depth < MAX_EMBEDDING; depth++) {
         struct class_info owner;
         struct field_place place;
-        struct field_definition field;
+        struct metadata_item field;
         size_t size_before = name->size;
         text_add(name, depth ? "." : "");
         if (!find_field(namer->profiler, class, offset, &owner, &place) ||
-            !field_definition_read(
-                modules_import(&namer->profiler->modules, owner.module, place.token), place.token,
-                &field, name)) {
+            !metadata_read(modules_metadata(&namer->profiler->modules, owner.module, place.token),
+                           place.token, &field, name)) {
             text_cut(name, size_before);
             return;
         }

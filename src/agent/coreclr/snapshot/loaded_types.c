@@ -4,6 +4,7 @@
 
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
+#include "clr/names.h"
 #include "clr/types.h"
 
 struct listing {
@@ -26,12 +27,12 @@ static void find_core_library(void *context, const struct module *module)
 }
 
 /* Only for classes that are loaded before any managed code runs. */
-static uintptr_t find_basic_class(struct profiler *profiler, uintptr_t module, const uint16_t *name,
+static uintptr_t find_basic_class(struct profiler *profiler, uintptr_t module, const char *name,
                                   uint32_t *token)
 {
-    struct com_object *import = modules_import(&profiler->modules, module, 0);
     uintptr_t class = 0;
-    if (import && COM_CALL(import, IMPORT_FIND_TYPE_DEF_BY_NAME, name, 0, token) >= 0)
+    *token = names_find_type(modules_metadata(&profiler->modules, module, 0), name);
+    if (*token)
         COM_CALL(profiler->info, INFO_GET_CLASS_FROM_TOKEN_AND_TYPE_ARGS, module, *token, 0, NULL,
                  &class);
     return class;
@@ -62,14 +63,12 @@ static void calibrate(struct loaded_types *types, struct listing *listing)
     if (!module)
         return;
     uint32_t value_type = 0;
-    marks->object_class =
-        find_basic_class(profiler, module, u"System.Object", &marks->object_token);
-    marks->string_class =
-        find_basic_class(profiler, module, u"System.String", &marks->string_token);
-    types->value_type_class = find_basic_class(profiler, module, u"System.ValueType", &value_type);
+    marks->object_class = find_basic_class(profiler, module, "System.Object", &marks->object_token);
+    marks->string_class = find_basic_class(profiler, module, "System.String", &marks->string_token);
+    types->value_type_class = find_basic_class(profiler, module, "System.ValueType", &value_type);
     if (marks->string_class)
-        COM_CALL(modules_import(&profiler->modules, module, 0), IMPORT_FIND_FIELD,
-                 marks->string_token, u"Empty", NULL, 0, &marks->empty_string_token);
+        marks->empty_string_token = names_find_field(
+            modules_metadata(&profiler->modules, module, 0), marks->string_token, "Empty");
     types->tables = type_tables_find(listing->clr, marks, fits_every_module, listing);
     types->is_calibrated = true;
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "agent/coreclr/host/field_definition.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/static_list.h"
@@ -10,7 +9,7 @@
 #include "clr/row_table.h"
 #include "clr/statics.h"
 
-enum { FIELDS_AT_ONCE = 64, MAX_STATIC_NAME = 2 * MAX_NAME_UNITS };
+enum { MAX_STATIC_NAME = 2 * MAX_NAME_UNITS };
 
 static const char unknown_version_note[] =
     "statics were not looked for and fields have no names, as heapdb does not know this runtime's "
@@ -29,10 +28,11 @@ struct search {
 
 /* The class whose statics are being listed. */
 struct owner {
+    struct search *search;
     uintptr_t class, field_table;
     bool is_generic;
     uint32_t first_added_row; /* of the module's fields, or 0 */
-    struct com_object *import;
+    const struct metadata *metadata;
     bool has_sought_storage, has_storage;
     struct class_storage storage;
 };
@@ -46,12 +46,12 @@ static void add_field(struct search *search, const struct owner *owner, struct s
         return;
     }
     struct text name = text_begin(statics->names + statics->names_size, MAX_NAME_UNITS);
-    struct field_definition definition;
+    struct metadata_item definition;
     type_add_name(search->profiler, field.class, &name);
     /* However long the class's name, the field's has room. */
     name.capacity = MAX_STATIC_NAME;
     text_add(&name, ".");
-    field_definition_read(owner->import, field.token, &definition, &name);
+    metadata_read(owner->metadata, field.token, &definition, &name);
     field.name = (uint32_t)statics->names_size;
     statics->names_size += name.size + 1;
     statics->fields[statics->count++] = field;
@@ -155,10 +155,10 @@ static void add_static(struct search *search, struct owner *owner, uint32_t toke
         add_field(search, owner, field);
 }
 
-static bool may_hold_reference(struct com_object *import, uint32_t token)
+static bool may_hold_reference(const struct metadata *metadata, uint32_t token)
 {
-    struct field_definition field;
-    if (!field_definition_read(import, token, &field, NULL) ||
+    struct metadata_item field;
+    if (!metadata_read(metadata, token, &field, NULL) ||
         (field.flags & (FIELD_IS_STATIC | FIELD_IS_LITERAL | FIELD_HAS_ADDRESS)) != FIELD_IS_STATIC)
         return false;
     enum element_type element = signature_read_type(&field.type).element;
@@ -166,29 +166,29 @@ static bool may_hold_reference(struct com_object *import, uint32_t token)
            element_is_reference(element);
 }
 
+static void look_at_field(void *context, uint32_t token)
+{
+    struct owner *owner = context;
+    if (may_hold_reference(owner->metadata, token))
+        add_static(owner->search, owner, token);
+}
+
 static void add_statics_of(struct search *search, uintptr_t class, const struct class_info *info)
 {
-    struct owner owner = {.class = class,
+    struct owner owner = {.search = search,
+                          .class = class,
                           .field_table = info->module + search->structs->types.tables.fields,
                           .is_generic = info->argument_count > 0};
     /* After a hot reload, only metadata that has the added fields lists them. */
     uint32_t added = row_table_first_added(search->reader.clr, owner.field_table);
     owner.first_added_row = added;
-    owner.import = modules_import(&search->profiler->modules, info->module,
-                                  added ? TOKEN_FIELD | added : info->token);
-    if (!owner.import) {
+    owner.metadata = modules_metadata(&search->profiler->modules, info->module,
+                                      added ? TOKEN_FIELD | added : info->token);
+    if (!owner.metadata) {
         search->statics->note = STATICS_MISSING_NOTE;
         return;
     }
-    void *cursor = NULL;
-    uint32_t tokens[FIELDS_AT_ONCE], count = 0;
-    while (COM_CALL(owner.import, IMPORT_ENUM_FIELDS, &cursor, info->token, tokens, FIELDS_AT_ONCE,
-                    &count) == COM_OK)
-        for (uint32_t i = 0; i < count; i++)
-            if (may_hold_reference(owner.import, tokens[i]))
-                add_static(search, &owner, tokens[i]);
-    if (cursor)
-        COM_CALL(owner.import, IMPORT_CLOSE_ENUM, cursor);
+    metadata_visit_fields(owner.metadata, info->token, look_at_field, &owner);
 }
 
 static bool is_framework(const struct module *module)

@@ -16,10 +16,7 @@ static uint64_t hash_type_name(struct profiler *profiler, uintptr_t module, uint
 {
     char memory[MAX_NAME_UNITS];
     struct text name = text_begin(memory, sizeof memory);
-    if (TOKEN_KIND(token) == TOKEN_TYPE_DEFINITION)
-        type_add_definition_name(profiler, module, token, &name);
-    else
-        type_add_reference_name(profiler, module, token, &name);
+    type_add_definition_name(profiler, module, token, &name);
     return text_hash(0, name.chars);
 }
 
