@@ -6,6 +6,7 @@ unit_suite_sources += \
 	tests/unit/clr_descriptor_test.c \
 	tests/unit/clr_layout_test.c \
 	tests/unit/clr_metadata_test.c \
+	tests/unit/clr_object_ranges_test.c \
 	tests/unit/clr_statics_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
@@ -68,8 +69,9 @@ EXTRA_DIST += tests/run tests/provide tests/programs
 check_LTLIBRARIES = libother-profiler.la libwalk-probe.la libno-repair.la
 libother_profiler_la_SOURCES = tests/agent/other_profiler.c src/agent/system.c
 libother_profiler_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
-libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c
-libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir)
+libwalk_probe_la_SOURCES = $(agent_sources) $(coreclr_sources) tests/agent/walk_probe.c \
+	tests/agent/misled_walk.c
+libwalk_probe_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=clr_object_ranges_make
 libno_repair_la_SOURCES = $(agent_sources) $(coreclr_sources) src/agent/coreclr/host/follower_list.c \
 	tests/agent/no_repair.c
 libno_repair_la_LDFLAGS = $(agent_ldflags) -rpath $(libdir) -Wl,--wrap=guest_count_raise
@@ -99,4 +101,5 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.p
 # src/clr, and the agent's reader of its own memory, which the unit tests read theirs with.
 check_LTLIBRARIES += libagent-parts.la
 libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c \
-	src/agent/text.c
+	src/agent/text.c \
+	src/agent/coreclr/host/class_memory.c

@@ -97,28 +97,43 @@ static bool send_snapshot(struct session *session, struct walk *walk)
     return session_send_names(session) && session_send(session, &message);
 }
 
-static bool take_snapshot(struct session *session, const struct take_request *request)
+static bool try_snapshot(struct session *session, struct walk *walk)
 {
-    struct walk walk;
-    bool taken = walk_open(&walk, session->classes, session->socket, request);
-    if (!taken) {
-        walk_close(&walk);
-        return session_fail_for_memory(session);
-    }
-    taken = session->runtime->take(session, &walk);
-    if (!taken && walk.lacked_room_to_fork && session->failure == FAILURE_BUSY)
+    bool taken = session->runtime->take(session, walk);
+    if (!taken && walk->lacked_room_to_fork && session->failure == FAILURE_BUSY)
         session_fail(session, FAILURE_BUSY,
                      "only a forked child could walk the heap safely now, and the memory limit "
                      "leaves no room to fork; raise the limit, or use --gc while the program runs");
-    if (request->flags & TAKE_FULL)
+    if (walk->request.flags & TAKE_FULL)
         naming_want_layouts(&session->naming);
-    taken = check_walk(session, &walk) && taken;
-    session_drain_walk(session, &walk, taken);
-    if (walk.summary.working_set_bytes < 0)
-        walk.summary.working_set_bytes = agent_working_set();
-    taken = taken && send_snapshot(session, &walk);
-    walk_close(&walk);
-    return taken;
+    taken = check_walk(session, walk) && taken;
+    session_drain_walk(session, walk, taken);
+    if (walk->summary.working_set_bytes < 0)
+        walk->summary.working_set_bytes = agent_working_set();
+    return taken && send_snapshot(session, walk);
+}
+
+static bool start_over(struct session *session, const struct walk *walk,
+                       struct take_request *request)
+{
+    if (session->is_broken || !session->runtime->plan_retry ||
+        !session->runtime->plan_retry(session, walk, request))
+        return false;
+    struct message message = session_message(session, WIRE_START_OVER);
+    return session_send(session, &message);
+}
+
+static bool take_snapshot(struct session *session, struct take_request *request)
+{
+    for (;;) {
+        struct walk walk;
+        bool is_open = walk_open(&walk, session->classes, session->socket, request);
+        bool taken = is_open ? try_snapshot(session, &walk) : session_fail_for_memory(session);
+        bool tries_again = is_open && !taken && start_over(session, &walk, request);
+        walk_close(&walk);
+        if (!tries_again)
+            return taken;
+    }
 }
 
 static bool serve_take(struct session *session, const struct command *command)

@@ -26,6 +26,10 @@ struct runtime {
 
     /* Stops the world, walks, fills in `walk->summary`, and resumes on every path. */
     bool (*take)(struct session *session, struct walk *walk);
+    /* After a `take` that failed: whether to try again with `request`, which it may change. May be
+     * NULL. */
+    bool (*plan_retry)(struct session *session, const struct walk *walk,
+                       struct take_request *request);
     bool (*estimate)(struct session *session, const struct take_request *request,
                      struct estimate *estimate);
 

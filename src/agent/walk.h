@@ -23,6 +23,7 @@ struct take_request {
     uint64_t max_pause_ns; /* 0: no limit */
     uint64_t gc_timeout_ns;
     uint64_t most_memory_to_fork; /* anonymous bytes; with more, there is no room for a copy */
+    uint32_t miss_count;          /* attempts so far that ended in `walk.has_missed` */
 };
 
 enum walk_state { WALK_OK, WALK_TOO_LONG, WALK_STALLED, WALK_TOO_MANY_CLASSES };
@@ -40,6 +41,7 @@ struct walk {
     struct wire_summary summary;
     int generation, space; /* of the last place record; -1 before the first */
     bool lacked_room_to_fork;
+    bool has_missed;  /* it lost its way, and another moment may do better */
     char notes[1024]; /* for `walk_add_note` */
 };
 

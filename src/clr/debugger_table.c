@@ -8,8 +8,12 @@ enum {
     GENERATION_SIZE = 1,
     GENERATIONS_IN_ALL = 2,
     GENERATIONS = 6, /* 0 under Server GC */
+    BACKGROUND_STATE = 9,
+    CURRENT_REGION = 10,
+    ALLOCATION_END = 15,
     HEAP_COUNT = 22,
     HEAPS = 23,
+    CHANGES_UNDER_WAY = 24,
     HEAP_FIELDS = 30, /* these two point to lists of 32-bit offsets, with -1 for what a GC lacks */
     GENERATION_FIELDS = 31,
     WORD_COUNT
@@ -22,6 +26,8 @@ static const struct {
     size_t word, field;
 } heap_members[] = {
     {CLR_HEAP_GENERATIONS, GENERATIONS, 18},
+    {CLR_HEAP_CURRENT_REGION, CURRENT_REGION, 1},
+    {CLR_HEAP_ALLOCATION_END, ALLOCATION_END, 0},
 };
 enum { HEAP_FIELD_COUNT = 19 };
 
@@ -41,6 +47,8 @@ static bool read_table(const struct clr *clr, const uintptr_t *table, clr_item_s
     set(context, CLR_GENERATION_FIRST_REGION, generation.first_region);
     if (generation.allocation_start != -1)
         set(context, CLR_GENERATION_START, generation.allocation_start);
+    set(context, CLR_BACKGROUND_STATE, (int64_t)table[BACKGROUND_STATE]);
+    set(context, CLR_GC_CHANGES_UNDER_WAY, (int64_t)table[CHANGES_UNDER_WAY]);
     if (is_server) {
         set(context, CLR_GC_HEAP_COUNT, (int64_t)table[HEAP_COUNT]);
         set(context, CLR_GC_HEAPS, (int64_t)table[HEAPS]);

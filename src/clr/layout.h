@@ -12,7 +12,14 @@ enum clr_item {
 };
 
 /* A group of items that is of use only as a whole. Each needs the objects. */
-enum clr_part { PART_BEHAVIOUR, PART_OBJECTS, PART_TYPES, PART_STATICS, PART_REGIONS };
+enum clr_part {
+    PART_BEHAVIOUR,
+    PART_OBJECTS,
+    PART_TYPES,
+    PART_STATICS,
+    PART_REGIONS,
+    PART_ALLOCATION
+};
 
 /* In place of a value; see layout_table.h. */
 enum { CLR_NONE = -1, CLR_SEARCH = -2, CLR_LACKING = -3 };

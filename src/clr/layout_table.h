@@ -111,4 +111,15 @@ ITEM(REGION_RESERVED_END,       REGIONS, FIXED,   "HeapSegment.Reserved", 8,    
 ITEM(REGION_START,              REGIONS, FIXED,   "HeapSegment.Mem", 8,                  ALL(32))
 ITEM(REGION_FLAGS,              REGIONS, FIXED,   "HeapSegment.Flags", 8,                ALL(40))
 ITEM(REGION_NEXT,               REGIONS, FIXED,   "HeapSegment.Next", 8,                 ALL(48))
+
+/* --- Where the program allocates, for a walk that the runtime does not prepare --- */
+ITEM(HEAP_CURRENT_REGION,       ALLOCATION, CHECKED, NULL, 8,  ALL(LACKING))
+ITEM(HEAP_ALLOCATION_END,       ALLOCATION, CHECKED, NULL, 8,  ALL(LACKING))
+ITEM(GC_CHANGES_UNDER_WAY,      ALLOCATION, CHECKED, NULL, 4,  ALL(LACKING))
+ITEM(BACKGROUND_STATE,          ALLOCATION, CHECKED, NULL, 4,  ALL(LACKING))
+ITEM(BACKGROUND_STATE_IDLE,     ALLOCATION, FIXED,   NULL, 0,  ALL(2))
+ITEM(THREAD_NEXT_OBJECT,        ALLOCATION, CHECKED, NULL, 8,  ONLY_8(88))
+ITEM(THREAD_ALLOCATION_LIMIT,   ALLOCATION, CHECKED, NULL, 8,  ONLY_8(96))
+/* It points to the next thread's link. */
+ITEM(THREAD_LINK,               ALLOCATION, CHECKED, NULL, 8,  ONLY_8(232))
 // clang-format on

@@ -12,6 +12,7 @@ clr_sources = \
 	src/clr/metadata_tables.c src/clr/metadata_tables.h \
 	src/clr/names.c src/clr/names.h \
 	src/clr/object.h \
+	src/clr/object_ranges.c src/clr/object_ranges.h \
 	src/clr/regions.c src/clr/regions.h \
 	src/clr/row_table.c src/clr/row_table.h \
 	src/clr/signature.c src/clr/signature.h \

@@ -73,3 +73,34 @@ bool clr_regions_list(const struct clr *clr, struct generation_range *ranges, ui
     *count = listing.count;
     return heap_count > 0;
 }
+
+static bool comes_before(const struct generation_range *one, const struct generation_range *other)
+{
+    return one->start != other->start ? one->start < other->start
+                                      : one->generation > other->generation;
+}
+
+static void sift_down(struct generation_range *ranges, size_t at, size_t count)
+{
+    struct generation_range range = ranges[at];
+    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && comes_before(&ranges[child], &ranges[child + 1]);
+        if (!comes_before(&range, &ranges[child]))
+            break;
+        ranges[at] = ranges[child];
+    }
+    ranges[at] = range;
+}
+
+/* A heap sort, as qsort may allocate. */
+void clr_ranges_sort(struct generation_range *ranges, size_t count)
+{
+    for (size_t at = count / 2; at-- > 0;)
+        sift_down(ranges, at, count);
+    while (count-- > 1) {
+        struct generation_range last = ranges[count];
+        ranges[count] = ranges[0];
+        ranges[0] = last;
+        sift_down(ranges, 0, count);
+    }
+}

@@ -25,4 +25,7 @@ bool clr_heap_find(const struct clr *clr, size_t index, uintptr_t *heap);
 bool clr_regions_list(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
                       uint32_t *count);
 
+/* By their starts; of two that start together, the higher generation comes first. */
+void clr_ranges_sort(struct generation_range *ranges, size_t count);
+
 #endif

@@ -157,6 +157,9 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
     case WIRE_FAILED:
         accept_answer(intake, type == WIRE_FAILED, decoder);
         return true;
+    case WIRE_START_OVER:
+        heap_parts_clear(&intake->parts);
+        return true;
     case WIRE_NOTICE:
         accept_notice(intake, decoder);
         return true;

@@ -119,6 +119,8 @@ enum wire_message {
     /* After the hello and when asked, from an agent that knows its GC to have a limit.
      * u the limit, u the bytes that count against it */
     WIRE_HEAP_LIMIT,
+    /* Voids the parts of a snapshot sent so far; those of another attempt follow. */
+    WIRE_START_OVER,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,

@@ -117,6 +117,8 @@ static hresult initialize(struct com_object *self, struct com_object *unknown)
     (void)self;
     pthread_t thread;
     hresult result = COM_CALL(unknown, UNKNOWN_QUERY_INTERFACE, &info12, &info);
+    if (getenv("OTHER_PROFILER_HIDES_ITSELF"))
+        unsetenv("CORECLR_ENABLE_PROFILING");
     if (getenv("OTHER_PROFILER_SUSPENDS") && !agent_thread_start(&thread, keep_suspending, NULL))
         return COM_FAIL;
     if (result >= 0 && (getenv("OTHER_PROFILER_HOLDS_BACKGROUND") || hides_survivors()))

@@ -9,6 +9,7 @@ from harness import SERVER_GC, wait_until
 from runtimes import BUILD
 
 WITH_HEAP_WALK = ["dotnet11", "dotnet", "dotnet9"]
+WALKED_WITHOUT_GC = [*WITH_HEAP_WALK, "dotnet8"]
 GC_MODES = [pytest.param({}, id="workstation"), pytest.param(SERVER_GC, id="server")]
 # The runtime's other GC, which has segments in place of regions.
 SEGMENTS = {"DOTNET_GCName": "libclrgc.so"}

@@ -170,6 +170,6 @@ def test_waiting_for_a_collection_is_announced_and_can_be_interrupted(heapdb, ta
 
 
 def test_a_forced_collection_that_was_not_asked_for_is_announced(heapdb, target):
-    process = target("dotnet8", SAMPLE)
+    process = target("dotnet6", SAMPLE)
     assert "forced GC" in heapdb("collect", "-p", process.pid).stderr
     assert heapdb("collect", "-p", process.pid, "--gc").stderr == ""

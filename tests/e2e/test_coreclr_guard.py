@@ -4,12 +4,14 @@ import subprocess
 
 import pytest
 
-from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, assert_whole_snapshots, collect
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, WALKED_WITHOUT_GC, WITH_HEAP_WALK, assert_whole_snapshots, collect
 from coreclr import thread_names, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import BUILD, DOTNET_VERSIONS
 
 STRESS = "programs/Stress.cs"
+# Beside one that it knows of, the agent would force a collection on .NET 8.
+UNSEEN_PROFILER = {**OTHER_PROFILER, "OTHER_PROFILER_HIDES_ITSELF": "1"}
 
 
 def wait_for_background_collection(process):
@@ -19,8 +21,8 @@ def wait_for_background_collection(process):
 
 @pytest.mark.parametrize(
     "runtime, mode, attaches",
-    [("dotnet", SERVER_GC, 200), ("dotnet11", SERVER_GC, 20), ("dotnet9", SERVER_GC, 40), ("dotnet", {}, 40)],
-    ids=["server", "server-11", "server-9", "workstation"],
+    [("dotnet", SERVER_GC, 200), ("dotnet11", SERVER_GC, 20), ("dotnet9", SERVER_GC, 40), ("dotnet8", SERVER_GC, 20), ("dotnet", {}, 40)],
+    ids=["server", "server-11", "server-9", "server-8", "workstation"],
 )
 def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target, runtime, mode, attaches):
     process = target(runtime, STRESS, args=["background"], env=mode)
@@ -29,13 +31,14 @@ def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target
         wait_for_background_collection(process)
         collect(heapdb, process, *(["--full"] if attach % 4 == 0 else []))
     assert_whole_snapshots(heapdb, attaches)
+    assert heapdb.sql(FILE, "select distinct method from snapshots") == [{"method": "suspend"}]
     assert process.finish() == 0
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
 def test_an_attach_waits_for_a_background_collection_that_is_only_decided_on(heapdb, target, runtime, mode):
-    holder = {**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1", "OTHER_PROFILER_HOLDS_BACKGROUND": "1"}
+    holder = {**UNSEEN_PROFILER, "OTHER_PROFILER_IS_GUEST": "1", "OTHER_PROFILER_HOLDS_BACKGROUND": "1"}
     # A nursery that holds the ballast keeps the program from starting one itself. The JIT's tiers
     # would pause it too.
     quiet = {"DOTNET_GCgen0size": "20000000", "DOTNET_GCgen0MaxBudget": "20000000", "DOTNET_TieredCompilation": "0"}
@@ -47,16 +50,18 @@ def test_an_attach_waits_for_a_background_collection_that_is_only_decided_on(hea
         assert {process.read_line(), process.read_line()} == {"started", "ended"}
         wait_for_detach(process)
     assert_whole_snapshots(heapdb, 2)
+    assert heapdb.sql(FILE, "select distinct method from snapshots") == [{"method": "suspend"}]
     assert process.finish() == 0
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-def test_beside_another_profiler_the_walk_waits_for_background_collections(heapdb, target, mode):
-    process = target("dotnet", STRESS, args=["background"], env={**mode, **OTHER_PROFILER})
+@pytest.mark.parametrize("runtime, count", [("dotnet", 25), ("dotnet8", 8)])
+def test_beside_another_profiler_the_walk_waits_for_background_collections(heapdb, target, runtime, count, mode):
+    process = target(runtime, STRESS, args=["background"], env={**mode, **UNSEEN_PROFILER})
     wait_for_background_collection(process)
-    for _ in range(25):
-        collect(heapdb, process, "--full")
-    assert_whole_snapshots(heapdb, 25)
+    for _ in range(count):
+        assert "forced" not in collect(heapdb, process, "--full").stderr
+    assert_whole_snapshots(heapdb, count)
     assert process.finish() == 0
 
 
@@ -78,8 +83,9 @@ def test_background_collections_run_on_threads_of_the_name_that_the_guard_looks_
     assert {".NET BGC", ".NET Finalizer"} <= set(thread_names(process))
 
 
-def test_when_a_background_collection_cannot_be_ruled_out_only_a_child_walks(heapdb, target):
-    process = target("dotnet", STRESS, args=["300000"], env={**SERVER_GC, **OTHER_PROFILER})
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_when_a_background_collection_cannot_be_ruled_out_only_a_child_walks(heapdb, target, runtime):
+    process = target(runtime, STRESS, args=["300000"], env={**SERVER_GC, **UNSEEN_PROFILER})
     wait_until(lambda: process.ask("try-background") == "True", "a background collection")
     before = process.ask("collections")
     collect(heapdb, process, "--full")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, SEGMENTS, WITH_HEAP_WALK, census, collect, graph
-from harness import PATIENCE
+from coreclr import FILE, GC_MODES, SEGMENTS, WALKED_WITHOUT_GC, WITH_HEAP_WALK, census, collect, graph
+from harness import PATIENCE, SERVER_GC
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
 EXACT = "programs/Exact.cs"
-EACH_GC = [*GC_MODES, pytest.param(SEGMENTS, id="segments")]
 
 
 def references_from(heapdb, name):
@@ -88,7 +87,7 @@ def test_class_names_are_complete(heapdb, target, runtime):
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
 def test_no_collection_happens_unless_one_is_asked_for(heapdb, target, runtime, mode):
     process = target(runtime, EXACT, env=mode)
     process.ask("litter 777")
@@ -103,16 +102,9 @@ def test_no_collection_happens_unless_one_is_asked_for(heapdb, target, runtime, 
     assert [row["after_full_gc"] for row in heapdb.sql(FILE, "select * from snapshots")] == [0, 0, 1]
 
 
-def test_dotnet_8_is_walked_during_one_forced_collection_and_says_so(heapdb, target):
-    process = target("dotnet8", EXACT)
-    before = int(process.ask("collections"))
-    assert "forced" in collect(heapdb, process).stderr
-    assert int(process.ask("collections")) == before + 1
-    assert heapdb.value(FILE, "select method from snapshots") == "forced-gc"
-
-
-def test_generations_follow_the_collections(heapdb, target):
-    process = target("dotnet", EXACT)
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_generations_follow_the_collections(heapdb, target, runtime):
+    process = target(runtime, EXACT)
     for _ in range(3):
         collect(heapdb, process, "--full")
         process.ask("collect 2")
@@ -149,7 +141,7 @@ def test_asking_the_api_gives_what_reading_directly_does(heapdb, target, runtime
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
 def test_a_forked_walk_finds_the_same_objects_and_references(heapdb, target, runtime, mode):
     process = target(runtime, EXACT, env=mode)
     process.ask("litter 20000")
@@ -173,8 +165,9 @@ def test_the_walk_after_a_collection_can_be_forked_too(heapdb, target, runtime):
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-def test_the_gaps_in_blocked_threads_allocation_buffers_do_not_derail_the_walk(heapdb, target, mode):
-    process = target("dotnet", EXACT, env=mode)
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
+def test_the_gaps_in_blocked_threads_allocation_buffers_do_not_derail_the_walk(heapdb, target, runtime, mode):
+    process = target(runtime, EXACT, env=mode)
     process.ask("threads 64")
     collect(heapdb, process, "--full")
     assert census(heapdb, 1)["Exact.PerThread"][0] == 64
@@ -252,9 +245,13 @@ def dumpheap(folder, pid):
     return found
 
 
-@pytest.mark.parametrize("mode", EACH_GC)
-def test_every_class_has_the_count_and_bytes_that_dotnet_dump_finds(heapdb, target, mode):
-    process = target("dotnet", EXACT, env=mode)
+@pytest.mark.parametrize(
+    "runtime, mode",
+    [("dotnet", {}), ("dotnet", SERVER_GC), ("dotnet", SEGMENTS), ("dotnet8", {}), ("dotnet8", SERVER_GC)],
+    ids=["workstation", "server", "segments", "workstation-8", "server-8"],
+)
+def test_every_class_has_the_count_and_bytes_that_dotnet_dump_finds(heapdb, target, runtime, mode):
+    process = target(runtime, EXACT, env=mode)
     process.ask("threads 8")
     process.ask("litter 500000")
     collect(heapdb, process)

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from coreclr import FILE, GC_MODES, OTHER_PROFILER, WITH_HEAP_WALK, collect
+from coreclr import FILE, GC_MODES, OTHER_PROFILER, WALKED_WITHOUT_GC, collect
 from harness import HEAPDB, wait_until
 from runtimes import CORECLR, compile_sample
 
@@ -46,7 +46,7 @@ def assert_all_roots(heapdb):
     assert heapdb.value(FILE, f"select count(*) {queued}") == 1000
 
 
-@pytest.mark.parametrize("runtime", WITH_HEAP_WALK)
+@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
 def test_without_a_collection_every_static_has_its_name_and_no_class_is_initialised(heapdb, target, runtime):
     process = target(runtime, HELD)
     collect(heapdb, process, "--full")

@@ -34,9 +34,9 @@ pytestmark = [
 
 
 @pytest.fixture
-def can_walk(runtime):
-    """Whether the runtime's heap can be walked outside a collection."""
-    return major_version(runtime) >= 9
+def can_walk(runtime, allows_every_gc):
+    """Whether the heap can be walked outside a collection. Both take a pause of the agent's own."""
+    return major_version(runtime) >= 8 and allows_every_gc
 
 
 @pytest.fixture

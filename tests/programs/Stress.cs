@@ -3,12 +3,19 @@ using System;
 using System.Linq;
 using System.Reflection;
 using System.Reflection.Emit;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Stress
 {
     class Marker { public Marker Next; }
     class Link { public Link Next; public object Payload; }
+    class Visit { }
+    class Blocker
+    {
+        public static readonly ManualResetEventSlim Blocks = new ManualResetEventSlim();
+        ~Blocker() { Blocks.Set(); Thread.Sleep(Timeout.Infinite); }
+    }
 
     static class Program
     {
@@ -42,6 +49,36 @@ namespace Stress
             Thread.Sleep(1);
         }
 
+        delegate IntPtr ThreadBody(IntPtr argument);
+        [DllImport("libc")] static extern int pthread_create(out IntPtr thread, IntPtr attributes, ThreadBody body, IntPtr argument);
+        [DllImport("libc")] static extern int pthread_join(IntPtr thread, IntPtr result);
+        static readonly ThreadBody Visitor = argument => { PerThread = new Visit(); return argument; };
+
+        static bool VisitFromNativeThread() =>
+            pthread_create(out IntPtr thread, IntPtr.Zero, Visitor, IntPtr.Zero) == 0 && pthread_join(thread, IntPtr.Zero) == 0;
+
+        // It is the finalizer thread that cleans up after them.
+        static int StrandNativeThreads()
+        {
+            new Action(() => new Blocker())();
+            GC.Collect();
+            Blocker.Blocks.Wait();
+            return Enumerable.Range(0, 20).Count(_ => VisitFromNativeThread());
+        }
+
+        static void AllocateLarge()
+        {
+            PerThread = new object[Random.Shared.Next(10000, 200000)];
+            PerThread = GC.AllocateArray<byte>(Random.Shared.Next(100000), pinned: true);
+            PerThread = GC.AllocateUninitializedArray<long>(Random.Shared.Next(20000));
+        }
+
+        static readonly Lazy<ModuleBuilder> Lasting = new Lazy<ModuleBuilder>(() =>
+            AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Lasting"), AssemblyBuilderAccess.Run).DefineDynamicModule("m"));
+
+        // The object that stands for a type is frozen.
+        static void Freeze() => Lasting.Value.DefineType("Lasting.Type" + Guid.NewGuid().ToString("N")).CreateType();
+
         static void Work(string kind)
         {
             switch (kind)
@@ -49,6 +86,9 @@ namespace Stress
             case "background": Age(); GC.Collect(2, GCCollectionMode.Forced, blocking: false); Thread.Sleep(1); break;
             case "compacting": Age(); GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true); Thread.Sleep(2); break;
             case "allocating": PerThread = Chain(1000); break;
+            case "large": AllocateLarge(); Thread.Sleep(1); break;
+            case "native-threads": VisitFromNativeThread(); Thread.Sleep(1); break;
+            case "freezing": Freeze(); Thread.Sleep(5); break;
             case "unloading": EmitAndDrop(); break;
             case "threads":
                 var thread = new Thread(() => PerThread = Chain(10));
@@ -91,6 +131,7 @@ namespace Stress
                     "background-index" => BackgroundIndex(),
                     "try-background" => CanCollectInBackground(),
                     "start-background" => StartBackground(),
+                    "strand-native-threads" => StrandNativeThreads(),
                     "collections" => GC.CollectionCount(0),
                     _ => (object)"alive",
                 });

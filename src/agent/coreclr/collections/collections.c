@@ -1,10 +1,6 @@
 /* `record --every-gc`: starts the runtime's events, and hands each to the collection it is about.
  */
-#include <stdlib.h>
-#include <string.h>
-
 #include "agent/coreclr/collections/state.h"
-#include "wire/rendezvous.h"
 
 #define KEYWORD_SURVIVAL UINT64_C(0x400000)
 #define KEYWORD_PRIVATE_GC UINT64_C(0x1)
@@ -33,30 +29,6 @@ static bool set_armed(struct collections *all, bool is_armed)
     return is_suspended;
 }
 
-static bool is_switched_on(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && value[strspn(value, "0")];
-}
-
-/* In a list of "PATH={CLSID};". Ours is loaded at start-up only as a guest. */
-static bool lists_other_profiler(const char *variable)
-{
-    for (const char *id = getenv(variable); id && (id = strstr(id, "={")); id++)
-        if (strncasecmp(id + 1, CLSID_TEXT_GUEST, strlen(CLSID_TEXT_GUEST)) != 0)
-            return true;
-    return false;
-}
-
-static bool has_other_profiler(void)
-{
-    return is_switched_on("CORECLR_ENABLE_PROFILING") ||
-           (is_switched_on("CORECLR_ENABLE_NOTIFICATION_PROFILERS") &&
-            (lists_other_profiler("CORECLR_NOTIFICATION_PROFILERS") ||
-             lists_other_profiler("CORECLR_NOTIFICATION_PROFILERS_64") ||
-             lists_other_profiler("CORECLR_NOTIFICATION_PROFILERS_ARM64")));
-}
-
 static bool start(void *state)
 {
     static const struct event_provider providers[] = {
@@ -70,8 +42,7 @@ static bool start(void *state)
             all->session, FAILURE_UNSUPPORTED,
             "heapdb does not know this runtime well enough to follow its collections "
             "safely; record without --every-gc, or use a newer heapdb");
-    /* See TURN_TO_SUSPEND, which only our own instances wait for. */
-    if (!clr_is(&all->profiler->layout, CLR_SUSPENSIONS_MAY_OVERLAP) && has_other_profiler())
+    if (!suspension_is_safe(all->profiler))
         return session_fail(all->session, FAILURE_UNSUPPORTED,
                             "the program has another profiler, and before .NET 9 it would hang if "
                             "both paused it at once; record without --every-gc, or start it "

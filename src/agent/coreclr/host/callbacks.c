@@ -2,13 +2,16 @@
 #include "agent/coreclr/host/events.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/fork_walk.h"
+#include "agent/coreclr/snapshot/method.h"
 
 static hresult module_load_finished(struct profiler *profiler, uintptr_t module, hresult status)
 {
     /* The first module is the core library, loaded while the runtime starts. By the second it can
      * be suspended and traced, and none of the program's code has run. */
-    if (profiler->is_resident && atomic_fetch_add(&profiler->modules_loaded, 1) == 1)
+    if (profiler->is_resident && atomic_fetch_add(&profiler->modules_loaded, 1) == 1) {
+        method_prepare(profiler);
         resident_start(&coreclr_runtime, profiler, &profiler->options);
+    }
     if (status >= 0)
         FOLLOWERS_CALL(profiler, module_loaded, module);
     return COM_OK;

@@ -1,6 +1,7 @@
 coreclr_sources += \
 	src/agent/coreclr/host/background_gc.c src/agent/coreclr/host/background_gc.h \
 	src/agent/coreclr/host/callbacks.c \
+	src/agent/coreclr/host/class_memory.c src/agent/coreclr/host/class_memory.h \
 	src/agent/coreclr/host/com.h \
 	src/agent/coreclr/host/continuations.c src/agent/coreclr/host/continuations.h \
 	src/agent/coreclr/host/events.c src/agent/coreclr/host/events.h \

@@ -143,8 +143,10 @@ static void *serve_and_detach(void *argument)
 {
     struct profiler *profiler = argument;
     int socket = -1;
-    if (profiler->role != ROLE_FENCE)
+    if (profiler->role != ROLE_FENCE) {
+        method_prepare(profiler);
         socket = channel_accept(profiler->listener, CONNECT_TIMEOUT_MS);
+    }
     struct session *session =
         socket >= 0 ? session_create(socket, &coreclr_runtime, profiler, NULL) : NULL;
     if (session) {

@@ -24,6 +24,7 @@ struct profiler {
     enum agent_role role;
     struct com_object *info;
     bool api_has_frozen_heap, api_walks_heap; /* by the interfaces that `info` answers to */
+    bool walks_unaided;                       /* the API has no walk, and we can do without */
     char version[24];                         /* for people; code asks the layout */
     struct clr_layout layout;                 /* the GC's part is added under `take_lock` */
 

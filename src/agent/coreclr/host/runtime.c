@@ -5,6 +5,7 @@
 #include "agent/coreclr/snapshot/capture.h"
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/field_names.h"
+#include "agent/coreclr/snapshot/method.h"
 
 /* Needs the unload lock. Returns how many sessions there are then. */
 static int replace_session(struct profiler *profiler, struct session *from, struct session *to)
@@ -79,6 +80,7 @@ const struct runtime coreclr_runtime = {
     .close = close_session,
     .add_metadata = add_metadata,
     .take = capture_take,
+    .plan_retry = method_plan_retry,
     .estimate = estimate_snapshot,
     .follow = follow,
     .tick = followers_tick,

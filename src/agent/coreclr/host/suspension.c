@@ -1,10 +1,42 @@
 #include "agent/coreclr/host/suspension.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/turns.h"
 
 #define RETRY_NS (MILLISECOND_NS / 10)
 #define PATIENCE_NS (60 * SECOND_NS)
+
+static bool is_switched_on(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && value[strspn(value, "0")];
+}
+
+/* In a list of "PATH={CLSID};". Ours is loaded at start-up only as a guest. */
+static bool lists_other_profiler(const char *variable)
+{
+    for (const char *id = getenv(variable); id && (id = strstr(id, "={")); id++)
+        if (strncasecmp(id + 1, CLSID_TEXT_GUEST, strlen(CLSID_TEXT_GUEST)) != 0)
+            return true;
+    return false;
+}
+
+static bool has_other_profiler(void)
+{
+    return is_switched_on("CORECLR_ENABLE_PROFILING") ||
+           (is_switched_on("CORECLR_ENABLE_NOTIFICATION_PROFILERS") &&
+            (lists_other_profiler("CORECLR_NOTIFICATION_PROFILERS") ||
+             lists_other_profiler("CORECLR_NOTIFICATION_PROFILERS_64") ||
+             lists_other_profiler("CORECLR_NOTIFICATION_PROFILERS_ARM64")));
+}
+
+bool suspension_is_safe(const struct profiler *profiler)
+{
+    return clr_is(&profiler->layout, CLR_SUSPENSIONS_MAY_OVERLAP) || !has_other_profiler();
+}
 
 static void replace_callback_thread(struct suspension *suspension, pthread_t from, pthread_t to)
 {

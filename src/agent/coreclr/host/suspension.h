@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct profiler;
@@ -21,6 +22,10 @@ enum suspension_result {
     SUSPENSION_IN_GC_CALLBACK, /* waiting for that collection to end would be a deadlock */
     SUSPENSION_REFUSED,
 };
+
+/* False where one of ours could overlap another profiler's, and hang the program. Only our own
+ * instances wait for TURN_TO_SUSPEND. */
+bool suspension_is_safe(const struct profiler *profiler);
 
 /* Waits for a collection or another suspension to end. Nests on one thread. */
 enum suspension_result suspension_enter(struct profiler *profiler);

@@ -102,6 +102,12 @@ bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class
 /* The class is 0 for free space, and for dead objects that the API passes off as such. */
 static bool identify(struct heap_walk *heap, uintptr_t object, uintptr_t *class, uint64_t *size)
 {
+    /* A runtime that has no walk does not answer this outside a collection. */
+    if (heap->class_checker) {
+        *class = word_at(object);
+        *size = object_size(object, class_at(*class));
+        return true;
+    }
     bool knows_objects = clr_knows(heap->layout, PART_OBJECTS);
     if (!(knows_objects ? api_read_object : ask_api)(heap->info, object, class, size) || !*size)
         heap->is_lost = true;

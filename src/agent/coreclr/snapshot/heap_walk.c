@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "agent/coreclr/host/class_memory.h"
 #include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/runtime_library.h"
 #include "agent/coreclr/snapshot/api_visit.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/range_walk.h"
+#include "clr/object_ranges.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -30,6 +32,18 @@ static bool add_frozen_ranges(struct heap_walk *heap)
     return true;
 }
 
+/* Should it end before the pause, the walk misses. */
+static uintptr_t find_first_thread(struct com_object *info)
+{
+    struct com_object *list = NULL;
+    uintptr_t thread = 0;
+    if (COM_CALL(info, INFO_ENUM_THREADS, &list) < 0 || !list)
+        return 0;
+    COM_CALL(list, ENUMERATOR_NEXT, 1, &thread, NULL);
+    COM_CALL(list, UNKNOWN_RELEASE);
+    return thread;
+}
+
 bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk)
 {
     *heap = (struct heap_walk){.walk = walk,
@@ -40,17 +54,22 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
                                .wants_strings = walk->request.flags & TAKE_STRINGS,
                                .uses_api = getenv(USE_API_VARIABLE) ||
                                            !clr_knows(&profiler->layout, PART_OBJECTS),
+                               .is_unaided = profiler->walks_unaided,
                                .has_frozen_heap = profiler->api_has_frozen_heap,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
     if (!clr_knows(&profiler->layout, PART_REGIONS))
         runtime_library_add_gc(&profiler->layout, profiler->info);
     if (heap->ranges && add_frozen_ranges(heap))
         heap->first_frozen = heap->ranges[0].start;
+    if (heap->is_unaided)
+        heap->first_thread = find_first_thread(profiler->info);
     return heap->known && heap->ranges;
 }
 
 void heap_walk_close(struct heap_walk *heap)
 {
+    if (heap->is_lost)
+        heap->walk->has_missed = true;
     known_classes_destroy(heap->known);
     agent_unmap(heap->ranges, MAX_HEAP_RANGES * sizeof *heap->ranges);
 }
@@ -238,13 +257,9 @@ static bool api_agrees(struct com_object *info, const struct generation_range *r
 
 /* The regions that the runtime's walk would go through. The API must say the same of each, and
  * the frozen ones must be there: they come first, and the end of a list looks like a whole one. */
-static bool list_regions(struct heap_walk *heap)
+static bool list_regions(struct heap_walk *heap, const struct clr *clr)
 {
-    struct own_memory memory;
-    own_memory_open(&memory, heap->layout);
-    bool is_listed =
-        clr_regions_list(&memory.clr, heap->ranges, MAX_HEAP_RANGES, &heap->range_count);
-    own_memory_close(&memory);
+    bool is_listed = clr_regions_list(clr, heap->ranges, MAX_HEAP_RANGES, &heap->range_count);
     bool has_frozen = !heap->first_frozen;
     for (uint32_t i = 0; is_listed && i < heap->range_count; i++) {
         is_listed = api_agrees(heap->info, &heap->ranges[i]);
@@ -261,7 +276,10 @@ static int32_t on_first_object(uintptr_t object, void *context)
     struct heap_walk *heap = context;
     if (heap->knows_ranges)
         return false;
-    heap->knows_ranges = !heap->uses_api && list_regions(heap);
+    struct own_memory memory;
+    own_memory_open(&memory, heap->layout);
+    heap->knows_ranges = !heap->uses_api && list_regions(heap, &memory.clr);
+    own_memory_close(&memory);
     if (heap->knows_ranges)
         walk_ranges(heap);
     return false;
@@ -282,8 +300,45 @@ static bool finish(struct heap_walk *heap)
     return !heap->is_lost && heap->walk->state == WALK_OK;
 }
 
+/* --- Where the runtime has no walk --- */
+
+static bool find_object_ranges(struct heap_walk *heap, const struct clr *clr)
+{
+    if (!clr_gc_is_at_rest(clr) || !list_regions(heap, clr))
+        return false;
+    struct object_ranges ranges = {
+        .items = heap->ranges, .count = heap->range_count, .capacity = MAX_HEAP_RANGES};
+    if (!clr_object_ranges_make(clr, heap->first_thread, &ranges))
+        return false;
+    heap->range_count = ranges.count;
+    heap->known->free_bytes += ranges.unused_bytes;
+    for (uint32_t i = 0; i < heap->range_count; i++)
+        note_region(heap, &heap->ranges[i]);
+    return true;
+}
+
+static bool walk_unaided(struct heap_walk *heap)
+{
+    struct own_memory memory;
+    struct class_memory classes;
+    own_memory_open(&memory, heap->layout);
+    class_memory_open(&classes, &memory.clr);
+    heap->class_checker = &classes.clr;
+    heap->knows_ranges = true;
+    heap->is_lost = !find_object_ranges(heap, &memory.clr);
+    if (!heap->is_lost)
+        range_walk(heap);
+    heap->class_checker = NULL;
+    own_memory_close(&memory);
+    return finish(heap);
+}
+
+/* --- In our own suspension --- */
+
 bool heap_walk_suspended(struct heap_walk *heap)
 {
+    if (heap->is_unaided)
+        return walk_unaided(heap);
     bool is_floor = heap->walk->request.flags & TAKE_FLOOR;
     enumerate(heap, is_floor ? on_object_do_nothing : on_first_object);
     if (!is_floor && !heap->knows_ranges && !heap->is_lost) {

@@ -29,6 +29,11 @@ struct heap_walk {
     uint64_t range_size;
     uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
 
+    /* Where the runtime has no walk, and so does not prepare the heap for ours */
+    bool is_unaided;
+    uintptr_t first_thread;
+    const struct clr *class_checker; /* during such a walk, which trusts no word; else NULL */
+
     bool has_frozen_heap;
     uintptr_t first_frozen; /* where the API says that a frozen region starts, or 0 */
     uint32_t range_count;
@@ -43,7 +48,7 @@ void heap_walk_find_ranges(struct heap_walk *heap);
 
 /* Both return false when the walk was abandoned or got lost. */
 
-/* Inside our own suspension, with no background collection running; .NET 9 and later. */
+/* Inside our own suspension, with no background collection running. */
 bool heap_walk_suspended(struct heap_walk *heap);
 /* Inside GarbageCollectionFinished of a blocking collection, where the runtime refuses its own
  * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */

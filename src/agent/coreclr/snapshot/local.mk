@@ -9,7 +9,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/heap_walk.c src/agent/coreclr/snapshot/heap_walk.h \
 	src/agent/coreclr/snapshot/known_classes.c src/agent/coreclr/snapshot/known_classes.h \
 	src/agent/coreclr/snapshot/loaded_types.c src/agent/coreclr/snapshot/loaded_types.h \
-	src/agent/coreclr/snapshot/method.h \
+	src/agent/coreclr/snapshot/method.c src/agent/coreclr/snapshot/method.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \
 	src/agent/coreclr/snapshot/static_list.h \

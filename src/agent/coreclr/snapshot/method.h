@@ -8,7 +8,8 @@
 static inline bool method_uses_gc(const struct profiler *profiler,
                                   const struct take_request *request)
 {
-    return (request->flags & (TAKE_GC | TAKE_NEXT_GC)) || !profiler->api_walks_heap;
+    return (request->flags & (TAKE_GC | TAKE_NEXT_GC)) ||
+           !(profiler->api_walks_heap || profiler->walks_unaided);
 }
 
 /* Whether the walk rests on something that we have not seen this runtime do, so that only a child
@@ -20,5 +21,13 @@ static inline bool method_must_fork(const struct profiler *profiler,
     return method_uses_gc(profiler, request) ? !clr_knows(&profiler->layout, PART_OBJECTS)
                                              : !profiler->layout.is_tried;
 }
+
+/* Before the first session, once the GC has started. */
+void method_prepare(struct profiler *profiler);
+
+/* For `struct runtime`. An unaided walk that missed is tried again. Where none succeeds or can be
+ * made safe, a forced collection serves instead. */
+bool method_plan_retry(struct session *session, const struct walk *walk,
+                       struct take_request *request);
 
 #endif

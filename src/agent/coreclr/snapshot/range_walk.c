@@ -1,15 +1,27 @@
 #include "agent/coreclr/snapshot/range_walk.h"
 
 #include "agent/coreclr/snapshot/known_classes.h"
+#include "clr/object_ranges.h"
 
 /* In place of the next object's address. It lies past the end of every range. */
 #define STOPPED UINTPTR_MAX
 
+static bool has_class(struct heap_walk *heap, uintptr_t object)
+{
+    uintptr_t word = word_at(object);
+    if (!heap->class_checker)
+        return object_class(object);
+    return known_class_entry(heap->known, word)->class == word ||
+           clr_is_object_class(heap->class_checker, word);
+}
+
 /* Returns where the next object starts. */
-static __attribute__((noinline)) uintptr_t step_slowly(struct heap_walk *heap, uintptr_t object)
+static __attribute__((noinline)) uintptr_t step_slowly(struct heap_walk *heap, uintptr_t object,
+                                                       uintptr_t end)
 {
     const struct method_table *class = object_class(object);
-    if (!class || heap->is_lost)
+    if (heap->is_lost || end - object < MIN_OBJECT_SIZE || !has_class(heap, object) ||
+        object_size(object, class) > end - object)
         return STOPPED;
     if (!class_is_free_space(class))
         return heap_walk_visit(heap, object) ? heap->walk->next_address : STOPPED;
@@ -44,7 +56,7 @@ static inline uintptr_t count_object(struct heap_walk *heap, struct known_classe
     struct known_class *entry = known_class_entry(known, class);
     prefetch_objects_after(object);
     if (unlikely(!known_class_serves(entry, class)))
-        return step_slowly(heap, object);
+        return step_slowly(heap, object, STOPPED);
     uint64_t size = known_object_size(entry, object);
     known_class_count(entry, size);
     return object + object_stride(size);
@@ -124,9 +136,9 @@ static void write_ranges(struct heap_walk *heap)
         uintptr_t object = range->start, end = range->start + range->size;
         heap_walk_set_place(heap, range->generation);
         while (object < end) {
-            object = write_usual_objects(heap, object, end);
+            object = write_usual_objects(heap, object, end - SHAPE_SLOTS * sizeof(uintptr_t));
             if (object < end)
-                object = step_slowly(heap, object);
+                object = step_slowly(heap, object, end);
         }
         if (!check_end(heap, object, end))
             return;
