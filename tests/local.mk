@@ -7,7 +7,9 @@ unit_suite_sources += \
 	tests/unit/clr_layout_test.c \
 	tests/unit/clr_metadata_test.c \
 	tests/unit/clr_object_ranges_test.c \
+	tests/unit/clr_roots_test.c \
 	tests/unit/clr_statics_test.c \
+	tests/unit/clr_threads_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
 	tests/unit/gcdump_test.c \

@@ -11,11 +11,14 @@ enum {
     BACKGROUND_STATE = 9,
     CURRENT_REGION = 10,
     ALLOCATION_END = 15,
+    FINALIZER_QUEUE = 18,
     HEAP_COUNT = 22,
     HEAPS = 23,
     CHANGES_UNDER_WAY = 24,
+    HANDLE_MAP = 29,
     HEAP_FIELDS = 30, /* these two point to lists of 32-bit offsets, with -1 for what a GC lacks */
     GENERATION_FIELDS = 31,
+    BOOKKEEPING = 32,
     WORD_COUNT
 };
 
@@ -28,6 +31,7 @@ static const struct {
     {CLR_HEAP_GENERATIONS, GENERATIONS, 18},
     {CLR_HEAP_CURRENT_REGION, CURRENT_REGION, 1},
     {CLR_HEAP_ALLOCATION_END, ALLOCATION_END, 0},
+    {CLR_HEAP_FINALIZER_QUEUE, FINALIZER_QUEUE, 2},
 };
 enum { HEAP_FIELD_COUNT = 19 };
 
@@ -49,6 +53,8 @@ static bool read_table(const struct clr *clr, const uintptr_t *table, clr_item_s
         set(context, CLR_GENERATION_START, generation.allocation_start);
     set(context, CLR_BACKGROUND_STATE, (int64_t)table[BACKGROUND_STATE]);
     set(context, CLR_GC_CHANGES_UNDER_WAY, (int64_t)table[CHANGES_UNDER_WAY]);
+    set(context, CLR_HANDLE_MAP, (int64_t)table[HANDLE_MAP]);
+    set(context, CLR_GC_BOOKKEEPING, (int64_t)table[BOOKKEEPING]);
     if (is_server) {
         set(context, CLR_GC_HEAP_COUNT, (int64_t)table[HEAP_COUNT]);
         set(context, CLR_GC_HEAPS, (int64_t)table[HEAPS]);

@@ -18,7 +18,8 @@ enum clr_part {
     PART_TYPES,
     PART_STATICS,
     PART_REGIONS,
-    PART_ALLOCATION
+    PART_ALLOCATION,
+    PART_ROOTS
 };
 
 /* In place of a value; see layout_table.h. */

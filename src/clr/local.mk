@@ -3,6 +3,9 @@ clr_sources = \
 	src/clr/debugger_table.c src/clr/debugger_table.h \
 	src/clr/descriptor.c src/clr/descriptor.h \
 	src/clr/field_record.h \
+	src/clr/finalizer_queue.c src/clr/finalizer_queue.h \
+	src/clr/gc_bounds.c src/clr/gc_bounds.h \
+	src/clr/handles.c src/clr/handles.h \
 	src/clr/image.c src/clr/image.h \
 	src/clr/layout.c src/clr/layout.h \
 	src/clr/layout_table.h \
@@ -17,6 +20,7 @@ clr_sources = \
 	src/clr/row_table.c src/clr/row_table.h \
 	src/clr/signature.c src/clr/signature.h \
 	src/clr/statics.c src/clr/statics.h \
+	src/clr/thread_roots.c src/clr/thread_roots.h \
 	src/clr/thread_statics.c src/clr/thread_statics.h \
 	src/clr/type_tables.c src/clr/type_tables.h \
 	src/clr/types.c src/clr/types.h

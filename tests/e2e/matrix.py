@@ -108,18 +108,22 @@ def assert_census(subject):
     ]
 
 
-def assert_graph(subject, has_all_roots):
+def assert_graph(subject, after_gc):
     assert_census(subject)
     assert subject.rows(
         "SELECT field, count(DISTINCT to_id) FROM objects o JOIN refs r ON r.snapshot_id ="
         " o.snapshot_id AND from_id = object_id WHERE class = 'Matrix.Link' GROUP BY 1"
     ) == [("Next", LINKS - 1)]
-    roots = subject.rows(
-        "SELECT DISTINCT class, kind, name FROM roots JOIN objects USING (snapshot_id, object_id)"
-        " WHERE class IN ('Matrix.Anchor', 'Matrix.Link') ORDER BY 1"
+    assert subject.rows("SELECT DISTINCT has_all_roots FROM snapshots WHERE is_full") == [(1,)]
+    roots = "FROM roots JOIN objects USING (snapshot_id, object_id) WHERE class"
+    precise = subject.rows(
+        f"SELECT DISTINCT class, kind, name {roots} IN ('Matrix.Anchor', 'Matrix.Link')"
+        " AND NOT is_conservative ORDER BY 1"
     )
-    on_stack = [("Matrix.Anchor", "stack", "Matrix.Program.Main")] if has_all_roots else []
-    assert roots == [*on_stack, ("Matrix.Link", "static", "Matrix.Program.head")]
+    on_stack = [("Matrix.Anchor", "stack", "Matrix.Program.Main")] if after_gc else []
+    assert precise == [*on_stack, ("Matrix.Link", "static", "Matrix.Program.head")]
+    conservative = f"SELECT DISTINCT kind {roots} = 'Matrix.Anchor' AND is_conservative"
+    assert subject.rows(conservative) == ([] if after_gc else [("stack",)])
 
 
 def assert_string(subject):

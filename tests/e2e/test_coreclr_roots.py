@@ -51,7 +51,7 @@ def test_without_a_collection_every_static_has_its_name_and_no_class_is_initiali
     process = target(runtime, HELD)
     collect(heapdb, process, "--full")
     assert_statics(heapdb)
-    assert heapdb.value(FILE, "select has_all_roots from snapshots") == 0
+    assert heapdb.value(FILE, "select has_all_roots from snapshots") == 1
     assert process.ask("touched") == "False"
 
 

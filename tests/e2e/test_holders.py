@@ -3,6 +3,7 @@ import resource
 
 import pytest
 
+from coreclr import SEGMENTS
 from runtimes import BOTH
 
 FILE = "holders.heapdb"
@@ -10,8 +11,8 @@ FILE = "holders.heapdb"
 
 @pytest.fixture
 def collect(heapdb, target):
-    def take(runtime, *options, length=1000, blocks_finalizers=False):
-        process = target(runtime, "programs/Holders.cs", args=[length])
+    def take(runtime, *options, length=1000, blocks_finalizers=False, env=None):
+        process = target(runtime, "programs/Holders.cs", args=[length], env=env)
         if blocks_finalizers:
             assert process.ask("block") == "blocked"
         heapdb("collect", "-p", process.pid, "-o", FILE, "--full", *options)
@@ -53,7 +54,8 @@ def test_with_all_roots_locals_weak_tables_and_finalizers_are_told_apart(heapdb,
 
 @pytest.mark.parametrize("runtime", BOTH)
 def test_without_all_roots_nothing_is_called_garbage(heapdb, collect, runtime):
-    collect(runtime)
+    # On .NET, that takes a GC whose roots heapdb does not read.
+    collect(runtime, env=SEGMENTS)
     label = "garbage, or held by a stack or handle"
     assert paths(heapdb, "InsideDropped") == [f"{label} -> Dropped -> Inside: InsideDropped"]
     assert paths(heapdb, "OfDeadKey")[0].startswith(label)

@@ -85,7 +85,7 @@ def test_collect(start, setting, can_walk):
         ) == [(0 if is_forced else 777,)], options
         matrix.assert_census(subject)
         if "--full" in options or "--strings" in options:
-            matrix.assert_graph(subject, has_all_roots=is_forced)
+            matrix.assert_graph(subject, after_gc=is_forced)
         if "--strings" in options:
             matrix.assert_string(subject)
         subject.assert_healthy_after_detach()
@@ -98,7 +98,7 @@ def test_collect(start, setting, can_walk):
         assert "needs the main profiler slot" in subject.refusal("collect", "--next-gc")
     else:
         matrix.collect_at_next_gc(subject)
-        matrix.assert_graph(subject, has_all_roots=True)
+        matrix.assert_graph(subject, after_gc=True)
     subject.assert_healthy_after_detach()
     subject.assert_ends_well()
 
@@ -113,7 +113,7 @@ def test_record_attached(start, can_walk, allows_every_gc):
     recorder = subject.record("--rundown", "start", "--full")
     times = matrix.load_code(subject)
     matrix.stop(recorder)
-    matrix.assert_graph(subject, has_all_roots=not can_walk)
+    matrix.assert_graph(subject, after_gc=not can_walk)
     matrix.assert_code_map(subject, *times)
     subject.assert_healthy_after_detach()
 
@@ -154,7 +154,7 @@ def test_record_launched_with_exact_allocations_and_checkpoints(start, can_walk)
     assert matrix.litter_allocations(subject) == (57000, 57000 * OBJECT_SIZE, 0)
     matrix.assert_code_map(subject, before, after)
     assert subject.rows("SELECT label FROM snapshots WHERE snapshot_id = 1") == [("warm",)]
-    matrix.assert_graph(subject, has_all_roots=not can_walk)
+    matrix.assert_graph(subject, after_gc=not can_walk)
     ((time,),) = subject.rows(
         "SELECT time_ns + clock_origin_ns FROM checkpoints JOIN recordings USING (recording_id)"
         " WHERE name = 'warm'"
@@ -177,7 +177,7 @@ def test_an_agent_from_start_up(start, runtime):
     subject = start(env=resident_environment(runtime))
     assert subject.ask("mark early") == "False"
     subject.collect("--full", "--gc")
-    matrix.assert_graph(subject, has_all_roots=True)
+    matrix.assert_graph(subject, after_gc=True)
     matrix.stop(subject.record())
     matrix.assert_census(subject)
     assert subject.rows("SELECT time_ns < 0 FROM checkpoints WHERE name = 'early'") == [(1,)]

@@ -18,6 +18,7 @@ RUNTIME = "dotnet11"
 WITH_AND_WITHOUT = pytest.mark.parametrize(
     "is_described", [True, False], ids=["described", "undescribed"]
 )
+ONLY_STATICS = "; also, with this runtime or GC only statics are roots"
 UNTRIED = "heapdb has not been tried on this version of .NET"
 
 
@@ -37,18 +38,18 @@ def start(heapdb, spawn):
     return start_subject
 
 
-def assert_census(subject, is_described):
+def assert_census(subject, is_described, more_note=""):
     assert subject.rows(
         "SELECT class, live_count, live_bytes FROM class_stats WHERE snapshot_id = 1"
         " AND class IN ('Matrix.Anchor', 'Matrix.Link') ORDER BY 1"
     ) == [("Matrix.Anchor", 1, OBJECT_SIZE), ("Matrix.Link", LINKS, LINKS * OBJECT_SIZE)]
     ((note,),) = subject.rows("SELECT note FROM snapshots WHERE snapshot_id = 1")
-    assert note == UNTRIED if is_described else note.startswith(UNTRIED)
+    assert note == UNTRIED + more_note if is_described else note.startswith(UNTRIED)
     assert ("through the runtime's API" in note) != is_described
 
 
 def assert_graph(subject, is_described, had_collection):
-    assert_census(subject, is_described)
+    assert_census(subject, is_described, "" if had_collection else ONLY_STATICS)
     assert subject.rows(
         "SELECT field, count(DISTINCT to_id) FROM objects o JOIN refs r ON r.snapshot_id ="
         " o.snapshot_id AND from_id = object_id WHERE class = 'Matrix.Link' AND o.snapshot_id = 1"
@@ -77,9 +78,10 @@ def test_collect(start, is_described, gc_mode):
             "SELECT method, (SELECT total(live_count) FROM class_stats WHERE class ="
             " 'Matrix.Litter') FROM snapshots"
         ) == [("forced-gc", 0) if is_forced else ("fork", 777)]
-        assert_census(subject, is_described)
         if "--full" in options:
             assert_graph(subject, is_described, is_forced)
+        else:
+            assert_census(subject, is_described)
         subject.assert_healthy_after_detach()
 
     matrix.collect_at_next_gc(subject)

@@ -14,6 +14,7 @@ coreclr_sources += \
 	src/agent/coreclr/host/own_memory.c src/agent/coreclr/host/own_memory.h \
 	src/agent/coreclr/host/own_objects.h \
 	src/agent/coreclr/host/profiler.c src/agent/coreclr/host/profiler.h \
+	src/agent/coreclr/host/rehearsed_memory.c src/agent/coreclr/host/rehearsed_memory.h \
 	src/agent/coreclr/host/runtime.c \
 	src/agent/coreclr/host/runtime_library.c src/agent/coreclr/host/runtime_library.h \
 	src/agent/coreclr/host/runtime_metadata.c src/agent/coreclr/host/runtime_metadata.h \

@@ -8,7 +8,7 @@
 
 struct profiler;
 
-enum { MAX_MASK_USERS = 8 };
+enum { MAX_MASK_USERS = 12 };
 
 struct masks {
     pthread_mutex_t lock;

@@ -3,8 +3,10 @@
 #include "agent/coreclr/host/gc_threads.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/estimate.h"
+#include "agent/coreclr/snapshot/gc_roots.h"
 #include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/residency.h"
+#include "agent/coreclr/snapshot/stack_roots.h"
 #include "agent/coreclr/snapshot/statics.h"
 
 #define BACKGROUND_GC_PATIENCE_NS (60 * SECOND_NS)
@@ -35,8 +37,7 @@ static bool background_threads_are_quiet(const struct profiler *profiler, struct
     uint64_t now = agent_now();
     /* An untried runtime's names for its threads prove nothing, but will do for this guess. */
     bool is_read = gc_threads_read(&profiler->layout, &threads) || !profiler->layout.is_tried;
-    if (!is_read || !watch->since_ns ||
-        !gc_threads_have_slept(&watch->threads, &threads))
+    if (!is_read || !watch->since_ns || !gc_threads_have_slept(&watch->threads, &threads))
         *watch = (struct quiet_watch){.since_ns = now, .threads = threads};
     return now - watch->since_ns >= QUIET_NS;
 }
@@ -76,6 +77,14 @@ static bool suspend(struct capture *capture)
     }
 }
 
+/* Handles can be many, so a forked child reads them itself. */
+static bool walk_with_gc_roots(struct heap_walk *heap)
+{
+    if (gc_roots_add(heap->layout, heap->walk))
+        heap->walk->summary.flags |= SUMMARY_ALL_ROOTS;
+    return heap->walk->state == WALK_OK && heap_walk_suspended(heap);
+}
+
 bool capture_while_suspended(struct capture *capture)
 {
     struct profiler *profiler = capture->profiler;
@@ -94,7 +103,9 @@ bool capture_while_suspended(struct capture *capture)
         suspension_leave(profiler);
     }
     walk_start_clock(capture->walk, profiler->suspension.start_ns);
-    capture_heap(capture, heap_walk_suspended);
+    capture->has_stacks = capture->stacks && stack_roots_read(capture->stacks);
+    if (capture->walk->state == WALK_OK)
+        capture_heap(capture, capture->has_stacks ? walk_with_gc_roots : heap_walk_suspended);
     suspension_leave(profiler);
     summary->pause_ns = (int64_t)(agent_now() - summary->time_ns);
     summary->method = capture->child.pid ? METHOD_FORK : METHOD_SUSPEND;
@@ -124,6 +135,8 @@ static bool fail_for_no_child(struct capture *capture)
 static bool finish_walk(struct capture *capture)
 {
     struct session *session = capture->session;
+    if (capture->has_stacks && capture->walk->state == WALK_OK)
+        stack_roots_add(capture->stacks);
     if (capture->child.pid)
         capture->is_walked = fork_walk_finish(&capture->child, session, &capture->heap);
     bool must_fork = method_must_fork(capture->profiler, &capture->walk->request);
@@ -172,6 +185,11 @@ static void add_notes(struct capture *capture)
     walk_add_note(capture->walk, capture->heap.note);
     if (capture->statics)
         walk_add_note(capture->walk, statics_note(capture->statics));
+    if (capture->stacks && !(capture->walk->summary.flags & SUMMARY_ALL_ROOTS))
+        walk_add_note(capture->walk,
+                      capture->has_stacks
+                          ? "not all handles and finalizer queues could be read; use --gc"
+                          : stack_roots_note(capture->stacks));
 }
 
 bool capture_take(struct session *session, struct walk *walk)
@@ -197,6 +215,11 @@ bool capture_take(struct session *session, struct walk *walk)
         capture.statics = statics_find(session);
         taken = capture.statics || session_fail_for_memory(session);
     }
+    if (taken && capture.heap.is_full && !uses_gc) {
+        capture.stacks =
+            stack_roots_prepare(profiler, walk, statics_met_collectible(capture.statics));
+        taken = capture.stacks || session_fail_for_memory(session);
+    }
     if (taken)
         taken = uses_gc ? gc_walk_take(&capture) : capture_while_suspended(&capture);
     taken = taken && finish_walk(&capture);
@@ -210,6 +233,7 @@ bool capture_take(struct session *session, struct walk *walk)
         gc_walk_close(&capture);
     if (capture.heap.is_full)
         threads_untrack(profiler);
+    stack_roots_free(capture.stacks);
     statics_free(capture.statics);
     heap_walk_close(&capture.heap);
     pthread_mutex_unlock(&profiler->take_lock);

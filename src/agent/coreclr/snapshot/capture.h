@@ -6,6 +6,7 @@
 #include "agent/coreclr/snapshot/heap_walk.h"
 #include "agent/session.h"
 
+struct stack_roots;
 struct statics;
 
 struct capture {
@@ -13,7 +14,9 @@ struct capture {
     struct session *session;
     struct walk *walk;
     struct heap_walk heap;
-    struct statics *statics; /* of a full snapshot */
+    struct statics *statics;    /* of a full snapshot */
+    struct stack_roots *stacks; /* of one with no collection */
+    bool has_stacks;
 
     bool wants_fork;
     bool is_unguarded; /* a background collection may be running, so only a child may walk */

@@ -28,6 +28,7 @@ enum { CHANGING = -1 };
 struct fork_result {
     bool is_complete;
     bool is_lost;
+    uint32_t flags; /* of the summary */
     int64_t free_bytes;
     const char *note;
     uintptr_t lowest, highest;
@@ -84,6 +85,7 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
     walk_restart_on(walk, 0);
     bool is_walked = walk_heap(heap);
     result->is_lost = heap->is_lost;
+    result->flags = walk->summary.flags;
     result->free_bytes = walk->summary.free_bytes;
     result->note = heap->note;
     result->lowest = heap->lowest;
@@ -178,11 +180,12 @@ void fork_walk_cut_short(_Atomic pid_t *running, uint64_t patience_ns)
 bool fork_walk_finish(struct fork_walk *child, struct session *session, struct heap_walk *heap)
 {
     struct walk *walk = heap->walk;
-    /* The roots were taken before the fork. */
+    /* Statics and stacks were read before the fork. */
     bool has_roots = walk->stream.state == STREAM_OK;
     if (session_drain_walk(session, walk, has_roots) && has_roots)
         relay(child->socket, session);
     bool is_complete = child->result->is_complete && has_roots && !session->is_broken;
+    walk->summary.flags |= child->result->flags;
     walk->summary.free_bytes = child->result->free_bytes;
     heap->is_lost = child->result->is_lost;
     heap->note = child->result->note;

@@ -5,6 +5,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/field_names.c src/agent/coreclr/snapshot/field_names.h \
 	src/agent/coreclr/snapshot/fork_walk.c src/agent/coreclr/snapshot/fork_walk.h \
 	src/agent/coreclr/snapshot/gc_walk.c src/agent/coreclr/snapshot/gc_walk.h \
+	src/agent/coreclr/snapshot/gc_roots.c src/agent/coreclr/snapshot/gc_roots.h \
 	src/agent/coreclr/snapshot/heap_sample.c src/agent/coreclr/snapshot/heap_sample.h \
 	src/agent/coreclr/snapshot/heap_walk.c src/agent/coreclr/snapshot/heap_walk.h \
 	src/agent/coreclr/snapshot/known_classes.c src/agent/coreclr/snapshot/known_classes.h \
@@ -12,6 +13,8 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/method.c src/agent/coreclr/snapshot/method.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \
+	src/agent/coreclr/snapshot/stack_methods.c src/agent/coreclr/snapshot/stack_methods.h \
+	src/agent/coreclr/snapshot/stack_roots.c src/agent/coreclr/snapshot/stack_roots.h \
 	src/agent/coreclr/snapshot/static_list.h \
 	src/agent/coreclr/snapshot/static_roots.c \
 	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h \

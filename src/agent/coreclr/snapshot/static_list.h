@@ -23,6 +23,7 @@ struct static_field {
 struct statics {
     uintptr_t domain;
     const char *note;
+    bool has_met_collectible;
     bool is_misread; /* the API contradicted a `slot`, so none can be trusted */
     struct own_memory memory;
     size_t count, names_size;

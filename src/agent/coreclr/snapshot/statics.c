@@ -204,6 +204,7 @@ static void look_at_class(void *context, const struct module *module, uintptr_t 
     struct class_info info;
     struct_index_add(search->structs, search->profiler, class, module->is_collectible);
     search->statics->domain = module->domain;
+    search->statics->has_met_collectible |= module->is_collectible;
     if (!search->is_calibrated)
         calibrate(search);
     /* A collectible class's statics are no roots: its loader holds them. */
@@ -247,6 +248,11 @@ struct statics *statics_find(struct session *session)
 const char *statics_note(const struct statics *statics)
 {
     return statics->note;
+}
+
+bool statics_met_collectible(const struct statics *statics)
+{
+    return statics->has_met_collectible;
 }
 
 void statics_free(struct statics *statics)

@@ -13,6 +13,8 @@ struct statics;
 struct statics *statics_find(struct session *session);
 /* Why some are missing, or NULL. It is final once the roots are added. */
 const char *statics_note(const struct statics *statics);
+/* Whether a collectible class was among those that were searched. */
+bool statics_met_collectible(const struct statics *statics);
 /* Takes NULL. */
 void statics_free(struct statics *statics);
 
