@@ -38,6 +38,9 @@ static void search_for_regions(struct session *session, uint64_t searches)
     for (uint64_t i = 0; i < searches; i++) {
         const struct profiler *profiler = session->context;
         struct clr_layout layout = profiler->layout;
+        /* The descriptor was read at the start and is constant; parsing it would take most of the
+         * time. */
+        layout.descriptor = 0;
         runtime_library_add_gc(&layout, profiler->info);
         found += clr_knows(&layout, PART_REGIONS);
     }
