@@ -1,4 +1,4 @@
-/* Counts objects by class, and books them in the ledger. One thread uses a counter at a time, and
+/* A census that books what it counts in the ledger. One thread uses a counter at a time, and
  * only on memory that stands still. Everything here may run while the world is stopped. */
 #ifndef HEAPDB_CORECLR_COLLECTIONS_COUNTER_H
 #define HEAPDB_CORECLR_COLLECTIONS_COUNTER_H
@@ -6,15 +6,8 @@
 #include "agent/coreclr/collections/ledger.h"
 #include "agent/coreclr/collections/map.h"
 
-enum { COUNTER_SLOT_BITS = 9 };
-
-struct counter_slot {
-    uintptr_t key; /* the MethodTable with its low bits set; 0 in an empty slot */
-    uint32_t base_size, element_size;
-    struct tally tally;
-};
-
 struct counter {
+    struct census census;
     struct ledger *ledger;
     struct booking booking;
     struct com_object *info;
@@ -22,9 +15,9 @@ struct counter {
     uint64_t object_count;
     uint64_t span_bytes;  /* what the objects in spans take, with their alignment */
     uint64_t deadline_ns; /* for spans; none unless it is set after `counter_begin` */
-    uint32_t turns;
-    _Alignas(64) struct counter_slot slots[1 << COUNTER_SLOT_BITS];
-    uint32_t numbers[1 << COUNTER_SLOT_BITS]; /* of the slots' classes; 0 for free space */
+    uint32_t steps;       /* for looking at the clock now and then */
+    _Alignas(64) struct known_class entries[CACHE_SMALL];
+    uint32_t numbers[CACHE_SMALL];
 };
 
 extern const char counter_is_late[];
@@ -45,7 +38,7 @@ const char *counter_end(struct counter *counter);
 void counter_add_queue(struct counter *counter, struct span_queue *queue);
 void counter_add_spans(struct counter *counter, struct spans spans);
 void counter_add_span(struct counter *counter, struct span span);
-/* Returns where the next object or free space starts. After a failure, that is UINTPTR_MAX. */
+/* Returns where the next object or free space starts. After a failure, that is CENSUS_STOPPED. */
 uintptr_t counter_add_object(struct counter *counter, uintptr_t object);
 /* A walk must arrive exactly at its span's end. */
 void counter_check_end(struct counter *counter, struct span rest);

@@ -3,12 +3,8 @@
 #define HEAPDB_CORECLR_COLLECTIONS_MAP_H
 
 #include "agent/coreclr/host/com.h"
+#include "agent/coreclr/snapshot/census.h"
 #include "agent/coreclr/snapshot/heap_walk.h"
-
-/* Objects and free space, back to back. */
-struct span {
-    uintptr_t start, end;
-};
 
 struct spans {
     struct span *items;

@@ -47,7 +47,7 @@ static uintptr_t find_first_thread(struct com_object *info)
 bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk)
 {
     *heap = (struct heap_walk){.walk = walk,
-                               .known = known_classes_create(),
+                               .known = known_classes_create(walk),
                                .info = profiler->info,
                                .layout = &profiler->layout,
                                .is_full = walk->request.flags & TAKE_FULL,
@@ -173,14 +173,14 @@ __attribute__((noinline)) int32_t heap_walk_visit(struct heap_walk *heap, uintpt
 
     const struct method_table *class = object_class(object);
     struct known_class *entry = known_class_entry(heap->known, (uintptr_t) class);
-    uint32_t number = known_class_number(heap->known, entry);
-    if (entry->class != (uintptr_t) class) {
+    uint32_t number = census_number(&heap->known->census, entry);
+    if (!known_class_is(entry, (uintptr_t) class)) {
         number = class_table_number(walk->classes, (uintptr_t) class);
         if (!number || !walk->tallies[number].count)
             return api_visit_object(heap, object);
-        known_classes_learn(heap->known, walk, class, number);
+        known_classes_learn(heap->known, class, number);
     } else if (entry->count >= OBJECTS_BETWEEN_SETTLING) {
-        known_classes_settle(heap->known, walk, entry);
+        census_settle(&heap->known->census, entry);
     }
     uint64_t size = object_size(object, class);
     if (!walk_count_numbered(walk, number, reported_size(size)))
@@ -203,9 +203,7 @@ ALWAYS_INLINE int32_t visit_reported_object(struct heap_walk *heap, uintptr_t ob
         return heap_walk_visit(heap, object);
     uintptr_t next = object;
     if (!is_full) {
-        uint64_t size = known_object_size(entry, object);
-        known_class_count(entry, size);
-        next += object_stride(size);
+        next = known_class_count(entry, object);
     } else if (likely(walk->stream.at <= walk_usual_limit(walk))) {
         uint8_t *at = walk->stream.at;
         next = known_class_write(entry, object, object, &at, at);
@@ -293,7 +291,7 @@ static void enumerate(struct heap_walk *heap, int32_t (*callback)(uintptr_t, voi
 
 static bool finish(struct heap_walk *heap)
 {
-    known_classes_settle_all(heap->known, heap->walk);
+    census_settle_all(&heap->known->census);
     heap->walk->summary.free_bytes = (int64_t)heap->known->free_bytes;
     if (heap->uses_api)
         heap->note = "read through the runtime's API, which makes the pause longer";

@@ -1,41 +1,31 @@
 #include "agent/coreclr/snapshot/known_classes.h"
 
-struct known_classes *known_classes_create(void)
+static void book(struct census *census, uint32_t number, struct tally tally)
+{
+    struct known_classes *known = (struct known_classes *)census;
+    if (number) {
+        known->walk->tallies[number].count += tally.count;
+        known->walk->tallies[number].bytes += tally.bytes;
+    } else {
+        known->free_bytes += tally.bytes;
+    }
+    walk_skip_ahead(known->walk, (uint32_t)tally.count);
+}
+
+struct known_classes *known_classes_create(struct walk *walk)
 {
     struct known_classes *known = agent_map(sizeof *known);
     if (!known)
         return NULL;
     agent_prefault(known, sizeof *known);
-    /* Or it would serve an object that has no class. */
-    known_class_entry(known, 0)->class = UINTPTR_MAX;
+    known->census = (struct census){known->entries, known->numbers, CACHE_LARGE, book};
+    known->walk = walk;
     return known;
 }
 
 void known_classes_destroy(struct known_classes *known)
 {
     agent_unmap(known, sizeof *known);
-}
-
-void known_classes_settle(struct known_classes *known, struct walk *walk, struct known_class *entry)
-{
-    uint32_t number = known_class_number(known, entry);
-    if (number) {
-        walk->tallies[number].count += entry->count;
-        walk->tallies[number].bytes += entry->bytes;
-    } else {
-        known->free_bytes += entry->bytes;
-    }
-    walk_skip_ahead(walk, entry->count);
-    entry->count = 0;
-    entry->bytes = 0;
-}
-
-void known_classes_settle_all(struct known_classes *known, struct walk *walk)
-{
-    for (struct known_class *entry = known->entries; entry < known->entries + KNOWN_CLASSES;
-         entry++)
-        if (entry->count)
-            known_classes_settle(known, walk, entry);
 }
 
 static bool mark_slot(void *slots, uint64_t offset)
@@ -60,17 +50,10 @@ static struct usual_form find_form(struct walk *walk, const struct method_table 
     return (struct usual_form){0};
 }
 
-void known_classes_learn(struct known_classes *known, struct walk *walk,
-                         const struct method_table *class, uint32_t number)
+void known_classes_learn(struct known_classes *known, const struct method_table *class,
+                         uint32_t number)
 {
-    struct known_class *entry = known_class_entry(known, (uintptr_t) class);
-    if (class->base_size > UINT16_MAX)
-        return;
-    known_classes_settle(known, walk, entry);
-    known->numbers[entry - known->entries] = number;
-    *entry = (struct known_class){.class = (uintptr_t) class,
-                                  .base_size = (uint16_t) class->base_size,
-                                  .element_size = (uint16_t)class_element_size(class)};
-    if (walk->request.flags & TAKE_FULL)
-        entry->form = find_form(walk, class, number);
+    struct known_class *entry = census_learn(&known->census, class, number);
+    if (entry && known->walk->request.flags & TAKE_FULL)
+        entry->form = find_form(known->walk, class, number);
 }

@@ -1,6 +1,7 @@
 coreclr_sources += \
 	src/agent/coreclr/snapshot/api_visit.c src/agent/coreclr/snapshot/api_visit.h \
 	src/agent/coreclr/snapshot/capture.c src/agent/coreclr/snapshot/capture.h \
+	src/agent/coreclr/snapshot/census.c src/agent/coreclr/snapshot/census.h \
 	src/agent/coreclr/snapshot/estimate.c src/agent/coreclr/snapshot/estimate.h \
 	src/agent/coreclr/snapshot/field_names.c src/agent/coreclr/snapshot/field_names.h \
 	src/agent/coreclr/snapshot/fork_walk.c src/agent/coreclr/snapshot/fork_walk.h \
