@@ -1,7 +1,6 @@
 #include "agent/coreclr/collections/direct.h"
 
 #include "agent/coreclr/host/own_objects.h"
-#include "agent/coreclr/host/profiler.h"
 
 /* The GC never allocates in a smaller gap, such as the padding before each large object. */
 enum { SMALLEST_USABLE_GAP = 2 * MIN_OBJECT_SIZE };
@@ -75,16 +74,9 @@ void large_forget(struct large_runs *runs)
 
 void frozen_add_new(struct frozen_marks *marks, struct profiler *profiler, struct counter *added)
 {
-    struct {
-        uintptr_t start;
-        uint64_t size, reserved_size;
-    } segments[MAX_FROZEN_SEGMENTS];
+    struct generation_range segments[MAX_FROZEN_RANGES];
     uint32_t count = 0;
-    if (!profiler->api_has_frozen_heap)
-        return;
-    if (COM_CALL(profiler->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_SEGMENTS, &count,
-                 segments) < 0 ||
-        count > MAX_FROZEN_SEGMENTS) {
+    if (!frozen_heap_list(profiler, segments, &count)) {
         added->failure = "the runtime would not say where its frozen objects are";
         return;
     }

@@ -5,8 +5,9 @@
 #define HEAPDB_CORECLR_COLLECTIONS_DIRECT_H
 
 #include "agent/coreclr/collections/counter.h"
+#include "agent/coreclr/host/frozen_heap.h"
 
-enum { MAX_LARGE_RUNS = 1 << 17, MAX_FROZEN_SEGMENTS = 64 };
+enum { MAX_LARGE_RUNS = 1 << 17 };
 
 /* The stretches of the large and pinned heaps whose objects have been counted. */
 struct large_runs {
@@ -24,7 +25,7 @@ void large_add_swept(struct large_runs *runs, struct spans regions, struct count
 
 /* How far each frozen segment has been counted. */
 struct frozen_marks {
-    struct span counted[MAX_FROZEN_SEGMENTS];
+    struct span counted[MAX_FROZEN_RANGES];
 };
 
 void frozen_add_new(struct frozen_marks *marks, struct profiler *profiler, struct counter *added);

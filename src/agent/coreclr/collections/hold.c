@@ -7,13 +7,12 @@
  * session's event callback, so the count stands only if none of them ran meanwhile. */
 #include <errno.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/coreclr/collections/state.h"
-#include "agent/text.h"
+#include "agent/coreclr/host/gc_threads.h"
 
 #define PATIENCE_NS (2 * SECOND_NS)
 /* Another recorder may be holding the world for this same sweep, which we would keep waiting. */
@@ -21,7 +20,6 @@
 #define POLL_NS (MILLISECOND_NS / 20)
 
 enum { QUIET_POLLS = 4 };
-enum rest { REST_UNKNOWN, REST_AWAKE, REST_ASLEEP };
 
 static void give_up(struct collections *all)
 {
@@ -69,27 +67,6 @@ void hold_on_event(struct collections *all, const struct event *event)
 
 /* --- On our own thread --- */
 
-static uint64_t number_after(const char *status, const char *label)
-{
-    const char *line = strstr(status, label);
-    return line ? agent_parse_number(line + strlen(label)) : 0;
-}
-
-/* Adds how often the thread has left a processor. */
-static enum rest look_at_thread(int thread_id, uint64_t *switches)
-{
-    char memory[48], status[8192];
-    struct text path = text_begin(memory, sizeof memory);
-    text_add(&path, "/proc/self/task/");
-    text_add_number(&path, (uint64_t)thread_id);
-    text_add(&path, "/status");
-    if (!agent_read_file(path.chars, status, sizeof status))
-        return REST_UNKNOWN;
-    *switches += number_after(status, "\nvoluntary_ctxt_switches:\t") +
-                 number_after(status, "\nnonvoluntary_ctxt_switches:\t");
-    return strstr(status, "\nState:\tS") ? REST_ASLEEP : REST_AWAKE;
-}
-
 /* All together, as one thread can wake another. */
 static enum rest look_at_crew(const struct crew *crew, uint64_t *switches)
 {
@@ -98,7 +75,7 @@ static enum rest look_at_crew(const struct crew *crew, uint64_t *switches)
     *switches = 0;
     for (size_t i = 0; i < count && rest == REST_ASLEEP; i++) {
         int thread_id = atomic_load(&crew->workers[i].sweeping_thread_id);
-        rest = thread_id ? look_at_thread(thread_id, switches) : REST_AWAKE;
+        rest = thread_id ? gc_thread_read_rest(thread_id, switches) : REST_AWAKE;
     }
     return rest;
 }

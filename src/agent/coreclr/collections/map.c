@@ -1,37 +1,27 @@
 #include "agent/coreclr/collections/map.h"
 
-static void sift_down(struct span *items, size_t at, size_t count)
-{
-    struct span item = items[at];
-    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && items[child + 1].start > items[child].start;
-        if (items[child].start <= item.start)
-            break;
-        items[at] = items[child];
-    }
-    items[at] = item;
-}
-
-/* A heap sort, as qsort may allocate. */
-static void sort(struct spans spans)
-{
-    for (size_t at = spans.count / 2; at-- > 0;)
-        sift_down(spans.items, at, spans.count);
-    for (size_t count = spans.count; count-- > 1;) {
-        struct span last = spans.items[count];
-        spans.items[count] = spans.items[0];
-        spans.items[0] = last;
-        sift_down(spans.items, 0, count);
-    }
-}
-
 static enum area area_of(const struct generation_range *range)
 {
     return range->generation >= GENERATION_LARGE ? AREA_LARGE : (enum area)range->generation;
 }
 
+/* Generation 2, which has the most regions and needs no order, goes last. */
+static void sort_ranges(struct generation_range *ranges, uint32_t count)
+{
+    uint32_t to_sort = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct generation_range range = ranges[i];
+        if (area_of(&range) == AREA_GEN2)
+            continue;
+        ranges[i] = ranges[to_sort];
+        ranges[to_sort++] = range;
+    }
+    clr_ranges_sort(ranges, to_sort);
+}
+
 static void file_ranges(struct heap_map *map, uint32_t count)
 {
+    sort_ranges(map->ranges, count);
     struct span *next = map->memory;
     for (enum area area = 0; area < AREA_COUNT; area++) {
         struct spans *spans = &map->areas[area];
@@ -40,8 +30,6 @@ static void file_ranges(struct heap_map *map, uint32_t count)
             if (area_of(at) == area && at->size)
                 spans->items[spans->count++] = (struct span){at->start, at->start + at->size};
         next += spans->count;
-        if (area != AREA_GEN2)
-            sort(*spans);
     }
 }
 

@@ -6,26 +6,33 @@
 #include "agent/system.h"
 #include "agent/text.h"
 
-static bool read_thread_file(const char *thread, const char *file, char *text, size_t capacity)
+static bool read_thread_file(int thread_id, const char *file, char *text, size_t capacity)
 {
-    char memory[320];
+    char memory[48];
     struct text path = text_begin(memory, sizeof memory);
     text_add(&path, "/proc/self/task/");
-    text_add(&path, thread);
+    text_add_number(&path, (uint64_t)thread_id);
     text_add(&path, file);
     return agent_read_file(path.chars, text, capacity);
 }
 
-static void add_background_thread(struct gc_threads *threads, const char *thread)
+enum rest gc_thread_read_rest(int thread_id, uint64_t *switches)
 {
+    /* It ends two labels: the voluntary switches', and the others'. */
     static const char counter[] = "ctxt_switches:\t";
     char status[8192];
-    threads->background_count++;
-    if (!read_thread_file(thread, "/status", status, sizeof status))
-        return;
-    threads->is_background_awake |= !strstr(status, "\nState:\tS");
+    if (!read_thread_file(thread_id, "/status", status, sizeof status))
+        return REST_UNKNOWN;
     for (const char *at = status; (at = strstr(at, counter)); at += strlen(counter))
-        threads->background_switches += agent_parse_number(at + strlen(counter));
+        *switches += agent_parse_number(at + strlen(counter));
+    return strstr(status, "\nState:\tS") ? REST_ASLEEP : REST_AWAKE;
+}
+
+static void add_background_thread(struct gc_threads *threads, int thread_id)
+{
+    threads->background_count++;
+    if (gc_thread_read_rest(thread_id, &threads->background_switches) == REST_AWAKE)
+        threads->is_background_awake = true;
 }
 
 bool gc_threads_read(const struct clr_layout *layout, struct gc_threads *threads)
@@ -37,12 +44,13 @@ bool gc_threads_read(const struct clr_layout *layout, struct gc_threads *threads
     bool has_finalizer = false;
     for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
         char name[32];
-        if (entry->d_name[0] == '.' || !read_thread_file(entry->d_name, "/comm", name, sizeof name))
+        int thread_id = (int)agent_parse_number(entry->d_name);
+        if (!thread_id || !read_thread_file(thread_id, "/comm", name, sizeof name))
             continue;
         has_finalizer |= strcmp(name, ".NET Finalizer\n") == 0;
         threads->server_count += strcmp(name, ".NET Server GC\n") == 0;
         if (strcmp(name, ".NET BGC\n") == 0)
-            add_background_thread(threads, entry->d_name);
+            add_background_thread(threads, thread_id);
     }
     closedir(folder);
     /* Every runtime has that thread, so without it the names mean nothing. */

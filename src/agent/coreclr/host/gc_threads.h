@@ -10,6 +10,12 @@ struct gc_threads {
     uint64_t background_switches; /* grows whenever one of them has run */
 };
 
+enum rest { REST_UNKNOWN, REST_AWAKE, REST_ASLEEP };
+
+/* Adds to `switches` how often the thread has left a processor. It may run while the world is
+ * stopped. */
+enum rest gc_thread_read_rest(int thread_id, uint64_t *switches);
+
 /* False when the names cannot be read, or may mean something else on this version. */
 bool gc_threads_read(const struct clr_layout *layout, struct gc_threads *threads);
 

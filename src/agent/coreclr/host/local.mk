@@ -7,6 +7,7 @@ coreclr_sources += \
 	src/agent/coreclr/host/events.c src/agent/coreclr/host/events.h \
 	src/agent/coreclr/host/factory.c \
 	src/agent/coreclr/host/follower.c src/agent/coreclr/host/follower.h \
+	src/agent/coreclr/host/frozen_heap.c src/agent/coreclr/host/frozen_heap.h \
 	src/agent/coreclr/host/gc_threads.c src/agent/coreclr/host/gc_threads.h \
 	src/agent/coreclr/host/guest_count.c src/agent/coreclr/host/guest_count.h \
 	src/agent/coreclr/host/masks.c src/agent/coreclr/host/masks.h \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/coreclr/host/class_memory.h"
+#include "agent/coreclr/host/frozen_heap.h"
 #include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/runtime_library.h"
@@ -15,20 +16,11 @@
 
 static bool add_frozen_ranges(struct heap_walk *heap)
 {
-    enum { MAX_FROZEN_RANGES = 64 };
-    struct {
-        uintptr_t start;
-        uint64_t size, reserved_size;
-    } frozen[MAX_FROZEN_RANGES];
     uint32_t count = 0;
-    if (!heap->has_frozen_heap)
-        return true;
-    if (COM_CALL(heap->info, INFO_GET_NON_GC_HEAP_BOUNDS, MAX_FROZEN_RANGES, &count, frozen) < 0 ||
-        count > MAX_FROZEN_RANGES || heap->range_count + count > MAX_HEAP_RANGES)
+    if (heap->range_count > MAX_HEAP_RANGES - MAX_FROZEN_RANGES ||
+        !frozen_heap_list(heap->profiler, heap->ranges + heap->range_count, &count))
         return false;
-    for (uint32_t i = 0; i < count; i++)
-        heap->ranges[heap->range_count++] = (struct generation_range){
-            .generation = GENERATION_FROZEN, .start = frozen[i].start, .size = frozen[i].size};
+    heap->range_count += count;
     return true;
 }
 
@@ -55,7 +47,7 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
                                .uses_api = getenv(USE_API_VARIABLE) ||
                                            !clr_knows(&profiler->layout, PART_OBJECTS),
                                .is_unaided = profiler->walks_unaided,
-                               .has_frozen_heap = profiler->api_has_frozen_heap,
+                               .profiler = profiler,
                                .ranges = agent_map(MAX_HEAP_RANGES * sizeof *heap->ranges)};
     if (!clr_knows(&profiler->layout, PART_REGIONS))
         runtime_library_add_gc(&profiler->layout, profiler->info);
@@ -356,7 +348,7 @@ void heap_walk_find_ranges(struct heap_walk *heap)
     heap->knows_ranges = true;
     heap->is_lost = COM_CALL(heap->info, INFO_GET_GENERATION_BOUNDS, MAX_HEAP_RANGES,
                              &heap->range_count, heap->ranges) < 0 ||
-                    heap->range_count > MAX_HEAP_RANGES || !add_frozen_ranges(heap);
+                    !add_frozen_ranges(heap);
 }
 
 bool heap_walk_after_gc(struct heap_walk *heap)

@@ -17,6 +17,7 @@ enum { MAX_HEAP_RANGES = 1 << 16 };
 struct heap_walk {
     struct walk *walk;
     struct known_classes *known;
+    const struct profiler *profiler;
     struct com_object *info;
     bool is_full, wants_strings;
     bool uses_api;    /* the direct reading is off, or has proved wrong */
@@ -34,7 +35,6 @@ struct heap_walk {
     uintptr_t first_thread;
     const struct clr *class_checker; /* during such a walk, which trusts no word; else NULL */
 
-    bool has_frozen_heap;
     uintptr_t first_frozen; /* where the API says that a frozen region starts, or 0 */
     uint32_t range_count;
     struct generation_range *ranges; /* MAX_HEAP_RANGES */
