@@ -90,7 +90,7 @@ run_bench = HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdi
 bench:
 	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-overhead bench-analysis
 bench-heaps: all
-	$(top_srcdir)/tests/provide dotnet-dump dotnet-gcdump
+	$(top_srcdir)/tests/provide dotnet8 dotnet-dump dotnet-gcdump
 	$(run_bench)/bench.py $(BENCH_FLAGS)
 bench-overhead: all
 	$(top_srcdir)/tests/provide dotnet9 dotnet8

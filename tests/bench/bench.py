@@ -12,7 +12,9 @@ from measure import Cost, add_row, harness, in_turns, print_tables, proc_bytes, 
 
 SAMPLE = "programs/BigHeap.cs"
 SHAPES = ["linked", "dictionary", "classes"]
+RUNTIMES = ["dotnet", "dotnet8", "mono"]
 KINDS = {"floor": [], "census": [], "full": ["--full"], "fork": ["--full", "--fork"]}
+OPTIONS = {**KINDS, "gc": ["--full", "--gc"]}
 MIB = 1 << 20
 # dotnet-gcdump stops at ten million objects, and the others take too long beyond that.
 MOST_OBJECTS_FOR_PEERS = 10_000_000
@@ -35,7 +37,7 @@ def shown(value: Optional[float], digits: int = 1) -> str:
 def collector(target: harness.Process, folder: Path, kind: str) -> Callable[[], Cost]:
     def collect() -> Cost:
         (folder / f"{kind}.heapdb").unlink(missing_ok=True)
-        command = [harness.HEAPDB, "collect", "-p", target.pid, "-o", f"{kind}.heapdb", "--max-pause", "1h", *KINDS[kind]]
+        command = [harness.HEAPDB, "collect", "-p", target.pid, "-o", f"{kind}.heapdb", "--max-pause", "1h", *OPTIONS[kind]]
         return run_against(target, command, folder, **({"HEAPDB_BENCH_FLOOR": "1"} if kind == "floor" else {}))
 
     return collect
@@ -129,6 +131,21 @@ def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: 
     measure_reading(heap, folder, objects, options.runs)
 
 
+def measure_dotnet_8(heap: str, shape: str, objects: int, folder: Path, runs: int) -> None:
+    with started("dotnet8", SAMPLE, [shape, objects], folder) as old, started("dotnet", SAMPLE, [shape, objects], folder) as new:
+        costs = in_turns([collector(target, folder, kind) for kind in ("census", "full") for target in (old, new)], runs)
+        (forced,) = in_turns([collector(old, folder, "gc")], runs)
+    census, new_census, full, new_full = (cost.pause_ms for cost in costs)
+    add_row("Pause on .NET 8, ms", {
+        "heap": heap,
+        "census": shown(census),
+        "full": shown(full),
+        "`--full --gc`": shown(forced.pause_ms),
+        "census / on .NET 10 (1.25)": ratio(census, new_census, 1.25),
+        "full / on .NET 10 (1.25)": ratio(full, new_full, 1.25),
+    })
+
+
 def measure_mono(heap: str, shape: str, objects: int, folder: Path, options: argparse.Namespace) -> None:
     with started("mono", SAMPLE, [shape, objects], folder, ["--profile=heapdb"]) as target:
         floor, census, full = in_turns([collector(target, folder, kind) for kind in KINDS if kind != "fork"], options.runs)
@@ -182,7 +199,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millions", type=int, nargs="+", default=[1, 10], help="heap sizes, in millions of objects")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
-    parser.add_argument("--runtimes", nargs="+", choices=["dotnet", "mono"], default=["dotnet", "mono"])
+    parser.add_argument("--runtimes", nargs="+", choices=RUNTIMES, default=RUNTIMES)
     parser.add_argument("--runs", type=int, default=5, help="of each heapdb command")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     options = parser.parse_args()
@@ -197,6 +214,8 @@ def main() -> None:
                         measure_coreclr(heap, shape, objects, folder, options)
                         if shape == "linked":
                             measure_busy_fork(heap, objects, folder)
+                    if "dotnet8" in options.runtimes and objects <= MOST_OBJECTS_FOR_PEERS:
+                        measure_dotnet_8(heap, shape, objects, folder, options.runs)
                     if "mono" in options.runtimes and objects <= MOST_OBJECTS_FOR_PEERS:
                         measure_mono(heap, shape, objects, folder, options)
     finally:
