@@ -123,6 +123,8 @@ static bool collect_and_print(const struct arguments *arguments, struct capture_
         capture->take_flags |= TAKE_ESTIMATE;
     else if (floor && strcmp(floor, "1") == 0)
         capture->take_flags |= TAKE_FLOOR;
+    if (getenv("HEAPDB_BENCH_ONLY_STATICS"))
+        capture->take_flags |= TAKE_ONLY_STATICS;
     struct collected collected;
     bool ok = collect(capture, label, &collected, error);
     if (ok && capture->take_flags & TAKE_ESTIMATE)

@@ -1,7 +1,5 @@
 #include "record/convert.h"
 
-#include <stdlib.h>
-
 #include "base/console.h"
 #include "base/text.h"
 #include "record/address_index.h"
@@ -33,7 +31,6 @@ struct converter {
     struct address_queue runs;
     uint32_t object_count, written_count;
     uint64_t written_end;
-    uint32_t *last_suspected; /* by a root's name: the last object that it held conservatively */
     struct pending batch[BATCH_SIZE];
     size_t batch_count;
 };
@@ -160,17 +157,6 @@ static bool add_text(struct converter *converter, const struct streamed_object *
            snapshot_writer_add_string(converter->writer, &value, error);
 }
 
-/* A frame may have any number of words that point into one object. */
-static bool is_repeated(struct converter *converter, const struct queued *item)
-{
-    uint32_t *last = &converter->last_suspected[item->root.name];
-    if (!item->root.is_conservative || item->root.kind != ROOT_STACK)
-        return false;
-    bool is_same = *last == converter->written_count;
-    *last = converter->written_count;
-    return is_same;
-}
-
 static bool add_roots(struct converter *converter, const struct streamed_object *object,
                       struct error *error)
 {
@@ -182,7 +168,7 @@ static bool add_roots(struct converter *converter, const struct streamed_object 
                             .kind = item.root.kind,
                             .name = *name ? name : NULL,
                             .is_conservative = item.root.is_conservative};
-        if (item.address >= object->address && !is_repeated(converter, &item) &&
+        if (item.address >= object->address &&
             !snapshot_writer_add_root(converter->writer, &root, error))
             return false;
     }
@@ -268,13 +254,11 @@ bool convert_heap(struct conversion *conversion, struct snapshot_writer *writer,
                                   .writer = writer,
                                   .index.scratch = &conversion->parts->scratch,
                                   .runs.scratch = &conversion->parts->scratch};
-    converter.last_suspected = calloc(converter.parts->root_names.count + 1, sizeof(uint32_t));
-    bool ok = converter.last_suspected ? index_objects(&converter, error) : error_no_memory(error);
+    bool ok = index_objects(&converter, error);
     while (ok && converter.runs.count)
         ok = write_lowest_run(&converter, error);
     ok = ok && flush_batch(&converter, error);
     console_progress_end();
-    free(converter.last_suspected);
     address_queue_free(&converter.runs);
     address_index_free(&converter.index);
     return ok;

@@ -63,6 +63,12 @@ app.MapGet("/sales/next", async (HttpContext context, Sales sales) =>
         // The client has left.
     }
 });
+app.MapGet("/sales/blocked", (HttpContext context) =>
+{
+    // Holds on to its thread, as a request does that waits for a task without await.
+    context.Response.Body.FlushAsync().Wait();
+    context.RequestAborted.WaitHandle.WaitOne();
+});
 app.MapGet("/tally", Tally.Read);
 app.MapHealthChecks("/health");
 app.MapMetrics();

@@ -215,7 +215,7 @@ bool capture_take(struct session *session, struct walk *walk)
         capture.statics = statics_find(session);
         taken = capture.statics || session_fail_for_memory(session);
     }
-    if (taken && capture.heap.is_full && !uses_gc) {
+    if (taken && capture.heap.is_full && !uses_gc && !(walk->request.flags & TAKE_ONLY_STATICS)) {
         capture.stacks =
             stack_roots_prepare(profiler, walk, statics_met_collectible(capture.statics));
         taken = capture.stacks || session_fail_for_memory(session);
