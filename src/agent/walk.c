@@ -219,6 +219,15 @@ void walk_add_root(struct walk *walk, enum root_kind kind, uint64_t address, con
     walk->stream.at = at + name_size;
 }
 
+void walk_add_root_batch(struct walk *walk, uint8_t kind, const uint64_t *addresses, size_t count)
+{
+    uint8_t *at = begin_item(walk, WIRE_ROOT_BATCHES, (count + 2) * VARINT_MAX_SIZE);
+    at = varint_put(varint_put(at, kind), count);
+    for (uint64_t i = 0, before = 0; i < count; before = addresses[i++])
+        at = varint_put(at, zigzag_encode((int64_t)(addresses[i] - before) >> 3));
+    walk->stream.at = at;
+}
+
 void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t target)
 {
     uint8_t *at = begin_item(walk, WIRE_LINKS, WALK_ITEM_SIZE);

@@ -243,6 +243,9 @@ void walk_add_string(struct walk *walk, uint32_t number, uint64_t address, uint6
 
 /* Before, after or between objects; see WIRE_ROOTS and WIRE_LINKS. `name` may be NULL. */
 void walk_add_root(struct walk *walk, enum root_kind kind, uint64_t address, const char *name);
+/* See WIRE_ROOT_BATCHES. The addresses are multiples of 8. */
+enum { WALK_LONGEST_BATCH = 256 };
+void walk_add_root_batch(struct walk *walk, uint8_t kind, const uint64_t *addresses, size_t count);
 void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t target);
 
 #endif

@@ -23,6 +23,18 @@ void heap_parts_clear(struct heap_parts *parts)
     heap_parts_init(parts, parts->objects.spool, parts->scratch);
 }
 
+static bool name_root(struct heap_parts *parts, struct queued *item, const char *name,
+                      struct error *error)
+{
+    int64_t *number = map_insert(&parts->root_names, name, strlen(name) + 1, error);
+    if (!number)
+        return false;
+    if (*number == 0)
+        *number = (int64_t)parts->root_names.count;
+    item->root.name = (uint32_t)(*number - 1);
+    return true;
+}
+
 bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, struct error *error)
 {
     char name[WIRE_MAX_TEXT + 1];
@@ -34,16 +46,39 @@ bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, str
             return link_malformed("root", error);
         item.address = decode_unsigned(decoder, UINT64_MAX);
         decode_text(decoder, name, sizeof name);
-        int64_t *number = map_insert(&parts->root_names, name, strlen(name) + 1, error);
-        if (!number)
-            return false;
-        if (*number == 0)
-            *number = (int64_t)parts->root_names.count;
-        item.root.name = (uint32_t)(*number - 1);
-        if (!address_queue_push(&parts->roots, &item, error))
+        if (!name_root(parts, &item, name, error) ||
+            !address_queue_push(&parts->roots, &item, error))
             return false;
     }
     return !decoder->is_bad || link_malformed("root", error);
+}
+
+static bool add_batch(struct heap_parts *parts, struct decoder *decoder, struct error *error)
+{
+    uint64_t kind = decode_unsigned(decoder, UINT8_MAX), address = 0;
+    uint64_t count = decode_unsigned(decoder, WIRE_MAX_PAYLOAD);
+    bool has_pairs = kind == WIRE_DEPENDENT_PAIRS;
+    if (has_pairs ? count % 2 != 0 : kind >= ROOT_KIND_COUNT)
+        return link_malformed("root", error);
+    struct queued item = {.root.kind = (uint8_t)kind};
+    if (!name_root(parts, &item, "", error))
+        return false;
+    for (; count && !decoder->is_bad; count -= has_pairs ? 2 : 1) {
+        item.address = address += (uint64_t)decode_signed(decoder) * 8;
+        if (has_pairs)
+            item.dependent = address += (uint64_t)decode_signed(decoder) * 8;
+        if (!address_queue_push(has_pairs ? &parts->dependents : &parts->roots, &item, error))
+            return false;
+    }
+    return !decoder->is_bad || link_malformed("root", error);
+}
+
+bool heap_parts_add_batches(struct heap_parts *parts, struct decoder *decoder, struct error *error)
+{
+    while (decoder_has_more(decoder))
+        if (!add_batch(parts, decoder, error))
+            return false;
+    return true;
 }
 
 bool heap_parts_add_links(struct heap_parts *parts, struct decoder *decoder, struct error *error)

@@ -21,8 +21,9 @@ void heap_parts_init(struct heap_parts *parts, struct spool *spool, struct scrat
 /* Leaves them ready for the next snapshot, and holding nothing to free. */
 void heap_parts_clear(struct heap_parts *parts);
 
-/* The payloads of WIRE_ROOTS and WIRE_LINKS. */
+/* The payloads of WIRE_ROOTS, WIRE_ROOT_BATCHES and WIRE_LINKS. */
 bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, struct error *error);
+bool heap_parts_add_batches(struct heap_parts *parts, struct decoder *decoder, struct error *error);
 bool heap_parts_add_links(struct heap_parts *parts, struct decoder *decoder, struct error *error);
 
 #endif

@@ -50,9 +50,9 @@ enum wire_take_flag {
     TAKE_NEXT_GC = 1 << 2,
     TAKE_FORK = 1 << 3,
     TAKE_STRINGS = 1 << 4,
-    TAKE_ESTIMATE = 1 << 5,    /* answer with WIRE_ESTIMATE and take nothing */
-    TAKE_FLOOR = 1 << 6,       /* for benchmarks: the runtime's own walk with an empty callback */
-    TAKE_DIES_AS_ONE = 1 << 7, /* an OOM kill of a forked child would end the process too */
+    TAKE_ESTIMATE = 1 << 5,     /* answer with WIRE_ESTIMATE and take nothing */
+    TAKE_FLOOR = 1 << 6,        /* for benchmarks: the runtime's own walk with an empty callback */
+    TAKE_DIES_AS_ONE = 1 << 7,  /* an OOM kill of a forked child would end the process too */
     TAKE_ONLY_STATICS = 1 << 8, /* for benchmarks: on CoreCLR, no other root without a GC */
 };
 
@@ -122,6 +122,10 @@ enum wire_message {
     WIRE_HEAP_LIMIT,
     /* Voids the parts of a snapshot sent so far; those of another attempt follow. */
     WIRE_START_OVER,
+    /* A part of a snapshot, shorter than WIRE_ROOTS and WIRE_LINKS for what comes by the million.
+     * To the end: u `enum root_kind` or WIRE_DEPENDENT_PAIRS, u count, and that many
+     * s (address - the address before, at first 0) / 8. The roots have no names. */
+    WIRE_ROOT_BATCHES,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,
@@ -129,6 +133,8 @@ enum wire_message {
 
 /* A stack word that only looks like a reference. */
 enum { WIRE_ROOT_IS_CONSERVATIVE = 0x40 };
+/* The addresses of a batch are keys, each followed by the value that it keeps. */
+enum { WIRE_DEPENDENT_PAIRS = 0x3f };
 
 enum wire_hello_flag {
     HELLO_WAITING = 1 << 0,     /* held at start-up, with no heap yet, until WIRE_RELEASE */

@@ -358,6 +358,7 @@ static void damaged_messages_are_refused_or_stored_readably(void)
         WIRE_OBJECTS, 18, RECORD_PLACE, 2, 1, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 2,
             1 << 2 | OBJECT_SHAPED, 16, 2 << 2 | OBJECT_TEXT, 24, 1, 9, 1, 'x', 0,
         WIRE_ROOTS, 4, ROOT_STATIC, 9, 1, 'r',
+        WIRE_ROOT_BATCHES, 8, ROOT_PINNED, 2, 8, 5, WIRE_DEPENDENT_PAIRS, 2, 2, 6,
         WIRE_LINKS, 6, 1, 8, 32, 3, 1, 32,
         WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 1, 24,
         WIRE_COLLECTION, 15, 0, SUMMARY_FREED_KNOWN, METHOD_OWN_GC, 1, 1, 1, 0, 0, 1, 0, 1, 1, 24, 2, 25,

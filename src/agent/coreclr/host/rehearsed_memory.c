@@ -31,7 +31,8 @@ static bool read_rehearsed(const struct clr *clr, uintptr_t address, void *bytes
 {
     struct rehearsed_memory *memory = (struct rehearsed_memory *)(uintptr_t)clr;
     uintptr_t last = address + size - 1;
-    if (memory->is_stopped && *find_slot(memory, address) && *find_slot(memory, last)) {
+    if (memory->is_stopped && *find_slot(memory, address) &&
+        (last / PAGE == address / PAGE || *find_slot(memory, last))) {
         memcpy(bytes, pointer_to(address), size);
         return true;
     }

@@ -25,13 +25,13 @@ enum { KEPT_COUNT = sizeof kept_registers / sizeof *kept_registers };
 /* One walk, from the innermost frame out. */
 struct trace {
     struct stack_methods *methods;
+    const struct clr *clr;
     const struct thread_stack *stack;
     uint64_t deadline_ns;
     struct stack_word *next, *end; /* the words that no frame has reached yet */
     uintptr_t function;            /* of the frame before; 0 for native code */
     uintptr_t function_end;        /* of that frame, or 0 */
     uintptr_t loader;              /* the last that became a root */
-    bool may_hide_method;          /* then another stack could seem the same, and not be */
     /* A method may have its reference in a register, which some callee has then put aside. So a
      * word with a register's value goes to each caller in turn that has the same value there. */
     struct stack_word *put_aside[KEPT_COUNT];
@@ -65,17 +65,26 @@ static void disown_registers(struct trace *trace)
     memset(trace->put_aside, 0, sizeof trace->put_aside);
 }
 
+static void note_frame(struct trace *trace, uintptr_t sp, uintptr_t return_address)
+{
+    struct stack_methods *methods = trace->methods;
+    if (methods->frame_count < MAX_WALKED_FRAMES)
+        methods->frames[methods->frame_count++] =
+            (struct walked_frame){trace->stack->end - sp, return_address};
+}
+
 /* The words below `sp` lie in the frame before. The walk leaves out dynamic methods, though, whose
  * words and registers must not go to their callee. */
 static void end_frame(struct trace *trace, uintptr_t sp)
 {
     bool has_gap = trace->function && trace->function_end && trace->function_end < sp;
-    trace->may_hide_method |= has_gap;
     uintptr_t own_end = has_gap ? trace->function_end - (uintptr_t)(KEPT_COUNT + 1) * WORD : sp;
     for (; trace->next < trace->end && trace->next->slot < sp; trace->next++)
         trace->next->function = trace->next->slot < own_end ? trace->function : 0;
-    if (has_gap)
-        disown_registers(trace);
+    if (!has_gap)
+        return;
+    disown_registers(trace);
+    note_frame(trace, trace->function_end, clr_word(trace->clr, trace->function_end - WORD));
 }
 
 static void pass_registers_on(struct trace *trace, struct stack_word *first, uintptr_t caller,
@@ -144,9 +153,8 @@ static hresult on_frame(uintptr_t function, uintptr_t address, uintptr_t frame_i
         memset(trace->put_aside, 0, sizeof trace->put_aside);
     trace->function = function;
     trace->function_end = frame_end(context);
-    if (function && methods->frame_count < MAX_WALKED_FRAMES)
-        methods->frames[methods->frame_count++] =
-            (struct walked_frame){.depth = trace->stack->end - sp, .return_address = address};
+    if (function)
+        note_frame(trace, sp, address);
     return COM_OK;
 }
 
@@ -179,12 +187,13 @@ static void copy_functions(const struct walked_stack *walked, const struct threa
     }
 }
 
-static void walk_stack(struct stack_methods *methods, const struct thread_stack *stack,
-                       struct stack_word *words, size_t count)
+static void walk_stack(struct stack_methods *methods, const struct clr *clr,
+                       const struct thread_stack *stack, struct stack_word *words, size_t count)
 {
     uint64_t start_ns = agent_now();
     size_t first_frame = methods->frame_count, stack_count = methods->stack_count;
     struct trace trace = {.methods = methods,
+                          .clr = clr,
                           .stack = stack,
                           .deadline_ns = start_ns + WALKS_BUDGET_NS - methods->spent_ns,
                           .next = words,
@@ -194,8 +203,7 @@ static void walk_stack(struct stack_methods *methods, const struct thread_stack 
     /* It also refuses a thread with no managed frame, or in the midst of unwinding. */
     if (result < 0)
         disown_registers(&trace);
-    else if (!trace.may_hide_method && methods->stack_count < MAX_WALKED_STACKS &&
-             methods->frame_count < MAX_WALKED_FRAMES)
+    else if (methods->stack_count < MAX_WALKED_STACKS && methods->frame_count < MAX_WALKED_FRAMES)
         methods->stacks[methods->stack_count++] =
             (struct walked_stack){.end = stack->end,
                                   .depth = stack->end - stack->frame,
@@ -222,7 +230,7 @@ void stack_methods_find(struct stack_methods *methods, const struct clr *clr,
             return;
         }
     if (methods->seeks_loaders || methods->spent_ns < WALKS_BUDGET_NS)
-        walk_stack(methods, stack, words, count);
+        walk_stack(methods, clr, stack, words, count);
 }
 
 void stack_methods_open(struct stack_methods *methods, struct profiler *profiler, struct walk *walk,

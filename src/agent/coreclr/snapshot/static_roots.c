@@ -1,4 +1,6 @@
 /* Turns the listed statics into roots. All of this runs while the world is stopped. */
+#include <string.h>
+
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/static_list.h"
@@ -10,6 +12,7 @@ struct rooting {
     struct walk *walk;
     struct thread_storage storage;
     bool has_tried_storage;
+    bool is_storage_proved; /* then the API is not asked for what we can read */
 };
 
 /* What shows that a thread's storage was found. */
@@ -103,24 +106,77 @@ static bool search_threads(struct rooting *rooting, const struct static_field *f
     return true;
 }
 
+/* With hundreds of threads, asking the API for each field of each would be most of the pause. So
+ * it is asked about the first few, and must agree with our own reading wherever it answers. */
+static bool prove_storage(struct rooting *rooting)
+{
+    enum { COMPARED_THREADS = 3 };
+    const struct threads *threads = &rooting->profiler->threads;
+    const struct statics *statics = rooting->statics;
+    struct thread_storage *storage = &rooting->storage;
+    for (size_t i = 0; i < threads->count && i < COMPARED_THREADS; i++) {
+        if (storage->thread_offset)
+            thread_storage_select(storage, threads->ids[i]);
+        for (size_t at = 0; at < statics->count; at++) {
+            const struct static_field *field = &statics->fields[at];
+            struct landmark landmark = {.storage = storage, .fields = field, .count = 1};
+            if (!field->per_thread.is_given || !field->api_knows || field->is_struct ||
+                COM_CALL(rooting->profiler->info, INFO_GET_THREAD_STATIC_ADDRESS2, field->class,
+                         field->token, statics->domain, threads->ids[i], &landmark.slot) < 0 ||
+                !landmark.slot)
+                continue;
+            if (storage->thread_offset ? !agrees_with_api(&landmark)
+                                       : !thread_storage_calibrate(storage, threads->ids[i],
+                                                                   agrees_with_api, &landmark))
+                return false;
+        }
+    }
+    return storage->thread_offset != 0;
+}
+
+/* Once the storage is proved, this follows just the pointers that the API would. */
+static bool read_plainly(const struct clr *clr, uintptr_t address, void *bytes, size_t size)
+{
+    (void)clr;
+    /* A member of what lies at 0 */
+    if (address <= UINT16_MAX)
+        return false;
+    if (size == sizeof(uintptr_t))
+        memcpy(bytes, pointer_to(address), sizeof(uintptr_t));
+    else
+        memcpy(bytes, pointer_to(address), size);
+    return true;
+}
+
 static void read_thread_roots(struct rooting *rooting, const struct static_field *fields,
                               size_t count)
 {
-    struct thread_storage *storage = &rooting->storage;
     const struct threads *threads = &rooting->profiler->threads;
     if (!rooting->has_tried_storage && search_threads(rooting, fields, count))
         return;
-    if (!storage->thread_offset || rooting->statics->is_misread) {
+    if (!rooting->storage.thread_offset || rooting->statics->is_misread) {
         rooting->statics->note = STATICS_MISSING_NOTE;
         return;
     }
-    for (size_t thread = 0; thread < threads->count; thread++) {
-        thread_storage_select(storage, threads->ids[thread]);
+    struct thread_storage storage = rooting->storage;
+    struct clr memory = *storage.clr;
+    memory.read = read_plainly;
+    storage.clr = rooting->is_storage_proved ? &memory : storage.clr;
+    for (size_t thread = 0; thread < threads->count && walk_tick(rooting->walk); thread++) {
+        thread_storage_select(&storage, threads->ids[thread]);
         for (const struct static_field *field = fields; field < fields + count; field++) {
-            uintptr_t slot = thread_storage_slot(storage, field->per_thread, field->offset);
-            add_root(rooting, field, clr_word(storage->clr, slot));
+            uintptr_t slot = thread_storage_slot(&storage, field->per_thread, field->offset);
+            add_root(rooting, field, slot ? clr_word(storage.clr, slot) : 0);
         }
+        walk_skip_ahead(rooting->walk, (uint32_t)count);
     }
+}
+
+/* False if we have to read it ourselves. */
+static bool leave_to_api(struct rooting *rooting, const struct static_field *field)
+{
+    return !(rooting->is_storage_proved && field->per_thread.is_given) && field->api_knows &&
+           ask_for_thread_roots(rooting, field);
 }
 
 void statics_add_roots(struct statics *statics, struct profiler *profiler, struct walk *walk)
@@ -129,21 +185,22 @@ void statics_add_roots(struct statics *statics, struct profiler *profiler, struc
                               .profiler = profiler,
                               .walk = walk,
                               .storage = {.clr = &statics->memory.clr}};
-    /* The thread statics that the API refuses are moved to the front of the list. */
-    size_t refused = 0;
+    /* The thread statics that we read ourselves are moved to the front of the list. */
+    size_t own_count = 0;
     pthread_mutex_lock(&profiler->threads.lock);
+    rooting.has_tried_storage = rooting.is_storage_proved =
+        clr_knows(&profiler->layout, PART_ROOTS) && !statics->is_misread && prove_storage(&rooting);
     for (size_t i = 0; i < statics->count; i++) {
         struct static_field field = statics->fields[i];
         if (!field.is_per_thread) {
             add_shared_root(&rooting, &field);
-        } else if (!(field.api_knows && ask_for_thread_roots(&rooting, &field)) &&
-                   field.per_thread.is_given) {
-            statics->fields[i] = statics->fields[refused];
-            statics->fields[refused++] = field;
+        } else if (!leave_to_api(&rooting, &field) && field.per_thread.is_given) {
+            statics->fields[i] = statics->fields[own_count];
+            statics->fields[own_count++] = field;
         }
     }
-    if (refused)
-        read_thread_roots(&rooting, statics->fields, refused);
+    if (own_count)
+        read_thread_roots(&rooting, statics->fields, own_count);
     if (!profiler->threads.is_whole && !statics->note)
         statics->note = STATICS_MISSING_NOTE;
     pthread_mutex_unlock(&profiler->threads.lock);
