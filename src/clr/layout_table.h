@@ -154,11 +154,13 @@ ITEM(SEGMENT_BLOCKS,            ROOTS, FIXED,   "TableSegment.RgValue", 0,      
 /* Threads */
 ITEM(THREAD_CONTRACT,           ROOTS, FIXED,   "@Thread", 0,                            ALL(1))
 ITEM(THREAD_FRAME,              ROOTS, CHECKED, "Thread.Frame", 8,                       NONE, NONE, 16, 8, 8, 8,  LACKING)
-ITEM(THREAD_STACK_END,          ROOTS, FIXED,   "Thread.CachedStackBase", 8,             NONE, NONE, 248, 120, 120, 120,  120)
-ITEM(THREAD_STACK_START,        ROOTS, FIXED,   "Thread.CachedStackLimit", 8,            NONE, NONE, 256, 128, 128, 128,  128)
+ITEM(THREAD_STACK_BOUNDS,       ROOTS, CHECKED, "Thread.CachedStackBase", 0,             TRIED(SEARCH))
+ITEM(BOUNDS_END,                ROOTS, CHECKED, NULL, 8,                                 ALL(0))
+ITEM(BOUNDS_LOWEST,             ROOTS, CHECKED, NULL, 8,                                 ALL(8))
+ITEM(BOUNDS_RESERVE_END,        ROOTS, CHECKED, NULL, 8,                                 ALL(16))
+ITEM(STACK_RESERVE_SIZE,        ROOTS, CHECKED, NULL, 0,                                 ALL(131072))
 /* Most threads have none, so no check could tell that a descriptor's offset is wrong. */
 ITEM(THREAD_PROTECTED,          ROOTS, CHECKED, NULL, 8,                                 ALL(SEARCH))
-ITEM(THREAD_EXCEPTION,          ROOTS, FIXED,   "Thread.ExceptionTracker", 8,            NONE, NONE, NONE, 352, 352, 280,  280)
 ITEM(THREAD_LOCALS,             ROOTS, FIXED,   "Thread.RuntimeThreadLocals", 8,         FROM_9(32, 32))
 ITEM(FRAME_NEXT,                ROOTS, CHECKED, "Frame.Next", 8,                         TRIED(8))
 ITEM(CALL_FRAME_STACK_POINTER,  ROOTS, FIXED,   "InlinedCallFrame.CallSiteSP", 8,        ALL(24))

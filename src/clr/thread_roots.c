@@ -9,21 +9,49 @@ static bool is_on_stack(const struct thread_stack *stack, uintptr_t address)
     return address >= stack->lowest && address < stack->end && address % WORD == 0;
 }
 
-/* Returns the offset of the member in a thread, by the first word there that `fits`; or 0. */
+/* `word` is what lies at `place`. */
+typedef bool member_test(const struct clr *clr, const void *context, uintptr_t place,
+                         uintptr_t word);
+
+/* Members of a thread lie further up on arm64, and few are in a descriptor. Returns the offset of
+ * the first place that the layout allows and that `fits`, or 0. */
 static size_t find_member(const struct clr *clr, uintptr_t thread, enum clr_item item,
-                          bool (*fits)(const struct clr *clr, const void *context, uintptr_t word),
-                          const void *context)
+                          member_test *fits, const void *context)
 {
-    if (clr_has(clr, item))
-        return clr_value(clr, item);
+    struct clr_offsets offsets = clr_candidates(clr, item, SEARCHED_THREAD_BYTES);
     uintptr_t words[SEARCH_BATCH];
-    for (size_t start = 0;
-         start < SEARCHED_THREAD_BYTES && clr_read(clr, thread + start, words, sizeof words);
+    for (size_t start = offsets.first;
+         start < offsets.end && clr_read(clr, thread + start, words, sizeof words);
          start += sizeof words)
-        for (size_t i = 0; i < SEARCH_BATCH; i++)
-            if (fits(clr, context, words[i]))
-                return start + i * WORD;
+        for (size_t i = 0, at = start; i < SEARCH_BATCH && at < offsets.end; i++, at += WORD)
+            if (fits(clr, context, thread + at, words[i]))
+                return at;
     return 0;
+}
+
+/* Beside a stack's bounds lies the end of the reserve that the runtime keeps at its bottom. */
+static bool read_bounds(const struct clr *clr, uintptr_t place, struct thread_stack *stack)
+{
+    struct {
+        uintptr_t end, lowest, reserve_end;
+    } bounds;
+    if (!CLR_MEMBERS(clr, place, &bounds, CLR_BOUNDS_END, CLR_BOUNDS_LOWEST,
+                     CLR_BOUNDS_RESERVE_END) ||
+        !may_be_address(bounds.end) || bounds.lowest >= bounds.end)
+        return false;
+    uintptr_t reserve_end = bounds.lowest + clr_value(clr, CLR_STACK_RESERVE_SIZE);
+    if (bounds.reserve_end != (reserve_end < bounds.end ? reserve_end : bounds.end))
+        return false;
+    stack->lowest = bounds.lowest;
+    stack->start = stack->end = bounds.end;
+    return true;
+}
+
+static bool are_bounds(const struct clr *clr, const void *frame, uintptr_t place, uintptr_t word)
+{
+    struct thread_stack stack;
+    return word > *(const uintptr_t *)frame && read_bounds(clr, place, &stack) &&
+           is_on_stack(&stack, *(const uintptr_t *)frame);
 }
 
 /* --- Where managed code ends. Whenever a thread leaves it, it links a record, which the runtime
@@ -72,29 +100,24 @@ static bool frames_lie_on_stack(const struct clr *clr, const struct thread_stack
     return frame == NO_FRAME;
 }
 
-bool thread_stack_find(const struct thread_reader *reader, uintptr_t thread,
-                       struct thread_stack *stack)
+bool thread_stack_find(struct thread_reader *reader, uintptr_t thread, struct thread_stack *stack)
 {
     const struct clr *clr = reader->clr;
-    struct {
-        uintptr_t frame, lowest, end;
-    } record;
-    if (!CLR_MEMBERS(clr, thread, &record, CLR_THREAD_FRAME, CLR_THREAD_STACK_START,
-                     CLR_THREAD_STACK_END) ||
-        record.lowest > record.end || record.end % WORD)
-        return false;
-    *stack = (struct thread_stack){
-        .thread = thread, .lowest = record.lowest, .end = record.end, .start = record.end};
+    uintptr_t frame = clr_member(clr, thread, CLR_THREAD_FRAME);
+    *stack = (struct thread_stack){.thread = thread};
+    if (!reader->bounds_offset && frame != NO_FRAME)
+        reader->bounds_offset =
+            find_member(clr, thread, CLR_THREAD_STACK_BOUNDS, are_bounds, &frame);
+    if (reader->bounds_offset)
+        read_bounds(clr, thread + reader->bounds_offset, stack);
     /* It runs no managed code: not yet, or no more. Then its stack may be gone. */
-    if (record.frame == NO_FRAME)
+    if (frame == NO_FRAME)
         return true;
-    stack->frame = stack->start = record.frame;
+    stack->frame = stack->start = frame;
     if (!frames_lie_on_stack(clr, stack))
         return false;
     if (!include_helper(clr, stack))
         include_caller(clr, stack);
-    /* Since .NET 11 an exception in flight has no handle, only this record. */
-    lower_start(stack, clr_member(clr, thread, CLR_THREAD_EXCEPTION));
     return true;
 }
 
@@ -130,8 +153,9 @@ static bool read_run(const struct clr *clr, const struct thread_stack *stack, ui
            run->thread == stack->thread && may_be_address(run->slots);
 }
 
-static bool is_run(const struct clr *clr, const void *stack, uintptr_t word)
+static bool is_run(const struct clr *clr, const void *stack, uintptr_t place, uintptr_t word)
 {
+    (void)place;
     struct protected_run run;
     return read_run(clr, stack, word, &run);
 }
@@ -172,9 +196,10 @@ struct storage_owner {
 };
 
 /* The storage and the runtime's locals are both among the thread-local variables of one library. */
-static bool is_storage(const struct clr *clr, const void *context, uintptr_t word)
+static bool is_storage(const struct clr *clr, const void *context, uintptr_t place, uintptr_t word)
 {
     enum { NEAR = 16 << 10 };
+    (void)place;
     const struct storage_owner *owner = context;
     return word != owner->locals && word - (owner->locals - NEAR) < 2 * (uintptr_t)NEAR &&
            clr_member(clr, word, CLR_STORAGE_THREAD) == owner->thread;

@@ -9,12 +9,13 @@
 struct thread_reader {
     const struct clr *clr;
     struct gc_bounds bounds;
-    size_t protected_offset, storage_offset; /* in a thread; 0 until one has shown them */
+    size_t bounds_offset, protected_offset,
+        storage_offset; /* in a thread; 0 until one has shown them */
 };
 
 struct thread_stack {
     uintptr_t thread;
-    uintptr_t lowest, end; /* all of its room; both 0 before the thread has started */
+    uintptr_t lowest, end; /* all of its room; may both be 0 where there is no `frame` */
     uintptr_t frame;       /* the runtime's record of where it left managed code, or 0 */
     uintptr_t start;       /* from here to the end, managed code may have references */
 };
@@ -23,8 +24,7 @@ struct thread_stack {
 typedef bool stack_word_visitor(void *context, uintptr_t slot, uintptr_t word);
 
 /* False unless the runtime's records lie on the stack as they must. */
-bool thread_stack_find(const struct thread_reader *reader, uintptr_t thread,
-                       struct thread_stack *stack);
+bool thread_stack_find(struct thread_reader *reader, uintptr_t thread, struct thread_stack *stack);
 
 /* First in rising order from the start, then what native code of the runtime holds below that.
  * False unless all could be read and was visited. */

@@ -11,12 +11,12 @@ from pathlib import Path
 from measure import add_row, harness, print_tables
 
 # isort: split
+from rooted import ROOTED
 from runtimes import runtime_environment, sample_command
 from storefront import Storefront
 
 THREADS = 500
 HANDLES = 1_000_000
-ROOTED = ("programs/Rooted.cs", "-unsafe")
 FILE = "roots.heapdb"
 
 

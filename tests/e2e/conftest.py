@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("coreclr", "harness", "matrix")
+pytest.register_assert_rewrite("coreclr", "harness", "matrix", "rooted")
 
 from harness import Heapdb, Process
 from runtimes import runtime_environment, sample_command

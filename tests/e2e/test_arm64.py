@@ -7,6 +7,7 @@ import pytest
 import matrix
 from harness import SERVER_GC
 from matrix import OBJECT_SIZE, PROGRAM, ROOMY_NURSERY, Subject
+from rooted import ROOTED, Graph, assert_handles, assert_named, assert_threads, missed, take
 from runtimes import BUILD, compile_sample, missing, program, runtime_environment
 
 AGENT = BUILD / "arm64/.libs/libheapdb-coreclr.so"
@@ -15,25 +16,29 @@ EMULATED = {"DOTNET_EnableWriteXorExecute": "0", "DOTNET_GCHeapHardLimit": "2000
 
 
 @pytest.fixture
-def start(heapdb, spawn):
-    """Starts the program under qemu, behind the words of a launcher if there are any."""
+def emulate(heapdb, spawn):
+    """Starts a program under qemu, behind the words of a launcher if there are any."""
     if not AGENT.exists():
         missing("the arm64 agent")
     heapdb.install_with_agent(AGENT)
 
-    def start_subject(*launcher, env=None):
+    def start_process(sources, *launcher, env=None):
         qemu = [program("qemu-aarch64-static"), "-L", "/usr/aarch64-linux-gnu"]
-        command = [*qemu, program("dotnet11-arm64"), compile_sample("dotnet11", *PROGRAM)]
+        command = [*qemu, program("dotnet11-arm64"), compile_sample("dotnet11", *sources)]
         environment = {
             **runtime_environment("dotnet11"),
             **EMULATED,
             **ROOMY_NURSERY,
             **(env or {}),
         }
-        process = spawn([*launcher, *command], environment, stderr=subprocess.PIPE)
-        return Subject(heapdb, spawn, process)
+        return spawn([*launcher, *command], environment, stderr=subprocess.PIPE)
 
-    return start_subject
+    return start_process
+
+
+@pytest.fixture
+def start(heapdb, spawn, emulate):
+    return lambda *launcher, env=None: Subject(heapdb, spawn, emulate(PROGRAM, *launcher, env=env))
 
 
 @pytest.mark.parametrize("mode", [{}, SERVER_GC], ids=["workstation", "server"])
@@ -69,3 +74,16 @@ def test_a_launched_agent_counts_every_allocation(heapdb, start):
     assert matrix.litter_allocations(subject) == (5700, 5700 * OBJECT_SIZE, 0)
     matrix.assert_code_map(subject, *times)
     matrix.assert_graph(subject, after_gc=False)
+
+
+def test_all_roots_are_read_with_no_collection(heapdb, emulate):
+    process = emulate(ROOTED)
+    assert process.read_line() == "ready"
+    for command in "busy", "plugin":
+        process.ask(command)
+    graph = Graph(heapdb, take(heapdb, process))
+    assert_handles(graph)
+    assert_threads(graph)
+    assert_named(graph, "ByRegister", "HoldInRegister", "register")
+    assert_named(graph, "ByBusyLoop", "HoldWhileBusy", "busy")
+    assert missed(graph, Graph(heapdb, take(heapdb, process, "--gc"))) == {}

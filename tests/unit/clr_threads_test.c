@@ -3,7 +3,7 @@
 #include "suite.h"
 #include "toy_memory.h"
 
-enum { FRAME = 1, LOCALS = 4, STACK_END = 15, STACK_START = 16, EXCEPTION = 44 };
+enum { FRAME = 1, LOCALS = 4, STACK_END = 15, STACK_START = 16, RESERVE_END = 17 };
 enum { SOME_PLACE = 77, OTHER_PLACE = 116, THREAD_WORDS = 256 };
 enum { STACK_WORDS = 2000, INNER_FRAME = 1000, OUTER_FRAME = 1900, OBJECT = 0x100000 };
 
@@ -35,7 +35,8 @@ static struct toy_thread make_thread(void)
     for (size_t place = 9; place < STACK_WORDS; place += 10)
         thread.stack[place] = OBJECT + place;
     thread.record[STACK_START] = stack_place(&thread, 0);
-    thread.record[STACK_END] = stack_place(&thread, STACK_WORDS);
+    /* So small a stack is all reserve. */
+    thread.record[RESERVE_END] = thread.record[STACK_END] = stack_place(&thread, STACK_WORDS);
     thread.record[FRAME] = stack_place(&thread, INNER_FRAME);
     thread.stack[INNER_FRAME + 1] = stack_place(&thread, OUTER_FRAME);
     thread.stack[OUTER_FRAME + 1] = UINTPTR_MAX;
@@ -72,8 +73,6 @@ static void a_stack_is_read_from_where_managed_code_ends(void)
     thread.stack[INNER_FRAME + 4] = thread.address;
     thread.stack[INNER_FRAME + 22] = stack_place(&thread, 980);
     CU_ASSERT(visit(&thread) && thread.found_count == 102);
-    thread.record[EXCEPTION] = stack_place(&thread, 300);
-    CU_ASSERT(visit(&thread) && thread.found_count == 170);
     free(thread.memory);
 }
 
@@ -117,6 +116,11 @@ static void records_that_leave_the_stack_or_never_end_are_refused(void)
     /* As on a stack for signals */
     thread.stack[OUTER_FRAME + 1] = UINTPTR_MAX;
     thread.record[STACK_START] = stack_place(&thread, INNER_FRAME + 10);
+    CU_ASSERT(!visit(&thread));
+    /* And with bounds that the reserve contradicts */
+    thread.record[STACK_START] = stack_place(&thread, 0);
+    CU_ASSERT(visit(&thread));
+    thread.record[RESERVE_END] -= 8;
     CU_ASSERT(!visit(&thread));
     free(thread.memory);
 }
