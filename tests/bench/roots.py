@@ -65,8 +65,8 @@ def measure(heapdb: harness.Heapdb, stack: contextlib.ExitStack, runs: int) -> N
         return process
 
     pool = {
-        "DOTNET_ThreadPool_ForceMinWorkerThreads": f"{THREADS + 20:x}",
-        "DOTNET_ThreadPool_ThreadTimeoutMs": "7fffffff",
+        "DOTNET_ThreadPool_ForceMinWorkerThreads": f"{THREADS + 20:#x}",
+        "DOTNET_ThreadPool_ThreadTimeoutMs": "0x7fffffff",
     }
     service = Storefront(spawn, env=pool)
     service.run_round()
@@ -75,6 +75,7 @@ def measure(heapdb: harness.Heapdb, stack: contextlib.ExitStack, runs: int) -> N
         heapdb("collect", "-p", pid, "-o", FILE, "--gc")
         compare(heapdb, pid, f"a web service, {THREADS} threads blocked in requests", 2, runs)
     compare(heapdb, pid, "the same, its threads idle", 2, runs)
+    assert len(list(Path(f"/proc/{pid}/task").iterdir())) > THREADS
 
     holder = spawn(sample_command("dotnet", *ROOTED), runtime_environment("dotnet"))
     assert holder.read_line() == "ready"
