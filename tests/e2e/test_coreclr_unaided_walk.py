@@ -14,12 +14,12 @@ from coreclr import (
     census,
     collect,
 )
-from harness import SERVER_GC
 from runtimes import BUILD, runtime_environment, sample_command
 
 EXACT = "programs/Exact.cs"
 STRESS = "programs/Stress.cs"
-CHANGING_HEAP_COUNT = {**SERVER_GC, "DOTNET_GCDynamicAdaptationMode": "1"}
+# It starts with one heap, and adds more only on a machine with over two processors.
+ADAPTING_GC = {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "1"}
 
 
 def methods(heapdb):
@@ -96,7 +96,7 @@ def test_a_launched_program_is_walked_at_its_exit(heapdb, mode):
 
 
 @pytest.mark.parametrize("seconds", [2, pytest.param(60, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("mode", [*GC_MODES, pytest.param(CHANGING_HEAP_COUNT, id="adapting")])
+@pytest.mark.parametrize("mode", [*GC_MODES, pytest.param(ADAPTING_GC, id="adapting")])
 def test_every_walk_of_a_program_that_allocates_in_every_way_is_whole(
     heapdb, target, mode, seconds
 ):
