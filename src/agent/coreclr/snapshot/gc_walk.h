@@ -1,5 +1,5 @@
 /* A snapshot at the end of a blocking collection, forced or the program's own. Only there does the
- * runtime report all of its roots, and before .NET 9 only there can the heap be walked. */
+ * runtime report all of its roots, and before .NET 8 only there can the heap be walked. */
 #ifndef HEAPDB_CORECLR_GC_WALK_H
 #define HEAPDB_CORECLR_GC_WALK_H
 
