@@ -13,6 +13,7 @@ DROPPED = 10_000
 # Server GC with a count of one would turn into Workstation GC. This one starts with one heap.
 FEWER_HEAPS = {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "1"}
 GC_MODES = {"workstation": {}, "server": SERVER_GC, "fewer-heaps": FEWER_HEAPS}
+SMALL_NURSERY = {"DOTNET_GCgen0size": "100000", "DOTNET_GCgen0MaxBudget": "100000"}
 slow = pytest.mark.slow
 
 
@@ -123,7 +124,7 @@ def test_all_that_survives_in_a_web_service_was_reachable(heapdb, spawn, mode):
 def test_roots_stay_whole_while_threads_and_contexts_come_and_go(
     heapdb, target, runtime, mode, time
 ):
-    process = target(runtime, *ROOTED, env=GC_MODES[mode])
+    process = target(runtime, *ROOTED, env={**GC_MODES[mode], **SMALL_NURSERY})
     process.ask("churn")
     for options in [], ["--fork"]:
         heapdb(
@@ -142,6 +143,9 @@ def test_roots_stay_whole_while_threads_and_contexts_come_and_go(
     take(heapdb, process)
     rows = heapdb.sql(FILE, "select snapshot_id, has_all_roots, note from snapshots")
     assert {(row["has_all_roots"], row["note"]) for row in rows} == {(1, None)}
+    query = "select count(distinct snapshot_id) from roots"
+    query += " join objects using (snapshot_id, object_id)"
+    assert heapdb.value(FILE, f"{query} where class = 'Rooted.ByRestlessThread'") == len(rows)
     for row in rows[:: len(rows) // 3]:
         graph = Graph(heapdb, row["snapshot_id"])
         assert_handles(graph)

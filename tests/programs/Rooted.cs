@@ -25,6 +25,7 @@ internal sealed class ByRegister;
 internal sealed class ByDynamicMethod;
 internal sealed class ByWaiter;
 internal sealed class ByBusyLoop { public long Turns; }
+internal sealed class ByRestlessThread;
 internal sealed class ByInteriorPointer { public long First, Second; }
 internal sealed class ByMonitorWait;
 internal sealed class ByThreadStatic;
@@ -173,6 +174,27 @@ public static class Program
         }
     }
 
+    // A pause may find it anywhere: returning, allocating, in native code, or throwing.
+    [MethodImpl(Optimized)]
+    private static void HoldWhileRestless()
+    {
+        object held = Escape(new ByRestlessThread());
+        s_arrivals.Release();
+        for (long turn = 0; !s_isOver; turn++)
+        {
+            try
+            {
+                held = Escape(held);
+                Escape(turn % 500 == 0 ? throw new InvalidOperationException() : $"{DateTime.UtcNow.Ticks}");
+            }
+            catch (InvalidOperationException)
+            {
+                Thread.Yield();
+            }
+        }
+        GC.KeepAlive(held);
+    }
+
     // After the call, only the runtime has the object.
     [MethodImpl(Optimized)]
     private static void HoldInMonitor()
@@ -317,6 +339,7 @@ public static class Program
                 Start("plugin", PreparePlugin(() => new ByRunningPlugin(), () => new ByPluginThreadStatic(), Stay));
                 break;
             case "churn":
+                Start("restless", HoldWhileRestless);
                 Start("churn", Churn);
                 Start("churn", Churn);
                 break;
