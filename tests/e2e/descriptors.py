@@ -12,10 +12,10 @@ HEADER = struct.Struct("<8sIIQ")  # a mark, flags, the JSON's size and its addre
 SPARE_TYPES = ("OomHistory", "StressLog")
 
 
-def keys_in_use():
-    """Each key of the layout table, and whether the descriptor may give its value."""
+def keys_in_use(part=r"\w+"):
+    """Each key of the parts that match, and whether the descriptor may give its value."""
     table = (SOURCE / "src/clr/layout_table.h").read_text()
-    rows = re.findall(r'^ITEM\(\w+,\s*\w+,\s*(\w+),\s*"([^"]+)"', table, re.MULTILINE)
+    rows = re.findall(rf'^ITEM\(\w+,\s*{part},\s*(\w+),\s*"([^"]+)"', table, re.MULTILINE)
     return {key: trust == "CHECKED" for trust, keys in rows for key in keys.split("|")}
 
 

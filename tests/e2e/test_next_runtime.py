@@ -160,8 +160,12 @@ def facts_of(heapdb, snapshot):
     }
 
 
-def lies(changes, only_checked):
-    keys = keys_in_use()
+# A later runtime's roots are not read, whatever it says of them.
+READ_LATER = r"(?!ROOTS)\w+"
+
+
+def lies(changes, only_checked, part):
+    keys = keys_in_use(part)
     return [(key, change) for key in keys for change in changes if keys[key] or not only_checked]
 
 
@@ -169,11 +173,12 @@ def lies(changes, only_checked):
     ("environment", "tried_lies"),
     [
         # The others can only switch a part off, which the unit tests show for each.
-        pytest.param({**LATER_RUNTIME, **SERVER_GC}, lies([8], True), id="later"),
+        pytest.param({**LATER_RUNTIME, **SERVER_GC}, lies([8], True, READ_LATER), id="later"),
+        pytest.param(SERVER_GC, lies([8], True, "ROOTS"), id="roots"),
         *(
             pytest.param(
                 {**version, **gc_mode},
-                lies([-8, 1, 8, 16, 1 << 40], False),
+                lies([-8, 1, 8, 16, 1 << 40], False, r"\w+" if name == "known" else READ_LATER),
                 marks=pytest.mark.slow,
                 id=f"{name}-{'server' if gc_mode else 'workstation'}-all",
             )
