@@ -132,8 +132,10 @@ static bool visit_words(const struct thread_reader *reader, uintptr_t start, uin
         size_t size = end - start < sizeof words ? end - start : sizeof words;
         if (!clr_read(reader->clr, start, words, size))
             return false;
+#pragma GCC unroll 8
         for (size_t i = 0; i < size / WORD; i++)
-            if (gc_bounds_contain(bounds, words[i]) && !visit(context, start + i * WORD, words[i]))
+            if (__builtin_expect(gc_bounds_contain(bounds, words[i]), 0) &&
+                !visit(context, start + i * WORD, words[i]))
                 return false;
     }
     return true;

@@ -33,7 +33,10 @@ static bool read_rehearsed(const struct clr *clr, uintptr_t address, void *bytes
     uintptr_t last = address + size - 1;
     if (memory->is_stopped && *find_slot(memory, address) &&
         (last / PAGE == address / PAGE || *find_slot(memory, last))) {
-        memcpy(bytes, pointer_to(address), size);
+        if (size == sizeof(uintptr_t))
+            memcpy(bytes, pointer_to(address), sizeof(uintptr_t));
+        else
+            memcpy(bytes, pointer_to(address), size);
         return true;
     }
     if (!clr_read(&memory->checked.clr, address, bytes, size))
