@@ -105,5 +105,5 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.p
 # src/clr, and the agent's reader of its own memory, which the unit tests read theirs with.
 check_LTLIBRARIES += libagent-parts.la
 libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c \
-	src/agent/text.c \
+	src/base/bounded_text.c \
 	src/agent/coreclr/host/class_memory.c

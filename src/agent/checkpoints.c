@@ -1,7 +1,7 @@
 #include "agent/checkpoints.h"
 
 #include "agent/system.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 /* The first ones tell of start-up, so they stay; the others go round. */
 enum { KEPT_FIRST = 64, KEPT_LATEST = 4032 };

@@ -3,7 +3,7 @@
 #ifndef HEAPDB_AGENT_DIGEST_H
 #define HEAPDB_AGENT_DIGEST_H
 
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 struct digest;
 

@@ -19,7 +19,6 @@ agent_sources += \
 	src/agent/session.c src/agent/session.h \
 	src/agent/stream.c src/agent/stream.h \
 	src/agent/system.c src/agent/system.h \
-	src/agent/text.c src/agent/text.h \
 	src/agent/walk.c src/agent/walk.h
 
 include_HEADERS = src/agent/heapdb.h

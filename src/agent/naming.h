@@ -5,7 +5,7 @@
 
 #include "agent/class_table.h"
 #include "agent/message.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 /* For a class that dies with any of several owners, and to forget the classes of all owners. */
 #define ANY_OWNER UINTPTR_MAX

@@ -4,7 +4,7 @@
 
 #include "agent/channel.h"
 #include "agent/message.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
 

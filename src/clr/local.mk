@@ -34,7 +34,7 @@ fuzz-metadata: unit-tests$(EXEEXT)
 	HEAPDB_FUZZ_SEEDS=fuzz/metadata-corpus ./unit-tests$(EXEEXT) clr_metadata
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(AM_CPPFLAGS) -o fuzz/metadata \
-		$(addprefix $(top_srcdir)/,tests/fuzz/metadata_fuzz.c src/agent/text.c src/base/text.c \
+		$(addprefix $(top_srcdir)/,tests/fuzz/metadata_fuzz.c src/base/bounded_text.c src/base/text.c \
 			$(addprefix src/clr/,image.c metadata.c metadata_tables.c names.c signature.c))
 	fuzz/metadata -max_total_time=$(or $(FUZZ_SECONDS),60) -timeout=10 -artifact_prefix=fuzz/ \
 		fuzz/metadata-corpus

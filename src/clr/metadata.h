@@ -2,7 +2,7 @@
 #ifndef HEAPDB_CLR_METADATA_H
 #define HEAPDB_CLR_METADATA_H
 
-#include "agent/text.h"
+#include "base/bounded_text.h"
 #include "clr/metadata_tables.h"
 
 enum { FIELD_IS_STATIC = 0x10, FIELD_IS_LITERAL = 0x40, FIELD_HAS_ADDRESS = 0x100 };

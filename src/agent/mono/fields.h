@@ -5,7 +5,7 @@
 #include <mono/metadata/object.h>
 
 #include "agent/message.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 enum { FIELD_PATH_CAPACITY = 4096 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/mono/stacks.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 /* The low bits of a handle's slot: it is in use, and holds an object. */
 enum { HANDLE_TAG = 3 };

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 struct profiler;
 

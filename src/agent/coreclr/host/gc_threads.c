@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/system.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 static bool read_thread_file(int thread_id, const char *file, char *text, size_t capacity)
 {

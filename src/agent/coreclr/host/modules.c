@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/coreclr/host/own_memory.h"
-#include "agent/text.h"
+#include "base/bounded_text.h"
 #include "clr/image.h"
 
 enum { MODULE_IS_DYNAMIC = 0x4, MODULE_IS_COLLECTIBLE = 0x8, MODULE_IS_FLAT = 0x20 };

@@ -1,4 +1,4 @@
-#include "agent/text.h"
+#include "base/bounded_text.h"
 
 #include <string.h>
 

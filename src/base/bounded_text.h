@@ -1,6 +1,7 @@
-/* Building a name in a bounded buffer. What does not fit is cut off. Safe at any time. */
-#ifndef HEAPDB_AGENT_TEXT_H
-#define HEAPDB_AGENT_TEXT_H
+/* Building a name in a bounded buffer. What does not fit is cut off. Safe at any time, and the
+ * agents link it too, so it uses libc alone. */
+#ifndef HEAPDB_BASE_BOUNDED_TEXT_H
+#define HEAPDB_BASE_BOUNDED_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
