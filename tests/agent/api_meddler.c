@@ -1,7 +1,8 @@
 /* Changes the profiling API for every profiler that comes after it, and then declines to stay.
  * MEDDLER_VERSION is the major version that the runtime claims. MEDDLER_HIDES_DESCRIPTOR spoils the
- * mark at the start of its contract descriptor. Each request for a module's
- * metadata, which converts it, is refused and adds a byte to the file MEDDLER_LOG. */
+ * mark at the start of its contract descriptor. With MEDDLER_REFUSES_REFERENCES, the API lists no
+ * object's references. Each request for a module's metadata, which converts it, is refused and adds
+ * a byte to the file MEDDLER_LOG. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -26,6 +27,11 @@ static hresult claim_version(struct com_object *info, void *instance, void *kind
 static hresult refuse_metadata(void)
 {
     return write(log_file, "x", 1) == 1 ? COM_FAIL : COM_NO_INTERFACE;
+}
+
+static hresult refuse(void)
+{
+    return COM_FAIL;
 }
 
 static void overwrite(uintptr_t address, uintptr_t word)
@@ -60,6 +66,8 @@ static hresult meddle(struct com_object *self, const struct com_object *info)
     }
     if (getenv("MEDDLER_HIDES_DESCRIPTOR"))
         hide_descriptor(info);
+    if (getenv("MEDDLER_REFUSES_REFERENCES"))
+        replace(info, INFO_ENUMERATE_OBJECT_REFERENCES, (com_method)refuse);
     if (log) {
         log_file = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
         replace(info, INFO_GET_MODULE_METADATA, (com_method)refuse_metadata);

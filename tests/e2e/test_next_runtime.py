@@ -140,6 +140,16 @@ def test_a_target_that_may_not_fork_is_not_walked_at_its_own_risk(heapdb, target
     assert process.finish() == 0
 
 
+@WITH_AND_WITHOUT
+def test_an_api_that_lists_no_references_gives_no_graph(start, is_described):
+    subject = start(is_described, {"MEDDLER_REFUSES_REFERENCES": "1"})
+    for options in ["--full"], ["--full", "--gc"]:
+        assert "use a newer heapdb" in subject.refusal("collect", *options)
+    subject.collect()
+    assert_census(subject, is_described)
+    subject.assert_ends_well()
+
+
 FACTS = {
     "census": "SELECT class, live_count, live_bytes FROM class_stats WHERE snapshot_id = {0}"
     " AND class NOT GLOB '*<unknown>*' AND class NOT GLOB '*[*]*'",

@@ -130,11 +130,13 @@ static bool visit_identified(struct heap_walk *heap, uintptr_t object, uintptr_t
     if (heap->is_full) {
         struct api_references found = {.heap = heap, .size = size};
         found.cursor = walk_begin_object(heap->walk, number, object, reported_size(size));
-        COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, write_api_reference, &found);
+        /* A refusal must not pass for an object that refers to nothing. */
+        heap->is_lost |= COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object,
+                                  write_api_reference, &found) < 0;
         walk_end_object(heap->walk, &found.cursor);
     }
     heap->walk->next_address = object + object_stride(size);
-    return true;
+    return !heap->is_lost;
 }
 
 bool api_visit_object(struct heap_walk *heap, uintptr_t object)
