@@ -31,7 +31,8 @@ static struct {
     pthread_mutex_t lock; /* guards the rest; never held across a wait or a send */
     struct seat seats[RESIDENT_MAX_SESSIONS];
     uint64_t arrivals;
-    bool is_waiting, is_exiting, can_take_last_snapshot;
+    bool is_waiting, is_exiting;
+    enum wire_last_snapshot last_snapshot;
     /* The program's request for a snapshot; there is one at a time. */
     enum request_state request;
     uint64_t request_arrival;
@@ -109,7 +110,7 @@ static void send_news(struct session *session)
     } else if (resident.is_exiting && !seat->knows_of_exit) {
         seat->knows_of_exit = true;
         news = session_message(session, WIRE_EXITING);
-        message_u(&news, resident.can_take_last_snapshot);
+        message_u(&news, resident.last_snapshot);
     }
     unlock();
     if (news.start)
@@ -256,13 +257,13 @@ static bool has_sessions(void)
     return first_arrival() != 0;
 }
 
-void resident_exit(bool can_take_snapshot)
+void resident_exit(enum wire_last_snapshot last_snapshot)
 {
     if (resident.pid != getpid())
         return;
     lock();
     resident.is_exiting = true;
-    resident.can_take_last_snapshot = can_take_snapshot;
+    resident.last_snapshot = last_snapshot;
     unlock();
     resident_visit_sessions(wake_session, NULL);
     lock();

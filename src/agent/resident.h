@@ -16,7 +16,7 @@ bool resident_start(const struct runtime *runtime, void *context,
 
 /* Tells the recorders that the program is ending, and waits a few seconds for them to finish.
  * Afterwards no new session starts, but one with a stalled recorder may still be there. */
-void resident_exit(bool can_take_snapshot);
+void resident_exit(enum wire_last_snapshot last_snapshot);
 
 /* Calls `visit` for each session, none of which ends meanwhile. Not while the world is stopped. */
 void resident_visit_sessions(void (*visit)(struct session *session, void *argument),

@@ -185,7 +185,8 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
     case WIRE_SNAPSHOT_WANTED:
         return accept_wanted(intake, decoder, error);
     case WIRE_EXITING:
-        intake->can_take_at_exit = decode_unsigned(decoder, 1);
+        intake->last_snapshot =
+            (enum wire_last_snapshot)decode_unsigned(decoder, LAST_SNAPSHOT_IF_ONLY);
         intake->is_exiting = true;
         return true;
     case WIRE_HEAP_LIMIT:

@@ -45,7 +45,8 @@ struct intake {
     int64_t collection_count;
     struct wanted_snapshot *wanted; /* oldest first */
     size_t wanted_count, wanted_capacity;
-    bool is_exiting, can_take_at_exit, has_farewell;
+    bool is_exiting, has_farewell;
+    enum wire_last_snapshot last_snapshot;
 
     int64_t origin_ns;   /* the recording's, on the process's clock */
     uint32_t *class_ids; /* by class number */

@@ -147,7 +147,9 @@ static bool take_at_exit(struct timeline *timeline, struct error *error)
     uint32_t flags =
         flags_while_waiting(timeline, timeline->options->full_every == 1) & ~(uint32_t)TAKE_FORK;
     timeline->ended_by = "target-exit";
-    if (!intake_of(timeline)->can_take_at_exit)
+    enum wire_last_snapshot last = intake_of(timeline)->last_snapshot;
+    if (last == LAST_SNAPSHOT_NEVER ||
+        (last == LAST_SNAPSHOT_IF_ONLY && timeline->target->output->snapshot_count > 0))
         return true;
     if (flags & TAKE_GC && timeline->target->process.runtime == RUNTIME_CORECLR) {
         console_note("a runtime that is ending cannot collect, so the last snapshot may include "

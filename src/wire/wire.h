@@ -113,7 +113,7 @@ enum wire_message {
     /* The program asks for a snapshot and waits for WIRE_RELEASE. u take flags, text label */
     WIRE_SNAPSHOT_WANTED,
     /* The program is ending, and waits a few seconds for a last WIRE_TAKE and WIRE_FINISH.
-     * u 1 if a snapshot can still be taken, else 0 */
+     * u `enum wire_last_snapshot` */
     WIRE_EXITING,
     /* From an attached agent: the process is exiting in good order, and waits for nothing. */
     WIRE_FAREWELL,
@@ -129,6 +129,15 @@ enum wire_message {
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,
+};
+
+/* Whether to take a snapshot of a program that is ending. */
+enum wire_last_snapshot {
+    LAST_SNAPSHOT_NEVER,
+    LAST_SNAPSHOT_ALWAYS,
+    /* Only if the recording has no other. The first release took none on this runtime, so scripts
+     * take the file's last snapshot for one that they asked for. */
+    LAST_SNAPSHOT_IF_ONLY,
 };
 
 /* A stack word that only looks like a reference. */

@@ -95,10 +95,20 @@ def test_a_census_of_dotnet_8_passes_what_its_garbage_leaves_no_doubt_about(heap
     assert "could hide growth" in heapdb.error("check", FILE, "--max-growth", f"{ORDER}=240")
 
 
+def record_checkpoints(heapdb, runtime, script):
+    command = sample_command(runtime, "Checkpoints.cs", "Heapdb.cs")
+    heapdb("record", "-o", FILE, "--", *command, input=script, env=runtime_environment(runtime))
+
+
+def test_a_recording_of_dotnet_8_ends_with_the_programs_own_snapshot(heapdb):
+    script = "keep 1\nsnapshot warm full\nkeep 5\nsnapshot done full gc\nkeep 70\n"
+    record_checkpoints(heapdb, "dotnet8", script)
+    assert heapdb.sql(FILE, "select label from snapshots") == [{"label": "warm"}, {"label": "done"}]
+    assert row_of(heapdb.rows("report", FILE), "Shop.Visitor")["live_count"] == 6
+
+
 def test_the_snapshot_at_exit_does_not_displace_the_programs_own(heapdb):
-    command = sample_command("dotnet8", "Checkpoints.cs", "Heapdb.cs")
-    script = "keep 5\nsnapshot done full\nkeep 5\n"
-    heapdb("record", "-o", FILE, "--", *command, input=script, env=runtime_environment("dotnet8"))
+    record_checkpoints(heapdb, "dotnet9", "keep 5\nsnapshot done full\nkeep 5\n")
     result = heapdb("check", FILE, "--max-count", "Shop.Visitor=5")
     assert "has 5 live objects" in result.stdout and "at the exit" in result.stderr
     heapdb("check", FILE, "--max-count", "Shop.Visitor=4", status=3)

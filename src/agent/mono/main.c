@@ -187,7 +187,7 @@ static void finish(void *unused)
 {
     (void)unused;
     snapshot_stop_waiting();
-    resident_exit(true);
+    resident_exit(LAST_SNAPSHOT_ALWAYS);
     gate_hold(EXIT_HOLD_WAIT_NS);
     forget_domain(NULL);
     gate_close();
@@ -205,7 +205,7 @@ static void on_exit_without_shutdown(void)
 {
     snapshot_stop_waiting();
     if (!atomic_exchange(&has_exited, true))
-        resident_exit(false);
+        resident_exit(LAST_SNAPSHOT_NEVER);
 }
 
 static void read_version(void)

@@ -113,7 +113,7 @@ static hresult shut_down(struct profiler *profiler)
     /* EventPipe has ended, so only a forked walk is still safe. */
     atomic_store(&profiler->is_shutting_down, true);
     if (profiler->is_resident)
-        resident_exit(!method_uses_gc(profiler, &(struct take_request){0}));
+        resident_exit(method_at_exit(profiler));
     atomic_store(&profiler->has_shut_down, true);
     /* Keep the profiler, and let a snapshot in progress end, before the runtime is torn down. */
     add_reference(profiler);

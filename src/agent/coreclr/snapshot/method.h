@@ -22,6 +22,14 @@ static inline bool method_must_fork(const struct profiler *profiler,
                                              : !profiler->layout.is_tried;
 }
 
+/* A runtime that is ending cannot collect. */
+static inline enum wire_last_snapshot method_at_exit(const struct profiler *profiler)
+{
+    return profiler->api_walks_heap  ? LAST_SNAPSHOT_ALWAYS
+           : profiler->walks_unaided ? LAST_SNAPSHOT_IF_ONLY
+                                     : LAST_SNAPSHOT_NEVER;
+}
+
 /* Before the first session, once the GC has started. */
 void method_prepare(struct profiler *profiler);
 
