@@ -9,6 +9,23 @@ static bool is_on_stack(const struct thread_stack *stack, uintptr_t address)
     return address >= stack->lowest && address < stack->end && address % WORD == 0;
 }
 
+/* A list that is read while its thread runs can seem to be a ring. Zero-initialise. */
+struct ring_watch {
+    uintptr_t mark;
+    size_t hops;
+};
+
+/* The mark moves on at each power of two, so a ring is noticed within a few rounds. */
+static bool closes_ring(struct ring_watch *watch, uintptr_t address)
+{
+    if (address == watch->mark)
+        return true;
+    watch->hops++;
+    if ((watch->hops & (watch->hops - 1)) == 0)
+        watch->mark = address;
+    return false;
+}
+
 /* `word` is what lies at `place`. */
 typedef bool member_test(const struct clr *clr, const void *context, uintptr_t place,
                          uintptr_t word);
@@ -94,8 +111,8 @@ static void include_caller(const struct clr *clr, struct thread_stack *stack)
 static bool frames_lie_on_stack(const struct clr *clr, const struct thread_stack *stack)
 {
     uintptr_t frame = stack->frame;
-    for (size_t room = (stack->end - stack->lowest) / WORD; room && is_on_stack(stack, frame);
-         room--)
+    struct ring_watch watch = {0};
+    while (is_on_stack(stack, frame) && !closes_ring(&watch, frame))
         frame = clr_member(clr, frame, CLR_FRAME_NEXT);
     return frame == NO_FRAME;
 }
@@ -152,7 +169,8 @@ static bool read_run(const struct clr *clr, const struct thread_stack *stack, ui
     return is_on_stack(stack, address) &&
            CLR_MEMBERS(clr, address, run, CLR_PROTECTED_NEXT, CLR_PROTECTED_THREAD,
                        CLR_PROTECTED_SLOTS, CLR_PROTECTED_COUNT) &&
-           run->thread == stack->thread && may_be_address(run->slots);
+           run->thread == stack->thread && may_be_address(run->slots) &&
+           run->count <= (stack->end - stack->lowest) / WORD;
 }
 
 static bool is_run(const struct clr *clr, const void *stack, uintptr_t place, uintptr_t word)
@@ -172,9 +190,9 @@ static bool visit_protected(struct thread_reader *reader, const struct thread_st
     struct protected_run run = {0};
     if (reader->protected_offset)
         run.next = clr_word(clr, stack->thread + reader->protected_offset);
-    for (size_t room = (stack->end - stack->lowest) / WORD; run.next && run.next != NO_FRAME;
-         room--) {
-        if (!room || !read_run(clr, stack, run.next, &run))
+    struct ring_watch watch = {0};
+    while (run.next && run.next != NO_FRAME) {
+        if (closes_ring(&watch, run.next) || !read_run(clr, stack, run.next, &run))
             return false;
         bool is_visited = run.slots >= stack->start && run.slots < stack->end;
         if (!is_visited &&

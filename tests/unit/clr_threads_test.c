@@ -125,6 +125,58 @@ static void records_that_leave_the_stack_or_never_end_are_refused(void)
     free(thread.memory);
 }
 
+static size_t read_count;
+static bool (*toy_read)(const struct clr *clr, uintptr_t address, void *bytes, size_t size);
+
+static bool count_read(const struct clr *clr, uintptr_t address, void *bytes, size_t size)
+{
+    read_count++;
+    return toy_read(clr, address, bytes, size);
+}
+
+static bool is_soon_refused(struct toy_thread *thread)
+{
+    toy_read = thread->memory->clr.read;
+    thread->memory->clr.read = count_read;
+    read_count = 0;
+    bool is_refused = !visit(thread);
+    thread->memory->clr.read = toy_read;
+    return is_refused && read_count < STACK_WORDS / 20;
+}
+
+static bool accept_word(void *context, uintptr_t slot, uintptr_t word)
+{
+    (void)slot, (void)word;
+    ((struct toy_thread *)context)->found_count++;
+    return true;
+}
+
+/* Before the pause, a thread is read while it runs, and no other can start or end meanwhile. */
+static void half_overwritten_records_cost_few_reads(void)
+{
+    struct toy_thread thread = make_thread();
+    uintptr_t *run = thread.stack + 100;
+    run[1] = thread.address;
+    run[2] = stack_place(&thread, 48);
+    thread.record[SOME_PLACE] = stack_place(&thread, 100);
+    CU_ASSERT(visit(&thread));
+
+    run[3] = UINT32_MAX;
+    struct thread_stack stack;
+    thread.found_count = 0;
+    CU_ASSERT(thread_stack_find(&thread.reader, thread.address, &stack) &&
+              !thread_stack_visit(&thread.reader, &stack, accept_word, &thread));
+    CU_ASSERT(thread.found_count == 100);
+
+    run[3] = 1;
+    run[0] = stack_place(&thread, 100);
+    CU_ASSERT(is_soon_refused(&thread));
+    run[0] = 0;
+    thread.stack[OUTER_FRAME + 1] = stack_place(&thread, INNER_FRAME);
+    CU_ASSERT(is_soon_refused(&thread));
+    free(thread.memory);
+}
+
 static void thread_statics_are_found_by_their_link_back_to_the_thread(void)
 {
     struct toy_thread thread = make_thread();
@@ -150,6 +202,7 @@ CU_TestInfo clr_threads_tests[] = {
      the_stack_of_a_thread_outside_managed_code_is_not_touched},
     {"records that leave the stack or never end are refused",
      records_that_leave_the_stack_or_never_end_are_refused},
+    {"half-overwritten records cost few reads", half_overwritten_records_cost_few_reads},
     {"thread statics are found by their link back to the thread",
      thread_statics_are_found_by_their_link_back_to_the_thread},
     CU_TEST_INFO_NULL,
