@@ -78,6 +78,32 @@ def test_a_stack_root_names_its_thread_and_no_wrong_method(heapdb, target, runti
     assert all(named)
 
 
+@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
+def test_a_stuck_finalizer_leaves_its_queue_and_native_threads_that_have_ended(
+    heapdb, target, runtime
+):
+    process = target(runtime, *ROOTED, env=SERVER_GC)
+    process.ask("stuck")
+    process.ask("native 40")
+    for options in [], ["--fork"]:
+        graph = Graph(heapdb, take(heapdb, process, *options))
+        kinds = Counter(root["kind"] for root in graph.roots_of("Rooted.Queued"))
+        assert kinds["finalizer queue"] == EACH
+        reached = graph.count(graph.reached())
+        assert reached["Rooted.Stuck"] == reached["Rooted.ByThreadStatic"] == 1
+
+
+def test_a_stack_with_more_references_than_the_agent_keeps_loses_none(heapdb, target):
+    frames = 140_000  # over MAX_KEPT_WORDS
+    process = target("dotnet", *ROOTED)
+    process.ask(f"deep {frames}")
+    take(heapdb, process)
+    query = (
+        "select count(distinct object_id) from roots join objects using (snapshot_id, object_id)"
+    )
+    assert heapdb.value(FILE, f"{query} where class = 'Rooted.ByDeepFrame'") == frames
+
+
 def test_the_pause_limit_covers_handles_and_a_forked_child_reads_them_outside_it(heapdb, target):
     process = target("dotnet", *ROOTED)
     process.ask("handles 200000")

@@ -3,6 +3,8 @@
 //   handles N   N more strong handles, from every CPU      threads N   N more waiting threads
 //   churn       threads and contexts come and go           busy        a thread that never waits
 //   plugin      a thread that stays in an unloaded context
+//   stuck       the finalizer thread stops, with a queue    native N    N threads of native code, which end
+//   deep N      a thread with N frames, each holding an object
 // Each, like any other line, is answered with the number of collections.
 using System;
 using System.Collections.Generic;
@@ -33,10 +35,21 @@ internal sealed class ByEndedThread;
 internal sealed class ByComReference;
 internal sealed class ByRunningPlugin;
 internal sealed class ByPluginThreadStatic;
+internal sealed class ByDeepFrame;
 internal sealed class Dropped;
 internal sealed class BeingHandled : Exception;
 internal sealed class BeingThrown : Exception;
 internal struct Pinned { public long Value; }
+
+internal sealed class Stuck
+{
+    ~Stuck() => Program.Stay();
+}
+
+internal sealed class Queued
+{
+    ~Queued() => Program.Stay();
+}
 
 internal sealed unsafe class Wrappers : ComWrappers
 {
@@ -287,6 +300,60 @@ public static class Program
         }
     }
 
+    private static void HoldInFrames(int count)
+    {
+        ByDeepFrame held = new();
+        if (count > 1)
+        {
+            HoldInFrames(count - 1);
+        }
+        Stay();
+        GC.KeepAlive(held);
+    }
+
+    private static void StopFinalizer()
+    {
+        RunToEnd(() => Escape(new Stuck()));
+        GC.Collect();
+        s_arrivals.Wait();
+        RunToEnd(() =>
+        {
+            for (int i = 0; i < Each; i++)
+            {
+                Escape(new Queued());
+            }
+        });
+        GC.Collect();
+    }
+
+    [DllImport("libc")]
+    private static extern unsafe int pthread_create(out IntPtr thread, IntPtr attributes, delegate* unmanaged<IntPtr, IntPtr> body, IntPtr argument);
+
+    [DllImport("libc")]
+    private static extern int pthread_join(IntPtr thread, IntPtr result);
+
+    [UnmanagedCallersOnly]
+    private static IntPtr CallBack(IntPtr argument)
+    {
+        s_perThread = new ByEndedThread();
+        return argument;
+    }
+
+    // The runtime lists such a thread until the finalizer thread gets to it. Its stack and its
+    // thread-local variables are unmapped before that, as libc keeps only a few stacks.
+    private static unsafe void RunNativeThreads(int count)
+    {
+        IntPtr[] threads = new IntPtr[count];
+        for (int i = 0; i < count; i++)
+        {
+            _ = pthread_create(out threads[i], 0, &CallBack, 0);
+        }
+        foreach (IntPtr thread in threads)
+        {
+            _ = pthread_join(thread, 0);
+        }
+    }
+
     private static void Churn()
     {
         s_arrivals.Release();
@@ -337,6 +404,16 @@ public static class Program
                 break;
             case "plugin":
                 Start("plugin", PreparePlugin(() => new ByRunningPlugin(), () => new ByPluginThreadStatic(), Stay));
+                break;
+            case "stuck":
+                StopFinalizer();
+                break;
+            case "native":
+                RunNativeThreads(number);
+                break;
+            case "deep":
+                new Thread(() => HoldInFrames(number), 64 << 20) { Name = "deep", IsBackground = true }.Start();
+                s_arrivals.Wait();
                 break;
             case "churn":
                 Start("restless", HoldWhileRestless);
