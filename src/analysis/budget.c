@@ -87,6 +87,7 @@ static bool explain(struct budget *budget, const struct leak_input *first,
         const struct leak_input ends[] = {*first, *last};
         if (!leaks_find(ends, 2, budget->measured / 10, EXPLANATIONS, &budget->leaks, error))
             return false;
+        leak_report_drop_conservative(&budget->leaks);
     }
     if (!last->snapshot->is_full ||
         (budget->leaks.evidence == EVIDENCE_PATHS && budget->leaks.suspects.count))

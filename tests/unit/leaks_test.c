@@ -103,6 +103,35 @@ static void without_all_roots_the_unreached_are_undecided(void)
     }
 }
 
+/* Ever more threads, each with a table of statics that outweighs what its one field holds. */
+static void a_threads_table_of_statics_is_not_blamed_for_its_fields(void)
+{
+    const char *fields[] = {"App.t_buffer", "System.Buffers.Pool.t_buffer"};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        struct rounds rounds = {.toy = toy_begin()};
+        struct toy *toy = &rounds.toy;
+        for (int round = 0; round < ROUNDS; round++) {
+            for (int thread = 0; thread < 2 + 20 * round; thread++) {
+                uint32_t table = toy_object(toy, "System.Object[]", 2000);
+                toy_root(toy, ROOT_THREAD_STATIC, NULL, table);
+                uint32_t statics = toy_child(toy, table, FIRST_ELEMENT, "System.Object[]", 32);
+                toy_root(toy, ROOT_THREAD_STATIC, fields[i],
+                         toy_child(toy, statics, FIRST_ELEMENT, "System.Char[]", ITEM_SIZE));
+            }
+            rounds.snapshots[round] = toy_store(toy, true);
+            rounds.inputs[round] = (struct leak_input){toy->store, &rounds.snapshots[round], 0};
+        }
+        struct leak_report report = find(&rounds, ROUNDS);
+        /* So small a pool of the framework's is no suspect. */
+        const struct leak_list *list = i == 0 ? &report.suspects : &report.mentions;
+        REQUIRE(list->count == 1 && report.suspects.count + report.mentions.count == 1);
+        CU_ASSERT_STRING_EQUAL(holder_name_field(&list->items[0].holder).text, fields[i]);
+        CU_ASSERT(list->items[0].also.form == NAME_NONE);
+        leak_report_free(&report);
+        toy_end(toy);
+    }
+}
+
 static void growth_outside_the_gc_heap_is_told_apart(void)
 {
     struct snapshot before = snapshot_blank(), after;
@@ -157,6 +186,28 @@ static void a_budget_counts_no_garbage_given_all_roots(void)
     toy_end(&rounds.toy);
 }
 
+static void a_breach_is_not_explained_by_what_the_budget_does_not_count(void)
+{
+    struct rounds rounds = {.toy = toy_begin()};
+    struct toy *toy = &rounds.toy;
+    for (int round = 0; round < 2; round++) {
+        uint32_t app = toy_root(toy, ROOT_STATIC, "App.Instance", toy_object(toy, "App", 48));
+        add_list(toy, app, LEFT, "Order", 5 + 40 * round);
+        uint32_t job = toy_stack_word(toy, "thread 7", toy_object(toy, "Job", 48));
+        add_list(toy, job, ITEMS, "Result", 5 + 60 * round);
+        rounds.snapshots[round] = toy_store(toy, true);
+        rounds.inputs[round] = (struct leak_input){toy->store, &rounds.snapshots[round], 0};
+    }
+    struct budget_scope scope = {.inputs = rounds.inputs, .count = 2};
+    struct budget growth = {.kind = BUDGET_GROWTH, .limit = ITEM_SIZE};
+    MUST(budget_judge(&growth, &scope, &fixture_error));
+    CU_ASSERT(growth.is_breached && growth.measured == (int64_t)40 * ITEM_SIZE);
+    REQUIRE(growth.leaks.suspects.count == 1);
+    CU_ASSERT_STRING_EQUAL(growth.leaks.suspects.items[0].class, "Order");
+    budget_free(&growth);
+    toy_end(toy);
+}
+
 static void a_budget_trusts_neither_samples_nor_background_collections(void)
 {
     struct snapshot snapshot = snapshot_blank();
@@ -174,9 +225,13 @@ CU_TestInfo leaks_tests[] = {
     {"leaks are ranked by holder, also under one root", leaks_are_ranked_by_holder},
     {"without all roots, the unreached are undecided",
      without_all_roots_the_unreached_are_undecided},
+    {"a thread's table of statics is not blamed for its fields",
+     a_threads_table_of_statics_is_not_blamed_for_its_fields},
     {"growth outside the GC's heap is told apart", growth_outside_the_gc_heap_is_told_apart},
     {"many snapshots are thinned evenly", many_snapshots_are_thinned_evenly},
     {"a budget counts no garbage, given all roots", a_budget_counts_no_garbage_given_all_roots},
+    {"a breach is not explained by what the budget does not count",
+     a_breach_is_not_explained_by_what_the_budget_does_not_count},
     {"a budget trusts neither samples nor background collections",
      a_budget_trusts_neither_samples_nor_background_collections},
     CU_TEST_INFO_NULL,

@@ -33,9 +33,17 @@ static bool is_field(struct holder_key key)
     return key.kind == HOLDER_FIELD || key.kind == HOLDER_UNNAMED_FIELD;
 }
 
+bool holder_is_table_of_thread_statics(const struct growth *growth, uint32_t holder)
+{
+    struct holder_key key = growth->holders[holder].key;
+    return key.kind == ROOT_THREAD_STATIC && !*growth_text(growth, key.name);
+}
+
 bool holder_is_users(const struct growth *growth, uint32_t holder)
 {
     struct holder_key key = growth->holders[holder].key;
+    if (holder_is_table_of_thread_statics(growth, holder))
+        return false;
     return is_static(key) ? !name_is_framework(growth_text(growth, key.name))
                           : is_field(key) && class_kind_is_user(growth->classes[key.class].kind);
 }

@@ -166,5 +166,7 @@ static inline int64_t growth_in(const struct growth *growth, const int64_t *seri
 
 /* Whether it is a field or a static of code outside the framework. */
 bool holder_is_users(const struct growth *growth, uint32_t holder);
+/* The runtime's nameless root for all of a thread's statics; each field is a root as well. */
+bool holder_is_table_of_thread_statics(const struct growth *growth, uint32_t holder);
 
 #endif

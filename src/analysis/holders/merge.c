@@ -173,6 +173,9 @@ static bool leads(const struct merger *merger, size_t left, size_t right)
     bool is_conservative = merger->growth->holders[a->holder].key.is_conservative;
     if (is_conservative != merger->growth->holders[b->holder].key.is_conservative)
         return !is_conservative;
+    bool is_table = holder_is_table_of_thread_statics(merger->growth, a->holder);
+    if (is_table != holder_is_table_of_thread_statics(merger->growth, b->holder))
+        return !is_table;
     bool is_users = holder_is_users(merger->growth, a->holder);
     return is_users != holder_is_users(merger->growth, b->holder) ? is_users
                                                                   : a->growth > b->growth;
@@ -235,7 +238,8 @@ static bool is_elsewhere(const struct merger *merger, size_t at, size_t leader)
     const struct growth *growth = merger->growth;
     const struct candidate *a = &merger->candidates[at], *b = &merger->candidates[leader];
     struct holder_key key = growth->holders[a->holder].key, head = growth->holders[b->holder].key;
-    if (a->growth <= 0 || key.is_conservative != head.is_conservative || a->head != leader)
+    if (a->growth <= 0 || key.is_conservative != head.is_conservative || a->head != leader ||
+        holder_is_table_of_thread_statics(growth, a->holder))
         return false;
     return holder_is_users(growth, a->holder) ? key.class != head.class || key.name != head.name
                                               : holder_is_users(growth, b->holder);
