@@ -47,6 +47,7 @@ static const struct exported_table tables[] = {
      .needs_objects = true},
     {.name = "allocations", .rows = OF_RECORDING},
     {.name = "allocation_samples", .rows = OF_RECORDING, .indexes = {"stack_id", "class_id"}},
+    {.name = "live_samples", .rows = OF_SNAPSHOT, .key = "object_id", .indexes = {"stack_id"}},
     {.name = "frames",
      .rows = "stack_id IN (SELECT stack_id FROM stacks WHERE " OF_RECORDING ")",
      .indexes = {"stack_id"}},

@@ -34,6 +34,7 @@ heapdb_la_SOURCES = src/sql/extension.c src/sql/extension_host.h $(sql_part_sour
 	src/store/class_catalog.c \
 	src/store/classes.c \
 	src/store/disk.c \
+	src/store/live_samples.c \
 	src/store/log.c \
 	src/store/objects.c \
 	src/store/older.c \

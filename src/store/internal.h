@@ -6,6 +6,7 @@
 
 #include "store/census.h"
 #include "store/classes.h"
+#include "store/live_samples.h"
 #include "store/query.h"
 #include "store/verify.h"
 
@@ -107,6 +108,7 @@ bool row_has_figures(sqlite3_stmt *row, int column_count);
 struct snapshot_row {
     struct snapshot snapshot;
     int64_t census_checksum, roots_checksum, chunks_checksum;
+    int64_t live_samples_checksum; /* UNMEASURED when `live_sample_count` is */
 };
 
 bool snapshot_row_get(struct store *store, int64_t snapshot_id, struct snapshot_row *row,
@@ -123,6 +125,16 @@ bool snapshot_damaged(struct store *store, int64_t snapshot_id, const char *part
 /* Adds to `*checksum` unless the root is there already. */
 bool root_insert(struct store *store, int64_t snapshot_id, const struct root *root,
                  uint32_t *checksum, struct error *error);
+
+struct live_sample_sums {
+    int64_t count;
+    uint32_t checksum;
+};
+
+bool live_sample_is_possible(const struct live_sample *sample, int64_t object_count);
+/* Adds to the sums unless the object has a sample already. */
+bool live_sample_insert(struct store *store, int64_t snapshot_id, const struct live_sample *sample,
+                        struct live_sample_sums *sums, struct error *error);
 
 uint32_t class_name_checksum(const struct class_name *class);
 uint32_t class_layout_checksum(uint32_t class_id, const struct class_layout *layout);

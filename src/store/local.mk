@@ -10,6 +10,7 @@ core_sources += \
 	src/store/column.c src/store/column.h \
 	src/store/disk.c src/store/disk.h \
 	src/store/internal.h \
+	src/store/live_samples.c src/store/live_samples.h \
 	src/store/log.c src/store/log.h \
 	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \

@@ -15,12 +15,14 @@
 #include "store/snapshot_writer.h"
 
 /* Ids that count through a whole file. The source's are moved past the target's. */
+enum { METHOD_IDS, STACK_IDS, RANGE_IDS };
 static const struct {
     const char *column, *highest;
 } shifted_ids[] = {
-    {"method_id", "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'methods'"},
-    {"stack_id", "SELECT coalesce(max(stack_id), 0) FROM stacks"},
-    {"range_id", "SELECT coalesce(max(range_id), 0) FROM code_ranges"},
+    [METHOD_IDS] = {"method_id",
+                    "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'methods'"},
+    [STACK_IDS] = {"stack_id", "SELECT coalesce(max(stack_id), 0) FROM stacks"},
+    [RANGE_IDS] = {"range_id", "SELECT coalesce(max(range_id), 0) FROM code_ranges"},
 };
 
 struct merge {
@@ -195,6 +197,24 @@ static bool copy_roots(struct merge *merge, int64_t snapshot_id, struct snapshot
     return ok;
 }
 
+/* They are of no use without their stacks, which a damaged recording loses. */
+static bool copy_live_samples(struct merge *merge, const struct snapshot *snapshot,
+                              struct snapshot_writer *writer, struct error *error)
+{
+    if (snapshot->live_sample_count == UNMEASURED || !merge->has_whole_recordings)
+        return true;
+    struct live_sample *samples;
+    size_t count;
+    bool ok = reading(merge, snapshot_live_samples(merge->source, snapshot->snapshot_id, &samples,
+                                                   &count, error));
+    for (size_t i = 0; i < count; i++)
+        samples[i].stack_id =
+            (int64_t)((uint64_t)samples[i].stack_id + (uint64_t)merge->shifts[STACK_IDS]);
+    ok = ok && snapshot_writer_add_live_samples(writer, samples, count, error);
+    free(samples);
+    return ok;
+}
+
 static bool write_snapshot(struct merge *merge, struct snapshot *snapshot,
                            const struct class_stat *stats, size_t count, struct error *error)
 {
@@ -203,6 +223,7 @@ static bool write_snapshot(struct merge *merge, struct snapshot *snapshot,
     if (!snapshot_writer_begin(merge->target, merge->target_id, &writer, error))
         return false;
     if (snapshot->is_full && !(copy_objects(merge, snapshot, writer, error) &&
+                               copy_live_samples(merge, snapshot, writer, error) &&
                                copy_roots(merge, snapshot->snapshot_id, writer, error))) {
         snapshot_writer_abandon(writer);
         return false;

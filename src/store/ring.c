@@ -74,7 +74,8 @@ static bool drop_until(struct ring *ring, int64_t cutoff_ns, struct error *error
     static const char *const steps[] = {
         ("DELETE " SAMPLES " AND time_ns <= ?2"),
         ("DELETE FROM stacks WHERE recording_id = ?1"
-         " AND stack_id NOT IN (SELECT stack_id " SAMPLES " AND time_ns > ?2)"),
+         " AND stack_id NOT IN (SELECT stack_id " SAMPLES " AND time_ns > ?2)"
+         " AND stack_id NOT IN (SELECT stack_id FROM live_samples)"),
         ("DELETE " DEAD_CODE " AND known_until_ns <= ?2"),
         ("DELETE FROM methods WHERE recording_id = ?1 AND ended_ns <= ?2"
          " AND NOT EXISTS (SELECT 1 FROM code_ranges r WHERE r.method_id = methods.method_id)"

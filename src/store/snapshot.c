@@ -59,6 +59,8 @@ static const struct column columns[] = {
     /* Format 2 */
     SUMMARY(FIGURE, gc_limit_bytes),
     SUMMARY(FIGURE, memory_limit_bytes),
+    SUMMARY(FIGURE, live_sample_count),
+    COLUMN(FIGURE, live_samples_checksum, live_samples_checksum),
 };
 
 enum { FORMAT_1_COUNT = 30, COLUMN_COUNT = COUNT_OF(columns) };
@@ -179,7 +181,7 @@ struct row_reading {
 static bool read_row(void *context, sqlite3_stmt *source, struct error *error)
 {
     const struct row_reading *reading = context;
-    struct snapshot_row row = {.snapshot = snapshot_blank()};
+    struct snapshot_row row = {.snapshot = snapshot_blank(), .live_samples_checksum = UNMEASURED};
     bool is_valid = true;
     for (int i = 0; i < COLUMN_COUNT; i++)
         is_valid &= read_column(source, i, &row);

@@ -28,6 +28,7 @@ struct snapshot {
     int64_t object_count, total_bytes; /* UNMEASURED when there are no exact live figures */
     int64_t freed_count, freed_bytes;
     int64_t stored_object_count, ref_count; /* of a full snapshot */
+    int64_t live_sample_count;              /* UNMEASURED when objects were not followed */
     int64_t free_bytes, gc_resident_bytes, working_set_bytes;
     int64_t gc_limit_bytes, memory_limit_bytes; /* also UNMEASURED when there is no such limit */
 };

@@ -31,6 +31,8 @@ struct snapshot_writer {
     uint64_t last_address;
     uint32_t highest_target, highest_class_id;
     uint32_t roots_checksum, chunks_checksum;
+    bool has_live_samples;
+    struct live_sample_sums live_samples;
 };
 
 bool snapshot_writer_begin(struct store *store, int64_t recording_id,
@@ -196,6 +198,22 @@ bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root 
     return root_insert(writer->store, writer->snapshot_id, root, &writer->roots_checksum, error);
 }
 
+bool snapshot_writer_add_live_samples(struct snapshot_writer *writer,
+                                      const struct live_sample *samples, size_t count,
+                                      struct error *error)
+{
+    writer->has_live_samples = true;
+    for (size_t i = 0; i < count; i++) {
+        if (writer->live_samples.count == MAX_LIVE_SAMPLES ||
+            !live_sample_is_possible(&samples[i], writer->object_count))
+            return refuse("an impossible live sample", error);
+        if (!live_sample_insert(writer->store, writer->snapshot_id, &samples[i],
+                                &writer->live_samples, error))
+            return false;
+    }
+    return true;
+}
+
 static bool finish_objects(struct snapshot_writer *writer, struct error *error)
 {
     if (writer->highest_target > writer->object_count)
@@ -219,6 +237,8 @@ static void fill_in(const struct snapshot_writer *writer, struct snapshot *snaps
     snapshot->has_strings |= writer->last_string_id > 0;
     snapshot->stored_object_count = snapshot->is_full ? (int64_t)writer->object_count : UNMEASURED;
     snapshot->ref_count = snapshot->is_full ? writer->ref_count : UNMEASURED;
+    snapshot->live_sample_count =
+        writer->has_live_samples ? writer->live_samples.count : UNMEASURED;
     /* A random UUID: version 4, variant 1. */
     sqlite3_randomness(sizeof snapshot->uuid, snapshot->uuid);
     snapshot->uuid[6] = (snapshot->uuid[6] & 0x0f) | 0x40;
@@ -233,6 +253,8 @@ static bool write_rest(struct snapshot_writer *writer, struct snapshot *snapshot
     fill_in(writer, snapshot);
     struct snapshot_row row = {.roots_checksum = writer->roots_checksum,
                                .chunks_checksum = writer->chunks_checksum};
+    row.live_samples_checksum =
+        writer->has_live_samples ? (int64_t)writer->live_samples.checksum : UNMEASURED;
     if (!census_write(writer->store, snapshot, stats, stat_count, &row.census_checksum, error))
         return false;
     row.snapshot = *snapshot;

@@ -2,6 +2,7 @@
 #ifndef HEAPDB_STORE_SNAPSHOT_WRITER_H
 #define HEAPDB_STORE_SNAPSHOT_WRITER_H
 
+#include "store/live_samples.h"
 #include "store/objects.h"
 
 struct snapshot_writer;
@@ -21,6 +22,10 @@ bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct str
 /* At any time. A root that is given twice is stored once, as precise if either is. */
 bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root *root,
                               struct error *error);
+/* After the objects. Says that they were followed, even if `count` is 0. */
+bool snapshot_writer_add_live_samples(struct snapshot_writer *writer,
+                                      const struct live_sample *samples, size_t count,
+                                      struct error *error);
 
 /* Stores `snapshot` after filling in its ids, UUID, totals and stored counts. `stats` come in any
  * order, and those of one class are added up; if a `live_count` is UNMEASURED, so are the live

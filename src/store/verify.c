@@ -29,6 +29,15 @@ struct census_check {
     int64_t root_count;
 };
 
+static bool check_live_samples(struct store *store, int64_t snapshot_id, struct error *error)
+{
+    struct live_sample *samples;
+    size_t count;
+    bool ok = snapshot_live_samples(store, snapshot_id, &samples, &count, error);
+    free(samples);
+    return ok;
+}
+
 static bool add_snapshot(void *context, const struct snapshot_row *row, struct error *error)
 {
     struct census_check *check = context;
@@ -45,7 +54,8 @@ static bool add_snapshot(void *context, const struct snapshot_row *row, struct e
               snapshot_roots(check->store, snapshot->snapshot_id, &roots, &root_count, error);
     check->root_count += (int64_t)root_count;
     free(roots);
-    return ok;
+    return ok && (snapshot->live_sample_count == UNMEASURED ||
+                  check_live_samples(check->store, snapshot->snapshot_id, error));
 }
 
 static int compare_sums(const void *left, const void *right)
@@ -214,7 +224,8 @@ static int note_table(void *context, int action, const char *table, const char *
     struct store *store = context;
     if (action != SQLITE_READ || !table)
         return SQLITE_OK;
-    if (strcmp(table, "class_changes") == 0 || strcmp(table, "root_rows") == 0)
+    if (strcmp(table, "class_changes") == 0 || strcmp(table, "root_rows") == 0 ||
+        strcmp(table, "live_samples") == 0)
         store->touched_parts |= PART_SNAPSHOTS;
     for (const struct recording_table *known = recording_tables; known->name; known++)
         if (known->sealed_columns && strcmp(table, known->name) == 0)
