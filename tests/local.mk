@@ -12,6 +12,7 @@ unit_suite_sources += \
 	tests/unit/clr_threads_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
+	tests/unit/gc_commit_test.c \
 	tests/unit/gcdump_test.c \
 	tests/unit/heap_questions_test.c \
 	tests/unit/holders_test.c \

@@ -5,6 +5,8 @@
 
 #include "base/proc_files.h"
 
+enum { LARGEST_GUARD = 64 << 10 };
+
 struct mapping {
     struct address_range range;
     bool is_committed, is_reserved; /* anonymous, and writable or without access */
@@ -33,7 +35,9 @@ static void keep_if_large(struct address_range *run, int64_t limit_bytes,
 
 /* The runtime keeps what it has reserved and not committed out of core dumps ("dd"), which malloc
  * does not. So a reservation is a gapless run of such mappings and committed ones. It is taken to
- * end with its last uncommitted part, as it is at least twice as large as the limit. */
+ * end with its last uncommitted part, as it is at least twice as large as the limit.
+ * What lies just below it is left out if it is a stack, which follows a guard, or was mapped with
+ * no claim on swap ("nr"), as the agent's memory and malloc's arenas are. */
 void gc_commit_find(pid_t pid, int64_t limit_bytes, struct gc_reservations *reservations)
 {
     *reservations = (struct gc_reservations){0};
@@ -41,17 +45,23 @@ void gc_commit_find(pid_t pid, int64_t limit_bytes, struct gc_reservations *rese
     struct mapping mapping = {0};
     struct address_range run = {0};
     uint64_t reached = 0;
+    bool follows_guard = false;
     for (const char *line; (line = strsep(&rest, "\n"));) {
         if (parse_mapping(line, &mapping) || !proc_field(line, "VmFlags:"))
             continue;
         bool is_uncommitted = mapping.is_reserved && strstr(line, " dd");
-        if (mapping.range.start != reached || !(is_uncommitted || mapping.is_committed))
+        bool is_adjacent = mapping.range.start == reached;
+        bool may_be_gcs = is_uncommitted || (mapping.is_committed && !strstr(line, " nr") &&
+                                             !(is_adjacent && follows_guard));
+        if (!is_adjacent || !may_be_gcs)
             keep_if_large(&run, limit_bytes, reservations);
-        if (!run.start && (is_uncommitted || mapping.is_committed))
+        if (!run.start && may_be_gcs)
             run.start = mapping.range.start;
         if (is_uncommitted)
             run.end = mapping.range.end;
         reached = mapping.range.end;
+        follows_guard = mapping.is_reserved && !is_uncommitted &&
+                        mapping.range.end - mapping.range.start <= LARGEST_GUARD;
     }
     keep_if_large(&run, limit_bytes, reservations);
     free(text);
