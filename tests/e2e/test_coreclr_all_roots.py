@@ -42,7 +42,8 @@ def test_a_plain_full_snapshot_has_every_root_that_a_collection_finds(
     assert process.ask("count") == collections
     collected = Graph(heapdb, take(heapdb, process, "--gc"))
 
-    for graph in Graph(heapdb, forked), Graph(heapdb, plain):
+    first = Graph(heapdb, forked)
+    for graph in first, Graph(heapdb, plain):
         assert_handles(graph)
         assert_threads(graph)
         reached = graph.count(graph.reached())
@@ -52,7 +53,11 @@ def test_a_plain_full_snapshot_has_every_root_that_a_collection_finds(
         assert reached["Rooted.Dropped"] <= 2
         for name in "ByWeakHandle", "ByFreedHandle", "ByLostKey", "ByEndedThread":
             assert reached[f"Rooted.{name}"] == 0, name
-    assert missed(graph, collected) == Counter()
+    # .NET 11 makes an object for each thread on which a guest starts or ends its events.
+    made_by_guest = (
+        graph.count(graph.classes) - first.count(first.classes) if role == "guest" else {}
+    )
+    assert missed(graph, collected).keys() - made_by_guest.keys() == set()
 
 
 @pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
