@@ -95,6 +95,13 @@ static bool share_first_word(const char *module, const char *program)
     return strcspn(module, ".") == size && strncmp(module, program, size) == 0;
 }
 
+enum class_kind code_kind_of(const char *method, const char *module, const char *program)
+{
+    if (name_is_framework(module ? module : method))
+        return CLASS_FRAMEWORK;
+    return !program || !module || share_first_word(module, program) ? CLASS_OWN : CLASS_THIRD_PARTY;
+}
+
 enum class_kind class_kind_of(const struct class_name *class, const struct class_layout *layout,
                               const char *program)
 {
@@ -106,14 +113,8 @@ enum class_kind class_kind_of(const struct class_name *class, const struct class
     if (is_of_core_library(class) || starts_with(name, "System.Threading.") ||
         class_is_delegate(layout))
         return CLASS_PLUMBING;
-    bool is_framework = name_is_framework(class->module ? class->module : name);
-    bool is_own =
-        !is_framework && (!program || !class->module || share_first_word(class->module, program));
+    enum class_kind kind = code_kind_of(name, class->module, program);
     if (is_generated(name))
-        return is_framework ? CLASS_PLUMBING : CLASS_GENERATED;
-    if (is_own)
-        return CLASS_OWN;
-    return is_named_as_collection(name) ? CLASS_CONTAINER
-           : is_framework               ? CLASS_FRAMEWORK
-                                        : CLASS_THIRD_PARTY;
+        return kind == CLASS_FRAMEWORK ? CLASS_PLUMBING : CLASS_GENERATED;
+    return kind != CLASS_OWN && is_named_as_collection(name) ? CLASS_CONTAINER : kind;
 }

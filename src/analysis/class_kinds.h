@@ -19,6 +19,9 @@ enum class_kind {
 enum class_kind class_kind_of(const struct class_name *class, const struct class_layout *layout,
                               const char *program);
 
+/* For a method: CLASS_FRAMEWORK, CLASS_THIRD_PARTY or CLASS_OWN. `module` may be NULL too. */
+enum class_kind code_kind_of(const char *method, const char *module, const char *program);
+
 static inline bool class_kind_is_user(enum class_kind kind)
 {
     return kind >= CLASS_GENERATED;

@@ -56,7 +56,7 @@ struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
     return entry;
 }
 
-static void use_cache(struct heap *heap, enum heap_parts wanted)
+static void use_cache(struct heap *heap, enum heap_extras wanted)
 {
     struct cache_part parts[MOST_PARTS];
     describe_paths(heap, parts);
@@ -157,7 +157,7 @@ static bool solve(struct heap *heap, bool needs_tree, struct error *error)
 }
 
 /* Sizes are read only once the graph is gone, which keeps the peak low. */
-static bool analyse(struct heap *heap, enum heap_parts wanted, struct error *error)
+static bool analyse(struct heap *heap, enum heap_extras wanted, struct error *error)
 {
     use_cache(heap, wanted);
     bool needs_tree = wanted & HEAP_DOMINATORS && !heap->cached_tree;
@@ -176,7 +176,7 @@ static bool analyse(struct heap *heap, enum heap_parts wanted, struct error *err
     return true;
 }
 
-bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_parts parts,
+bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_extras parts,
                struct heap **heap, struct error *error)
 {
     *heap = NULL;

@@ -11,7 +11,7 @@
 #include "store/classes.h"
 
 /* What to have besides the roots, the class catalog and `paths`. */
-enum heap_parts { HEAP_OBJECTS = 1, HEAP_DOMINATORS = 2, HEAP_ALL = 3 };
+enum heap_extras { HEAP_OBJECTS = 1, HEAP_DOMINATORS = 2, HEAP_ALL = 3 };
 
 struct heap {
     struct store *store;
@@ -41,7 +41,7 @@ struct heap {
 };
 
 /* Refuses, naming the amount, when the memory is not there. The store outlives the heap. */
-bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_parts parts,
+bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_extras parts,
                struct heap **heap, struct error *error);
 /* Takes NULL. */
 void heap_close(struct heap *heap);

@@ -208,6 +208,8 @@ static void shorten_list(struct leak_list *list, size_t count)
     while (list->count > count) {
         struct leak_suspect *suspect = &list->items[--list->count];
         free(suspect->class);
+        free(suspect->birthplace_class);
+        birthplace_free(&suspect->birthplace);
         path_free(&suspect->path);
         path_free(&suspect->trunk);
     }

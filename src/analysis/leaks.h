@@ -2,6 +2,7 @@
 #ifndef HEAPDB_ANALYSIS_LEAKS_H
 #define HEAPDB_ANALYSIS_LEAKS_H
 
+#include "analysis/birthplaces.h"
 #include "analysis/holder_name.h"
 #include "analysis/path.h"
 
@@ -53,8 +54,11 @@ struct leak_suspect {
     bool are_longer; /* the growth is in the size of each of `class`, although a few were added */
     bool is_conservative; /* what grows is reached only by conservative roots, and may be dead */
     bool holds_load_contexts, is_finalizer_queue, is_async_local;
-    bool is_chain;            /* each of `class` holds the next... */
-    struct label chain_field; /* ...through this field, if it is known */
+    bool is_chain;                /* each of `class` holds the next... */
+    struct label chain_field;     /* ...through this field, if it is known */
+    struct birthplace birthplace; /* of those of `class` that were made during the growth */
+    char *birthplace_class; /* if none was sampled, another that multiplies there, and stands in; or
+                               NULL */
 };
 
 /* The largest growth first, but conservative suspects after all others. */

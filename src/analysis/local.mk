@@ -17,6 +17,7 @@ core_sources += \
 	src/analysis/holders/cargo.c src/analysis/holders/cargo.h \
 	src/analysis/holders/finalizers.c src/analysis/holders/finalizers.h \
 	src/analysis/holders/growth.c src/analysis/holders/growth.h \
+	src/analysis/holders/makers.c src/analysis/holders/makers.h \
 	src/analysis/holders/merge.c src/analysis/holders/merge.h \
 	src/analysis/holders/owners.c src/analysis/holders/owners.h \
 	src/analysis/holders/place_names.c \
@@ -28,6 +29,7 @@ core_sources += \
 	src/analysis/leaks.c src/analysis/leaks.h \
 	src/analysis/memory.c src/analysis/memory.h \
 	src/analysis/object_groups.c src/analysis/object_groups.h \
+	src/analysis/birthplaces.c src/analysis/birthplaces.h \
 	src/analysis/path.c src/analysis/path.h \
 	src/analysis/path_tree.c src/analysis/path_tree.h \
 	src/analysis/paths.c src/analysis/paths.h \

@@ -43,6 +43,7 @@ struct tally {
     uint32_t deepest;
     uint32_t typical[2]; /* the members at a third and at two thirds of the way to the deepest */
     uint64_t passed;
+    struct sample_set samples;
 };
 
 struct grouping {
@@ -70,6 +71,16 @@ static void tally_targets(const struct heap *heap, const uint64_t *targets,
                 tally->typical[third - 1] = id;
         tally->passed++;
         tally->deepest = id;
+    }
+}
+
+static void tally_samples(struct birthplaces *birthplaces, const uint64_t *targets,
+                          const struct grouping *grouping)
+{
+    for (uint32_t i = 1; i <= birthplaces->count; i++) {
+        uint32_t id = birthplaces->samples[i].object_id;
+        if (bits_get(targets, id))
+            sample_set_add(birthplaces, &grouping->tallies[grouping->shape_ids[id]].samples, i);
     }
 }
 
@@ -123,7 +134,8 @@ static bool add_largest(const struct heap *heap, const struct grouping *grouping
         const struct tally *tally = &tallies[ranking.items[i].id];
         struct path_group *group = add_group(groups, error);
         if (group)
-            *group = (struct path_group){.count = tally->count, .bytes = tally->bytes};
+            *group = (struct path_group){
+                .count = tally->count, .bytes = tally->bytes, .samples = tally->samples};
         ok = group && path_trace(heap, tally->deepest, style, &group->path, error);
         if (ok)
             mark_fork(heap, grouping, tally, &group->path);
@@ -146,8 +158,11 @@ bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, s
     grouping.shape_count = shapes.count;
     grouping.tallies = memory_array(shapes.count, sizeof *grouping.tallies);
     ok = ok && (grouping.tallies || error_no_memory(error));
-    if (ok)
+    ok = ok && birthplaces_load(heap, &groups->birthplaces, error);
+    if (ok) {
         tally_targets(heap, targets, &grouping);
+        tally_samples(&groups->birthplaces, targets, &grouping);
+    }
     ok = ok && add_largest(heap, &grouping, top, spare_hops, groups, error);
     free(grouping.shape_ids);
     free(grouping.tallies);
@@ -287,5 +302,6 @@ void path_groups_free(struct path_groups *groups)
     for (size_t i = 0; i < groups->count; i++)
         path_free(&groups->groups[i].path);
     free(groups->groups);
+    birthplaces_free(&groups->birthplaces);
     *groups = (struct path_groups){0};
 }

@@ -2,12 +2,14 @@
 #ifndef HEAPDB_ANALYSIS_PATHS_H
 #define HEAPDB_ANALYSIS_PATHS_H
 
+#include "analysis/birthplaces.h"
 #include "analysis/path.h"
 #include "base/class_glob.h"
 
 struct path_group {
-    struct path path;      /* of the member that lies deepest */
-    uint64_t count, bytes; /* of the members themselves; 0 in a further path */
+    struct path path;          /* of the member that lies deepest */
+    uint64_t count, bytes;     /* of the members themselves; 0 in a further path */
+    struct sample_set samples; /* among them */
 };
 
 struct path_groups {
@@ -15,6 +17,7 @@ struct path_groups {
     size_t count, capacity;
     size_t left_out;                         /* groups beyond `top` */
     uint64_t left_out_count, left_out_bytes; /* of their members */
+    struct birthplaces birthplaces;          /* empty for further paths */
 };
 
 /* Sets a bit, in an array from `bits_new`, for each object whose class matches. */

@@ -225,6 +225,11 @@ void console_progress(const char *activity, uint64_t done, uint64_t total)
     funlockfile(stderr);
 }
 
+bool console_shows_progress(void)
+{
+    return is_capable_terminal(stderr);
+}
+
 void console_progress_end(void)
 {
     flockfile(stderr);

@@ -22,6 +22,8 @@ void console_paragraph(FILE *out, const char *format, ...) __attribute__((format
  * `total` is 0 when unknown. Cheap enough to call once a chunk. */
 void console_progress(const char *activity, uint64_t done, uint64_t total);
 void console_progress_end(void);
+/* Whether that line is drawn at all. */
+bool console_shows_progress(void);
 
 /* Follows the terminal and NO_COLOR. */
 bool console_has_colour(FILE *out);

@@ -3,21 +3,19 @@
 
 #include "base/console.h"
 #include "cli/command.h"
-#include "cli/selection.h"
+#include "cli/leak_inputs.h"
+#include "cli/series_page.h"
 #include "formats/origin.h"
 #include "formats/output_file.h"
 #include "formats/stack_sources.h"
 #include "report/page/html.h"
 
-static bool write_page(const struct series *series, const struct output_request *request,
+bool series_write_page(const struct series *series, const struct output_request *request,
                        struct error *error)
 {
-    struct leak_input *items = calloc(series->count, sizeof *items);
+    struct leak_input *items = leak_inputs_of(series);
     if (!items)
         return error_no_memory(error);
-    for (size_t i = 0; i < series->count; i++)
-        items[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot,
-                                       series->unix_ns[i]};
     struct html_input input = {.items = items, .unix_ns = series->unix_ns, .count = series->count};
     struct output_file file;
     bool ok = output_file_open(request, &file, error) &&
@@ -38,7 +36,7 @@ static bool show_series(const struct arguments *arguments, const struct series *
                                      .input_count = series->store_count,
                                      .may_replace = option_given(arguments, "force"),
                                      .own_start = HTML_START};
-    bool ok = request.path ? write_page(series, &request, error) : error_no_memory(error);
+    bool ok = request.path ? series_write_page(series, &request, error) : error_no_memory(error);
     if (ok && named)
         console_note("wrote %s", named);
     free(named);

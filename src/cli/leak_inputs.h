@@ -1,4 +1,4 @@
-/* What `leaks` and `check` share. */
+/* What the commands that look for leaks share. */
 #ifndef HEAPDB_CLI_LEAK_INPUTS_H
 #define HEAPDB_CLI_LEAK_INPUTS_H
 
@@ -20,6 +20,16 @@
      .help = "what grows by less is no leak suspect (default: 16KiB)"}
 // clang-format on
 
+/* The caller frees them. NULL without memory. */
+static inline struct leak_input *leak_inputs_of(const struct series *series)
+{
+    struct leak_input *inputs = calloc(series->count, sizeof *inputs);
+    for (size_t i = 0; inputs && i < series->count; i++)
+        inputs[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot,
+                                        series->unix_ns[i]};
+    return inputs;
+}
+
 /* The snapshots that the operands and options choose. Close the series and free the inputs. */
 static inline bool select_leak_inputs(const struct arguments *arguments, struct series *series,
                                       struct leak_input **inputs, struct error *error)
@@ -31,14 +41,11 @@ static inline bool select_leak_inputs(const struct arguments *arguments, struct 
                                    .need = NEED_CENSUS};
     if (!select_series(arguments->operands, arguments->operand_count, &filter, series, error))
         return false;
-    *inputs = calloc(series->count, sizeof **inputs);
+    *inputs = leak_inputs_of(series);
     if (!*inputs) {
         series_close(series);
         return error_no_memory(error);
     }
-    for (size_t i = 0; i < series->count; i++)
-        (*inputs)[i] = (struct leak_input){series->items[i].store, &series->items[i].snapshot,
-                                           series->unix_ns[i]};
     return true;
 }
 

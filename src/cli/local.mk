@@ -4,6 +4,7 @@ command_sources += \
 	src/cli/checkpoints.c \
 	src/cli/collect.c \
 	src/cli/completion.c \
+	src/cli/diagnose.c \
 	src/cli/diff.c \
 	src/cli/export.c \
 	src/cli/help.c \
@@ -27,6 +28,7 @@ bin_PROGRAMS = heapdb
 endif
 heapdb_SOURCES = $(command_sources) \
 	src/cli/capture_options.c src/cli/capture_options.h \
+	src/cli/series_page.h \
 	src/cli/arguments.c src/cli/arguments.h \
 	src/cli/class_choice.c src/cli/class_choice.h \
 	src/cli/command.h \

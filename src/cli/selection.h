@@ -40,6 +40,7 @@ struct series_filter {
     const char *since;     /* --since: an id, a label, or a duration back from the last; or NULL */
     const char *from, *to; /* ids or labels, both included; or NULL */
     int64_t pid;           /* --pid: which process of several; or 0 */
+    int64_t recording_id;  /* of a single file; or 0 */
     enum snapshot_need need;
     bool allows_several_processes;
 };

@@ -122,6 +122,17 @@ static bool keep_pid(struct gathering *all, int64_t pid, struct error *error)
            error_set(error, "no snapshot is of pid %" PRId64 "; 'heapdb list' shows the pids", pid);
 }
 
+static bool keep_recording(struct gathering *all, int64_t recording_id, struct error *error)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->candidates[i].snapshot->recording_id == recording_id)
+            all->candidates[kept++] = all->candidates[i];
+    }
+    all->count = kept;
+    return kept > 0 || error_set(error, "recording %" PRId64 " has no snapshot", recording_id);
+}
+
 /* The first or the last candidate with this id or label, or SIZE_MAX. */
 static size_t find_named(const struct gathering *all, const char *name, bool wants_last)
 {
@@ -240,7 +251,8 @@ static bool choose(struct gathering *all, const struct series_filter *filter, st
         return error_set(error, "%s has no snapshot yet; take one with 'heapdb collect'",
                          store_path(all->sources[0].store));
     sort_by_time(all);
-    if ((filter->pid && !keep_pid(all, filter->pid, error)) || !keep_range(all, filter, error) ||
+    if ((filter->recording_id && !keep_recording(all, filter->recording_id, error)) ||
+        (filter->pid && !keep_pid(all, filter->pid, error)) || !keep_range(all, filter, error) ||
         !keep_serving(all, filter->need, error))
         return false;
     if (filter->allows_several_processes)

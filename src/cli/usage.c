@@ -16,7 +16,9 @@ const char usage_description[] =
     "is FILE (its latest snapshot that serves the command), FILE@ID or FILE@LABEL.\n"
     "In a GLOB, * matches any text and ? one character.\n";
 
-const char usage_examples[] = "# take two snapshots a while apart, and see what grew\n"
+const char usage_examples[] = "# why does this process grow?\n"
+                              "heapdb diagnose -n Shop\n"
+                              "# take two snapshots a while apart, and see what grew\n"
                               "heapdb collect -n Shop -o shop.heapdb\n"
                               "heapdb collect -n Shop -o shop.heapdb --full\n"
                               "heapdb diff shop.heapdb\n"

@@ -32,7 +32,8 @@ core_sources += \
 	src/record/spool.c src/record/spool.h \
 	src/record/target.c src/record/target.h \
 	src/record/thresholds.c src/record/thresholds.h \
-	src/record/timeline.c src/record/timeline.h
+	src/record/timeline.c src/record/timeline.h \
+	src/record/watch.c src/record/watch.h
 
 
 # Needs clang and its libFuzzer.

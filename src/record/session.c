@@ -6,6 +6,7 @@
 #include "base/proc_files.h"
 #include "record/clock.h"
 #include "record/signals.h"
+#include "store/query.h"
 
 /* With two spools and the store's own needs, the recorder stays under 256 MiB. */
 enum { CONVERSION_BUDGET = 160 << 20, FRAMES_PER_TURN = 256 };
@@ -176,6 +177,24 @@ bool session_follow(struct session *session, uint32_t flags, int64_t max_pause_n
     return session_ask(session, WIRE_FOLLOW, (uint64_t[]){flags, (uint64_t)max_pause_ns}, 2,
                        patience, &answer, error) &&
            (answer != ANSWER_FAILED || error_set(error, "%s", intake->failure_text));
+}
+
+bool session_try_follow(struct session *session, uint32_t flags, int64_t max_pause_ns,
+                        struct error *why_not, struct error *error)
+{
+    struct intake *intake = &session->intake;
+    if (session_follow(session, flags, max_pause_ns, error))
+        return true;
+    if (!intake->has_failed)
+        return false;
+    *why_not = *error;
+    struct profile_sink *unused = intake->profile;
+    intake->profile = NULL;
+    return output_prepare(intake->output, error) && profile_sink_close(unused, error) &&
+           store_run(intake->output->store,
+                     "DELETE FROM metadata WHERE recording_id = ? "
+                     "AND key IN ('profile.allocations', 'profile.rundown')",
+                     VALUES(sql_integer(intake->output->recording_id)), error);
 }
 
 bool session_tell(struct session *session, enum wire_command command, struct error *error)

@@ -40,6 +40,9 @@ bool session_ask(struct session *session, enum wire_command command, const uint6
 /* WIRE_FOLLOW. Fails if the agent refuses. */
 bool session_follow(struct session *session, uint32_t flags, int64_t max_pause_ns,
                     struct error *error);
+/* The same, but after a refusal the session goes on without, and `why_not` has the reason. */
+bool session_try_follow(struct session *session, uint32_t flags, int64_t max_pause_ns,
+                        struct error *why_not, struct error *error);
 /* A command with no payload, whose refusal changes nothing for us. */
 bool session_tell(struct session *session, enum wire_command command, struct error *error);
 

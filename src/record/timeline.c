@@ -177,6 +177,16 @@ static bool explain_hang_up(struct timeline *timeline, struct error *error)
     return true;
 }
 
+static bool serve_watch(struct timeline *timeline, struct error *error)
+{
+    if (!watch_step(timeline->options->watch, timeline->target, &timeline->watch_due_ns, error))
+        return false;
+    /* The next step ends the recording, and tells if the process or a signal came first. */
+    if (timeline->watch_due_ns == NEVER)
+        timeline->end_ns = clock_now();
+    return true;
+}
+
 /* Does the most urgent thing that is due, or waits for one. */
 static bool step(struct timeline *timeline, struct error *error)
 {
@@ -204,10 +214,12 @@ static bool step(struct timeline *timeline, struct error *error)
         return output_fold(output, error);
     if (now >= timeline->interval_due_ns)
         return take_on_interval(timeline, error);
+    if (now >= timeline->watch_due_ns)
+        return serve_watch(timeline, error);
     if (is_full_one_due(timeline))
         return take_after_collections(timeline, error);
     int64_t due = clock_earlier(clock_earlier(timeline->interval_due_ns, timeline->memory_due_ns),
-                                fold_due_ns);
+                                clock_earlier(timeline->watch_due_ns, fold_due_ns));
     /* A snapshot just now may have brought news that nothing will wake us for. */
     bool has_news = session->is_closed || session->intake.wanted_count ||
                     session->intake.is_exiting || signals_want_stop();
@@ -224,11 +236,14 @@ static bool start(struct timeline *timeline, struct error *error)
         (options->thresholds.count && !session_tell(target->session, WIRE_MEASURE_HEAP, error)) ||
         (options->follow_flags && !session_follow(target->session, options->follow_flags,
                                                   target->options->max_pause_ns, error)) ||
+        (options->watch && !watch_start(options->watch, target, error)) ||
         (is_waiting && !session_tell(target->session, WIRE_RELEASE, error)) ||
         !output_commit(target->output, error))
         return false;
-    console_note("recording %s (%d) into %s", target->process.name, target->process.pid,
-                 target->output->path);
+    timeline->watch_due_ns = options->watch ? clock_now() : NEVER;
+    if (!options->watch)
+        console_note("recording %s (%d) into %s", target->process.name, target->process.pid,
+                     target->output->path);
     timeline->thresholds = options->thresholds;
     thresholds_watch(&timeline->thresholds, &target->process, intake_of(timeline)->gc_limit);
     /* A program that is only starting has no heap to speak of. */
@@ -245,6 +260,8 @@ bool timeline_run(struct timeline *timeline, struct error *error)
     bool ok = start(timeline, error);
     while (ok && !timeline->ended_by)
         ok = step(timeline, error);
+    if (timeline->options->watch)
+        watch_end(timeline->options->watch, timeline->target);
     /* An agent that is still at a snapshot would not hear us; hanging up stops it. */
     if (ok && !session->is_closed && !session->unanswered)
         ok = session_tell(session, WIRE_FINISH, error);

@@ -5,12 +5,14 @@
 #include "record/launch.h"
 #include "record/target.h"
 #include "record/thresholds.h"
+#include "record/watch.h"
 
 struct timeline_options {
     int64_t interval_ns; /* 0 for no snapshots by the clock */
     int64_t full_every;  /* 0 for none */
     uint32_t follow_flags;
     struct thresholds thresholds;
+    struct watch *watch; /* for `diagnose`: it chooses the snapshots and the end; or NULL */
 };
 
 struct timeline {
@@ -22,7 +24,7 @@ struct timeline {
     const char *ended_by;      /* as `recording_end` takes it */
     struct error last_failure; /* of a snapshot; its message is empty if none failed */
 
-    int64_t interval_due_ns, memory_due_ns;
+    int64_t interval_due_ns, memory_due_ns, watch_due_ns;
     int64_t taken_count, collections_at_last_full;
     struct thresholds thresholds;
 };

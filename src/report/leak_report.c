@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "report/birthplace_words.h"
 #include "report/leak_advice.h"
 #include "report/leak_words.h"
 #include "report/path_report.h"
@@ -52,6 +53,9 @@ static void print_suspect(FILE *out, const struct leak_report *report, size_t at
     print_trend(out, suspect, report->compared_count, indent);
     if (suspect->path.holder)
         path_print(out, &suspect->path, indent, has_full_paths);
+    struct label birthplace;
+    for (size_t i = 0; birthplace = leak_birthplace_line(suspect, i), *birthplace.text; i++)
+        console_line(out, "%*s%s", indent, "", birthplace.text);
     if (suspect->is_chain)
         console_line(out, "%*sThey form a chain: each holds the next%s%s.", indent, "",
                      *suspect->chain_field.text ? " as its " : "",
@@ -183,6 +187,10 @@ static void remark_on_evidence(FILE *out, const struct leak_report *report)
                     "take them with --full or --gc");
     if (report->evidence == EVIDENCE_CLASSES && report->suspects.count)
         remark(out, "these are censuses; to see what holds the objects, collect with --full");
+    if (out && report->evidence == EVIDENCE_PATHS && report->suspects.count &&
+        !report->suspects.items[0].birthplace.is_sampled)
+        remark(out,
+               "to see which line allocates them, use `heapdb diagnose`, or record with --alloc");
     if (report->compared_count == 2 && report->suspects.count)
         remark(out, "two snapshots cannot tell a leak from a cache that filled once; take a third");
 }
@@ -233,6 +241,10 @@ static bool add_row(struct table *table, const struct leak_report *report,
     add_label(table, holder_name_field(&suspect->via));
     table_measured(table, suspect->bytes_per_hour);
     table_integer(table, suspect->is_conservative);
+    birthplace_cells(table, &suspect->birthplace);
+    table_text(table, !suspect->birthplace.samples ? NULL
+                      : suspect->birthplace_class  ? suspect->birthplace_class
+                                                   : suspect->class);
     free(path);
     return true;
 }
@@ -254,6 +266,8 @@ bool leak_report_print(FILE *out, const struct leak_report *report,
         {"via", NULL, COLUMN_TEXT},
         {"bytes_per_hour", NULL, COLUMN_BYTES},
         {"is_conservative", NULL, COLUMN_FLAG},
+        BIRTHPLACE_COLUMNS,
+        {"sampled_class", NULL, COLUMN_TEXT},
     };
     if (options->format == FORMAT_TABLE)
         return print_for_people(out, report, options, error);

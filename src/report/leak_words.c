@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "report/birthplace_words.h"
 #include "report/plain_names.h"
 
 struct label leak_class_text(const char *class)
@@ -39,6 +40,19 @@ struct label leak_headline(const struct leak_suspect *suspect)
              has_via ? " via " : "", has_via ? plain_holder(&suspect->via).text : "",
              needs_mark ? " (conservative)" : "");
     return label;
+}
+
+struct label leak_birthplace_line(const struct leak_suspect *suspect, size_t index)
+{
+    const struct birthplace *birthplace = &suspect->birthplace;
+    if (index == 0 && birthplace->is_sampled && !birthplace->samples)
+        return (struct label){"No sample fell on them, so the line that allocates them is not "
+                              "known; record for longer."};
+    if (!suspect->birthplace_class)
+        return birthplace_line(birthplace, index);
+    return index ? birthplace_line(birthplace, index - 1)
+                 : label_of("No sample fell on them, but on the %.900s that piles up with them:",
+                            leak_class_text(suspect->birthplace_class).text);
 }
 
 const char *leak_mention_reason(const struct leak_suspect *mention)

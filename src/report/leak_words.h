@@ -15,4 +15,7 @@ const char *leak_mention_reason(const struct leak_suspect *mention);
 /* When the suspects will reach the memory limit; empty when that is not known. */
 struct label leak_forecast_text(const struct leak_report *report);
 
+/* Where it was allocated, a line at a time; empty past the last. */
+struct label leak_birthplace_line(const struct leak_suspect *suspect, size_t index);
+
 #endif

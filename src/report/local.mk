@@ -8,12 +8,14 @@ core_sources += \
 	src/report/inventory_recordings.c \
 	src/report/inventory_snapshots.c \
 	src/report/json_escape.c src/report/json_escape.h \
+	src/report/diagnosis.c src/report/diagnosis.h \
 	src/report/leak_advice.c src/report/leak_advice.h \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/leak_words.c src/report/leak_words.h \
 	src/report/object_report.c src/report/object_report.h \
 	src/report/object_view.c src/report/object_view.h \
 	src/report/path_lines.c src/report/path_lines.h \
+	src/report/birthplace_words.c src/report/birthplace_words.h \
 	src/report/path_report.c src/report/path_report.h \
 	src/report/path_summary.c src/report/path_summary.h \
 	src/report/plain_names.c src/report/plain_names.h \

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "report/birthplace_words.h"
 #include "report/path_summary.h"
 
 struct label counted(uint64_t count, const char *noun)
@@ -97,7 +98,7 @@ void warn_if_sampled(const struct snapshot *snapshot)
                      (long long)snapshot->snapshot_id);
 }
 
-static bool add_rows(struct table *table, const struct heap *heap, const struct path_groups *groups,
+static bool add_rows(struct table *table, const struct heap *heap, struct path_groups *groups,
                      bool is_further, struct error *error)
 {
     for (size_t i = 0; i < groups->count; i++) {
@@ -111,13 +112,19 @@ static bool add_rows(struct table *table, const struct heap *heap, const struct 
         if (!path_cells(table, path, error) || !object_cells(table, heap, end->object_id, error))
             return false;
         table_integer(table, path->is_conservative);
+        struct birthplace birthplace;
+        bool ok =
+            birthplace_of(&groups->birthplaces, groups->groups[i].samples, &birthplace, error);
+        birthplace_cells(table, &birthplace);
+        birthplace_free(&birthplace);
+        if (!ok)
+            return false;
     }
     return true;
 }
 
-static bool print_rows(FILE *out, const struct heap *heap, const struct path_groups *groups,
-                       const struct path_groups *further, enum table_format format,
-                       struct error *error)
+static bool print_rows(FILE *out, const struct heap *heap, struct path_groups *groups,
+                       struct path_groups *further, enum table_format format, struct error *error)
 {
     static const struct column columns[] = {
         {"class", NULL, COLUMN_NAME},
@@ -128,6 +135,7 @@ static bool print_rows(FILE *out, const struct heap *heap, const struct path_gro
         PATH_COLUMNS,
         OBJECT_COLUMNS,
         {"is_conservative", NULL, COLUMN_FLAG},
+        BIRTHPLACE_COLUMNS,
     };
     struct table *table = table_begin(out, format, columns, COUNT_OF(columns));
     bool ok =

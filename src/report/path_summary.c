@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "report/birthplace_words.h"
 
 /* Groups beyond --top may merge into those that are shown, so more are looked at. */
 enum { SPARE_HOPS = 500000, SPARE_ROOTS = 50 };
@@ -49,6 +50,7 @@ static bool merge_alike(struct path_groups *groups, struct error *error)
         }
         groups->groups[place].count += group.count;
         groups->groups[place].bytes += group.bytes;
+        sample_set_join(&groups->birthplaces, &groups->groups[place].samples, group.samples);
         path_stand_for(&groups->groups[place].path, &group.path);
         path_free(&group.path);
     }
@@ -68,6 +70,27 @@ static void print_total(FILE *out, const struct heap *heap, const struct path_gr
     }
     console_line(out, "%s: %s, %s", snapshot_label(heap).text, counted(count, "object").text,
                  units_size((int64_t)bytes).text);
+}
+
+static bool print_birthplace(FILE *out, struct birthplaces *birthplaces,
+                             const struct path_group *group, struct error *error)
+{
+    /* So many bytes go without a sample less than once in a hundred times. */
+    enum { SURELY_SAMPLED = 512 << 10 };
+    if (!birthplaces->is_sampled || !group->path.root_kind)
+        return true;
+    struct birthplace birthplace;
+    bool ok = birthplace_of(birthplaces, group->samples, &birthplace, error);
+    for (size_t i = 0; ok && i < birthplace.site_count; i++)
+        console_line(out, "  %s", birthplace_line(&birthplace, i).text);
+    if (ok && !birthplace.samples)
+        console_line(out, "  no allocation sample: too few bytes, or older than the recording");
+    else if (ok && group->bytes > 2 * (uint64_t)birthplace.bytes + SURELY_SAMPLED)
+        console_line(
+            out, "  the samples stand for only %s; the rest is probably older than the recording",
+            units_size(birthplace.bytes).text);
+    birthplace_free(&birthplace);
+    return ok;
 }
 
 static bool print_group(FILE *out, const struct heap *heap, struct path_group *group, bool is_full,
@@ -131,6 +154,7 @@ static bool print_groups(FILE *out, const struct heap *heap, struct path_groups 
         has_unreached |= !group->path.root_kind;
         has_conservative |= group->path.is_conservative;
         ok = print_group(out, heap, group, options->is_full, error) &&
+             print_birthplace(out, &groups->birthplaces, group, error) &&
              (options->is_full || find_alike(&seen, &group->path, false, i, &place, error));
     }
     for (size_t i = shown; i < groups->count; i++) {

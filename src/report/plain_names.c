@@ -346,6 +346,18 @@ static void put_frame(struct writer *writer, struct span class, struct span meth
     put_method(writer, method);
 }
 
+struct label plain_method(const char *method)
+{
+    struct writer writer = {0};
+    struct span name = span_of_text(method);
+    const char *dot = span_find_last(name, ".");
+    if (dot == name.end || dot == name.start)
+        return label_of("%s", method);
+    dot -= dot[-1] == '.'; /* a constructor's name starts with one */
+    put_frame(&writer, span_before(name, dot), span_after(name, dot), true);
+    return writer.label;
+}
+
 /* A stack root's method may be followed by its thread, whose name can have dots, and by a mark. */
 static const char *end_of_frame(struct span name)
 {

@@ -22,6 +22,9 @@ struct label short_class_by_id(const struct heap *heap, uint32_t class_id);
 /* "Shop.History.Orders", "quiet in async ChannelWaits.Pump". `field` may be NULL or empty. */
 struct label plain_member(const char *class, const char *field);
 
+/* "Shop.Checkout.Place" for "Shop.Checkout+<Place>d__4.MoveNext"; "Shop.Cart.Add (lambda)". */
+struct label plain_method(const char *method);
+
 /* For what `root_label` or `heap_holder_label` gives: "static Shop.Cache.Entries". */
 struct label plain_root(const char *label);
 /* For a table: the same, but a long one loses its namespace. */

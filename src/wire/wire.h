@@ -54,6 +54,7 @@ enum wire_take_flag {
     TAKE_FLOOR = 1 << 6,        /* for benchmarks: the runtime's own walk with an empty callback */
     TAKE_DIES_AS_ONE = 1 << 7,  /* an OOM kill of a forked child would end the process too */
     TAKE_ONLY_STATICS = 1 << 8, /* for benchmarks: on CoreCLR, no other root without a GC */
+    TAKE_NO_GC = 1 << 10, /* fail with FAILURE_NO_COLLECTION where one would have to be forced */
 };
 
 /* The note of a collection whose count of the whole heap was abandoned. */

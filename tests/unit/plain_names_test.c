@@ -82,6 +82,9 @@ static void members_and_roots_read_as_in_the_source(void)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CU_ASSERT(reads(plain_root(cases[i][0]).text, cases[i][1]));
+    CU_ASSERT(reads(plain_method("Shop.Webhooks+<Send>d__4.MoveNext").text, "Shop.Webhooks.Send"));
+    CU_ASSERT(reads(plain_method("Shop.Cart+<>c.<.ctor>b__0_0").text, "Shop.Cart..ctor (lambda)"));
+    CU_ASSERT(reads(plain_method("Shop.Cart..ctor").text, "Shop.Cart..ctor"));
     CU_ASSERT(
         reads(plain_member("Shop.History", "<Orders>k__BackingField").text, "Shop.History.Orders"));
     CU_ASSERT(reads(plain_member(BOX("Shop.Waits+<Pump>d__1"), "StateMachine.quiet").text,
@@ -102,7 +105,7 @@ static void no_name_is_too_odd(void)
         char *name = strdup(text);
         REQUIRE(name);
         struct label labels[] = {plain_class(name), plain_field(name), plain_root(name),
-                                 plain_item(name, name)};
+                                 plain_item(name, name), plain_method(name)};
         for (size_t i = 0; i < COUNT_OF(labels); i++)
             REQUIRE(strlen(labels[i].text) <= 2 * strlen(name) + 32);
         free(name);

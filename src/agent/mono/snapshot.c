@@ -270,6 +270,9 @@ bool snapshot_take(struct session *session, struct walk *walk)
                       .walk = walk,
                       .classes = classes_of(session),
                       .method = choose_method(&walk->request)};
+    if (walk->request.flags & TAKE_NO_GC && job.method == METHOD_NURSERY_GC)
+        return session_fail(session, FAILURE_NO_COLLECTION,
+                            "this heap can be walked only in a collection, and none was forced");
     if (walk->request.flags & TAKE_FORK)
         session_notice(session, "Mono cannot be forked, so the heap is walked in a pause");
     if ((walk->request.flags & TAKE_FULL) && !statics_open(&job.statics, walk))

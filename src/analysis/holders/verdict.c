@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/holders/makers.h"
 #include "analysis/holders/places.h"
 #include "analysis/ranking.h"
 #include "analysis/trend.h"
@@ -21,7 +22,9 @@ struct judge {
     struct places places;
     const struct leak_input *last;
     int64_t min_growth;
-    enum leak_finding *findings; /* by holder */
+    enum leak_finding *findings;     /* by holder */
+    struct birthplaces *birthplaces; /* of the last snapshot */
+    int64_t start_ns;                /* the first snapshot's time, in the last one's recording */
 };
 
 static const struct tally *item_tally(const struct judge *judge, uint32_t holder)
@@ -205,7 +208,9 @@ static bool describe(const struct judge *judge, uint32_t holder, struct leak_sus
     suspect->is_conservative = is_conservative(judge, holder);
     suspect->class = strdup(growth_class_name(growth, tally->class));
     return (suspect->class || error_no_memory(error)) &&
-           places_describe(&judge->places, holder, suspect, error);
+           places_describe(&judge->places, holder, suspect, error) &&
+           makers_find(growth, judge->birthplaces, judge->start_ns, holder,
+                       judge->places.by_holder[holder].cargo, suspect, error);
 }
 
 /* The largest of the leaks, or else of the others that grew by at least `least`. */
@@ -265,9 +270,15 @@ static int64_t least_to_mention(const struct leak_report *report, int64_t min_gr
 bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t top,
                   struct leak_report *report, struct error *error)
 {
-    struct judge judge = {.last = &compared[report->compared_count - 1], .min_growth = min_growth};
+    const struct leak_input *last = &compared[report->compared_count - 1];
+    struct birthplaces birthplaces = {0};
+    struct judge judge = {.last = last,
+                          .min_growth = min_growth,
+                          .birthplaces = &birthplaces,
+                          .start_ns = last->snapshot->time_ns - report->span_ns};
     const struct growth *growth = &judge.places.growth;
-    bool ok = places_find(compared, report->compared_count, min_growth, &judge.places, error);
+    bool ok = places_find(compared, report->compared_count, min_growth, &judge.places, error) &&
+              birthplaces_load(growth->scene.heap, &birthplaces, error);
     judge.findings = calloc((size_t)growth_holder_count(growth) + 1, sizeof *judge.findings);
     ok = ok && (judge.findings || error_no_memory(error));
     if (ok && judge.findings) {
@@ -280,6 +291,7 @@ bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t 
                         &report->mentions, error);
     }
     free(judge.findings);
+    birthplaces_free(&birthplaces);
     places_free(&judge.places);
     return ok;
 }

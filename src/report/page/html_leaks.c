@@ -29,6 +29,10 @@ static void write_suspect(struct json *json, const struct leak_report *report,
     json_put(json, "],\"steps\":[");
     for (size_t i = 0; i < suspect->path.step_count; i++)
         json_text(json, i ? "," : "", path_step_label(&suspect->path.steps[i]).text);
+    json_put(json, "],\"birthplace\":[");
+    struct label line;
+    for (size_t i = 0; line = leak_birthplace_line(suspect, i), *line.text; i++)
+        json_text(json, i ? "," : "", line.text);
     json_put(json, "]}");
 }
 

@@ -12,6 +12,7 @@ function suspectCard(suspect) {
         element("div",
             element("p", code(suspect.name), ` ${data.leaks.verdict}`, suspect.field ? [", held by ", code(suspect.field)] : null),
             element("ol.path", path.map((step, depth) => element("li", {style: `--depth: ${Math.min(depth, 12)}`}, step))),
+            suspect.birthplace.map(line => element("p", line)),
             Boolean(suspect.advice) && note(suspect.advice)));
 }
 

@@ -171,6 +171,10 @@ static bool check_request(struct capture *capture)
         return session_fail(capture->session, FAILURE_UNSUPPORTED,
                             "heapdb does not know how this runtime stores strings; use --full in "
                             "place of --strings, or a newer heapdb");
+    if ((request->flags & (TAKE_NO_GC | TAKE_NEXT_GC)) == TAKE_NO_GC &&
+        method_uses_gc(capture->profiler, request))
+        return session_fail(capture->session, FAILURE_NO_COLLECTION,
+                            "this heap can be walked only in a collection, and none was forced");
     capture->walk->lacked_room_to_fork =
         method_must_fork(capture->profiler, request) && !request->most_memory_to_fork;
     if (capture->walk->lacked_room_to_fork)

@@ -25,6 +25,9 @@ bool method_plan_retry(struct session *session, const struct walk *walk,
         agent_sleep(MISS_REST_NS);
         return true;
     }
+    /* What was only busy may well work the next time. */
+    if (request->flags & TAKE_NO_GC && !walk->has_missed)
+        return false;
     request->flags |= TAKE_GC;
     return (walk->has_missed || session->failure == FAILURE_BUSY) &&
            !atomic_load(&profiler->is_shutting_down);

@@ -1,0 +1,120 @@
+#include "report/diagnosis.h"
+
+#include "base/console.h"
+#include "report/leak_report.h"
+#include "report/leak_words.h"
+#include "report/path_report.h"
+#include "report/provenance.h"
+#include "report/retained_report.h"
+#include "report/summary.h"
+
+#define SHORT_SPAN_NS INT64_C(30000000000)
+
+enum { SHOWN_SUSPECTS = 3, SHOWN_MENTIONS = 2, BIGGEST_ROWS = 4 };
+
+static bool print_title(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+{
+    const struct leak_input *first = diagnosis->inputs;
+    struct provenance provenance;
+    if (!provenance_load(first->store, first->snapshot->recording_id, &provenance, error))
+        return false;
+    struct label warm_up = {""};
+    if (diagnosis->warm_up_count)
+        warm_up = label_of(", and %zu more left out as a warm-up", diagnosis->warm_up_count);
+    console_line(out, "Watched %s for %s: %s%s.", provenance_process(&provenance).text,
+                 units_duration(diagnosis->watched_ns).text,
+                 counted(diagnosis->input_count, "snapshot").text, warm_up.text);
+    return true;
+}
+
+static void print_changes(FILE *out, const struct leak_report *report)
+{
+    bool knows_reach = report->reachable.before != UNMEASURED;
+    const struct memory_change *objects = knows_reach ? &report->reachable : &report->objects;
+    fprintf(out, "%s went from %s to %s", knows_reach ? "Reachable objects" : "Objects and garbage",
+            units_size(objects->before).text, units_size(objects->after).text);
+    if (report->process.before != UNMEASURED)
+        fprintf(out, ", the working set from %s to %s", units_size(report->process.before).text,
+                units_size(report->process.after).text);
+    fputs(".\n", out);
+    /* Objects can fill pages that were resident already, so the two do not rule each other out. */
+    int64_t growth = report->process.after - report->process.before;
+    if (report->is_mostly_native && report->suspects.growth_bytes < growth / 2)
+        console_paragraph(out, "Most of that growth is outside the GC's heap, in compiled code, "
+                               "stacks or native libraries.");
+    putc('\n', out);
+}
+
+static void print_suspects(FILE *out, const struct leak_report *report)
+{
+    struct label forecast = leak_forecast_text(report);
+    leak_suspects_print(out, report, 0, false);
+    if (report->suspects.left_out)
+        console_line(out, "Not shown: %s.",
+                     counted(report->suspects.left_out, "smaller suspect").text);
+    if (*forecast.text)
+        console_line(out, "%s", forecast.text);
+    else if (report->compared_count > 2)
+        console_line(out, "No memory limit is known, so there is no forecast.");
+    if (report->compared_count == 2 || report->span_ns < SHORT_SPAN_NS)
+        console_paragraph(out, "So short a series cannot tell a leak from a cache that is still "
+                               "filling.");
+}
+
+static bool print_biggest(FILE *out, const struct leak_input *input, struct error *error)
+{
+    console_heading(out, "What is biggest:");
+    if (!input->snapshot->is_full)
+        return summary_print(out, input->store, input->snapshot,
+                             &(struct summary_options){.top = BIGGEST_ROWS}, error);
+    struct retained_options options = {.top = BIGGEST_ROWS, .children = 1, .depth = 2};
+    struct heap *heap;
+    bool ok = heap_open(input->store, input->snapshot, HEAP_ALL, &heap, error) &&
+              retained_print_objects(out, heap, &options, error);
+    heap_close(heap);
+    return ok;
+}
+
+static void print_no_suspect(FILE *out, const struct leak_report *report)
+{
+    if (report->evidence == EVIDENCE_NONE) {
+        console_heading(out, "These snapshots cannot tell growth from garbage.");
+        return;
+    }
+    console_heading(out, "Nothing on the managed heap kept growing.");
+    for (size_t i = 0; i < report->mentions.count && i < SHOWN_MENTIONS; i++) {
+        const struct leak_suspect *mention = &report->mentions.items[i];
+        if (mention->growth_bytes >= LEAKS_DEFAULT_MIN_GROWTH)
+            console_line(out, "  +%s in %s: %s", units_size(mention->growth_bytes).text,
+                         leak_headline(mention).text, leak_mention_reason(mention));
+    }
+    console_paragraph(out, "A slow leak may need a longer --duration, or the load that causes it.");
+}
+
+bool diagnosis_print(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+{
+    const struct leak_input *last = &diagnosis->inputs[diagnosis->input_count - 1];
+    struct leak_report report = {0};
+    bool has_series = diagnosis->input_count > 1;
+    bool ok =
+        (!has_series || leaks_find(diagnosis->inputs, diagnosis->input_count,
+                                   LEAKS_DEFAULT_MIN_GROWTH, SHOWN_SUSPECTS, &report, error)) &&
+        print_title(out, diagnosis, error);
+    if (ok && has_series) {
+        print_changes(out, &report);
+        (report.suspects.count ? print_suspects : print_no_suspect)(out, &report);
+        last = &diagnosis->inputs[report.compared[report.compared_count - 1]];
+    } else if (ok) {
+        console_line(out, "One snapshot cannot show growth; that needs a longer watch.");
+    }
+    if (ok && report.lacks_roots)
+        console_paragraph(out, "Without a collection a few roots are unknown here, so a leak that "
+                               "only native code holds could go unseen.");
+    if (ok && !report.suspects.count) {
+        putc('\n', out);
+        ok = print_biggest(out, last, error);
+        putc('\n', out);
+    }
+    leak_report_free(&report);
+    return ok && console_flush(out, error);
+}
