@@ -5,9 +5,10 @@
 
 #include "agent/channel.h"
 #include "agent/farewell.h"
+#include "agent/followed.h"
 #include "agent/session.h"
 
-enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 4 };
+enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 5 };
 
 struct command {
     uint32_t type;
@@ -99,7 +100,9 @@ static bool send_snapshot(struct session *session, struct walk *walk)
 
 static bool try_snapshot(struct session *session, struct walk *walk)
 {
+    followed_hold(walk);
     bool taken = session->runtime->take(session, walk);
+    followed_release(walk);
     if (!taken && walk->lacked_room_to_fork && session->failure == FAILURE_BUSY)
         session_fail(session, FAILURE_BUSY,
                      "only a forked child could walk the heap safely now, and the memory limit "
@@ -141,7 +144,8 @@ static bool serve_take(struct session *session, const struct command *command)
     struct take_request request = {.flags = (uint32_t)command->numbers[0],
                                    .max_pause_ns = command->numbers[1],
                                    .gc_timeout_ns = command->numbers[2],
-                                   .most_memory_to_fork = command->numbers[3]};
+                                   .most_memory_to_fork = command->numbers[3],
+                                   .sample_key = command->numbers[4]};
     if (request.flags & (TAKE_NEXT_GC | TAKE_STRINGS))
         request.flags |= TAKE_FULL;
     return request.flags & TAKE_ESTIMATE ? send_estimate(session, &request)
@@ -157,6 +161,7 @@ static bool start_following(struct session *session, const struct command *comma
         return session_fail_for_memory(session);
     session->follow_flags = flags;
     session->follow_pause_ns = command->numbers[1] ? command->numbers[1] : INT64_MAX;
+    session->sample_key = command->numbers[2];
     if (!session->runtime->follow(session, flags))
         session->follow_flags = 0;
     return session->follow_flags != 0;

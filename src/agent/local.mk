@@ -5,6 +5,7 @@ agent_sources += \
 	src/agent/commands.c \
 	src/agent/digest.c src/agent/digest.h \
 	src/agent/farewell.c src/agent/farewell.h \
+	src/agent/followed.c src/agent/followed.h \
 	src/agent/heapdb.h \
 	src/agent/message.c src/agent/message.h \
 	src/agent/naming.c src/agent/naming.h \

@@ -53,6 +53,7 @@ struct session {
     struct class_table *classes;
     struct naming naming;
     uint64_t follow_pause_ns; /* the most that whole-heap counts may add to a collection */
+    uint64_t sample_key;      /* see agent/followed.h; 0 to follow no objects */
     uint32_t follow_flags;
     bool is_brief;  /* it ends after one snapshot, or a few seconds without a command */
     bool is_fenced; /* WIRE_FENCED has come */

@@ -233,3 +233,13 @@ void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t targ
     uint8_t *at = begin_item(walk, WIRE_LINKS, WALK_ITEM_SIZE);
     walk->stream.at = varint_put(varint_put(varint_put(at, zigzag_encode(slot)), from), target);
 }
+
+void walk_add_live_sample(struct walk *walk, const uint64_t *numbers, size_t count,
+                          const uint8_t *stack, size_t stack_size)
+{
+    uint8_t *at = begin_item(walk, WIRE_LIVE_SAMPLES, count * VARINT_MAX_SIZE + stack_size);
+    for (size_t i = 0; i < count; i++)
+        at = varint_put(at, numbers[i]);
+    memcpy(at, stack, stack_size);
+    walk->stream.at = at + stack_size;
+}

@@ -23,6 +23,7 @@ struct take_request {
     uint64_t max_pause_ns; /* 0: no limit */
     uint64_t gc_timeout_ns;
     uint64_t most_memory_to_fork; /* anonymous bytes; with more, there is no room for a copy */
+    uint64_t sample_key;          /* see agent/followed.h; or 0 */
     uint32_t miss_count;          /* attempts so far that ended in `walk.has_missed` */
 };
 
@@ -39,7 +40,8 @@ struct walk {
     struct take_request request;
     /* The runtime's agent fills it in; SUMMARY_FULL and SUMMARY_STRINGS follow the request. */
     struct wire_summary summary;
-    int generation, space; /* of the last place record; -1 before the first */
+    struct followed *followed; /* while it holds them; or NULL */
+    int generation, space;     /* of the last place record; -1 before the first */
     bool lacked_room_to_fork;
     bool has_missed;  /* it lost its way, and another moment may do better */
     char notes[1024]; /* for `walk_add_note` */
@@ -247,5 +249,8 @@ void walk_add_root(struct walk *walk, enum root_kind kind, uint64_t address, con
 enum { WALK_LONGEST_BATCH = 256 };
 void walk_add_root_batch(struct walk *walk, uint8_t kind, const uint64_t *addresses, size_t count);
 void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t target);
+/* An item of WIRE_LIVE_SAMPLES: its numbers up to the frames, and those as they go on the wire. */
+void walk_add_live_sample(struct walk *walk, const uint64_t *numbers, size_t count,
+                          const uint8_t *stack, size_t stack_size);
 
 #endif

@@ -37,6 +37,7 @@ core_sources += \
 	src/analysis/reach.c src/analysis/reach.h \
 	src/analysis/references.c src/analysis/references.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
+	src/analysis/survivors.c src/analysis/survivors.h \
 	src/analysis/trend.c src/analysis/trend.h \
 	src/analysis/waste.c src/analysis/waste.h \
 	src/analysis/waste_handlers.c \

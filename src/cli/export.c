@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/survivors.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -22,6 +23,7 @@ struct job {
     struct selected selected;
     int64_t allocations_id; /* the recording whose allocations are wanted, or 0 */
     bool keeps_wrappers;
+    bool names_snapshot; /* the operand does */
 };
 
 static bool check_usage(const struct arguments *arguments, const char *output, struct error *error)
@@ -105,13 +107,35 @@ static bool write_pprof(const struct job *job, const struct stack_tree *tree, FI
     return pprof_write(tree, &header, out, error);
 }
 
+/* From the snapshot that was named, or else the recording's latest with live samples. */
+static bool add_survivors(const struct job *job, struct stack_detail detail,
+                          struct stack_tree *tree, struct error *error)
+{
+    struct store *store = job->selected.store;
+    struct snapshot snapshot = job->selected.snapshot;
+    int64_t latest_id = UNMEASURED;
+    if (!job->names_snapshot &&
+        (!survivors_latest_snapshot(store, job->allocations_id, &latest_id, error) ||
+         (latest_id != UNMEASURED && !snapshot_get(store, latest_id, &snapshot, error))))
+        return false;
+    if (snapshot.live_sample_count == UNMEASURED || snapshot.recording_id != job->allocations_id)
+        return true;
+    console_note("inuse_space and inuse_objects are estimated for snapshot %" PRId64,
+                 snapshot.snapshot_id);
+    return survivor_stacks(store, &snapshot, detail, tree, error);
+}
+
 static bool write_stacks(const struct job *job, FILE *out, struct error *error)
 {
     struct stack_tree tree = {0};
     struct store *store = job->selected.store;
+    struct stack_detail detail = {.keeps_wrappers = job->keeps_wrappers,
+                                  .keeps_lines = job->format == TO_PPROF};
     bool ok = job->allocations_id
-                  ? allocation_stacks(store, job->allocations_id, job->keeps_wrappers, &tree, error)
+                  ? allocation_stacks(store, job->allocations_id, detail, &tree, error)
                   : retained_stacks(store, &job->selected.snapshot, 0, &tree, error);
+    if (ok && job->allocations_id && job->format == TO_PPROF)
+        ok = add_survivors(job, detail, &tree, error);
     ok = ok && (job->format == TO_PPROF ? write_pprof(job, &tree, out, error)
                                         : folded_write(&tree, out, error));
     if (ok && tree.is_estimate)
@@ -144,6 +168,7 @@ static bool run(const struct arguments *arguments, struct error *error)
                       .keeps_wrappers = option_given(arguments, "show-wrappers")};
     if (!check_usage(arguments, output, error) || !select_input(arguments, &job, error))
         return false;
+    job.names_snapshot = strcmp(arguments->operands[0], store_path(job.selected.store)) != 0;
     struct output_request request = {.path = output ? output : "-",
                                      .inputs = &job.selected.store,
                                      .input_count = 1,

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "analysis/survivors.h"
+#include "store/query.h"
+
 #define UNKNOWN_NAME "(unknown)"
 
 static const char sums_sql[] =
@@ -12,7 +15,8 @@ static const char sums_sql[] =
     "LEFT JOIN classes c USING (class_id) ORDER BY a.stack_id";
 
 static const char frames_sql[] =
-    "SELECT m.name FROM frames f LEFT JOIN methods m USING (method_id) "
+    "SELECT m.name, iif(?3, f.file, NULL), iif(?3, f.line, NULL) "
+    "FROM frames f LEFT JOIN methods m USING (method_id) "
     "WHERE f.stack_id = ?1 AND (?2 OR m.is_wrapper IS NOT 1) ORDER BY f.depth DESC";
 
 static bool query_number(struct store *store, const char *sql, int64_t parameter, int64_t *number,
@@ -63,6 +67,27 @@ static bool descend_to_column(struct stack_tree *tree, uint32_t *frame, sqlite3_
     return stack_tree_descend_to(tree, frame, name ? name : UNKNOWN_NAME, error);
 }
 
+static bool descend_to_frame(struct stack_tree *tree, uint32_t *frame, sqlite3_stmt *row,
+                             struct error *error)
+{
+    const char *method = row_text(row, 0), *file = row_text(row, 1);
+    int64_t line = row_figure(row, 2);
+    bool has_line = file && line > 0;
+    const struct stack_name name = {method ? method : UNKNOWN_NAME, has_line ? file : "",
+                                    has_line ? line : 0};
+    return stack_tree_descend(tree, frame, name, error);
+}
+
+static bool prepare_frames(struct store *store, struct stack_detail detail, sqlite3_stmt **frames,
+                           struct error *error)
+{
+    if (!store_prepare(store, frames_sql, frames, error))
+        return false;
+    sqlite3_bind_int(*frames, 2, detail.keeps_wrappers);
+    sqlite3_bind_int(*frames, 3, detail.keeps_lines);
+    return true;
+}
+
 static bool find_caller(struct store *store, sqlite3_stmt *frames, int64_t stack_id,
                         struct stack_tree *tree, uint32_t *caller, struct error *error)
 {
@@ -71,7 +96,7 @@ static bool find_caller(struct store *store, sqlite3_stmt *frames, int64_t stack
     *caller = STACK_TOP;
     int status;
     while ((status = sqlite3_step(frames)) == SQLITE_ROW)
-        if (!descend_to_column(tree, caller, frames, 0, error))
+        if (!descend_to_frame(tree, caller, frames, error))
             return false;
     if (status != SQLITE_DONE)
         return store_fail(store, error);
@@ -105,20 +130,62 @@ static bool add_sums(struct store *store, sqlite3_stmt *sums, sqlite3_stmt *fram
     return status == SQLITE_DONE || store_fail(store, error);
 }
 
-bool allocation_stacks(struct store *store, int64_t recording_id, bool keeps_wrappers,
+bool allocation_stacks(struct store *store, int64_t recording_id, struct stack_detail detail,
                        struct stack_tree *tree, struct error *error)
 {
     sqlite3_stmt *sums = NULL, *frames = NULL;
     bool ok = store_prepare(store, sums_sql, &sums, error) &&
-              store_prepare(store, frames_sql, &frames, error);
+              prepare_frames(store, detail, &frames, error);
     if (ok) {
         sqlite3_bind_int64(sums, 1, recording_id);
-        sqlite3_bind_int(frames, 2, keeps_wrappers);
         ok = add_sums(store, sums, frames, tree, error) &&
              query_number(store, "SELECT sum(bytes) FROM profile_losses WHERE recording_id = ?1",
                           recording_id, &tree->lost_bytes, error);
     }
     sqlite3_finalize(sums);
     sqlite3_finalize(frames);
+    return ok;
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    const struct live_sample *a = left, *b = right;
+    return (a->stack_id > b->stack_id) - (a->stack_id < b->stack_id);
+}
+
+static bool add_survivors(const struct heap *heap, struct live_sample *samples, size_t count,
+                          sqlite3_stmt *frames, struct stack_tree *tree, struct error *error)
+{
+    if (count)
+        qsort(samples, count, sizeof *samples, compare_stacks);
+    uint32_t caller = STACK_TOP;
+    for (size_t i = 0; i < count; i++) {
+        if ((i == 0 || samples[i].stack_id != samples[i - 1].stack_id) &&
+            !find_caller(heap->store, frames, samples[i].stack_id, tree, &caller, error))
+            return false;
+        uint32_t frame = caller;
+        if (!stack_tree_descend_to(tree, &frame, heap_class_of(heap, samples[i].object_id), error))
+            return false;
+        tree->frames[frame].live_count += samples[i].count;
+        tree->frames[frame].live_bytes += samples[i].bytes;
+    }
+    return true;
+}
+
+bool survivor_stacks(struct store *store, const struct snapshot *snapshot,
+                     struct stack_detail detail, struct stack_tree *tree, struct error *error)
+{
+    struct heap *heap;
+    if (!heap_open(store, snapshot, HEAP_OBJECTS, &heap, error))
+        return false;
+    struct survivors survivors;
+    sqlite3_stmt *frames = NULL;
+    bool ok = survivors_load(heap, &survivors, error) &&
+              prepare_frames(store, detail, &frames, error) &&
+              add_survivors(heap, survivors.samples, survivors.count, frames, tree, error);
+    tree->has_live = true;
+    sqlite3_finalize(frames);
+    free(survivors.samples);
+    heap_close(heap);
     return ok;
 }

@@ -24,11 +24,11 @@ enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2 };
 enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
 enum { WIRE_TYPE_NUMBER = 0, WIRE_TYPE_SIZED = 2 };
 
-/* Positions in the string table, where the tree's names follow these. */
+/* Positions in the string table, where each of the tree's names follows these with its file. */
 enum {
     STRING_EMPTY,
     STRING_COUNT_TYPE,
@@ -36,6 +36,8 @@ enum {
     STRING_BYTES_TYPE,
     STRING_BYTES_UNIT,
     STRING_COMMENT,
+    STRING_LIVE_COUNT_TYPE,
+    STRING_LIVE_BYTES_TYPE,
     STRING_FIRST_NAME
 };
 
@@ -78,20 +80,34 @@ static void put_string(struct encoder *encoder, const char *text)
     move_up(&encoder->profile, PROFILE_STRING, &encoder->message);
 }
 
-static void put_header(struct encoder *encoder, const struct pprof_header *header, bool has_counts)
+static void put_sample_type(struct encoder *encoder, uint64_t type, uint64_t unit)
+{
+    put_number(&encoder->message, VALUE_TYPE_TYPE, type);
+    put_number(&encoder->message, VALUE_TYPE_UNIT, unit);
+    move_up(&encoder->profile, PROFILE_SAMPLE_TYPE, &encoder->message);
+}
+
+static void put_header(struct encoder *encoder, const struct pprof_header *header,
+                       const struct stack_tree *tree)
 {
     const char *const strings[STRING_FIRST_NAME] = {
-        [STRING_EMPTY] = "",           [STRING_COUNT_TYPE] = header->count_type,
-        [STRING_COUNT_UNIT] = "count", [STRING_BYTES_TYPE] = header->bytes_type,
-        [STRING_BYTES_UNIT] = "bytes", [STRING_COMMENT] = header->comment,
+        [STRING_EMPTY] = "",
+        [STRING_COUNT_TYPE] = header->count_type,
+        [STRING_COUNT_UNIT] = "count",
+        [STRING_BYTES_TYPE] = header->bytes_type,
+        [STRING_BYTES_UNIT] = "bytes",
+        [STRING_COMMENT] = header->comment,
+        [STRING_LIVE_COUNT_TYPE] = "inuse_objects",
+        [STRING_LIVE_BYTES_TYPE] = "inuse_space",
     };
     for (size_t i = 0; i < STRING_FIRST_NAME; i++)
         put_string(encoder, strings[i]);
-    uint64_t first_type = has_counts ? STRING_COUNT_TYPE : STRING_BYTES_TYPE;
-    for (uint64_t type = first_type; type <= STRING_BYTES_TYPE; type += 2) {
-        put_number(&encoder->message, VALUE_TYPE_TYPE, type);
-        put_number(&encoder->message, VALUE_TYPE_UNIT, type + 1);
-        move_up(&encoder->profile, PROFILE_SAMPLE_TYPE, &encoder->message);
+    if (!tree->lacks_counts)
+        put_sample_type(encoder, STRING_COUNT_TYPE, STRING_COUNT_UNIT);
+    put_sample_type(encoder, STRING_BYTES_TYPE, STRING_BYTES_UNIT);
+    if (tree->has_live) {
+        put_sample_type(encoder, STRING_LIVE_COUNT_TYPE, STRING_COUNT_UNIT);
+        put_sample_type(encoder, STRING_LIVE_BYTES_TYPE, STRING_BYTES_UNIT);
     }
     put_number(&encoder->profile, PROFILE_DEFAULT_SAMPLE_TYPE, STRING_BYTES_TYPE);
     put_number(&encoder->profile, PROFILE_COMMENT, STRING_COMMENT);
@@ -104,13 +120,20 @@ static void put_header(struct encoder *encoder, const struct pprof_header *heade
 
 static void put_name(struct encoder *encoder, const struct stack_tree *tree, uint32_t name)
 {
-    put_string(encoder, stack_tree_text(tree, name));
+    struct stack_name source = stack_tree_name_at(tree, name);
+    uint64_t first_string = STRING_FIRST_NAME + 2 * (uint64_t)name;
+    put_string(encoder, source.text);
+    put_string(encoder, source.file);
     put_number(&encoder->message, FUNCTION_ID, name + 1);
-    put_number(&encoder->message, FUNCTION_NAME, STRING_FIRST_NAME + name);
+    put_number(&encoder->message, FUNCTION_NAME, first_string);
+    if (source.line)
+        put_number(&encoder->message, FUNCTION_FILE, first_string + 1);
     move_up(&encoder->profile, PROFILE_FUNCTION, &encoder->message);
     put_number(&encoder->message, LOCATION_ID, name + 1);
     put_number(&encoder->message, LOCATION_MAPPING, 1);
     put_number(&encoder->inner, LINE_FUNCTION, name + 1);
+    if (source.line)
+        put_number(&encoder->inner, LINE_NUMBER, (uint64_t)source.line);
     move_up(&encoder->message, LOCATION_LINE, &encoder->inner);
     move_up(&encoder->profile, PROFILE_LOCATION, &encoder->message);
 }
@@ -123,6 +146,10 @@ static void put_sample(struct encoder *encoder, const struct stack_tree *tree, s
     if (!tree->lacks_counts)
         put_varint(&encoder->inner, (uint64_t)tree->frames[frame].count);
     put_varint(&encoder->inner, (uint64_t)tree->frames[frame].bytes);
+    if (tree->has_live) {
+        put_varint(&encoder->inner, (uint64_t)tree->frames[frame].live_count);
+        put_varint(&encoder->inner, (uint64_t)tree->frames[frame].live_bytes);
+    }
     move_up(&encoder->message, SAMPLE_VALUES, &encoder->inner);
     move_up(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }
@@ -152,11 +179,12 @@ bool pprof_write(const struct stack_tree *tree, const struct pprof_header *heade
                  struct error *error)
 {
     struct encoder encoder = {0};
-    put_header(&encoder, header, !tree->lacks_counts);
+    put_header(&encoder, header, tree);
     for (uint32_t name = 0; name < tree->names.count; name++)
         put_name(&encoder, tree, name);
     for (size_t frame = STACK_TOP + 1; frame < tree->frame_count; frame++)
-        if (tree->frames[frame].count || tree->frames[frame].bytes)
+        if (tree->frames[frame].count || tree->frames[frame].bytes ||
+            tree->frames[frame].live_bytes)
             put_sample(&encoder, tree, frame);
     bool ok = buffer_check(&encoder.profile, error) && write_gzipped(&encoder.profile, out, error);
     free(encoder.profile.data);

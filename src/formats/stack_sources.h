@@ -13,9 +13,16 @@ bool allocation_recording(struct store *store, int64_t last_id, int64_t *recordi
  * and gives a blank snapshot that names only the recording. Otherwise false. */
 bool allocations_open_alone(const char *path, struct store **store, struct snapshot *blank);
 
+struct stack_detail {
+    bool keeps_wrappers, keeps_lines;
+};
+
 /* Methods from the outermost caller down, then the class that was allocated. */
-bool allocation_stacks(struct store *store, int64_t recording_id, bool keeps_wrappers,
+bool allocation_stacks(struct store *store, int64_t recording_id, struct stack_detail detail,
                        struct stack_tree *tree, struct error *error);
+/* Adds to that tree what a snapshot with live samples still holds. */
+bool survivor_stacks(struct store *store, const struct snapshot *snapshot,
+                     struct stack_detail detail, struct stack_tree *tree, struct error *error);
 
 /* A root, then the classes along the dominator tree. Each object is counted once, at its own frame,
  * so a frame with all below it weighs what those objects retain. What is smaller than

@@ -5,14 +5,25 @@
 
 #include "base/array.h"
 
-bool stack_tree_name(struct stack_tree *tree, const char *text, uint32_t *name, struct error *error)
+/* A key is the text and the file, each with its NUL, and the line. */
+static bool number_name(struct stack_tree *tree, struct stack_name name, uint32_t *number,
+                        struct error *error)
 {
-    int64_t *position = map_insert(&tree->names, text, strlen(text), error);
+    size_t text_size = strlen(name.text) + 1, file_size = strlen(name.file) + 1;
+    size_t size = text_size + file_size + sizeof name.line;
+    char *key = malloc(size);
+    if (!key)
+        return error_no_memory(error);
+    memcpy(key, name.text, text_size);
+    memcpy(key + text_size, name.file, file_size);
+    memcpy(key + text_size + file_size, &name.line, sizeof name.line);
+    int64_t *position = map_insert(&tree->names, key, size, error);
+    free(key);
     if (!position)
         return false;
     if (!*position)
         *position = (int64_t)tree->names.count;
-    *name = (uint32_t)(*position - 1);
+    *number = (uint32_t)(*position - 1);
     return true;
 }
 
@@ -21,10 +32,21 @@ const char *stack_tree_text(const struct stack_tree *tree, uint32_t name)
     return map_key(&tree->names, name);
 }
 
-bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, uint32_t name,
+struct stack_name stack_tree_name_at(const struct stack_tree *tree, uint32_t name)
+{
+    struct stack_name found = {.text = stack_tree_text(tree, name)};
+    found.file = found.text + strlen(found.text) + 1;
+    memcpy(&found.line, found.file + strlen(found.file) + 1, sizeof found.line);
+    return found;
+}
+
+bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, struct stack_name name,
                         struct error *error)
 {
-    const uint32_t key[] = {*frame, name};
+    uint32_t number = 0;
+    if (!number_name(tree, name, &number, error))
+        return false;
+    const uint32_t key[] = {*frame, number};
     int64_t *child = map_insert(&tree->children, key, sizeof key, error);
     if (!child)
         return false;
@@ -32,7 +54,7 @@ bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, uint32_t name,
         size_t added = tree->children.count;
         if (!array_reserve(&tree->frames, &tree->frame_capacity, added + 1, error))
             return false;
-        tree->frames[added] = (struct stack_frame){.parent = *frame, .name = name};
+        tree->frames[added] = (struct stack_frame){.parent = *frame, .name = number};
         tree->frame_count = added + 1;
         *child = (int64_t)added;
     }
@@ -43,9 +65,7 @@ bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, uint32_t name,
 bool stack_tree_descend_to(struct stack_tree *tree, uint32_t *frame, const char *text,
                            struct error *error)
 {
-    uint32_t name;
-    return stack_tree_name(tree, text, &name, error) &&
-           stack_tree_descend(tree, frame, name, error);
+    return stack_tree_descend(tree, frame, (struct stack_name){text, "", 0}, error);
 }
 
 void stack_tree_free(struct stack_tree *tree)

@@ -9,7 +9,8 @@ enum { STACK_TOP = 0 };
 
 struct stack_frame {
     uint32_t parent, name;
-    int64_t count, bytes; /* its own, without those of its children */
+    int64_t count, bytes;           /* its own, without those of its children */
+    int64_t live_count, live_bytes; /* the same for what is still reachable, if `has_live` */
 };
 
 /* Zero-initialise. */
@@ -19,15 +20,21 @@ struct stack_tree {
     struct map names;    /* a name's number is its position */
     struct map children; /* (parent, name) to frame */
     int64_t lost_bytes;  /* allocations that the recording dropped, and so are in no frame */
-    bool is_estimate;
+    bool is_estimate, has_live;
     bool lacks_counts; /* some frames have bytes of objects that were not counted */
 };
 
-bool stack_tree_name(struct stack_tree *tree, const char *text, uint32_t *name,
-                     struct error *error);
+/* Equal texts at different places in the source are different names. */
+struct stack_name {
+    const char *text;
+    const char *file; /* empty when unknown */
+    int64_t line;     /* or 0 */
+};
+
+struct stack_name stack_tree_name_at(const struct stack_tree *tree, uint32_t name);
 const char *stack_tree_text(const struct stack_tree *tree, uint32_t name);
 /* Both move `*frame` down to its child of that name, which they add if need be. */
-bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, uint32_t name,
+bool stack_tree_descend(struct stack_tree *tree, uint32_t *frame, struct stack_name name,
                         struct error *error);
 bool stack_tree_descend_to(struct stack_tree *tree, uint32_t *frame, const char *text,
                            struct error *error);

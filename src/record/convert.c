@@ -255,6 +255,8 @@ bool convert_heap(struct conversion *conversion, struct snapshot_writer *writer,
                                   .index.scratch = &conversion->parts->scratch,
                                   .runs.scratch = &conversion->parts->scratch};
     bool ok = index_objects(&converter, error);
+    if (ok)
+        live_parts_find_objects(&conversion->parts->live, &converter.index);
     while (ok && converter.runs.count)
         ok = write_lowest_run(&converter, error);
     ok = ok && flush_batch(&converter, error);

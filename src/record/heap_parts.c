@@ -20,6 +20,7 @@ void heap_parts_clear(struct heap_parts *parts)
     address_queue_free(&parts->dependents);
     map_free(&parts->root_names);
     free(parts->loaders);
+    live_parts_free(&parts->live);
     heap_parts_init(parts, parts->objects.spool, parts->scratch);
 }
 

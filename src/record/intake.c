@@ -171,6 +171,8 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         return heap_parts_add_roots(&intake->parts, decoder, error);
     case WIRE_ROOT_BATCHES:
         return heap_parts_add_batches(&intake->parts, decoder, error);
+    case WIRE_LIVE_SAMPLES:
+        return live_parts_add(&intake->parts.live, decoder, error);
     case WIRE_LINKS:
         return heap_parts_add_links(&intake->parts, decoder, error);
     case WIRE_SNAPSHOT:

@@ -53,6 +53,8 @@ struct intake {
     size_t class_capacity;
     struct heap_parts parts;
     struct profile_sink *profile; /* or NULL */
+    /* The one whose followed objects the next snapshot reports: perhaps another connection's. */
+    struct profile_sink *sample_source;
     uint8_t *payload;
     size_t payload_capacity;
     char last_notice[512];

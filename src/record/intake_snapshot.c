@@ -43,6 +43,8 @@ static struct snapshot describe(const struct intake *intake, const struct wire_s
     snapshot.after_full_gc = summary->flags & SUMMARY_AFTER_FULL_GC;
     snapshot.has_all_roots = snapshot.is_full && summary->flags & SUMMARY_ALL_ROOTS;
     snapshot.has_strings = snapshot.is_full && summary->flags & SUMMARY_STRINGS;
+    if (snapshot.is_full && summary->flags & SUMMARY_LIVE_SAMPLES && intake->sample_source)
+        snapshot.live_sample_count = 0;
     snapshot.has_freed = summary->flags & SUMMARY_FREED_KNOWN;
     snapshot.is_background_gc = summary->flags & SUMMARY_BACKGROUND_GC;
     snapshot.gc_generation = summary->gc_generation;
@@ -125,6 +127,9 @@ static bool write_heap(struct intake *intake, struct snapshot_writer *writer,
                                     .stops_on_signal = intake->tags.stops_on_signal};
     if (!convert_heap(&conversion, writer, error))
         return false;
+    if (snapshot->live_sample_count != UNMEASURED &&
+        !live_parts_write(&intake->parts.live, intake->sample_source, writer, error))
+        return false;
     stats->count = 0;
     for (size_t i = 0; i < intake->class_capacity; i++)
         if (stats->items[i].live_count)
@@ -148,6 +153,8 @@ static bool write_snapshot(struct intake *intake, struct snapshot *snapshot, con
     struct output *output = intake->output;
     struct snapshot_writer *writer;
     if (!output_prepare(output, error) ||
+        (snapshot->live_sample_count != UNMEASURED &&
+         !profile_sink_flush(intake->sample_source, error)) ||
         !snapshot_writer_begin(output->store, output->recording_id, &writer, error))
         return false;
     if (snapshot->is_full && !write_heap(intake, writer, snapshot, stats, error)) {

@@ -13,7 +13,7 @@
 #include "wire/varint.h"
 #include "wire/wire.h"
 
-enum { RECEIVE_SIZE = 256 << 10, SPOOL_MEMORY_SIZE = 16 << 20, MAX_COMMAND_NUMBERS = 4 };
+enum { RECEIVE_SIZE = 256 << 10, SPOOL_MEMORY_SIZE = 16 << 20, MAX_COMMAND_NUMBERS = 5 };
 
 struct link {
     int socket, wake_fd;

@@ -17,6 +17,7 @@ core_sources += \
 	src/record/intake_snapshot.c \
 	src/record/launch.c src/record/launch.h \
 	src/record/link.c src/record/link.h \
+	src/record/live_parts.c src/record/live_parts.h \
 	src/record/object_stream.c src/record/object_stream.h \
 	src/record/options.h \
 	src/record/output.c src/record/output.h \

@@ -28,6 +28,7 @@ struct profile_sink {
     struct store *store;
     struct code_map map;
     int64_t clock_origin_ns;
+    uint64_t sample_key;
     int64_t latest_ns; /* the latest time in any message */
     bool is_estimate, has_warned;
     bool is_following; /* the agent has begun, and has not said that it sent all */
@@ -209,6 +210,25 @@ static bool store_allocations(struct profile_sink *sink, struct message *message
     return true;
 }
 
+uint64_t profile_sink_sample_key(const struct profile_sink *sink)
+{
+    return sink ? sink->sample_key : 0;
+}
+
+bool profile_sink_place(struct profile_sink *sink, const uint64_t *frames, size_t frame_count,
+                        struct live_sample *sample, struct error *error)
+{
+    sample->time_ns -= sink->clock_origin_ns;
+    struct sample_frame resolved[WIRE_MAX_FRAMES];
+    for (size_t i = 0; i < frame_count; i++)
+        if (!resolve(sink, frames[i], sample->time_ns, &resolved[i], error))
+            return false;
+    const struct allocation_sample allocation = {
+        .time_ns = sample->time_ns, .frames = resolved, .frame_count = frame_count};
+    return samples_intern_stack(sink->store, sink->map.recording_id, &allocation, &sample->stack_id,
+                                error);
+}
+
 static bool store_loss(struct profile_sink *sink, struct message *message, struct error *error)
 {
     struct profile_loss loss = {.cause = "overflow"};
@@ -278,6 +298,7 @@ static bool store_waiting(struct profile_sink *sink, size_t size, struct error *
             return false;
         offset += sizeof header + header.size;
     }
+    sink->map_version++;
     return code_map_forget(&sink->map, sink->latest_ns - dead_method_patience_ns, error);
 }
 
@@ -358,6 +379,8 @@ bool profile_sink_open(struct store *store, int64_t recording_id, int64_t clock_
     if (!made)
         return error_no_memory(error);
     made->store = store;
+    sqlite3_randomness(sizeof made->sample_key, &made->sample_key);
+    made->sample_key |= 1;
     made->clock_origin_ns = clock_origin_ns;
     made->is_estimate = !(follow_flags & FOLLOW_ALLOC_EXACT);
     if (!code_map_begin(&made->map, made->store, recording_id, error) ||

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "store/store.h"
+#include "store/live_samples.h"
 
 struct profile_sink;
 
@@ -17,6 +17,13 @@ bool profile_sink_open(struct store *store, int64_t recording_id, int64_t clock_
 bool profile_sink_accept(struct profile_sink *sink, uint32_t type, const uint8_t *payload,
                          size_t size, const uint32_t *class_ids, size_t class_limit,
                          struct error *error);
+
+/* What names the objects that its agent follows, in WIRE_FOLLOW and WIRE_TAKE. 0 for NULL. */
+uint64_t profile_sink_sample_key(const struct profile_sink *sink);
+/* Gives a sample its stack, from frames as in wire/profile.h, and turns its time from the agent's
+ * into the recording's. */
+bool profile_sink_place(struct profile_sink *sink, const uint64_t *frames, size_t frame_count,
+                        struct live_sample *sample, struct error *error);
 
 /* Writes what has gathered; call it about once a second. */
 bool profile_sink_flush(struct profile_sink *sink, struct error *error);

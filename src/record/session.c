@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/proc_files.h"
 #include "record/clock.h"
 #include "record/signals.h"
@@ -173,9 +174,11 @@ bool session_follow(struct session *session, uint32_t flags, int64_t max_pause_n
          !profile_sink_open(intake->output->store, intake->output->recording_id, intake->origin_ns,
                             flags, &intake->profile, error)))
         return false;
+    const uint64_t numbers[] = {flags, (uint64_t)max_pause_ns,
+                                profile_sink_sample_key(intake->profile)};
     struct patience patience = {.deadline_ns = NEVER, .heeds_signals = true};
-    return session_ask(session, WIRE_FOLLOW, (uint64_t[]){flags, (uint64_t)max_pause_ns}, 2,
-                       patience, &answer, error) &&
+    return session_ask(session, WIRE_FOLLOW, numbers, COUNT_OF(numbers), patience, &answer,
+                       error) &&
            (answer != ANSWER_FAILED || error_set(error, "%s", intake->failure_text));
 }
 

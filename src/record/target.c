@@ -206,8 +206,10 @@ static bool take_in(struct target *target, struct session *session, struct take 
     const struct capture_options *options = target->options;
     bool waits = take->flags & TAKE_NEXT_GC;
     uint64_t most_memory_to_fork = check_room_to_fork(target, session, take);
+    session->intake.sample_source = target->session ? target->session->intake.profile : NULL;
     const uint64_t numbers[] = {take->flags, (uint64_t)options->max_pause_ns,
-                                (uint64_t)options->next_gc_wait_ns, most_memory_to_fork};
+                                (uint64_t)options->next_gc_wait_ns, most_memory_to_fork,
+                                profile_sink_sample_key(session->intake.sample_source)};
     struct patience patience = {.deadline_ns = waits ? take->deadline_ns : NEVER,
                                 .heeds_signals = true,
                                 .heeds_program = waits};

@@ -1,26 +1,14 @@
 #include "report/allocations.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
-#include "report/class_rows.h"
+#include "report/allocation_query.h"
 #include "store/profile_query.h"
 
-#define UNKNOWN "<unknown>"
-
-/* ?1 is the recording, ?2 whether to keep wrappers, ?3 and ?4 the class and method as typed. */
-#define SHOWN_FRAMES                                                                               \
-    "FROM frames f LEFT JOIN methods m USING (method_id)"                                          \
-    " WHERE f.stack_id = a.stack_id AND (?2 OR m.is_wrapper IS NOT 1) ORDER BY f.depth"
-#define CLASS "c.class"
-#define METHOD "(SELECT m.name " SHOWN_FRAMES " LIMIT 1)"
-#define STACK                                                                                      \
-    "(SELECT group_concat(name, char(10)) FROM"                                                    \
-    " (SELECT replace(coalesce(m.name, '" UNKNOWN "'), char(10), '\\n') AS name " SHOWN_FRAMES     \
-    "))"
+#define STACK STACK_WITH("''")
 #define GROUPED(class, caller)                                                                     \
     "SELECT " class ", " caller ", sum(count), sum(bytes), max(is_estimate),"                      \
                     "  sum(sum(count)) OVER (), sum(sum(bytes)) OVER (), count(*) OVER ()"         \
@@ -29,11 +17,7 @@
                     "       FROM allocation_samples WHERE recording_id = ?1 GROUP BY class_id, "   \
                     "stack_id) a"                                                                  \
                     " LEFT JOIN classes c USING (class_id)"                                        \
-                    " WHERE (?3 IS NULL OR is_chosen(c.class)) AND (?4 IS NULL OR "                \
-                    "EXISTS"                                                                       \
-                    "  (SELECT 1 FROM frames f JOIN methods m USING (method_id)"                   \
-                    "   WHERE f.stack_id = a.stack_id AND pattern_matches(?4, m.name)))"           \
-                    " GROUP BY 1, 2 ORDER BY 4 DESC, 3 DESC, 1, 2"
+                    " WHERE " IS_CHOSEN " GROUP BY 1, 2 ORDER BY 4 DESC, 3 DESC, 1, 2"
 
 enum { CLASS_AT, CALLER_AT, COUNT_AT, BYTES_AT, ESTIMATE_AT, ALL_COUNT_AT, ALL_BYTES_AT, ROWS_AT };
 
@@ -80,34 +64,6 @@ static bool choose_recording(struct store *store, int64_t wanted, int64_t *recor
     return true;
 }
 
-/* These runtimes sample at fixed distances, with which a regular pattern can keep step. And they
- * pick the object that fetches a thread's next 8 KB, while an uninitialized array (there are none
- * under 2 KB) fetches only its own size. Its share shows as a fifth, so a small one counts. */
-static bool warn_of_old_sampling(struct store *store, int64_t recording_id, struct error *error)
-{
-    struct query_row row;
-    if (!query_numbers(store,
-                       "SELECT total(bytes * (bytes / max(count, 1) BETWEEN 8192 AND 84999))"
-                       "  > total(bytes) / 20,"
-                       " total(bytes * (bytes / max(count, 1) BETWEEN 2048 AND 8191"
-                       "  AND class LIKE '%[]')) > total(bytes) / 500"
-                       " FROM allocation_samples LEFT JOIN classes USING (class_id)"
-                       " WHERE recording_id = ?1 AND is_estimate AND 2 = (SELECT count(*)"
-                       "  FROM metadata WHERE recording_id = ?1"
-                       "  AND (key = 'runtime.flavor' AND value = 'coreclr'"
-                       "   OR key = 'runtime.version' AND CAST(value AS INTEGER) < 10))",
-                       NUMBERS(recording_id), &row, error))
-        return false;
-    if (row.values[0] == 1)
-        console_warn("before .NET 10, objects of 8 to 85 KB that come in a regular pattern can "
-                     "skew the estimates; check with --alloc=exact");
-    if (row.values[1] == 1)
-        console_warn("before .NET 10, arrays of 2 to 8 KB from GC.AllocateUninitializedArray or "
-                     "ArrayPool can show as a fifth of their bytes, and other sites get the rest; "
-                     "check with --alloc=exact");
-    return true;
-}
-
 static bool read_loss(struct store *store, int64_t recording_id, const char *cause,
                       struct query_row *loss, struct error *error)
 {
@@ -146,12 +102,6 @@ static bool report_losses(struct store *store, int64_t recording_id, bool *is_wh
     return true;
 }
 
-static const char *name_at(sqlite3_stmt *row, int column, enum table_format format)
-{
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text || format != FORMAT_TABLE ? text : UNKNOWN;
-}
-
 static double share(int64_t bytes, const struct totals *totals)
 {
     return totals->bytes > 0 ? 100.0 * (double)bytes / (double)totals->bytes : 0;
@@ -163,8 +113,8 @@ static void add_row(struct table *table, sqlite3_stmt *row, enum table_format fo
     table_integer(table, sqlite3_column_int64(row, BYTES_AT));
     table_real(table, share(sqlite3_column_int64(row, BYTES_AT), totals));
     table_integer(table, sqlite3_column_int64(row, COUNT_AT));
-    table_text(table, name_at(row, CLASS_AT, format));
-    table_text(table, name_at(row, CALLER_AT, format));
+    table_text(table, allocation_query_name(row, CLASS_AT, format));
+    table_text(table, allocation_query_name(row, CALLER_AT, format));
     table_integer(table, sqlite3_column_int64(row, ESTIMATE_AT));
 }
 
@@ -186,13 +136,8 @@ static void print_stack(FILE *out, sqlite3_stmt *row, const struct totals *total
     int64_t bytes = sqlite3_column_int64(row, BYTES_AT),
             count = sqlite3_column_int64(row, COUNT_AT);
     console_line(out, "%s (%.1f%%) in %s x %s", units_size(bytes).text, share(bytes, totals),
-                 units_count(count).text, name_at(row, CLASS_AT, FORMAT_TABLE));
-    for (const char *frame = name_at(row, CALLER_AT, FORMAT_TABLE); *frame;) {
-        size_t size = strcspn(frame, "\n");
-        console_line(out, "    at %.*s", (int)size, frame);
-        frame += size + (frame[size] != '\0');
-    }
-    fputc('\n', out);
+                 units_count(count).text, allocation_query_name(row, CLASS_AT, FORMAT_TABLE));
+    allocation_query_print_stack(out, allocation_query_name(row, CALLER_AT, FORMAT_TABLE));
 }
 
 static bool print_rows(FILE *out, struct store *store, sqlite3_stmt *rows,
@@ -241,6 +186,13 @@ static void print_footer(FILE *out, const struct allocations_options *options,
 {
     if (options->by != BY_STACK)
         fputc('\n', out);
+    if (totals->rows == 0 && !is_exact) {
+        console_line(out,
+                     "No sample %s. About one in 100 KiB is taken, so what is rarely allocated may "
+                     "get none; record for longer, or count with --alloc=exact.",
+                     options->class_glob || options->method_glob ? "matches" : "was taken");
+        return;
+    }
     if (totals->rows == 0) {
         console_line(out, "No allocations %s.",
                      options->class_glob || options->method_glob ? "match" : "were seen");
@@ -256,20 +208,6 @@ static void print_footer(FILE *out, const struct allocations_options *options,
                             : "Counted one by one, but some are missing.");
 }
 
-static void is_chosen(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-    (void)count;
-    const char *name = (const char *)sqlite3_value_text(arguments[0]);
-    sqlite3_result_int(context, name && class_glob_matches(sqlite3_user_data(context), name));
-}
-
-static bool add_is_chosen(struct store *store, const struct class_glob *glob, struct error *error)
-{
-    return sqlite3_create_function(store_db(store), "is_chosen", 1, SQLITE_UTF8, (void *)glob,
-                                   is_chosen, NULL, NULL) == SQLITE_OK ||
-           store_fail(store, error);
-}
-
 bool allocations_print(FILE *out, struct store *store, const struct allocations_options *options,
                        struct error *error)
 {
@@ -277,19 +215,11 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
     bool is_exact = false, is_whole = false;
     bool ok = choose_recording(store, options->recording_id, &recording_id, &is_exact, error) &&
               report_losses(store, recording_id, &is_whole, error) &&
-              warn_of_old_sampling(store, recording_id, error);
+              allocation_query_warn_of_skew(store, recording_id, error);
     sqlite3_stmt *rows;
-    if (!ok || !query_add_patterns(store, error) ||
-        !add_is_chosen(store, options->class_glob, error) ||
-        !store_prepare(store, groupings[options->by].sql, &rows, error))
+    if (!ok || !allocation_query_prepare(store, groupings[options->by].sql, recording_id, options,
+                                         &rows, error))
         return false;
-    sqlite3_bind_int64(rows, 1, recording_id);
-    sqlite3_bind_int(rows, 2, options->show_wrappers);
-    sqlite3_bind_text(rows, 3, options->class_glob ? options->class_glob->typed : NULL, -1,
-                      SQLITE_STATIC);
-    sqlite3_bind_text(rows, 4, options->method_glob, -1, SQLITE_STATIC);
-    if (options->class_glob && !options->class_glob->is_known)
-        class_glob_warn_unmatched(options->class_glob);
     struct totals totals = {0};
     ok = print_rows(out, store, rows, options, &totals, error);
     sqlite3_finalize(rows);

@@ -4,7 +4,7 @@
 
 #include "base/class_glob.h"
 #include "report/table.h"
-#include "store/store.h"
+#include "store/snapshot.h"
 
 enum allocations_grouping { BY_CLASS, BY_METHOD, BY_STACK, BY_CLASS_AND_METHOD };
 
@@ -20,5 +20,8 @@ struct allocations_options {
 
 bool allocations_print(FILE *out, struct store *store, const struct allocations_options *options,
                        struct error *error);
+/* The same for what a snapshot with live samples still holds; in live_allocations.c. */
+bool live_allocations_print(FILE *out, struct store *store, const struct snapshot *snapshot,
+                            const struct allocations_options *options, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
 core_sources += \
+	src/report/allocation_query.c src/report/allocation_query.h \
 	src/report/allocations.c src/report/allocations.h \
 	src/report/budget_report.c src/report/budget_report.h \
 	src/report/checkpoints.c src/report/checkpoints.h \
@@ -12,6 +13,7 @@ core_sources += \
 	src/report/leak_advice.c src/report/leak_advice.h \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/leak_words.c src/report/leak_words.h \
+	src/report/live_allocations.c \
 	src/report/object_report.c src/report/object_report.h \
 	src/report/object_view.c src/report/object_view.h \
 	src/report/path_lines.c src/report/path_lines.h \

@@ -17,9 +17,9 @@ static int64_t hash_frames(const struct allocation_sample *sample)
     return (int64_t)(hash >> 1);
 }
 
-static bool intern_stack(struct store *store, int64_t recording_id,
-                         const struct allocation_sample *sample, int64_t *stack_id,
-                         struct error *error)
+bool samples_intern_stack(struct store *store, int64_t recording_id,
+                          const struct allocation_sample *sample, int64_t *stack_id,
+                          struct error *error)
 {
     const struct query_numbers *key = NUMBERS(recording_id, hash_frames(sample));
     struct query_row row;
@@ -51,7 +51,7 @@ bool samples_add(struct store *store, int64_t recording_id, const struct allocat
 {
     int64_t stack_id;
     return older_migrate(store, error) &&
-           intern_stack(store, recording_id, sample, &stack_id, error) &&
+           samples_intern_stack(store, recording_id, sample, &stack_id, error) &&
            query_numbers(store,
                          "INSERT INTO allocation_samples (recording_id, time_ns, class_id,"
                          "  stack_id, count, bytes, is_estimate) VALUES (?, ?, ?, ?, ?, ?, ?)",

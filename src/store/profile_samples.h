@@ -20,6 +20,10 @@ struct allocation_sample {
 
 bool samples_add(struct store *store, int64_t recording_id, const struct allocation_sample *sample,
                  struct error *error);
+/* Finds or adds its stack alone. */
+bool samples_intern_stack(struct store *store, int64_t recording_id,
+                          const struct allocation_sample *sample, int64_t *stack_id,
+                          struct error *error);
 
 struct profile_loss {
     const char *cause; /* see schema/1/profile.sql */

@@ -29,10 +29,11 @@ struct wire_header {
 /* Recorder to agent. Each is answered, in order, by one WIRE_DONE or WIRE_FAILED. */
 enum wire_command {
     /* u take flags, u longest pause (0: no limit), u how long to wait for a collection,
-     * u the most anonymous memory that the process may have when it forks, for whatever reason */
+     * u the most anonymous memory that the process may have when it forks, for whatever reason,
+     * u the sample key of the session whose followed objects it should report, or 0 */
     WIRE_TAKE = 1,
-    /* u follow flags, u the pause limit in ns or 0. At most once. What is followed then arrives
-     * unasked. */
+    /* u follow flags, u the pause limit in ns or 0, u a sample key that no other recorder has, or
+     * 0 to follow no objects. At most once. What is followed then arrives unasked. */
     WIRE_FOLLOW,
     /* Lets a program run on that waits at start-up, or in WIRE_SNAPSHOT_WANTED. */
     WIRE_RELEASE,
@@ -59,6 +60,9 @@ enum wire_take_flag {
 
 /* The note of a collection whose count of the whole heap was abandoned. */
 #define WIRE_NOTE_PAUSE_LIMIT "counting the old objects reached the pause limit"
+/* The note of a snapshot that has no live samples for that reason. */
+#define WIRE_NOTE_HANDLES_WATCHED                                                                  \
+    "another profiler watches new handles, so sampled objects are not followed"
 
 enum wire_follow_flag {
     FOLLOW_EVERY_GC = 1 << 0,
@@ -127,6 +131,10 @@ enum wire_message {
      * To the end: u `enum root_kind` or WIRE_DEPENDENT_PAIRS, u count, and that many
      * s (address - the address before, at first 0) / 8. The roots have no names. */
     WIRE_ROOT_BATCHES,
+    /* A part of a snapshot: the followed objects in it. To the end: u address, u time of its
+     * allocation, u count and u bytes that it stands for, u frame count, and that many
+     * s (frame - the frame before, at first 0). For frames, see wire/profile.h. */
+    WIRE_LIVE_SAMPLES,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,
@@ -179,6 +187,7 @@ enum wire_summary_flag {
     SUMMARY_BACKGROUND_GC = 1 << 4,
     SUMMARY_FREED_KNOWN = 1 << 5,  /* classes that are left out had none freed */
     SUMMARY_LIVE_UNKNOWN = 1 << 6, /* no exact live figures: ignore those given */
+    SUMMARY_LIVE_SAMPLES = 1 << 8, /* objects were followed, even if none is in it */
 };
 
 enum { WIRE_UNMEASURED = -1 };

@@ -3,7 +3,8 @@
  * OTHER_PROFILER_IS_GUEST set, it is notification-only, and prints a line for each collection.
  * OTHER_PROFILER_LISTENS prints those lines from the main slot.
  * OTHER_PROFILER_HOLDS_BACKGROUND makes the guest tell of background collections instead.
- * With OTHER_PROFILER_HIDES_SURVIVORS set, it spoils an event on its way to the next profiler. */
+ * With OTHER_PROFILER_HIDES_SURVIVORS set, it spoils an event on its way to the next profiler.
+ * With OTHER_PROFILER_READS_HANDLES set, it asks for the size of each new handle's object. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 #include "agent/coreclr/host/com.h"
 #include "agent/coreclr/host/events.h"
 #include "agent/system.h"
+
+enum { CALLBACK_HANDLE_CREATED = 78 };
 
 static com_method methods[CALLBACK_SLOT_COUNT];
 static struct com_object profiler = {methods};
@@ -110,6 +113,13 @@ static hresult hide_survivors(struct com_object *self, uintptr_t provider, uint3
     return COM_OK;
 }
 
+static hresult handle_created(struct com_object *self, uintptr_t handle, uintptr_t object)
+{
+    (void)self, (void)handle;
+    uint64_t size = 0;
+    return object ? COM_CALL(info, INFO_GET_OBJECT_SIZE2, object, &size) : COM_OK;
+}
+
 static hresult initialize(struct com_object *self, struct com_object *unknown)
 {
     static const struct guid info12 = {
@@ -126,6 +136,8 @@ static hresult initialize(struct com_object *self, struct com_object *unknown)
             COM_CALL(info, INFO_SET_EVENT_MASK2, MONITOR_MODULE_LOADS, MONITOR_EVENT_PIPE >> 32);
     else if (result >= 0 && (getenv("OTHER_PROFILER_IS_GUEST") || getenv("OTHER_PROFILER_LISTENS")))
         result = COM_CALL(info, INFO_SET_EVENT_MASK2, 0, MONITOR_BASIC_GC >> 32);
+    else if (result >= 0 && getenv("OTHER_PROFILER_READS_HANDLES"))
+        result = COM_CALL(info, INFO_SET_EVENT_MASK2, MONITOR_GC, 0);
     return result;
 }
 
@@ -138,7 +150,7 @@ static hresult load_as_notification_only(struct com_object *self, int32_t *answe
 
 static hresult gc_started(void)
 {
-    return say("heard\n");
+    return getenv("OTHER_PROFILER_READS_HANDLES") ? COM_OK : say("heard\n");
 }
 
 static hresult create_instance(void *factory, void *outer, const struct guid *id, void **object)
@@ -151,6 +163,7 @@ static hresult create_instance(void *factory, void *outer, const struct guid *id
     methods[CALLBACK_MODULE_LOAD_FINISHED] = (com_method)module_load_finished;
     methods[CALLBACK_EVENT_DELIVERED] =
         hides_survivors() ? (com_method)hide_survivors : (com_method)event_delivered;
+    methods[CALLBACK_HANDLE_CREATED] = (com_method)handle_created;
     methods[CALLBACK_GC_STARTED] = (com_method)gc_started;
     methods[CALLBACK_LOAD_AS_NOTIFICATION_ONLY] = (com_method)load_as_notification_only;
     return give_self(&profiler, id, object);

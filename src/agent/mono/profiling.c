@@ -3,6 +3,7 @@
 #include <mono/metadata/appdomain.h>
 #include <mono/metadata/loader.h>
 
+#include "agent/followed.h"
 #include "agent/mono/gate.h"
 #include "agent/mono/heap.h"
 #include "agent/mono/methods.h"
@@ -23,7 +24,8 @@ static bool can_follow_allocations;
 
 static _Atomic(struct session *) follower;
 static _Atomic(struct profile *) open_profile;
-static atomic_uint users; /* the program's threads that are using it */
+static struct followed *followed; /* or NULL; it holds for as long as the profile is open */
+static atomic_uint users;         /* the program's threads that are using it */
 /* Code with a lower serial is older than the profile, and has not been listed yet. */
 static _Atomic uint64_t unlisted_end;
 
@@ -81,6 +83,10 @@ static void add_allocation(MonoObject *object, uint64_t size, double weight)
         mono_stack_walk_no_il(add_frame, &stack);
     profile_add_allocation(stack.profile, &(struct profile_allocation){vtable, size, weight,
                                                                        stack.frames, stack.count});
+    if (followed)
+        followed_add(followed,
+                     &(struct followed_sample){(uintptr_t)object, size, weight * (double)size,
+                                               stack.frames, stack.count});
     give_profile_back();
 }
 
@@ -211,6 +217,51 @@ static void set_allocation_callback(MonoProfilerGCAllocationCallback callback)
     gate_leave();
 }
 
+/* It lasts through finalization, as a snapshot counts what waits for that. */
+static uintptr_t create_handle(void *unused, uintptr_t object)
+{
+    (void)unused;
+    return mono_gchandle_new_weakref((MonoObject *)object, true);
+}
+
+static uintptr_t read_handle(void *unused, uintptr_t weak)
+{
+    (void)unused;
+    return (uintptr_t)mono_gchandle_get_target((uint32_t)weak);
+}
+
+static void destroy_handle(void *unused, uintptr_t weak)
+{
+    (void)unused;
+    mono_gchandle_free((uint32_t)weak);
+}
+
+static bool start_following_objects(const struct session *session, uint32_t flags)
+{
+    static const struct weak_handles handles = {create_handle, read_handle, destroy_handle, NULL};
+    if (!(flags & FOLLOW_ALLOC) || !session->sample_key)
+        return true;
+    followed = followed_open(session->sample_key, &handles);
+    return followed != NULL;
+}
+
+static void destroy_all_handles(void *unused)
+{
+    (void)unused;
+    followed_destroy_handles(followed, false);
+}
+
+static void stop_following_objects(void)
+{
+    if (!followed)
+        return;
+    followed_withdraw(followed);
+    if (gate_is_open())
+        gate_call(destroy_all_handles, NULL);
+    followed_close(followed);
+    followed = NULL;
+}
+
 bool profiling_follow(struct session *session, uint32_t flags)
 {
     if ((flags & FOLLOW_ALLOC) && !can_follow_allocations)
@@ -222,8 +273,10 @@ bool profiling_follow(struct session *session, uint32_t flags)
         return session_fail(session, FAILURE_BUSY,
                             "another recorder follows this program's allocations or code; stop it "
                             "first");
-    struct profile *profile = profile_open(session);
+    struct profile *profile =
+        start_following_objects(session, flags) ? profile_open(session) : NULL;
     if (!profile) {
+        stop_following_objects();
         follower = NULL;
         return fail_for_memory(session);
     }
@@ -255,6 +308,7 @@ void profiling_unfollow(struct session *session)
         session_flush(session);
         agent_sleep(MILLISECOND_NS);
     }
+    stop_following_objects();
     profile_close(profile);
     follower = NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <mono/metadata/mono-gc.h>
 
+#include "agent/followed.h"
 #include "agent/mono/estimate.h"
 #include "agent/mono/gate.h"
 #include "agent/mono/roots.h"
@@ -59,6 +60,7 @@ static void walk_now(struct job *job, uint64_t start_ns)
         walk->summary.flags |= SUMMARY_ALL_ROOTS;
     if (is_full(job) && job->method == METHOD_SUSPEND)
         roots_add_finalizer_queues(walk, sgen_find());
+    followed_locate(walk);
     heap_walk(job->classes, walk);
     job->has_walked = true;
 }
@@ -248,6 +250,7 @@ static bool run_job(struct session *session, struct job *job)
     estimate_learn(walk);
     bool lacks_names = walk->state == WALK_OK && !gate_call(add_names, job);
     gate_release();
+    followed_send(walk);
     if (lacks_names)
         return fail_for_runtime(session);
     if (walk->state != WALK_TOO_LONG)

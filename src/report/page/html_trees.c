@@ -96,7 +96,7 @@ static bool write_allocations(struct json *json, struct store *store, int64_t re
                               struct error *error)
 {
     struct stack_tree tree = {0};
-    bool ok = allocation_stacks(store, recording_id, false, &tree, error);
+    bool ok = allocation_stacks(store, recording_id, (struct stack_detail){0}, &tree, error);
     json_put(json, "{\"isEstimate\":%d,\"lost\":%" PRId64 ",", tree.is_estimate, tree.lost_bytes);
     ok = ok && write_tree(json, &tree, error);
     json_put(json, "}");

@@ -26,6 +26,14 @@ static bool has_waited_since(const struct rusage *before)
            now.ru_minflt == before->ru_minflt && now.ru_majflt == before->ru_majflt;
 }
 
+/* Of all instances of the agent. */
+static atomic_int turning_off_count;
+
+bool background_gc_is_turning_off(void)
+{
+    return atomic_load(&turning_off_count) > 0;
+}
+
 /* Asked for MONITOR_GC, the runtime forbids further background collections, and then waits for one
  * that is marked as running. It misses one that the GC has decided on and, in the same pause, is
  * about to start. There is no such one if the runtime did wait, or if the background threads sleep
@@ -38,12 +46,14 @@ hresult background_gc_turn_off(struct profiler *profiler)
     getrusage(RUSAGE_THREAD, &usage);
     /* A tracer puts the thread to sleep in every system call. */
     bool is_traced = has_waited_since(&usage);
+    atomic_fetch_add(&turning_off_count, 1);
     hresult result = COM_CALL(profiler->info, INFO_SET_EVENT_MASK2, MONITOR_GC, 0);
-    if (result < 0)
-        return result;
     bool has_waited = !is_traced && has_waited_since(&usage);
     /* Back to the usual mask. It stays off without the flag, which slows every collection down. */
     masks_set(profiler, &profiler->background_gc, 0);
+    atomic_fetch_sub(&turning_off_count, 1);
+    if (result < 0)
+        return result;
     if (has_waited)
         return COM_OK;
     if (!await_end_of_pause(profiler))

@@ -36,6 +36,8 @@ struct background_gc {
 /* While the main profiler attaches, and until it leaves. Returns the attach's result: after COM_OK,
  * no background collection is running. */
 hresult background_gc_turn_off(struct profiler *profiler);
+/* Whether any instance of the agent has MONITOR_GC set for that. */
+bool background_gc_is_turning_off(void);
 
 /* Counted: the events are on while any session watches. */
 void background_gc_watch(struct profiler *profiler);

@@ -11,6 +11,7 @@
 #define HEAPDB_CORECLR_GUEST_COUNT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct profiler;
 
@@ -19,5 +20,9 @@ struct profiler;
 bool guest_count_raise(struct profiler *profiler);
 /* Just before the runtime counts this profiler out: leaves the count as it was before it came. */
 void guest_count_restore(struct profiler *profiler);
+
+/* Between those two: what all profilers together have asked for, which the runtime keeps behind the
+ * count. 0 where we do not know how far. */
+uint64_t guest_count_all_masks(const struct profiler *profiler);
 
 #endif

@@ -8,6 +8,7 @@
 #include "agent/coreclr/snapshot/residency.h"
 #include "agent/coreclr/snapshot/stack_roots.h"
 #include "agent/coreclr/snapshot/statics.h"
+#include "agent/followed.h"
 
 #define BACKGROUND_GC_PATIENCE_NS (60 * SECOND_NS)
 /* How long the background threads must have slept to suggest that they have no collection. */
@@ -17,6 +18,7 @@ void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *h
 {
     if (capture->statics)
         statics_add_roots(capture->statics, capture->profiler, capture->walk);
+    followed_locate(capture->walk);
     bool needs_fork =
         capture->is_unguarded || method_must_fork(capture->profiler, &capture->walk->request);
     if ((capture->wants_fork || needs_fork) &&
@@ -137,6 +139,7 @@ static bool finish_walk(struct capture *capture)
     struct session *session = capture->session;
     if (capture->has_stacks && capture->walk->state == WALK_OK)
         stack_roots_add(capture->stacks);
+    followed_send(capture->walk);
     if (capture->child.pid)
         capture->is_walked = fork_walk_finish(&capture->child, session, &capture->heap);
     bool must_fork = method_must_fork(capture->profiler, &capture->walk->request);

@@ -13,21 +13,30 @@ enum { EVENT_ALLOCATION_TICK = 10, EVENT_ALLOCATION_SAMPLED = 303 };
 enum { HEAP_SMALL, HEAP_LARGE, HEAP_PINNED };
 enum { SAMPLE_BYTES = 100 << 10, TICKS_AVERAGED = 32 };
 
-static void add_allocation(struct tracing *tracing, uintptr_t class, uint64_t size, double bytes)
+struct report {
+    uintptr_t object, class;
+    uint64_t size;
+    double bytes;          /* what it stands for among all allocations */
+    double followed_bytes; /* and among those that are still there later */
+};
+
+static void add_allocation(struct tracing *tracing, struct report report)
 {
-    if (!size)
+    if (!report.size)
         return;
     uint64_t frames[WIRE_MAX_FRAMES];
     bool is_new = false;
     size_t count = stack_walk(tracing->walker, profile_epoch(tracing->profile), frames, &is_new);
     if (is_new && !tracing_has_rundown(tracing))
         tracing_older_note(tracing, frames, count);
-    const struct profile_allocation allocation = {.class_key = class,
-                                                  .size = size,
-                                                  .weight = bytes / (double)size,
+    const struct profile_allocation allocation = {.class_key = report.class,
+                                                  .size = report.size,
+                                                  .weight = report.bytes / (double)report.size,
                                                   .frames = frames,
                                                   .frame_count = count};
     profile_add_allocation(tracing->profile, &allocation);
+    tracing_survivors_add(tracing, &(struct followed_sample){report.object, report.size,
+                                                             report.followed_bytes, frames, count});
 }
 
 /* Every object when counting exactly, and beside ticks each large one. The others come too while
@@ -47,20 +56,37 @@ static hresult object_allocated(struct profiler *profiler, uintptr_t object, uin
     if (atomic_load(&tracing->is_sampling) &&
         COM_CALL(profiler->info, INFO_GET_OBJECT_SIZE2, object, &size) >= 0 &&
         is_counted_singly(tracing, size))
-        add_allocation(tracing, class, size, (double)size);
+        add_allocation(tracing, (struct report){object, class, size, (double)size, (double)size});
     follower_leave(profiler, &tracing_follower);
     return COM_OK;
 }
 
+/* That any of so many bytes is picked. */
+static double chance_of_sample(uint64_t size)
+{
+    double none = 1;
+    for (double factor = 1 - 1.0 / SAMPLE_BYTES; size; size /= 2) {
+        none *= size % 2 ? factor : 1;
+        factor *= factor;
+    }
+    return 1 - none;
+}
+
 /* The runtime picks each byte with the same small chance, and reports an object's first pick. That
- * byte stands for the mean distance, and the object's bytes after it for themselves. */
+ * byte stands for the mean distance, and the object's bytes after it for themselves. A
+ * followed object goes by its chance instead, so that it never stands for less than itself. */
 static void on_sample(struct tracing *tracing, const struct event *event)
 {
     enum { TYPE_AT = 6, NAME_AT = 14 };
     size_t size_at = event_string(event, NAME_AT, NULL) + sizeof(uintptr_t);
     uint64_t size = event_u64(event, size_at), offset = event_u64(event, size_at + 8);
-    add_allocation(tracing, event_u64(event, TYPE_AT), size,
-                   (double)(SAMPLE_BYTES + (offset < size ? size - offset : 0)));
+    add_allocation(
+        tracing,
+        (struct report){.object = event_u64(event, size_at - sizeof(uintptr_t)),
+                        .class = event_u64(event, TYPE_AT),
+                        .size = size,
+                        .bytes = (double)(SAMPLE_BYTES + (offset < size ? size - offset : 0)),
+                        .followed_bytes = size ? (double)size / chance_of_sample(size) : 0});
 }
 
 /* A tick names the object that takes a count of bytes past 100 KiB, which picks objects in
@@ -80,7 +106,9 @@ static void on_tick(struct tracing *tracing, const struct event *event)
         bytes = (bytes * (TICKS_AVERAGED - 1) + event_u64(event, AMOUNT_AT)) / TICKS_AVERAGED;
         atomic_store_explicit(mean, bytes, memory_order_relaxed);
     }
-    add_allocation(tracing, event_u64(event, TYPE_AT), size, (double)bytes);
+    add_allocation(tracing,
+                   (struct report){event_u64(event, size_at - sizeof(uintptr_t)),
+                                   event_u64(event, TYPE_AT), size, (double)bytes, (double)bytes});
 }
 
 /* An event comes once for each profiler's session that asks for it, whoever owns that session. Its

@@ -8,7 +8,7 @@ static bool open_follower(void *state, struct profiler *profiler, struct session
     struct tracing *tracing = state;
     tracing->profiler = profiler;
     tracing->session = session;
-    if (!tracing_allocations_open(tracing))
+    if (!tracing_allocations_open(tracing) || !tracing_survivors_open(tracing))
         return false;
     tracing->profile = profile_open(session);
     return tracing->profile || session_fail_for_memory(session);
@@ -46,6 +46,7 @@ static void stop(void *state)
 static void close_follower(void *state)
 {
     struct tracing *tracing = state;
+    tracing_survivors_close(tracing);
     profile_close(tracing->profile);
     stack_walker_destroy(tracing->walker);
 }

@@ -5,6 +5,7 @@
 #include "agent/coreclr/host/events.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/tracing/stack.h"
+#include "agent/followed.h"
 
 enum { RECENT_LOAD_COUNT = 256, ENTRY_CAPACITY = 1 << 15, THREAD_SLOT_BITS = 12 };
 
@@ -50,6 +51,7 @@ struct tracing {
 
     /* Allocations */
     struct stack_walker *walker;
+    struct followed *followed; /* or NULL */
     uint64_t sample_session;
     atomic_bool is_sampling;
     bool uses_ticks;
@@ -124,6 +126,11 @@ bool tracing_allocations_open(struct tracing *tracing);
 bool tracing_allocations_start(struct tracing *tracing);
 void tracing_allocations_stop(struct tracing *tracing);
 void tracing_allocations_on_event(struct tracing *tracing, const struct event *event);
+
+/* In survivors.c */
+bool tracing_survivors_open(struct tracing *tracing);
+void tracing_survivors_add(struct tracing *tracing, const struct followed_sample *sample);
+void tracing_survivors_close(struct tracing *tracing);
 
 /* In names.c */
 
