@@ -379,8 +379,8 @@ bool profile_sink_open(struct store *store, int64_t recording_id, int64_t clock_
     if (!made)
         return error_no_memory(error);
     made->store = store;
-    sqlite3_randomness(sizeof made->sample_key, &made->sample_key);
-    made->sample_key |= 1;
+    while (follow_flags & (FOLLOW_ALLOC_SAMPLED | FOLLOW_ALLOC_EXACT) && !made->sample_key)
+        sqlite3_randomness(sizeof made->sample_key, &made->sample_key);
     made->clock_origin_ns = clock_origin_ns;
     made->is_estimate = !(follow_flags & FOLLOW_ALLOC_EXACT);
     if (!code_map_begin(&made->map, made->store, recording_id, error) ||

@@ -18,7 +18,8 @@ bool profile_sink_accept(struct profile_sink *sink, uint32_t type, const uint8_t
                          size_t size, const uint32_t *class_ids, size_t class_limit,
                          struct error *error);
 
-/* What names the objects that its agent follows, in WIRE_FOLLOW and WIRE_TAKE. 0 for NULL. */
+/* What names the objects that its agent follows, in WIRE_FOLLOW and WIRE_TAKE. 0 for NULL, and
+ * without allocations. */
 uint64_t profile_sink_sample_key(const struct profile_sink *sink);
 /* Gives a sample its stack, from frames as in wire/profile.h, and turns its time from the agent's
  * into the recording's. */

@@ -20,6 +20,7 @@ enum notice {
     SAID_NEXT_GC = 1 << 1,
     SAID_FORCED_GC = 1 << 2,
     SAID_NURSERY_GC = 1 << 3,
+    SAID_NO_LIVE_SAMPLES = 1 << 4,
 };
 
 static bool is_first(struct target *target, enum notice notice)
@@ -176,6 +177,17 @@ static void say_method(struct target *target, const struct take *take)
                      "without one");
 }
 
+static void say_if_unfollowed(struct target *target, const struct intake *intake)
+{
+    const struct snapshot *snapshot = &intake->snapshot;
+    if (intake->has_snapshot && snapshot->is_full && snapshot->live_sample_count == UNMEASURED &&
+        profile_sink_sample_key(intake->sample_source) && is_first(target, SAID_NO_LIVE_SAMPLES))
+        console_note("the snapshot cannot tell where its objects were allocated: %s",
+                     strstr(snapshot->note, WIRE_NOTE_HANDLES_WATCHED)
+                         ? WIRE_NOTE_HANDLES_WATCHED
+                         : "that takes .NET 8 to 11, or Mono");
+}
+
 static void note_outcome(struct target *target, const struct intake *intake, struct take *take)
 {
     pid_t pid = target->process.pid;
@@ -185,6 +197,7 @@ static void note_outcome(struct target *target, const struct intake *intake, str
         take->snapshot = intake->snapshot;
         take->estimate = intake->estimate;
         say_method(target, take);
+        say_if_unfollowed(target, intake);
     } else if (take->answer == ANSWER_FAILED) {
         take->failure = intake->failure;
         error_format(&take->why_not, EXIT_FAILED, "%s", intake->failure_text);

@@ -86,6 +86,8 @@ def test_the_program_can_end_during_snapshots(heapdb, spawn, target, runtime, en
     query = "SELECT DISTINCT live_count FROM class_stats WHERE class = 'Busy.Marker'"
     assert tuples(heapdb, query) == [(100000,)]
     assert heapdb.value(FILE, "SELECT count(*) FROM classes WHERE class = '<unknown>'") == 0
+    assert heapdb.value(FILE, "SELECT count(*) FROM snapshots WHERE is_full AND live_sample_count IS NULL") == 0
+    assert heapdb.value(FILE, "SELECT count(*) FROM live_samples") > 0
 
 
 def test_the_program_can_end_while_its_next_collection_is_awaited(spawn, target):

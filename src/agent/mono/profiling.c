@@ -236,10 +236,10 @@ static void destroy_handle(void *unused, uintptr_t weak)
     mono_gchandle_free((uint32_t)weak);
 }
 
-static bool start_following_objects(const struct session *session, uint32_t flags)
+static bool start_following_objects(const struct session *session)
 {
     static const struct weak_handles handles = {create_handle, read_handle, destroy_handle, NULL};
-    if (!(flags & FOLLOW_ALLOC) || !session->sample_key)
+    if (!session->sample_key)
         return true;
     followed = followed_open(session->sample_key, &handles);
     return followed != NULL;
@@ -273,8 +273,7 @@ bool profiling_follow(struct session *session, uint32_t flags)
         return session_fail(session, FAILURE_BUSY,
                             "another recorder follows this program's allocations or code; stop it "
                             "first");
-    struct profile *profile =
-        start_following_objects(session, flags) ? profile_open(session) : NULL;
+    struct profile *profile = start_following_objects(session) ? profile_open(session) : NULL;
     if (!profile) {
         stop_following_objects();
         follower = NULL;

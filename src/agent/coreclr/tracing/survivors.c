@@ -37,18 +37,13 @@ bool tracing_survivors_open(struct tracing *tracing)
 {
     struct profiler *profiler = tracing->profiler;
     struct session *session = tracing->session;
-    if (!(session->follow_flags & FOLLOW_ALLOC) || !session->sample_key)
+    if (!session->sample_key)
         return true;
     /* Our own mask proves that those of all profilers are where we look for them. */
     uint64_t own_mask = MONITOR_MODULE_LOADS | MONITOR_EVENT_PIPE;
     if (!clr_is(&profiler->layout, CLR_HAS_WEAK_HANDLES) ||
-        (guest_count_all_masks(profiler) & own_mask) != own_mask) {
-        session_notice(session, "on this version of .NET heapdb cannot follow sampled objects, so "
-                                "it will not tell where the survivors were made");
+        (guest_count_all_masks(profiler) & own_mask) != own_mask)
         return true;
-    }
-    if (!(session->follow_flags & FOLLOW_ALLOC_EXACT) && are_handles_watched(profiler))
-        session_notice(session, WIRE_NOTE_HANDLES_WATCHED);
     const struct weak_handles handles = {create_handle, read_handle, destroy_handle,
                                          profiler->info};
     tracing->followed = followed_open(session->sample_key, &handles);
