@@ -13,6 +13,7 @@ agent_sources += \
 	src/agent/peek.c src/agent/peek.h \
 	src/agent/profile.c src/agent/profile.h \
 	src/agent/profile_code.c \
+	src/agent/profile_places.c src/agent/profile_places.h \
 	src/agent/profile_sites.c \
 	src/agent/profile_state.h \
 	src/agent/queue.c src/agent/queue.h \

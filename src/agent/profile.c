@@ -34,11 +34,13 @@ static bool report_losses(struct profile *profile)
     return is_posted;
 }
 
-/* Samples leave room for code events and collections, whose loss does more harm. */
+/* Samples and their places leave room for code events and collections, whose loss does more harm.
+ */
 static bool is_crowded_out(const struct queue *queue, const struct message *message)
 {
     uint64_t consumed = atomic_load(&queue->consumed);
-    return message->type == WIRE_ALLOCATIONS &&
+    return (message->type == WIRE_ALLOCATIONS || message->type == WIRE_PLACE ||
+            message->type == WIRE_IMAGE) &&
            atomic_load(&queue->reserved) - consumed > QUEUE_CAPACITY / 4 * 3;
 }
 

@@ -6,6 +6,7 @@ clr_sources = \
 	src/clr/finalizer_queue.c src/clr/finalizer_queue.h \
 	src/clr/gc_bounds.c src/clr/gc_bounds.h \
 	src/clr/handles.c src/clr/handles.h \
+	src/clr/il.c src/clr/il.h \
 	src/clr/image.c src/clr/image.h \
 	src/clr/layout.c src/clr/layout.h \
 	src/clr/layout_table.h \

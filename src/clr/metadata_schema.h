@@ -21,6 +21,7 @@ enum cell_kind {
     ATTRIBUTE_CONSTRUCTOR,
     RESOLUTION_SCOPE,
     TYPE_OR_METHOD,
+    HAS_CUSTOM_DEBUG,
     /* A place in a heap, in the order of the header's bits for their widths. */
     STRING,
     GUID,
@@ -31,20 +32,20 @@ enum cell_kind {
 
 enum { FIRST_CHOICE = TYPE_DEF_OR_REF, NO_TABLE = 0xff, MAX_COLUMNS = 9 };
 
+#define ATTRIBUTE_PARENTS                                                                          \
+    TABLE_METHOD, TABLE_FIELD, TABLE_TYPE_REF, TABLE_TYPE_DEF, TABLE_PARAM, TABLE_INTERFACE_IMPL,  \
+        TABLE_MEMBER_REF, TABLE_MODULE, TABLE_SECURITY, TABLE_PROPERTY, TABLE_EVENT,               \
+        TABLE_SIGNATURE, TABLE_MODULE_REF, TABLE_TYPE_SPEC, TABLE_ASSEMBLY, TABLE_ASSEMBLY_REF,    \
+        TABLE_FILE, TABLE_EXPORTED_TYPE, TABLE_RESOURCE, TABLE_GENERIC_PARAM,                      \
+        TABLE_GENERIC_CONSTRAINT, TABLE_METHOD_SPEC
+
 /* The low `tag_bits` of such a cell pick the table. */
 static const struct choice {
-    uint8_t tag_bits, count, tables[22];
+    uint8_t tag_bits, count, tables[27];
 } choices[] = {
     [TYPE_DEF_OR_REF] = {2, 3, {TABLE_TYPE_DEF, TABLE_TYPE_REF, TABLE_TYPE_SPEC}},
     [HAS_CONSTANT] = {2, 3, {TABLE_FIELD, TABLE_PARAM, TABLE_PROPERTY}},
-    [HAS_ATTRIBUTE] = {5, 22, {TABLE_METHOD,       TABLE_FIELD,         TABLE_TYPE_REF,
-                               TABLE_TYPE_DEF,     TABLE_PARAM,         TABLE_INTERFACE_IMPL,
-                               TABLE_MEMBER_REF,   TABLE_MODULE,        TABLE_SECURITY,
-                               TABLE_PROPERTY,     TABLE_EVENT,         TABLE_SIGNATURE,
-                               TABLE_MODULE_REF,   TABLE_TYPE_SPEC,     TABLE_ASSEMBLY,
-                               TABLE_ASSEMBLY_REF, TABLE_FILE,          TABLE_EXPORTED_TYPE,
-                               TABLE_RESOURCE,     TABLE_GENERIC_PARAM, TABLE_GENERIC_CONSTRAINT,
-                               TABLE_METHOD_SPEC}},
+    [HAS_ATTRIBUTE] = {5, 22, {ATTRIBUTE_PARENTS}},
     [HAS_MARSHAL] = {1, 2, {TABLE_FIELD, TABLE_PARAM}},
     [HAS_SECURITY] = {2, 3, {TABLE_TYPE_DEF, TABLE_METHOD, TABLE_ASSEMBLY}},
     [MEMBER_REF_PARENT] =
@@ -58,6 +59,10 @@ static const struct choice {
                           4,
                           {TABLE_MODULE, TABLE_MODULE_REF, TABLE_ASSEMBLY_REF, TABLE_TYPE_REF}},
     [TYPE_OR_METHOD] = {1, 2, {TABLE_TYPE_DEF, TABLE_METHOD}},
+    [HAS_CUSTOM_DEBUG] = {5,
+                          27,
+                          {ATTRIBUTE_PARENTS, TABLE_DOCUMENT, TABLE_LOCAL_SCOPE,
+                           TABLE_LOCAL_VARIABLE, TABLE_LOCAL_CONSTANT, TABLE_IMPORT_SCOPE}},
 };
 
 /* A 0 ends a row: no column is a plain index of TABLE_MODULE. */
@@ -107,6 +112,15 @@ static const uint8_t schema[TABLE_COUNT][MAX_COLUMNS + 1] = {
     [TABLE_GENERIC_PARAM] = {U16, U16, TYPE_OR_METHOD, STRING},
     [TABLE_METHOD_SPEC] = {METHOD_DEF_OR_REF, BLOB},
     [TABLE_GENERIC_CONSTRAINT] = {TABLE_GENERIC_PARAM, TYPE_DEF_OR_REF},
+    [TABLE_DOCUMENT] = {BLOB, GUID, BLOB, GUID},
+    [TABLE_METHOD_DEBUG] = {TABLE_DOCUMENT, BLOB},
+    [TABLE_LOCAL_SCOPE] = {TABLE_METHOD, TABLE_IMPORT_SCOPE, TABLE_LOCAL_VARIABLE,
+                           TABLE_LOCAL_CONSTANT, U32, U32},
+    [TABLE_LOCAL_VARIABLE] = {U16, U16, STRING},
+    [TABLE_LOCAL_CONSTANT] = {STRING, BLOB},
+    [TABLE_IMPORT_SCOPE] = {TABLE_IMPORT_SCOPE, BLOB},
+    [TABLE_STATE_MACHINE] = {TABLE_METHOD, TABLE_METHOD},
+    [TABLE_CUSTOM_DEBUG] = {HAS_CUSTOM_DEBUG, GUID, BLOB},
 };
 
 #endif

@@ -8,6 +8,10 @@ enum { ROOT_SIGNATURE = 0x424a5342 /* "BSJB" */, LONGEST_STREAM_NAME = 32, LAST_
 /* The flags in the header of the tables. */
 enum { WIDE_HEAPS = 0x07, HAS_EXTRA_WORD = 0x40 };
 
+/* A bit for each table that they may have. */
+static const uint64_t module_tables = (UINT64_C(2) << TABLE_GENERIC_CONSTRAINT) - 1;
+static const uint64_t pdb_tables = (UINT64_C(1) << TABLE_COUNT) - (UINT64_C(1) << TABLE_DOCUMENT);
+
 /* A plain index of a table is a choice of one. */
 static struct choice choice_of(uint8_t kind)
 {
@@ -78,7 +82,8 @@ static bool is_wide(const struct metadata_tables *tables, uint8_t kind, uint64_t
     return false;
 }
 
-static bool lay_out(struct metadata_tables *tables)
+/* Tables that are not among `own` may come with row counts, which only decide the cells' widths. */
+static bool lay_out(struct metadata_tables *tables, uint64_t own)
 {
     struct cursor cursor = {.stream = tables->rows};
     skip(&cursor, 4);
@@ -87,10 +92,11 @@ static bool lay_out(struct metadata_tables *tables)
     uint64_t present = take(&cursor, 8);
     tables->sorted = take(&cursor, 8);
     if (major < 1 || major > 2 || minor || (flags & ~(uint64_t)(WIDE_HEAPS | HAS_EXTRA_WORD)) ||
-        present >> TABLE_COUNT)
+        (present & ~own))
         return false;
     for (size_t table = 0; table < TABLE_COUNT; table++)
-        tables->shapes[table].row_count = present >> table & 1 ? (uint32_t)take(&cursor, 4) : 0;
+        if (present >> table & 1)
+            tables->shapes[table].row_count = (uint32_t)take(&cursor, 4);
     skip(&cursor, flags & HAS_EXTRA_WORD ? 4 : 0);
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         struct table_shape *shape = &tables->shapes[table];
@@ -99,6 +105,10 @@ static bool lay_out(struct metadata_tables *tables)
             shape->wide_columns |= (uint16_t)(has_four_bytes << place);
             shape->row_size = (uint16_t)(shape->row_size + (has_four_bytes ? 4 : 2));
         }
+    }
+    for (size_t table = 0; table < TABLE_COUNT; table++) {
+        struct table_shape *shape = &tables->shapes[table];
+        shape->row_count = own >> table & 1 ? shape->row_count : 0;
         shape->offset = (uint32_t)cursor.at;
         skip(&cursor, (uint64_t)shape->row_count * shape->row_size);
         cursor.has_failed |= shape->row_count > LAST_ROW;
@@ -108,14 +118,13 @@ static bool lay_out(struct metadata_tables *tables)
            !tables->shapes[TABLE_METHOD_PTR].row_count;
 }
 
-bool tables_open(struct metadata_tables *tables, const uint8_t *bytes, size_t size)
+static bool open_tables(struct metadata_tables *tables, struct metadata_stream root, uint64_t own)
 {
-    const struct metadata_stream root = {bytes, size};
     struct metadata_stream uncompressed, *strings = &tables->strings;
-    *tables = (struct metadata_tables){0};
     if (!find_stream(root, "#-", &uncompressed) || uncompressed.bytes ||
         !find_stream(root, "#~", &tables->rows) || !find_stream(root, "#Strings", strings) ||
-        !find_stream(root, "#Blob", &tables->blobs) || !lay_out(tables)) {
+        !find_stream(root, "#Blob", &tables->blobs) ||
+        !find_stream(root, "#GUID", &tables->guids) || !lay_out(tables, own)) {
         *tables = (struct metadata_tables){0};
         return false;
     }
@@ -123,6 +132,30 @@ bool tables_open(struct metadata_tables *tables, const uint8_t *bytes, size_t si
     while (strings->size && strings->bytes[strings->size - 1])
         strings->size--;
     return true;
+}
+
+bool tables_open(struct metadata_tables *tables, const uint8_t *bytes, size_t size)
+{
+    *tables = (struct metadata_tables){0};
+    return open_tables(tables, (struct metadata_stream){bytes, size}, module_tables);
+}
+
+/* Its "#Pdb" stream has the id, the entry point's token, and the row counts of the module. */
+const uint8_t *tables_open_pdb(struct metadata_tables *tables, const uint8_t *bytes, size_t size)
+{
+    const struct metadata_stream root = {bytes, size};
+    struct cursor cursor = {0};
+    *tables = (struct metadata_tables){0};
+    if (!find_stream(root, "#Pdb", &cursor.stream))
+        return NULL;
+    skip(&cursor, PDB_ID_SIZE + 4);
+    uint64_t counted = take(&cursor, 8);
+    for (size_t table = 0; table < TABLE_COUNT; table++)
+        tables->shapes[table].row_count = counted >> table & 1 ? (uint32_t)take(&cursor, 4) : 0;
+    if (!cursor.has_failed && !(counted & ~module_tables) && open_tables(tables, root, pdb_tables))
+        return cursor.stream.bytes;
+    *tables = (struct metadata_tables){0};
+    return NULL;
 }
 
 /* --- Cells --- */
@@ -181,14 +214,27 @@ const char *tables_string(const struct metadata_tables *tables, enum metadata_co
 struct signature tables_blob(const struct metadata_tables *tables, enum metadata_column column,
                              uint32_t row)
 {
+    return tables_blob_at(tables, tables_number(tables, column, row));
+}
+
+struct signature tables_blob_at(const struct metadata_tables *tables, uint32_t offset)
+{
     const struct metadata_stream *heap = &tables->blobs;
-    uint32_t offset = tables_number(tables, column, row);
     if (!offset || offset >= heap->size)
         return (struct signature){0};
     struct signature blob = {.at = heap->bytes + offset, .end = heap->bytes + heap->size};
     uint32_t size = signature_read_number(&blob);
     blob.end = blob.at + (size <= (size_t)(blob.end - blob.at) ? size : 0);
     return blob;
+}
+
+const uint8_t *tables_guid(const struct metadata_tables *tables, enum metadata_column column,
+                           uint32_t row)
+{
+    size_t number = tables_number(tables, column, row);
+    return number && number <= tables->guids.size / GUID_SIZE
+               ? tables->guids.bytes + (number - 1) * GUID_SIZE
+               : NULL;
 }
 
 /* --- Searching --- */

@@ -54,11 +54,21 @@ enum metadata_table {
     TABLE_GENERIC_PARAM,
     TABLE_METHOD_SPEC,
     TABLE_GENERIC_CONSTRAINT,
+    /* Those of a portable PDB. */
+    TABLE_DOCUMENT = 0x30,
+    TABLE_METHOD_DEBUG,
+    TABLE_LOCAL_SCOPE,
+    TABLE_LOCAL_VARIABLE,
+    TABLE_LOCAL_CONSTANT,
+    TABLE_IMPORT_SCOPE,
+    TABLE_STATE_MACHINE,
+    TABLE_CUSTOM_DEBUG,
     TABLE_COUNT
 };
 
 /* The columns that we read: the table's number, then four bits for the place in the row. */
 enum metadata_column {
+    COLUMN_MODULE_ID = TABLE_MODULE << 4 | 2,
     COLUMN_TYPE_REF_SCOPE = TABLE_TYPE_REF << 4,
     COLUMN_TYPE_REF_NAME,
     COLUMN_TYPE_REF_NAMESPACE,
@@ -70,6 +80,7 @@ enum metadata_column {
     COLUMN_FIELD_FLAGS = TABLE_FIELD << 4,
     COLUMN_FIELD_NAME,
     COLUMN_FIELD_SIGNATURE,
+    COLUMN_METHOD_BODY = TABLE_METHOD << 4,
     COLUMN_METHOD_FLAGS = TABLE_METHOD << 4 | 2,
     COLUMN_METHOD_NAME,
     COLUMN_MEMBER_REF_TYPE = TABLE_MEMBER_REF << 4,
@@ -77,7 +88,15 @@ enum metadata_column {
     COLUMN_ATTRIBUTE_CONSTRUCTOR,
     COLUMN_NESTED_TYPE = TABLE_NESTED_CLASS << 4,
     COLUMN_NESTED_ENCLOSING_TYPE,
+    COLUMN_DOCUMENT_NAME = TABLE_DOCUMENT << 4,
+    COLUMN_METHOD_DEBUG_DOCUMENT = TABLE_METHOD_DEBUG << 4,
+    COLUMN_METHOD_DEBUG_POINTS,
+    COLUMN_CUSTOM_DEBUG_PARENT = TABLE_CUSTOM_DEBUG << 4,
+    COLUMN_CUSTOM_DEBUG_KIND,
+    COLUMN_CUSTOM_DEBUG_VALUE,
 };
+
+enum { GUID_SIZE = 16, PDB_ID_SIZE = 20 };
 
 struct metadata_stream {
     const uint8_t *bytes;
@@ -85,7 +104,7 @@ struct metadata_stream {
 };
 
 struct metadata_tables {
-    struct metadata_stream rows, strings, blobs;
+    struct metadata_stream rows, strings, blobs, guids;
     uint64_t sorted; /* a bit for each table */
     struct table_shape {
         uint32_t offset, row_count;
@@ -97,6 +116,9 @@ struct metadata_tables {
 /* The bytes must outlast `tables`. False for damaged metadata, and for the uncompressed form that
  * editors and some obfuscators write. */
 bool tables_open(struct metadata_tables *tables, const uint8_t *bytes, size_t size);
+
+/* The same for a portable PDB. Returns its id, or NULL. */
+const uint8_t *tables_open_pdb(struct metadata_tables *tables, const uint8_t *bytes, size_t size);
 
 bool tables_have(const struct metadata_tables *tables, uint32_t token);
 
@@ -110,6 +132,10 @@ const char *tables_string(const struct metadata_tables *tables, enum metadata_co
                           uint32_t row);
 struct signature tables_blob(const struct metadata_tables *tables, enum metadata_column column,
                              uint32_t row);
+struct signature tables_blob_at(const struct metadata_tables *tables, uint32_t offset);
+/* GUID_SIZE bytes, or NULL. */
+const uint8_t *tables_guid(const struct metadata_tables *tables, enum metadata_column column,
+                           uint32_t row);
 
 /* The next row that has `token` in the column that its table is sorted by, or 0. `after` is 0, or
  * the row found before. */

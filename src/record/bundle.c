@@ -57,3 +57,40 @@ bool bundle_find_config(int executable, struct file_part *config)
                    config, sizeof *config) &&
            config->size > 0;
 }
+
+/* Its path follows. */
+struct __attribute__((packed)) bundle_entry {
+    uint64_t offset, size, deflated_size;
+    uint8_t kind,
+        path_size[2]; /* 7 bits a byte; the second is there if the first has its top bit */
+};
+
+bool bundle_find_file(int executable, const char *name, struct bundled_file *file)
+{
+    enum { FIRST_VERSION_WITH_DEFLATE = 6, MAX_FILES = 1 << 16, MORE = 0x80, LONGEST_NAME = 1024 };
+    uint64_t at = find_header(executable);
+    struct bundle_header header;
+    if (!at || !read_at(executable, at, &header, sizeof header) ||
+        header.major_version < FIRST_VERSION_WITH_DEFLATE || header.id_size > LONGEST_SHORT_ID)
+        return false;
+    at += sizeof header + header.id_size + 2 * sizeof(struct file_part) +
+          sizeof(uint64_t); /* flags */
+    struct bundle_entry entry;
+    for (uint32_t i = 0; i < header.file_count && i < MAX_FILES; i++) {
+        if (!read_at(executable, at, &entry, sizeof entry))
+            return false;
+        bool is_long = entry.path_size[0] & MORE;
+        size_t size = entry.path_size[0] % MORE + (is_long ? (size_t)entry.path_size[1] * MORE : 0);
+        at += sizeof entry - !is_long;
+        char path[LONGEST_NAME];
+        if (size == strlen(name) && size <= sizeof path && read_at(executable, at, path, size) &&
+            memcmp(path, name, size) == 0) {
+            *file = entry.deflated_size
+                        ? (struct bundled_file){{entry.offset, entry.deflated_size}, entry.size}
+                        : (struct bundled_file){{entry.offset, entry.size}, 0};
+            return true;
+        }
+        at += size;
+    }
+    return false;
+}

@@ -43,6 +43,6 @@ fuzz-wire: $(BUILT_SOURCES)
 	$(MKDIR_P) fuzz/wire-corpus
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(DEFS) \
 		$(AM_CPPFLAGS) -o fuzz/wire $(addprefix $(top_srcdir)/,tests/fuzz/wire.c tests/unit/replay.c \
-			$(filter src/base/%.c src/wire/%.c src/store/%.c src/record/%.c,$(core_sources))) \
+			$(filter src/base/%.c src/clr/%.c src/wire/%.c src/store/%.c src/record/%.c,$(core_sources))) \
 		$(CORE_LIBS) -lm
 	fuzz/wire -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/wire-corpus

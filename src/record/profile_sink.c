@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "record/lines/frame_lines.h"
 #include "store/profile_code.h"
 #include "store/profile_samples.h"
 #include "store/recording.h"
@@ -27,6 +28,8 @@ struct cached_frame {
 struct profile_sink {
     struct store *store;
     struct code_map map;
+    struct frame_lines *lines; /* or NULL */
+    bool has_new_places;
     int64_t clock_origin_ns;
     uint64_t sample_key;
     int64_t latest_ns; /* the latest time in any message */
@@ -161,8 +164,8 @@ static bool store_leaving(struct profile_sink *sink, struct message *message, st
 static bool resolve(struct profile_sink *sink, uint64_t frame, int64_t time_ns,
                     struct sample_frame *resolved, struct error *error)
 {
-    int64_t value = (int64_t)(frame >> 1);
-    bool is_address = frame & 1;
+    bool is_address = frame_is_address(frame);
+    int64_t value = (int64_t)(is_address ? address_of_frame(frame) : method_of_frame(frame));
     struct cached_frame *cached =
         &sink->cache[(frame * 0x9E3779B97F4A7C15u >> 32) % FRAME_CACHE_SIZE];
     struct code_match *match = &cached->match;
@@ -174,8 +177,10 @@ static bool resolve(struct profile_sink *sink, uint64_t frame, int64_t time_ns,
                 : !code_map_method_id(&sink->map, value, &match->method_id, error))
             return false;
     }
-    resolved->method_id = match->method_id;
+    *resolved = (struct sample_frame){.method_id = match->method_id};
     resolved->address = is_address && match->method_id == QUERY_NULL ? value : QUERY_NULL;
+    if (sink->lines)
+        frame_lines_find(sink->lines, frame, match, resolved);
     return true;
 }
 
@@ -299,15 +304,17 @@ static bool store_waiting(struct profile_sink *sink, size_t size, struct error *
         offset += sizeof header + header.size;
     }
     sink->map_version++;
-    return code_map_forget(&sink->map, sink->latest_ns - dead_method_patience_ns, error);
+    return (!sink->lines || frame_lines_settle(sink->lines, sink->latest_ns, error)) &&
+           code_map_forget(&sink->map, sink->latest_ns - dead_method_patience_ns, error);
 }
 
 bool profile_sink_flush(struct profile_sink *sink, struct error *error)
 {
     size_t size = sink->waiting_size;
-    if (size == 0)
+    if (size == 0 && !sink->has_new_places)
         return true;
     sink->waiting_size = 0;
+    sink->has_new_places = false;
     if (!store_begin(sink->store, error))
         return false;
     if (store_waiting(sink, size, error))
@@ -328,10 +335,26 @@ static bool keep_class_ids(struct profile_sink *sink, const uint32_t *class_ids,
     return true;
 }
 
+bool profile_sink_find_lines(struct profile_sink *sink, pid_t pid, struct error *error)
+{
+    return frame_lines_open(&sink->map, pid, sink->clock_origin_ns, &sink->lines, error);
+}
+
+/* These do not wait, as the target's files may not. */
+static bool accept_place(struct profile_sink *sink, uint32_t type, struct decoder message,
+                         struct error *error)
+{
+    sink->has_new_places = true;
+    return !sink->lines || (frame_lines_accept(sink->lines, type, &message, error) &&
+                            is_whole(&(struct message){.is_broken = message.is_bad}, error));
+}
+
 bool profile_sink_accept(struct profile_sink *sink, uint32_t type, const uint8_t *payload,
                          size_t size, const uint32_t *class_ids, size_t class_limit,
                          struct error *error)
 {
+    if (type == WIRE_IMAGE || type == WIRE_PLACE)
+        return accept_place(sink, type, decoder_over(payload, size), error);
     struct wire_header header = {.size = (uint32_t)size, .type = type};
     size_t needed = sink->waiting_size + sizeof header + size;
     if (!is_whole(&(struct message){.is_broken = size == 0 || size > WIRE_MAX_PAYLOAD}, error) ||
@@ -365,6 +388,7 @@ static bool store_modes(struct store *store, int64_t recording_id, uint32_t foll
 
 static void free_sink(struct profile_sink *sink)
 {
+    frame_lines_free(sink->lines);
     free(sink->waiting);
     free(sink->class_ids);
     free(sink->json);

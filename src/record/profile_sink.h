@@ -4,6 +4,7 @@
 #define HEAPDB_RECORD_PROFILE_SINK_H
 
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "store/live_samples.h"
 
@@ -11,6 +12,9 @@ struct profile_sink;
 
 bool profile_sink_open(struct store *store, int64_t recording_id, int64_t clock_origin_ns,
                        uint32_t follow_flags, struct profile_sink **sink, struct error *error);
+
+/* From here on, frames get their lines from the files of that process. */
+bool profile_sink_find_lines(struct profile_sink *sink, pid_t pid, struct error *error);
 
 /* `class_ids` maps the connection's class numbers below `class_limit` to the file's ids, with 0
  * for one that was never named. */

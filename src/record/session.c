@@ -172,7 +172,8 @@ bool session_follow(struct session *session, uint32_t flags, int64_t max_pause_n
     if (flags & ~(uint32_t)FOLLOW_EVERY_GC &&
         (!output_prepare(intake->output, error) ||
          !profile_sink_open(intake->output->store, intake->output->recording_id, intake->origin_ns,
-                            flags, &intake->profile, error)))
+                            flags, &intake->profile, error) ||
+         !profile_sink_find_lines(intake->profile, intake->pid, error)))
         return false;
     const uint64_t numbers[] = {flags, (uint64_t)max_pause_ns,
                                 profile_sink_sample_key(intake->profile)};

@@ -16,6 +16,7 @@ core_sources += \
 	src/store/objects.c src/store/objects.h \
 	src/store/older.c src/store/older.h \
 	src/store/profile_code.c src/store/profile_code.h \
+	src/store/profile_lines.c src/store/profile_lines.h \
 	src/store/profile_query.c src/store/profile_query.h \
 	src/store/profile_samples.c src/store/profile_samples.h \
 	src/store/query.c src/store/query.h \

@@ -1,6 +1,10 @@
 #include "store/profile_samples.h"
 
+#include <string.h>
+#include <xxhash.h>
+
 #include "store/older.h"
+#include "store/profile_lines.h"
 
 static uint64_t mix(uint64_t hash, int64_t value)
 {
@@ -12,9 +16,30 @@ static uint64_t mix(uint64_t hash, int64_t value)
 static int64_t hash_frames(const struct allocation_sample *sample)
 {
     uint64_t hash = sample->frame_count;
-    for (size_t i = 0; i < sample->frame_count; i++)
-        hash = mix(mix(hash, sample->frames[i].method_id), sample->frames[i].address);
+    for (size_t i = 0; i < sample->frame_count; i++) {
+        const struct sample_frame *frame = &sample->frames[i];
+        hash = mix(mix(hash, frame->method_id), frame->address);
+        hash = mix(mix(hash, frame->line), (int64_t)frame->awaited);
+        if (frame->file)
+            hash = XXH3_64bits_withSeed(frame->file, strlen(frame->file), hash);
+    }
     return (int64_t)(hash >> 1);
+}
+
+static bool add_frame(struct store *store, int64_t stack_id, size_t depth,
+                      const struct sample_frame *frame, int64_t time_ns, struct error *error)
+{
+    struct sql_values values =
+        VALUES(sql_integer(stack_id), sql_integer((int64_t)depth), sql_nullable(frame->method_id),
+               sql_nullable(frame->address),
+               sql_nullable(frame->address == QUERY_NULL ? QUERY_NULL : time_ns),
+               sql_text(frame->file), sql_nullable(frame->file ? frame->line : QUERY_NULL));
+    return query_values(store,
+                        "INSERT INTO frames (stack_id, depth, method_id, address, time_ns, file,"
+                        "  line) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                        values, NULL, error) &&
+           (!frame->awaited ||
+            awaited_lines_add(store, stack_id, depth, frame->awaited, time_ns, error));
 }
 
 bool samples_intern_stack(struct store *store, int64_t recording_id,
@@ -33,16 +58,9 @@ bool samples_intern_stack(struct store *store, int64_t recording_id,
                        error))
         return false;
     *stack_id = sqlite3_last_insert_rowid(store_db(store));
-    for (size_t depth = 0; depth < sample->frame_count; depth++) {
-        const struct sample_frame *frame = &sample->frames[depth];
-        if (!query_numbers(store,
-                           "INSERT INTO frames (stack_id, depth, method_id, address, time_ns)"
-                           " VALUES (?, ?, ?, ?, ?)",
-                           NUMBERS(*stack_id, (int64_t)depth, frame->method_id, frame->address,
-                                   frame->address == QUERY_NULL ? QUERY_NULL : sample->time_ns),
-                           NULL, error))
+    for (size_t depth = 0; depth < sample->frame_count; depth++)
+        if (!add_frame(store, *stack_id, depth, &sample->frames[depth], sample->time_ns, error))
             return false;
-    }
     return true;
 }
 

@@ -7,6 +7,9 @@
 /* A method, or an address that a later rundown may explain; QUERY_NULL for what is not there. */
 struct sample_frame {
     int64_t method_id, address;
+    const char *file; /* or NULL, and then `line` is 0 */
+    int64_t line;
+    uint64_t awaited; /* the frame as the agent gave it, while its line may yet be told; else 0 */
 };
 
 struct allocation_sample {

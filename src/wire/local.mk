@@ -3,6 +3,7 @@ core_sources += \
 	src/wire/diagnostics.h \
 	src/wire/heap.h \
 	src/wire/objects.h \
+	src/wire/places.h \
 	src/wire/profile.h \
 	src/wire/rendezvous.h \
 	src/wire/varint.h \

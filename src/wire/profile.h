@@ -10,6 +10,8 @@
 #ifndef HEAPDB_WIRE_PROFILE_H
 #define HEAPDB_WIRE_PROFILE_H
 
+#include <stdbool.h>
+
 #include "wire/wire.h"
 
 enum {
@@ -42,6 +44,9 @@ enum wire_profile_message {
     WIRE_CODE_LEFT,
     /* u time by which the runtime had stopped reporting to the agent */
     WIRE_UNHEARD,
+    /* See wire/places.h. */
+    WIRE_IMAGE,
+    WIRE_PLACE,
 };
 
 enum method_flag {
@@ -66,6 +71,30 @@ static inline uint64_t address_of_frame(uint64_t frame)
 static inline uint64_t frame_of_method(uint64_t number)
 {
     return number << 1;
+}
+
+static inline bool frame_is_address(uint64_t frame)
+{
+    return frame & 1;
+}
+
+/* A method's frame may also have an offset in its native code, plus 1, from this bit up. */
+enum { FRAME_OFFSET_SHIFT = 37 };
+
+static inline uint64_t frame_with_offset(uint64_t frame, uint32_t native_offset)
+{
+    return frame | (native_offset + UINT64_C(1)) << FRAME_OFFSET_SHIFT;
+}
+
+static inline uint64_t method_of_frame(uint64_t frame)
+{
+    return frame % (UINT64_C(1) << FRAME_OFFSET_SHIFT) >> 1;
+}
+
+/* Whether a WIRE_PLACE may come for it. */
+static inline bool frame_has_place(uint64_t frame)
+{
+    return frame_is_address(frame) || frame >> FRAME_OFFSET_SHIFT;
 }
 
 #endif

@@ -4,6 +4,11 @@
 
 #include <mono/metadata/class.h>
 
+/* Mono's MonoDebugLineNumberEntry. */
+struct line_number {
+    uint32_t il_offset, native_offset;
+};
+
 /* A tools thread may call the runtime, and is not stopped with the world. */
 void mono_threads_attach_tools_thread(void);
 void *mono_thread_info_current_unchecked(void);

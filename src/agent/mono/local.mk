@@ -25,6 +25,8 @@ libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
 	src/agent/mono/old_space.h \
 	src/agent/mono/pause.c \
 	src/agent/mono/pause.h \
+	src/agent/mono/places.c \
+	src/agent/mono/places.h \
 	src/agent/mono/profiling.c \
 	src/agent/mono/profiling.h \
 	src/agent/mono/quick_counts.c \

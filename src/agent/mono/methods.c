@@ -6,6 +6,7 @@
 #include <mono/metadata/mono-debug.h>
 #include <string.h>
 
+#include "agent/mono/exports.h"
 #include "agent/mono/names.h"
 
 enum { NAME_CAPACITY = 2048, MODULE_CAPACITY = 256, DOMAIN_SHIFT = 48, DOMAIN_MASK = 0x3fff };
@@ -14,11 +15,6 @@ enum { NAME_CAPACITY = 2048, MODULE_CAPACITY = 256, DOMAIN_SHIFT = 48, DOMAIN_MA
  * with any of them, once the program has others than the root. */
 enum { ANY_DOMAIN = 1 };
 static atomic_bool has_had_domains;
-
-/* Mono's MonoDebugLineNumberEntry. */
-struct line_number {
-    uint32_t il_offset, native_offset;
-};
 
 static uintptr_t key_of(MonoMethod *method, MonoDomain *domain)
 {

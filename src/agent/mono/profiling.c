@@ -7,6 +7,7 @@
 #include "agent/mono/gate.h"
 #include "agent/mono/heap.h"
 #include "agent/mono/methods.h"
+#include "agent/mono/places.h"
 #include "agent/mono/state.h"
 
 /* glibc keeps room for a few such bytes in libraries that are loaded late; musl does not. */
@@ -63,10 +64,13 @@ static void give_profile_back(void)
 static mono_bool add_frame(MonoMethod *method, int32_t native_offset, int32_t il_offset,
                            mono_bool is_managed, void *context)
 {
-    (void)native_offset, (void)il_offset, (void)is_managed;
+    (void)il_offset;
     struct stack *stack = context;
-    stack->frames[stack->count++] =
+    uint64_t frame =
         method ? methods_frame(stack->profile, method, stack->domain) : frame_of_method(0);
+    stack->frames[stack->count++] =
+        is_managed ? places_refine(stack->profile, frame, method, stack->domain, native_offset)
+                   : frame;
     return stack->count == WIRE_MAX_FRAMES;
 }
 
@@ -279,6 +283,7 @@ bool profiling_follow(struct session *session, uint32_t flags)
         follower = NULL;
         return fail_for_memory(session);
     }
+    places_reset();
     unlisted_end = UINT64_MAX;
     open_profile = profile;
     unlisted_end = ledger_next_serial();

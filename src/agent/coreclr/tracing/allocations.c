@@ -27,7 +27,7 @@ static void add_allocation(struct tracing *tracing, struct report report)
     uint64_t frames[WIRE_MAX_FRAMES];
     bool is_new = false;
     size_t count = stack_walk(tracing->walker, profile_epoch(tracing->profile), frames, &is_new);
-    if (is_new && !tracing_has_rundown(tracing))
+    if (is_new)
         tracing_older_note(tracing, frames, count);
     const struct profile_allocation allocation = {.class_key = report.class,
                                                   .size = report.size,

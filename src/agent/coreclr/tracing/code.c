@@ -307,7 +307,7 @@ void tracing_code_stop(struct tracing *tracing)
         !atomic_load(&tracing->is_process_ending) &&
         !atomic_load(&tracing->profiler->is_shutting_down))
         list_older_code(tracing);
-    tracing_older_look_up(tracing);
+    tracing_older_look_up(tracing, false);
     events_stop(tracing->profiler, tracing->code_session);
     tracing_code_tick(tracing);
 }

@@ -1,5 +1,6 @@
 /* Names code from before the recording when it first shows on a stack. The runtime's own list, the
- * rundown, can crash a program that unloads code meanwhile.
+ * rundown, can crash a program that unloads code meanwhile. Each address of a stack, in code of
+ * any age, also goes to places.c from here.
  *
  * An address is put down while its frame is on a stack, so its code is alive then, and is looked up
  * later. The unload of a module first has all addresses looked up, and that of a dynamic method
@@ -83,6 +84,7 @@ struct found_code {
     struct code_origin origin;
     uintptr_t address;
     struct code_part part; /* that holds the address; its size is 0 until it is found */
+    uintptr_t il_start;    /* of the code, if its map can tell the address's IL offset; else 0 */
     uintptr_t class;       /* 0 for code that instances of a generic class share */
     struct text name;
     char name_memory[2048];
@@ -98,7 +100,7 @@ static bool find_code(struct tracing *tracing, uintptr_t address, struct found_c
     *origin = (struct code_origin){0};
     code->address = address;
     code->part = (struct code_part){0};
-    code->class = 0;
+    code->class = code->il_start = 0;
     code->name = text_begin(code->name_memory, sizeof code->name_memory);
     if (COM_CALL(info, INFO_GET_FUNCTION_FROM_IP3, address, &origin->method) < 0 ||
         COM_CALL(info, INFO_IS_FUNCTION_DYNAMIC, origin->method, &is_dynamic) < 0)
@@ -159,13 +161,13 @@ static void find_part(struct tracing *tracing, struct found_code *code)
         for (uint32_t left = code_parts_of(tracing, starts[i], parts);
              left && !holds_address(code);)
             code->part = parts[--left];
+        if (holds_address(code) && code->part.start == starts[i] && !rewrite)
+            code->il_start = starts[i];
     }
 }
 
 static void add_code(struct tracing *tracing, const struct clr *clr, struct found_code *code)
 {
-    if (!code->origin.is_dynamic)
-        find_part(tracing, code);
     /* Listed first, new code would pass for older and lose the time of its load. */
     if (!holds_address(code) || tracing_code_is_pending(tracing, code->part.start))
         return;
@@ -176,6 +178,31 @@ static void add_code(struct tracing *tracing, const struct clr *clr, struct foun
                                         .size = code->part.size,
                                         .is_listed = true};
     profile_add_code(tracing->profile, &listed);
+}
+
+/* So that the address is looked up again when it next shows on a new stack. */
+static void strike_out(struct older_code *older, uint64_t address)
+{
+    _Atomic uint64_t *window = window_of(older, address);
+    for (_Atomic uint64_t *slot = window; slot < window + OLDER_ADDRESS_WINDOW; slot++)
+        atomic_compare_exchange_strong(slot, &(uint64_t){address}, 0);
+}
+
+static void tell_of_address(struct tracing *tracing, const struct clr *clr, struct found_code *code)
+{
+    struct code_origin *origin = &code->origin;
+    if (!origin->is_dynamic)
+        find_part(tracing, code);
+    if (!tracing_has_rundown(tracing))
+        add_code(tracing, clr, code);
+    if (!origin->is_dynamic)
+        code_origin_ask(tracing, origin);
+    bool is_mortal = !origin->is_dynamic && (origin->is_collectible || origin->argument_owner);
+    /* The debugger's part of the runtime keeps what it is asked about, and may have cleared up. */
+    bool is_dying = is_mortal && tracing->older.is_unloading;
+    if (is_dying || !tracing_place_tell(tracing, clr, origin, code->il_start, code->address) ||
+        is_mortal)
+        strike_out(&tracing->older, code->address);
 }
 
 static void visit_waiting(struct tracing *tracing, const struct clr *clr, bool ends_waiting,
@@ -199,25 +226,26 @@ static void visit_waiting(struct tracing *tracing, const struct clr *clr, bool e
 }
 
 /* Needs the profiler's unload lock. */
-static void look_up(struct tracing *tracing)
+static void look_up(struct tracing *tracing, bool is_unloading)
 {
+    tracing->older.is_unloading = is_unloading;
     /* Without file descriptors every read fails, which only costs names their type arguments. */
     struct own_memory memory;
     bool can_read = own_memory_open(&memory, &tracing->profiler->layout);
     profile_set_hurried(tracing->profile, true);
     if (can_read && tracing->older.chunks == CHUNKS_UNCHECKED)
         visit_waiting(tracing, &memory.clr, false, check_chunks);
-    visit_waiting(tracing, &memory.clr, true, add_code);
+    visit_waiting(tracing, &memory.clr, true, tell_of_address);
     profile_set_hurried(tracing->profile, false);
     own_memory_close(&memory);
 }
 
-void tracing_older_look_up(struct tracing *tracing)
+void tracing_older_look_up(struct tracing *tracing, bool is_unloading)
 {
     if (!atomic_load(&tracing->older.waiting_count))
         return;
     pthread_mutex_lock(&tracing->profiler->unload_lock);
-    look_up(tracing);
+    look_up(tracing, is_unloading);
     pthread_mutex_unlock(&tracing->profiler->unload_lock);
 }
 
@@ -227,6 +255,6 @@ void tracing_older_tick(struct tracing *tracing)
     if (!atomic_load(&tracing->older.waiting_count) ||
         !agent_try_lock(&tracing->profiler->unload_lock))
         return;
-    look_up(tracing);
+    look_up(tracing, false);
     pthread_mutex_unlock(&tracing->profiler->unload_lock);
 }

@@ -97,7 +97,6 @@ struct event_header {
 static bool read_event_header(const uint8_t **at, const uint8_t *end, struct event_header *header)
 {
     enum { KIND = 1, SEQUENCE = 2, THREAD = 4, STACK = 8, ACTIVITY = 16, RELATED = 32, SIZE = 128 };
-    enum { GUID_SIZE = 16 };
     uint8_t flags = *(*at)++;
     if (flags & KIND && !varint_get(at, end, &header->kind))
         return false;

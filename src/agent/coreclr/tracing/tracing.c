@@ -62,7 +62,8 @@ static void on_event(void *state, const struct event *event)
 static void module_unloading(void *state, uintptr_t id)
 {
     struct tracing *tracing = state;
-    tracing_older_look_up(tracing);
+    tracing_older_look_up(tracing, true);
+    tracing_place_forget(tracing, id);
     profile_unload_owner(tracing->profile, id);
 }
 

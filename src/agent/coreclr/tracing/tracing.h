@@ -6,6 +6,7 @@
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/tracing/stack.h"
 #include "agent/followed.h"
+#include "agent/profile_places.h"
 
 enum { RECENT_LOAD_COUNT = 256, ENTRY_CAPACITY = 1 << 15, THREAD_SLOT_BITS = 12 };
 
@@ -26,8 +27,26 @@ struct older_code {
     pthread_mutex_t lock;
     /* Whether `class_of_chunk` works on this runtime. */
     enum { CHUNKS_UNCHECKED, CHUNKS_FIT, CHUNKS_DIFFER } chunks;
+    bool is_unloading; /* during this look-up */
     atomic_int waiting_count;
     _Atomic uint64_t addresses[OLDER_ADDRESS_COUNT + OLDER_ADDRESS_WINDOW];
+};
+
+enum { TOLD_IMAGE_COUNT = 1024 };
+
+/* See places.c. It is used under the profiler's unload lock. */
+struct places {
+    /* The modules that were looked at, by a hash of their id. */
+    struct told_image {
+        _Atomic uintptr_t module;
+        bool has_id;
+    } images[TOLD_IMAGE_COUNT];
+    /* The runtime's COR_DEBUG_IL_TO_NATIVE_MAP. */
+    struct il_range {
+        int32_t il_offset;
+        uint32_t native_start, native_end;
+    } map[WIRE_MAX_IL_OFFSETS];
+    struct profile_place place;
 };
 
 struct tracing {
@@ -48,6 +67,7 @@ struct tracing {
     size_t early_map_count;
     struct il_offset early_map[PROFILE_MAX_IL_OFFSETS];
     struct older_code older;
+    struct places places;
 
     /* Allocations */
     struct stack_walker *walker;
@@ -101,9 +121,18 @@ void tracing_older_note(struct tracing *tracing, const uint64_t *frames, size_t 
 /* Before a dynamic method is unloaded. */
 void tracing_older_forget(struct tracing *tracing, uintptr_t start, size_t size);
 /* Before a module is unloaded, and at the end. Takes the profiler's unload lock. */
-void tracing_older_look_up(struct tracing *tracing);
+void tracing_older_look_up(struct tracing *tracing, bool is_unloading);
 /* The same from time to time, on the session's thread, unless that lock is taken. */
 void tracing_older_tick(struct tracing *tracing);
+
+/* In places.c */
+
+/* `start` is that of the code, or 0 to say that the address has no line. False if the message was
+ * dropped. Needs the profiler's unload lock. */
+bool tracing_place_tell(struct tracing *tracing, const struct clr *clr,
+                        const struct code_origin *origin, uintptr_t start, uintptr_t address);
+/* When the module is unloaded. */
+void tracing_place_forget(struct tracing *tracing, uintptr_t module);
 
 /* In code.c. The first three run on the session's thread. */
 bool tracing_code_start(struct tracing *tracing);

@@ -1,0 +1,111 @@
+/* Tells the recorder where in its method's IL an address on a stack is. */
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/coreclr/tracing/tracing.h"
+#include "clr/il.h"
+#include "clr/image.h"
+
+enum { INFO_GET_IL_FUNCTION_BODY = 22, INFO_GET_IL_TO_NATIVE_MAPPING3 = 91 };
+enum { IL_UNMAPPED = -1 }; /* lower ones are the prologue and the epilogues */
+
+/* A module with no file of its own may be part of a single-file app, whose PDBs lie beside it. */
+static void find_path(struct tracing *tracing, const struct module *module, struct text *path)
+{
+    uint16_t units[PATH_MAX] = {0};
+    uint32_t length = 0;
+    COM_CALL(tracing->profiler->info, INFO_GET_MODULE_INFO2, module->id, NULL, PATH_MAX - 1,
+             &length, units, NULL, NULL);
+    if (units[0] == '/') {
+        text_add_utf16(path, units, PATH_MAX);
+        return;
+    }
+    char program[PATH_MAX] = "";
+    char *slash =
+        readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
+    if (slash)
+        slash[1] = '\0';
+    text_add(path, program);
+    text_add(path, module->name);
+}
+
+/* NULL if the message was dropped. */
+static const struct told_image *tell_of_image(struct tracing *tracing, const struct clr *clr,
+                                              const struct module *module)
+{
+    struct told_image *told =
+        &tracing->places.images[profile_mix(0, module->id) % TOLD_IMAGE_COUNT];
+    if (told->module == module->id)
+        return told;
+    struct image_id id = {.kind = IMAGE_ID_OF_PDB};
+    bool has_id = module->image && !module->is_dynamic &&
+                  image_read_pdb_id(clr, module->image, module->is_flat, id.bytes);
+    if (has_id) {
+        char memory[PATH_MAX];
+        struct text path = text_begin(memory, sizeof memory);
+        find_path(tracing, module, &path);
+        if (!profile_add_image(tracing->profile, module->id, &id, path.chars))
+            return NULL;
+    }
+    told->has_id = has_id;
+    atomic_store(&told->module, module->id);
+    return told;
+}
+
+/* Hot reload and other profilers replace IL, whose offsets then mean nothing to the PDB. */
+static bool hash_il(struct tracing *tracing, const struct code_origin *origin,
+                    struct profile_place *place)
+{
+    const uint8_t *body = NULL;
+    uint32_t size = 0;
+    if (COM_CALL(tracing->profiler->info, INFO_GET_IL_FUNCTION_BODY, origin->module, origin->token,
+                 &body, &size) < 0)
+        return false;
+    struct il_code code = il_code_of(body, size);
+    place->il_hash = il_hash(code.bytes, code.size);
+    return code.bytes;
+}
+
+static bool read_map(struct tracing *tracing, uintptr_t start, uintptr_t address,
+                     struct profile_place *place)
+{
+    struct il_range *map = tracing->places.map;
+    uint32_t count = 0, holders = 0;
+    if (COM_CALL(tracing->profiler->info, INFO_GET_IL_TO_NATIVE_MAPPING3, start,
+                 WIRE_MAX_IL_OFFSETS, &count, map) < 0 ||
+        count > WIRE_MAX_IL_OFFSETS)
+        count = 0;
+    for (const struct il_range *range = map; range < map + count; range++) {
+        if (range->il_offset >= 0)
+            place->mapped[place->mapped_count++] = (uint32_t)range->il_offset;
+        if (address - start >= range->native_start && address - start < range->native_end)
+            place->il_offset = holders++ ? IL_UNMAPPED : range->il_offset;
+    }
+    return place->il_offset >= IL_UNMAPPED;
+}
+
+bool tracing_place_tell(struct tracing *tracing, const struct clr *clr,
+                        const struct code_origin *origin, uintptr_t start, uintptr_t address)
+{
+    struct profile_place *place = &tracing->places.place;
+    const struct module *module =
+        start ? modules_get(&tracing->profiler->modules, origin->module) : NULL;
+    const struct told_image *image = module ? tell_of_image(tracing, clr, module) : NULL;
+    if (module && !image)
+        return false;
+    place->frame = frame_of_address(address);
+    place->token = origin->token;
+    place->il_hash = place->il_offset = IL_UNMAPPED;
+    place->mapped_count = 0;
+    bool is_placed = image && image->has_id && hash_il(tracing, origin, place) &&
+                     read_map(tracing, start, address, place);
+    place->image = is_placed ? origin->module : 0;
+    return profile_add_place(tracing->profile, place);
+}
+
+void tracing_place_forget(struct tracing *tracing, uintptr_t module)
+{
+    struct told_image *told = &tracing->places.images[profile_mix(0, module) % TOLD_IMAGE_COUNT];
+    atomic_compare_exchange_strong(&told->module, &module, 0);
+}

@@ -1,0 +1,254 @@
+// Allocates from many shapes of code. A comment "makes: A B" says that those classes are allocated
+// on its line, or below a call on it, and nowhere else in that method. "may make" says the same of
+// a line that the compiler's map need not tell from its neighbours.
+//   run N    runs each shape N times
+//   loop N   runs one loop for long enough to be replaced on the stack
+using System;
+using System.Collections.Generic;
+using System.Runtime.CompilerServices;
+using System.Threading.Tasks;
+
+namespace Lines
+{
+    // Large enough to be sampled often.
+    unsafe struct Load
+    {
+        public fixed byte Bytes[2000];
+    }
+
+    class Item
+    {
+        public Load Load;
+        public object Other = "";
+    }
+
+    sealed class First : Item { }
+    sealed class Second : Item { }
+    sealed class Called : Item { }
+    sealed class Inlined : Item { }
+    sealed class Rare : Item { }
+    sealed class Usual : Item { }
+    sealed class Caught : Item { }
+    sealed class Last : Item { }
+    sealed class InLambda : Item { }
+    sealed class InGeneric : Item { }
+    sealed class Yielded : Item { }
+    sealed class BeforeAwait : Item { }
+    sealed class AroundAwait : Item { }
+    sealed class AfterAwait : Item { }
+    sealed class InLoop : Item { }
+    sealed class AlsoInLoop : Item { }
+    sealed class Outer : Item { }
+    sealed class Inner : Item { }
+    sealed class Listed : Item { }
+    sealed class Cold : Item { }
+    sealed class Hidden : Item { }
+    sealed class Elsewhere : Item { }
+    sealed class Bare
+    {
+        public Load Load;
+    }
+
+    sealed class Moved { }
+    sealed class Returned { }
+    sealed class Left { }
+
+    sealed class Holder<T>
+        where T : class
+    {
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public void Fill(T value)
+        {
+            Program.Keep(value);
+            Program.Keep(new InGeneric()); // makes: InGeneric
+        }
+    }
+
+    static class Program
+    {
+        static object kept;
+        static int length = 250;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void Keep(object value) => kept = value;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Keep(int number, object value) => kept = number < 0 ? null : value;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static object Call() => new Called(); // makes: Called
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        static void Inline() => Keep(new Inlined()); // makes: Inlined
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        static void KeepMostly(object value, int round)
+        {
+            if (round % 16 == 3)
+            {
+                Keep(new Cold()); // makes: Cold
+            }
+            Keep(value);
+        }
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        static Returned[] MakeArray()
+        {
+            Keep(null);
+            return new Returned[length]; // makes: Returned[]
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Plain()
+        {
+            Keep(new First()); // makes: First
+            Keep(new Second()); // makes: Second
+            Keep(Call()); // makes: Called
+            Inline(); // makes: Inlined
+            Keep(null);
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Branches(int round)
+        {
+            if (round % 16 == 0)
+            {
+                Keep(new Rare()); // makes: Rare
+            }
+            KeepMostly(new Listed(), round); // may make: Listed Cold
+            try
+            {
+                Keep(new Usual()); // makes: Usual
+                if (round % 16 == 1)
+                {
+                    throw new InvalidOperationException(); // may make: Caught
+                }
+            }
+            catch (InvalidOperationException)
+            {
+                Keep(new Caught()); // makes: Caught
+            }
+            finally
+            {
+                Keep(new Last()); // makes: Last
+            }
+        }
+
+        // The compiler keeps `outer` on IL's stack, so the map has nothing between its statements.
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static object Stacked()
+        {
+            var outer = new Outer(); // may make: Outer
+            outer.Other = new Inner(); // may make: Inner
+            return outer;
+        }
+
+        // The optimiser moves each allocation into the statement that uses it.
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Forwarded()
+        {
+            var moved = new Moved[length]; // may make: Moved[]
+            Keep(1, moved);
+            var returned = MakeArray(); // may make: Returned[]
+            Keep(2, returned);
+            var bare = new Bare(); // may make: Bare
+            Keep(bare);
+            Keep(null);
+        }
+
+        // The optimiser keeps one of the two equal statements, and only the first is ever run.
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Twins(int round)
+        {
+            if (round >= 0)
+            {
+                Keep(1, null);
+                kept = new Left[length]; // may make: Left[]
+            }
+            else
+            {
+                Keep(null);
+                kept = new Left[length];
+            }
+            Keep(null);
+        }
+
+        static IEnumerable<object> Iterate()
+        {
+            yield return kept;
+            yield return new Yielded(); // makes: Yielded
+        }
+
+        static object Pair(object first, Item second) => second.Other = first;
+
+        static async Task Await(Task<object> task)
+        {
+            Keep(new BeforeAwait()); // makes: BeforeAwait
+            Keep(Pair(await task, new AroundAwait())); // makes: AroundAwait
+            Keep(new AfterAwait()); // makes: AfterAwait
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Loop(int count)
+        {
+            for (int i = 0; i < count; i++)
+            {
+                Keep(new InLoop()); // makes: InLoop
+                Keep(new AlsoInLoop()); // makes: AlsoInLoop
+            }
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Run(int round)
+        {
+            Plain(); // makes: First Second Called Inlined
+            Branches(round); // makes: Rare Listed Cold Usual Caught Last
+            Keep(Stacked()); // makes: Outer Inner
+            Forwarded(); // makes: Moved[] Returned[] Bare
+            Twins(round); // makes: Left[]
+            Func<object> lambda = () =>
+                new InLambda(); // makes: InLambda
+            Keep(lambda()); // may make: InLambda
+            new Holder<string>().Fill(""); // may make: InGeneric
+            foreach (var item in Iterate()) // may make: Yielded
+            {
+                Keep(item);
+            }
+            var source = new TaskCompletionSource<object>();
+            Keep(Await(source.Task)); // may make: BeforeAwait
+            source.SetResult(null); // may make: AroundAwait AfterAwait
+            Directed(); // makes: Hidden Elsewhere
+            Keep(null);
+        }
+
+        static void Main()
+        {
+            Console.WriteLine("ready");
+            for (string line; (line = Console.ReadLine()) != null; Console.WriteLine("done"))
+            {
+                int count = int.Parse(line.Split(' ')[1], System.Globalization.CultureInfo.InvariantCulture);
+                if (line.StartsWith("loop", StringComparison.Ordinal))
+                {
+                    Loop(count);
+                    continue;
+                }
+                for (int round = 0; round < count; round++)
+                {
+                    Run(round);
+                }
+            }
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Directed()
+        {
+            Keep(null);
+#line hidden
+            Keep(new Hidden());
+#line 70000 "/views/Größe.cshtml"
+            Keep(new Elsewhere());
+#line default
+            Keep(null);
+        }
+    }
+}
