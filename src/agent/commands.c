@@ -85,6 +85,7 @@ static bool send_snapshot(struct session *session, struct walk *walk)
     struct wire_summary *summary = &walk->summary;
     summary->flags |= walk->request.flags & TAKE_FULL ? SUMMARY_FULL : 0;
     summary->flags |= walk->request.flags & TAKE_STRINGS ? SUMMARY_STRINGS : 0;
+    summary->flags |= walk->request.flags & TAKE_VALUES ? SUMMARY_VALUES : 0;
     struct message message = session_message(session, WIRE_SNAPSHOT);
     message_summary(&message, summary);
     uint32_t limit = class_table_limit(session->classes);
@@ -101,6 +102,7 @@ static bool send_snapshot(struct session *session, struct walk *walk)
 static bool try_snapshot(struct session *session, struct walk *walk)
 {
     followed_hold(walk);
+    session->wants_values = walk->request.flags & TAKE_VALUES;
     bool taken = session->runtime->take(session, walk);
     followed_release(walk);
     if (!taken && walk->lacked_room_to_fork && session->failure == FAILURE_BUSY)
@@ -109,6 +111,8 @@ static bool try_snapshot(struct session *session, struct walk *walk)
                      "leaves no room to fork; raise the limit, or use --gc while the program runs");
     if (walk->request.flags & TAKE_FULL)
         naming_want_layouts(&session->naming);
+    if (session->wants_values)
+        naming_want_values(&session->naming);
     taken = check_walk(session, walk) && taken;
     session_drain_walk(session, walk, taken);
     if (walk->summary.working_set_bytes < 0)
@@ -146,6 +150,8 @@ static bool serve_take(struct session *session, const struct command *command)
                                    .gc_timeout_ns = command->numbers[2],
                                    .most_memory_to_fork = command->numbers[3],
                                    .sample_key = command->numbers[4]};
+    if (request.flags & TAKE_VALUES)
+        request.flags |= TAKE_STRINGS;
     if (request.flags & (TAKE_NEXT_GC | TAKE_STRINGS))
         request.flags |= TAKE_FULL;
     return request.flags & TAKE_ESTIMATE ? send_estimate(session, &request)

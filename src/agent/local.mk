@@ -21,7 +21,9 @@ agent_sources += \
 	src/agent/session.c src/agent/session.h \
 	src/agent/stream.c src/agent/stream.h \
 	src/agent/system.c src/agent/system.h \
-	src/agent/walk.c src/agent/walk.h
+	src/agent/value_layout.c src/agent/value_layout.h \
+	src/agent/walk.c src/agent/walk.h \
+	src/agent/walk_values.c src/agent/walk_values.h
 
 include_HEADERS = src/agent/heapdb.h
 

@@ -10,7 +10,7 @@ enum {
     MAX_MODULE_SIZE = 1024,
 };
 
-enum progress { NOT_DESCRIBED, NAMED, LAID_OUT };
+enum progress { NOT_DESCRIBED, NAMED, LAID_OUT, HAS_VALUES };
 
 struct naming_memory {
     uint8_t outbox[OUTBOX_CAPACITY];
@@ -40,6 +40,16 @@ void naming_want_layouts(struct naming *naming)
     pthread_mutex_lock(&naming->lock);
     naming->is_behind |= !naming->wants_layouts;
     naming->wants_layouts = true;
+    pthread_mutex_unlock(&naming->lock);
+}
+
+void naming_want_values(struct naming *naming)
+{
+    pthread_mutex_lock(&naming->lock);
+    naming->is_behind = naming->wants_values = true;
+    for (uint32_t number = 1, limit = class_table_limit(naming->classes); number < limit; number++)
+        if (naming->memory->progress[number] == HAS_VALUES)
+            naming->memory->progress[number] = LAID_OUT;
     pthread_mutex_unlock(&naming->lock);
 }
 
@@ -76,25 +86,37 @@ static void describe_layout(struct naming *naming, uint32_t number, uintptr_t ke
         naming->outbox_size += message_finish(&frame);
 }
 
+static void describe_values(struct naming *naming, uint32_t number, uintptr_t key)
+{
+    struct message frame = begin_frame(naming, WIRE_VALUE_LAYOUT, number);
+    if (naming->describer->describe_values(naming->context, key, &frame))
+        naming->outbox_size += message_finish(&frame);
+}
+
 /* Stops, and stays behind, once the outbox holds `enough`. Needs the lock. */
 static void describe_new_classes(struct naming *naming, size_t enough)
 {
     if (!atomic_exchange(&naming->classes->has_news, false) && !naming->is_behind)
         return;
     naming->is_behind = true;
+    enum progress goal = naming->wants_values    ? HAS_VALUES
+                         : naming->wants_layouts ? LAID_OUT
+                                                 : NAMED;
     uint32_t limit = class_table_limit(naming->classes);
     for (uint32_t number = 1; number < limit; number++) {
         uintptr_t key = atomic_load(&naming->classes->keys[number]);
         uint8_t *progress = &naming->memory->progress[number];
-        if (!key || *progress >= (naming->wants_layouts ? LAID_OUT : NAMED))
+        if (!key || *progress >= goal)
             continue;
         if (naming->outbox_size >= enough)
             return;
         if (*progress < NAMED)
             describe_name(naming, number, key);
-        if (naming->wants_layouts)
+        if (*progress < LAID_OUT && goal >= LAID_OUT)
             describe_layout(naming, number, key);
-        *progress = naming->wants_layouts ? LAID_OUT : NAMED;
+        if (goal == HAS_VALUES)
+            describe_values(naming, number, key);
+        *progress = (uint8_t)goal;
     }
     naming->is_behind = false;
 }
@@ -114,7 +136,7 @@ static void forget_classes(struct naming *naming, uintptr_t owner)
 void naming_update(struct naming *naming, uintptr_t owner)
 {
     pthread_mutex_lock(&naming->lock);
-    describe_new_classes(naming, OUTBOX_CAPACITY - 2 * MAX_FRAME_SIZE);
+    describe_new_classes(naming, OUTBOX_CAPACITY - 3 * MAX_FRAME_SIZE);
     if (owner)
         forget_classes(naming, owner);
     pthread_mutex_unlock(&naming->lock);

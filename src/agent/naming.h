@@ -22,6 +22,8 @@ struct class_describer {
     void (*describe)(void *context, uintptr_t key, struct class_description *description);
     /* Adds all of WIRE_LAYOUT after the class number. False if there is none. */
     bool (*describe_layout)(void *context, uintptr_t key, struct message *layout);
+    /* The same for WIRE_VALUE_LAYOUT. */
+    bool (*describe_values)(void *context, uintptr_t key, struct message *layout);
 };
 
 struct naming {
@@ -31,7 +33,7 @@ struct naming {
     void *context;
     struct naming_memory *memory;
     size_t outbox_size;
-    bool wants_layouts, is_behind;
+    bool wants_layouts, wants_values, is_behind;
 };
 
 bool naming_open(struct naming *naming, struct class_table *classes,
@@ -40,6 +42,9 @@ void naming_close(struct naming *naming);
 
 /* From now on, layouts are described too, also those of classes that already have a name. */
 void naming_want_layouts(struct naming *naming);
+/* After that: the same for value layouts. Each call has them all described anew, as the type of an
+ * embedded struct that was not found for one snapshot may be for the next. */
+void naming_want_values(struct naming *naming);
 
 /* Describes new classes, to be sent later, and then forgets those of `owner`, unless that is 0. */
 void naming_update(struct naming *naming, uintptr_t owner);

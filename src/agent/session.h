@@ -14,7 +14,7 @@ struct estimate {
     enum wire_method method;
 };
 
-/* All run on the session's thread, except the two that describe classes, which also run on any
+/* All run on the session's thread, except those that describe classes, which also run on any
  * thread that calls `session_name_classes`. A resident agent has several sessions at once.
  * Those that return false have called `session_fail`, or abandoned the walk. */
 struct runtime {
@@ -55,8 +55,9 @@ struct session {
     uint64_t follow_pause_ns; /* the most that whole-heap counts may add to a collection */
     uint64_t sample_key;      /* see agent/followed.h; 0 to follow no objects */
     uint32_t follow_flags;
-    bool is_brief;  /* it ends after one snapshot, or a few seconds without a command */
-    bool is_fenced; /* WIRE_FENCED has come */
+    bool is_brief;     /* it ends after one snapshot, or a few seconds without a command */
+    bool is_fenced;    /* WIRE_FENCED has come */
+    bool wants_values; /* in the snapshot that is being taken */
 
     /* For a session of a resident agent; see agent/resident.c. */
     const struct session_host *host;

@@ -5,6 +5,7 @@
 #include "agent/channel.h"
 #include "agent/message.h"
 #include "base/bounded_text.h"
+#include "wire/string_hash.h"
 
 enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
 
@@ -169,30 +170,27 @@ struct usual_form walk_plain_form(uint32_t number)
     return make_form(number, OBJECT_PLAIN, 0);
 }
 
-static uint64_t hash_bytes(const void *bytes, size_t size)
+struct usual_form walk_text_form(uint32_t number)
 {
-    uint64_t hash = size;
-    for (size_t offset = 0; offset < size; offset += sizeof hash) {
-        uint64_t word = 0;
-        if (likely(size - offset >= sizeof word))
-            memcpy(&word, (const char *)bytes + offset, sizeof word);
-        else
-            memcpy(&word, (const char *)bytes + offset, size - offset);
-        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-        hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-        hash ^= hash >> 29;
-    }
-    return hash;
+    return make_form(number, OBJECT_TEXT, 0);
 }
 
 void walk_add_string(struct walk *walk, uint32_t number, uint64_t address, uint64_t size,
                      const uint16_t *units, uint32_t length)
 {
     size_t kept = length < WIRE_MAX_STRING_CHARS ? length : WIRE_MAX_STRING_CHARS;
-    walk_make_room(walk, walk->stream.at, (size_t)2 * WALK_ITEM_SIZE + kept * sizeof *units);
+    walk_make_room(walk, walk->stream.at, (size_t)3 * WALK_ITEM_SIZE + kept * sizeof *units);
     uint8_t *at = walk_put_head(walk, number, OBJECT_TEXT, address, size);
+    if (walk->request.flags & TAKE_VALUES) {
+        uint8_t *end = kept == length ? walk_put_ascii(at, units, length) : NULL;
+        if (end) {
+            walk->stream.at = end;
+            return;
+        }
+        *at++ = 0;
+    }
     at = varint_put(at, length);
-    at = varint_put(at, hash_bytes(units, length * sizeof *units));
+    at = varint_put(at, string_hash(units, length * sizeof *units));
     at = varint_put(at, kept);
     memcpy(at, units, kept * sizeof *units);
     walk->stream.at = at + kept * sizeof *units;

@@ -15,7 +15,7 @@
 
 #include "agent/class_table.h"
 #include "agent/stream.h"
-#include "wire/objects.h"
+#include "wire/values.h"
 #include "wire/varint.h"
 
 struct take_request {
@@ -38,7 +38,7 @@ struct walk {
     enum walk_state state;
     struct stream stream; /* open for a full snapshot only */
     struct take_request request;
-    /* The runtime's agent fills it in; SUMMARY_FULL and SUMMARY_STRINGS follow the request. */
+    /* The runtime's agent fills it in; the flags for what it contains follow the request. */
     struct wire_summary summary;
     struct followed *followed; /* while it holds them; or NULL */
     int generation, space;     /* of the last place record; -1 before the first */
@@ -189,7 +189,7 @@ struct usual_form {
 
 enum {
     WALK_USUAL_SIZE_LIMIT = VARINT_SHORT_LIMIT,
-    WALK_USUAL_ROOM = sizeof(uint32_t) + (size_t)SHAPE_SLOTS * DISTANCE_MAX_SIZE,
+    WALK_USUAL_ROOM = WALK_ITEM_SIZE + (size_t)SHAPE_SLOTS * WORD_MAX_SIZE,
 };
 
 /* Before a class's first `walk_put_shaped`. `slots` has a bit for each that holds a reference. */
@@ -197,6 +197,7 @@ struct usual_form walk_declare_shape(struct walk *walk, uint32_t number, uint64_
                                      uint32_t slots);
 /* Number 0 gives the form of free space. */
 struct usual_form walk_plain_form(uint32_t number);
+struct usual_form walk_text_form(uint32_t number);
 
 static inline uint8_t *walk_room_for_usual(struct walk *walk, uint64_t address)
 {
@@ -214,15 +215,20 @@ static inline uint8_t *walk_put_usual_head(uint8_t *at, struct usual_form form)
     return at + (form.head >> 24);
 }
 
-static inline uint8_t *walk_put_shaped(uint8_t *at, struct usual_form form, const uint64_t *object)
+static inline uint8_t *walk_put_shaped_references(uint8_t *at, struct usual_form form,
+                                                  const uint64_t *object)
 {
     uint64_t origin = (uintptr_t)object + SHAPED_ORIGIN;
-    at = walk_put_usual_head(at, form);
     for (uint32_t slots = form.slots; slots; slots &= slots - 1) {
         uint64_t target = object[(unsigned)__builtin_ctz(slots)];
         at = distance_put(at, target ? target - origin : 0);
     }
     return at;
+}
+
+static inline uint8_t *walk_put_shaped(uint8_t *at, struct usual_form form, const uint64_t *object)
+{
+    return walk_put_shaped_references(walk_put_usual_head(at, form), form, object);
 }
 
 /* `size` is below WALK_USUAL_SIZE_LIMIT. */
@@ -238,6 +244,35 @@ static inline void walk_end_usual(struct walk *walk, uint8_t *at, uint64_t next_
 }
 
 /* --- The rest --- */
+
+/* Writes the low byte of each of four code units, and returns them as they were. */
+static inline uint64_t walk_narrow_four(uint8_t *at, const uint16_t *units)
+{
+    uint64_t four;
+    __builtin_memcpy(&four, units, sizeof four);
+    uint64_t pairs = (four | four >> 8) & UINT64_C(0x0000ffff0000ffff);
+    uint32_t bytes = (uint32_t)(pairs | pairs >> 16);
+    __builtin_memcpy(at, &bytes, sizeof bytes);
+    return four;
+}
+
+/* The short form of a whole string under TAKE_VALUES. NULL unless it is all ASCII. */
+static inline uint8_t *walk_put_ascii(uint8_t *at, const uint16_t *units, uint32_t length)
+{
+    uint64_t seen = 0;
+    at = varint_put_short(at, length + 1);
+    if (length < 4) {
+        for (uint32_t i = 0; i < length; i++) {
+            seen |= units[i];
+            at[i] = (uint8_t)units[i];
+        }
+    } else {
+        for (uint32_t i = 0; i + 4 < length; i += 4)
+            seen |= walk_narrow_four(at + i, units + i);
+        seen |= walk_narrow_four(at + length - 4, units + length - 4);
+    }
+    return seen & UINT64_C(0xff80ff80ff80ff80) ? NULL : at + length;
+}
 
 /* A whole string object with its value, under TAKE_STRINGS. */
 void walk_add_string(struct walk *walk, uint32_t number, uint64_t address, uint64_t size,

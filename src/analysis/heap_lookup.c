@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "analysis/heap.h"
-#include "base/array.h"
 #include "base/units.h"
 
 uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted)
@@ -51,14 +50,5 @@ bool heap_find_object(const struct heap *heap, const char *text, uint32_t *id, s
 bool heap_string_of(const struct heap *heap, uint32_t id, struct string_value *string,
                     struct error *error)
 {
-    *string = (struct string_value){0};
-    struct string_chunk chunk = {0};
-    if (heap->snapshot.has_strings &&
-        !object_reader_kept_strings(heap->reader, object_reader_string_chunk_of(heap->reader, id),
-                                    &chunk, error))
-        return false;
-    size_t index = array_count_below(chunk.strings, chunk.count, object_id, id);
-    if (index < chunk.count && chunk.strings[index].object_id == id)
-        *string = chunk.strings[index];
-    return true;
+    return object_reader_string_of(heap->reader, id, string, error);
 }

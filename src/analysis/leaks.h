@@ -5,6 +5,7 @@
 #include "analysis/birthplaces.h"
 #include "analysis/holder_name.h"
 #include "analysis/path.h"
+#include "analysis/table_keys.h"
 
 enum {
     LEAKS_MAX_SNAPSHOTS = 16,         /* of more, so many are compared, evenly spaced */
@@ -59,6 +60,7 @@ struct leak_suspect {
     struct birthplace birthplace; /* of those of `class` that were made during the growth */
     char *birthplace_class; /* if none was sampled, another that multiplies there, and stands in; or
                                NULL */
+    struct table_keys keys; /* of the trunk's dictionary, in a snapshot with values */
 };
 
 /* The largest growth first, but conservative suspects after all others. */

@@ -38,6 +38,8 @@ core_sources += \
 	src/analysis/references.c src/analysis/references.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
 	src/analysis/survivors.c src/analysis/survivors.h \
+	src/analysis/table_keys.c src/analysis/table_keys.h \
+	src/analysis/value_text.c src/analysis/value_text.h \
 	src/analysis/trend.c src/analysis/trend.h \
 	src/analysis/waste.c src/analysis/waste.h \
 	src/analysis/waste_handlers.c \

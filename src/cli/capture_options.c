@@ -25,6 +25,8 @@ const struct option_spec capture_option_specs[] = {
      "pause only to fork, and walk the child's copy of the heap (CoreCLR)"},
     {"strings", 0, OPTION_FLAG, NULL, false,
      "store the start of each string, which may be secret; implies --full"},
+    {"values", 0, OPTION_FLAG, NULL, false,
+     "store the values of fields, which may be secret; implies --strings"},
     {"max-pause", 0, OPTION_DURATION, "DURATION", false,
      "give up a walk that would pause the process for longer (default: 2s; 0: no limit)"},
     {"meta", 0, OPTION_TEXT, "KEY=VALUE", false, "add your own metadata; may be repeated"},
@@ -72,7 +74,8 @@ bool capture_options_read(const struct arguments *arguments, struct capture_opti
         .take_flags = flag_if(arguments, "full", TAKE_FULL) | flag_if(arguments, "gc", TAKE_GC) |
                       flag_if(arguments, "next-gc", TAKE_NEXT_GC | TAKE_FULL) |
                       flag_if(arguments, "fork", TAKE_FORK) |
-                      flag_if(arguments, "strings", TAKE_STRINGS | TAKE_FULL),
+                      flag_if(arguments, "strings", TAKE_STRINGS | TAKE_FULL) |
+                      flag_if(arguments, "values", TAKE_VALUES | TAKE_STRINGS | TAKE_FULL),
         .max_pause_ns = option_number(arguments, "max-pause", 2 * SECOND),
         .next_gc_wait_ns = option_number(arguments, "next-gc", 60 * SECOND),
     };

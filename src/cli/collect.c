@@ -159,7 +159,8 @@ const struct command collect_command = {
         "\n"
         "By default the snapshot is a census: a count and a size for each class. With\n"
         "--full it can also say why an object is alive, and on .NET 8 and later what is\n"
-        "garbage. No contents of objects are stored unless you give --strings.",
+        "garbage. No contents of objects are stored unless you give --strings or\n"
+        "--values.",
     .examples = "# class totals, with the shortest pause\n"
                 "heapdb collect -p 4242\n"
                 "# the whole graph and all roots, with no forced collection\n"

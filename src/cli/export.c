@@ -22,7 +22,7 @@ struct job {
     enum export_format format;
     struct selected selected;
     int64_t allocations_id; /* the recording whose allocations are wanted, or 0 */
-    bool keeps_wrappers;
+    bool keeps_wrappers, wants_values;
     bool names_snapshot; /* the operand does */
 };
 
@@ -33,6 +33,8 @@ static bool check_usage(const struct arguments *arguments, const char *output, s
     int64_t format = option_number(arguments, "to", 0);
     if (format != TO_PPROF && format != TO_FOLDED && option_given(arguments, "data"))
         return error_usage(error, "--data is for --to pprof and --to folded; leave it out");
+    if (format != TO_SQLITE && option_given(arguments, "values"))
+        return error_usage(error, "--values is for --to sqlite; leave it out");
     if (format != TO_FOLDED && (!output || (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO))))
         return error_usage(error, "--to %s is binary; name a file with -o",
                            option_text(arguments, "to"));
@@ -158,14 +160,16 @@ static bool write_output(const struct job *job, const struct output_file *file, 
         return write_stacks(job, file->stream, error);
     if (!file->draft_path)
         return error_usage(error, "a database cannot go to a pipe or device; name a file with -o");
-    return export_sqlite(selected->store, &selected->snapshot, file->draft_path, error);
+    return export_sqlite(selected->store, &selected->snapshot, file->draft_path, job->wants_values,
+                         error);
 }
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
     const char *output = option_text(arguments, "output");
     struct job job = {.format = (enum export_format)option_number(arguments, "to", 0),
-                      .keeps_wrappers = option_given(arguments, "show-wrappers")};
+                      .keeps_wrappers = option_given(arguments, "show-wrappers"),
+                      .wants_values = option_given(arguments, "values")};
     if (!check_usage(arguments, output, error) || !select_input(arguments, &job, error))
         return false;
     job.names_snapshot = strcmp(arguments->operands[0], store_path(job.selected.store)) != 0;
@@ -211,6 +215,7 @@ const struct command export_command = {
              .value_name = "allocations|retained",
              .help = "what pprof and folded hold"},
             {.name = "show-wrappers", .help = "keep the runtime's wrappers in allocation stacks"},
+            {.name = "values", .help = "keep the field values and strings of a --values snapshot"},
             {.name = "force", .help = "replace an existing file"},
             {0},
         },

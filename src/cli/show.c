@@ -35,6 +35,7 @@ const struct command show_command = {
         "by its object_id, for snapshots without addresses. Both hold only within one\n"
         "snapshot, which must be a full one.\n"
         "\n"
+        "A snapshot taken with --values also gives the values of its fields.\n"
         "Referrers of one class and field share a row; --top 0 lists each.",
     .examples = "heapdb show shop.heapdb 0x7f3a1c402b18\n"
                 "# all of an array's elements\n"

@@ -101,6 +101,10 @@ static bool read_item(const struct metadata *metadata, uint32_t token, struct me
             return false;
         item->flags = tables_number(tables, COLUMN_FIELD_FLAGS, row);
         own_name = tables_string(tables, COLUMN_FIELD_NAME, row);
+        /* Only for those who want the name too: a search through all fields need not pay for it. */
+        if (name && item->flags & FIELD_IS_LITERAL)
+            item->constant = tables_blob(tables, COLUMN_CONSTANT_VALUE,
+                                         tables_find(tables, COLUMN_CONSTANT_PARENT, token, 0));
         break;
     case TOKEN_METHOD:
         item->flags = tables_number(tables, COLUMN_METHOD_FLAGS, row);

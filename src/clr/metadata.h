@@ -13,7 +13,8 @@ struct metadata_item {
     /* The enclosing type of a nested one, or the reference to it; the type of a method that is not
      * global; else 0. */
     uint32_t owner;
-    struct signature type; /* of a field */
+    struct signature type;     /* of a field */
+    struct signature constant; /* a literal field's number, if its name is read too */
 };
 
 typedef void field_visitor(void *context, uint32_t field);

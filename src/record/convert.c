@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "record/address_index.h"
 #include "record/signals.h"
+#include "wire/string_hash.h"
 
 enum { BATCH_SIZE = 256, PROGRESS_STEP = 1 << 16 };
 
@@ -82,6 +83,8 @@ static bool index_objects(struct converter *converter, struct error *error)
                                   .run = {object.position, 0, stream->generation, stream->space}};
         }
         run.run.count++;
+        if (stream->has_values)
+            object_stream_skip_words(stream, &object.words);
         while (object_stream_reference(stream, &object))
             continue;
     }
@@ -147,14 +150,29 @@ static bool add_text(struct converter *converter, const struct streamed_object *
                      struct error *error)
 {
     char text[WIRE_MAX_STRING_CHARS * 3];
+    uint16_t widened[WIRE_MAX_STRING_CHARS];
+    for (size_t i = 0; object->is_ascii && i < object->kept_length; i++)
+        widened[i] = object->kept_text[i];
+    const uint8_t *units = object->is_ascii ? (const uint8_t *)widened : object->kept_text;
     struct string_value value = {
         .length = object->text_length,
-        .hash = object->text_hash,
+        .hash = object->is_ascii ? string_hash(widened, object->kept_length * sizeof *widened)
+                                 : object->text_hash,
         .text = text,
-        .text_size = utf16_to_utf8(object->kept_text, object->kept_length, text),
+        .text_size = utf16_to_utf8(units, object->kept_length, text),
     };
     return flush_batch(converter, error) &&
            snapshot_writer_add_string(converter->writer, &value, error);
+}
+
+static bool add_values(struct converter *converter, struct streamed_object *object,
+                       struct error *error)
+{
+    struct object_stream *stream = &converter->parts->objects;
+    bool ok = object_values_store(converter->conversion->value_layouts, stream, object,
+                                  converter->written_count, converter->writer, error);
+    object_stream_skip_words(stream, &object->words);
+    return ok;
 }
 
 static bool add_roots(struct converter *converter, const struct streamed_object *object,
@@ -217,6 +235,7 @@ static bool write_object(struct converter *converter, struct streamed_object *ob
     };
     return advance_batch(converter, error) &&
            (object->form != OBJECT_TEXT || add_text(converter, object, error)) &&
+           (!object->words.end_slot || add_values(converter, object, error)) &&
            add_roots(converter, object, error) && add_references(converter, object, error);
 }
 
@@ -254,7 +273,10 @@ bool convert_heap(struct conversion *conversion, struct snapshot_writer *writer,
                                   .writer = writer,
                                   .index.scratch = &conversion->parts->scratch,
                                   .runs.scratch = &conversion->parts->scratch};
-    bool ok = index_objects(&converter, error);
+    conversion->parts->objects.has_values = conversion->value_layouts != NULL;
+    bool ok =
+        (!conversion->value_layouts || object_values_begin(conversion->value_layouts, error)) &&
+        index_objects(&converter, error);
     if (ok)
         live_parts_find_objects(&conversion->parts->live, &converter.index);
     while (ok && converter.runs.count)

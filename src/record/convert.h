@@ -7,6 +7,7 @@
 #define HEAPDB_RECORD_CONVERT_H
 
 #include "record/heap_parts.h"
+#include "record/object_values.h"
 #include "store/snapshot_writer.h"
 
 struct conversion {
@@ -15,6 +16,7 @@ struct conversion {
     const uint32_t *class_ids;
     struct class_stat *stats;
     size_t class_limit;
+    struct value_layouts *value_layouts; /* NULL unless the objects come with values */
     bool stops_on_signal;
     uint64_t dropped_count; /* references to where no object starts */
 };

@@ -22,6 +22,7 @@ void intake_init(struct intake *intake, struct output *output, struct spool *spo
 void intake_free(struct intake *intake)
 {
     heap_parts_clear(&intake->parts);
+    value_layouts_free(&intake->value_layouts);
     free(intake->class_ids);
     free(intake->payload);
     free(intake->wanted);
@@ -167,6 +168,8 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         return accept_class(intake, decoder, error);
     case WIRE_LAYOUT:
         return accept_layout(intake, decoder, error);
+    case WIRE_VALUE_LAYOUT:
+        return value_layouts_accept(&intake->value_layouts, decoder, error);
     case WIRE_ROOTS:
         return heap_parts_add_roots(&intake->parts, decoder, error);
     case WIRE_ROOT_BATCHES:

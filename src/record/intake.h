@@ -4,6 +4,7 @@
 
 #include "record/gc_limit.h"
 #include "record/heap_parts.h"
+#include "record/object_values.h"
 #include "record/output.h"
 #include "record/profile_sink.h"
 #include "store/snapshot.h"
@@ -52,6 +53,7 @@ struct intake {
     uint32_t *class_ids; /* by class number */
     size_t class_capacity;
     struct heap_parts parts;
+    struct value_layouts value_layouts;
     struct profile_sink *profile; /* or NULL */
     /* The one whose followed objects the next snapshot reports: perhaps another connection's. */
     struct profile_sink *sample_source;

@@ -45,6 +45,7 @@ static struct snapshot describe(const struct intake *intake, const struct wire_s
     snapshot.has_strings = snapshot.is_full && summary->flags & SUMMARY_STRINGS;
     if (snapshot.is_full && summary->flags & SUMMARY_LIVE_SAMPLES && intake->sample_source)
         snapshot.live_sample_count = 0;
+    snapshot.has_values = snapshot.is_full && summary->flags & SUMMARY_VALUES;
     snapshot.has_freed = summary->flags & SUMMARY_FREED_KNOWN;
     snapshot.is_background_gc = summary->flags & SUMMARY_BACKGROUND_GC;
     snapshot.gc_generation = summary->gc_generation;
@@ -124,6 +125,8 @@ static bool write_heap(struct intake *intake, struct snapshot_writer *writer,
                                     .class_ids = intake->class_ids,
                                     .stats = stats->items,
                                     .class_limit = intake->class_capacity,
+                                    .value_layouts =
+                                        snapshot->has_values ? &intake->value_layouts : NULL,
                                     .stops_on_signal = intake->tags.stops_on_signal};
     if (!convert_heap(&conversion, writer, error))
         return false;

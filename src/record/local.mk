@@ -19,6 +19,7 @@ core_sources += \
 	src/record/link.c src/record/link.h \
 	src/record/live_parts.c src/record/live_parts.h \
 	src/record/object_stream.c src/record/object_stream.h \
+	src/record/object_values.c src/record/object_values.h \
 	src/record/options.h \
 	src/record/output.c src/record/output.h \
 	src/record/process.c src/record/process.h \

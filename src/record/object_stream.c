@@ -36,8 +36,8 @@ void object_stream_free(struct object_stream *stream)
 bool object_stream_seek(struct object_stream *stream, uint64_t position, struct error *error)
 {
     if (!stream->window) {
-        /* A distance is read with the bytes that follow it. */
-        stream->window = calloc(LARGEST_READ + LARGEST_ITEM + DISTANCE_MAX_SIZE, 1);
+        /* A distance or word is read with the bytes that follow it. */
+        stream->window = calloc(LARGEST_READ + LARGEST_ITEM + WORD_MAX_SIZE, 1);
         stream->shapes = calloc(WIRE_MAX_CLASSES + 1, sizeof *stream->shapes);
         if (!stream->window || !stream->shapes)
             return error_no_memory(error);
@@ -140,12 +140,14 @@ static bool read_shape(struct object_stream *stream)
 {
     uint64_t number = object_stream_number(stream), size = object_stream_number(stream);
     uint64_t slots = object_stream_number(stream);
-    if (number > WIRE_MAX_CLASSES || size > UINT32_MAX || slots > UINT32_MAX)
+    uint64_t value_slots = stream->has_values ? object_stream_number(stream) : 0;
+    if (number > WIRE_MAX_CLASSES || (size | slots | value_slots) > UINT32_MAX)
         return fail(stream);
     struct streamed_shape *shape = &stream->shapes[number];
-    if (shape->size && (shape->size != size || shape->slots != slots))
+    if (shape->size &&
+        (shape->size != size || shape->slots != slots || shape->value_slots != value_slots))
         return fail(stream);
-    *shape = (struct streamed_shape){(uint32_t)size, (uint32_t)slots};
+    *shape = (struct streamed_shape){(uint32_t)size, (uint32_t)slots, (uint32_t)value_slots};
     return true;
 }
 
@@ -159,7 +161,7 @@ static bool read_record(struct object_stream *stream, uint64_t record)
         return true;
     case RECORD_FREE:
         stream->previous_end += (object_stream_number(stream) + 7) & ~UINT64_C(7);
-        return true;
+        return !stream->has_values || object_stream_number(stream) == 0 || fail(stream);
     case RECORD_SHAPE:
         return read_shape(stream);
     default:
@@ -167,8 +169,82 @@ static bool read_record(struct object_stream *stream, uint64_t record)
     }
 }
 
+void object_stream_word(struct object_stream *stream, struct streamed_words *words)
+{
+    bool is_sent = words->sent >> words->phase & 1;
+    words->phase = words->phase + 1 == words->period ? 0 : words->phase + 1;
+    words->next_slot++;
+    words->last_word = 0;
+    if (!is_sent)
+        return;
+    size_t ready = make_ready(stream, WORD_MAX_SIZE);
+    if (!ready || ready < word_size(stream->at)) {
+        fail(stream);
+        return;
+    }
+    words->last_word = word_get(stream->at);
+    stream->at += word_size(stream->at);
+}
+
+void object_stream_skip_words(struct object_stream *stream, struct streamed_words *words)
+{
+    while (words->next_slot < words->end_slot && !stream->has_failed)
+        object_stream_word(stream, words);
+}
+
+static bool read_word_span(struct object_stream *stream, struct streamed_object *object)
+{
+    uint64_t count = object_stream_number(stream), slot_count = (object->size + 7) / 8;
+    if (count == 0)
+        return true;
+    uint64_t first = object_stream_number(stream), length = object_stream_number(stream);
+    uint64_t period = object_stream_number(stream);
+    if (first > slot_count || count > slot_count - first || length > UINT32_MAX ||
+        period > VALUE_MAX_PERIOD)
+        return fail(stream);
+    uint64_t sent = period ? ~object_stream_number(stream) & UINT64_MAX >> (64 - period) : 1;
+    object->words = (struct streamed_words){.next_slot = first,
+                                            .end_slot = first + count,
+                                            .sent = sent,
+                                            .period = period ? (uint32_t)period : 1,
+                                            .length = (uint32_t)length};
+    /* Skipping a span that sends nothing would not end with the stream. */
+    return sent || fail(stream);
+}
+
+static bool read_words_head(struct object_stream *stream, struct streamed_object *object)
+{
+    if (object->form != OBJECT_SHAPED)
+        return read_word_span(stream, object);
+    uint32_t sent = stream->shapes[object->class_number].value_slots;
+    if (sent) {
+        uint32_t first = (uint32_t)__builtin_ctz(sent);
+        object->words = (struct streamed_words){.next_slot = first,
+                                                .end_slot = highest_bit(sent) + 1,
+                                                .sent = sent,
+                                                .period = SHAPE_SLOTS,
+                                                .phase = first};
+    }
+    return true;
+}
+
+static bool read_ascii(struct object_stream *stream, struct streamed_object *object,
+                       uint64_t length)
+{
+    if (length > WIRE_MAX_STRING_CHARS || make_ready(stream, length) < length)
+        return fail(stream);
+    object->text_length = object->kept_length = (uint32_t)length;
+    object->kept_text = stream->at;
+    stream->at += length;
+    return true;
+}
+
 static bool read_text(struct object_stream *stream, struct streamed_object *object)
 {
+    uint64_t ascii_mark = stream->has_values ? object_stream_number(stream) : 0;
+    object->is_ascii = ascii_mark > 0;
+    if (object->is_ascii)
+        return read_ascii(stream, object, ascii_mark - 1);
     uint64_t length = object_stream_number(stream);
     object->text_hash = object_stream_number(stream);
     uint64_t kept = object_stream_number(stream);
@@ -211,7 +287,10 @@ bool object_stream_next(struct object_stream *stream, struct streamed_object *ob
     if (object->size == 0 || object->size > MAX_OBJECT_SIZE)
         return fail(stream);
     object_stream_correct(stream, object, stream->previous_end);
-    return object->form != OBJECT_TEXT || read_text(stream, object);
+    object->words.next_slot = object->words.end_slot = 0;
+    if (object->form == OBJECT_TEXT)
+        return read_text(stream, object);
+    return !stream->has_values || read_words_head(stream, object);
 }
 
 bool object_stream_check(const struct object_stream *stream, struct error *error)

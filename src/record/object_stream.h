@@ -6,7 +6,7 @@
 #define HEAPDB_RECORD_OBJECT_STREAM_H
 
 #include "record/link.h"
-#include "wire/objects.h"
+#include "wire/values.h"
 #include "wire/varint.h"
 #include "wire/wire.h"
 
@@ -17,7 +17,16 @@ struct stream_piece {
 
 struct streamed_shape {
     uint32_t size; /* 0 until it is declared */
-    uint32_t slots;
+    uint32_t slots, value_slots;
+};
+
+/* The words that an object has under TAKE_VALUES. */
+struct streamed_words {
+    uint64_t next_slot, end_slot;
+    uint64_t sent;          /* a bit for each slot of a period */
+    uint32_t period, phase; /* `phase` is that of `next_slot` */
+    uint32_t length;        /* of an array */
+    uint64_t last_word;     /* of the slot before `next_slot`; 0 if that was not sent */
 };
 
 /* Zero-initialise all but `spool`. */
@@ -26,6 +35,7 @@ struct object_stream {
     struct stream_piece *pieces;
     size_t piece_count, piece_capacity;
     uint64_t size;
+    bool has_values; /* set before the first read */
 
     uint8_t *window;
     const uint8_t *at, *end;
@@ -45,7 +55,9 @@ struct streamed_object {
     enum object_form form;
     uint32_t slots_left;   /* of OBJECT_SHAPED */
     uint64_t slot, target; /* of the reference that was read last */
+    struct streamed_words words;
     /* Of OBJECT_TEXT: */
+    bool is_ascii; /* and whole: `kept_text` has a byte for each character, and there is no hash */
     uint32_t text_length, kept_length;
     uint64_t text_hash;
     const uint8_t *kept_text; /* UTF-16; holds until the next call */
@@ -61,9 +73,14 @@ bool object_stream_seek(struct object_stream *stream, uint64_t position, struct 
 void object_stream_correct(struct object_stream *stream, struct streamed_object *object,
                            uint64_t address);
 
-/* False at the end. All of an object's references are read before the next object. */
+/* False at the end. An object's words are read or skipped, and then all of its references are read,
+ * before the next object. */
 bool object_stream_next(struct object_stream *stream, struct streamed_object *object);
 bool object_stream_check(const struct object_stream *stream, struct error *error);
+
+/* Reads the word of `next_slot`, which is below `end_slot`, into `last_word`. */
+void object_stream_word(struct object_stream *stream, struct streamed_words *words);
+void object_stream_skip_words(struct object_stream *stream, struct streamed_words *words);
 
 uint64_t object_stream_long_number(struct object_stream *stream);
 

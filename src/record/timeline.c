@@ -10,7 +10,7 @@
 #define MEMORY_POLL (100 * MILLISECOND)
 #define EXIT_PATIENCE (5 * SECOND)
 
-enum { FULL_FLAGS = TAKE_FULL | TAKE_STRINGS | TAKE_NEXT_GC };
+enum { FULL_FLAGS = TAKE_FULL | TAKE_STRINGS | TAKE_VALUES | TAKE_NEXT_GC };
 
 static struct intake *intake_of(const struct timeline *timeline)
 {

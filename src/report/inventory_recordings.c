@@ -26,6 +26,8 @@ enum {
     LAST_ID,
     FIRST_TIME,
     LAST_TIME,
+    STRINGS_COUNT,
+    VALUES_COUNT,
     FIXED_COUNT
 };
 
@@ -41,12 +43,15 @@ static const char *const fixed_keys[FIXED_COUNT] = {"recording_id",
                                                     "first_snapshot_id",
                                                     "last_snapshot_id",
                                                     "first_time_ns",
-                                                    "last_time_ns"};
+                                                    "last_time_ns",
+                                                    "snapshots_with_strings",
+                                                    "snapshots_with_values"};
 
 static const char recordings_sql[] =
     "SELECT recording_id, pid, process_key, started_at, clock_origin_ns, clock_frequency, ended_by,"
     " count(snapshot_id), coalesce(sum(is_full), 0), min(snapshot_id), max(snapshot_id),"
-    " min(time_ns), max(time_ns) FROM recordings LEFT JOIN snapshots USING (recording_id)"
+    " min(time_ns), max(time_ns), coalesce(sum(has_strings), 0), coalesce(sum(has_values), 0)"
+    " FROM recordings LEFT JOIN snapshots USING (recording_id)"
     " GROUP BY recording_id ORDER BY recording_id";
 
 struct listing {
@@ -103,6 +108,16 @@ static void print_snapshot_span(FILE *out, sqlite3_stmt *row)
                      units_duration(span_ns).text);
 }
 
+static void print_contents(FILE *out, sqlite3_stmt *row)
+{
+    int64_t strings = row_figure(row, STRINGS_COUNT), values = row_figure(row, VALUES_COUNT);
+    int64_t count = values > 0 ? values : strings;
+    if (count > 0)
+        console_line(out, FIELD "%s in %s snapshot%s, which may be secret", "contents",
+                     values > 0 ? "field values and strings" : "strings", units_count(count).text,
+                     count == 1 ? "" : "s");
+}
+
 static bool print_recording(void *context, sqlite3_stmt *row, struct error *error)
 {
     struct listing *listing = context;
@@ -122,6 +137,7 @@ static bool print_recording(void *context, sqlite3_stmt *row, struct error *erro
         console_line(out, FIELD "nothing yet: it is running, or the recorder was killed",
                      "ended by");
     print_snapshot_span(out, row);
+    print_contents(out, row);
 
     /* Each collect makes a recording, so most would only repeat the one before. */
     bool continues = *provenance.process_key &&

@@ -6,6 +6,7 @@
 #include "base/console.h"
 #include "report/birthplace_words.h"
 #include "report/leak_advice.h"
+#include "report/leak_keys.h"
 #include "report/leak_words.h"
 #include "report/path_report.h"
 #include "report/plain_names.h"
@@ -56,6 +57,7 @@ static void print_suspect(FILE *out, const struct leak_report *report, size_t at
     struct label birthplace;
     for (size_t i = 0; birthplace = leak_birthplace_line(suspect, i), *birthplace.text; i++)
         console_line(out, "%*s%s", indent, "", birthplace.text);
+    leak_keys_print(out, &suspect->keys, indent);
     if (suspect->is_chain)
         console_line(out, "%*sThey form a chain: each holds the next%s%s.", indent, "",
                      *suspect->chain_field.text ? " as its " : "",

@@ -11,10 +11,12 @@ core_sources += \
 	src/report/json_escape.c src/report/json_escape.h \
 	src/report/diagnosis.c src/report/diagnosis.h \
 	src/report/leak_advice.c src/report/leak_advice.h \
+	src/report/leak_keys.c src/report/leak_keys.h \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/leak_words.c src/report/leak_words.h \
 	src/report/live_allocations.c \
 	src/report/object_report.c src/report/object_report.h \
+	src/report/object_values.c src/report/object_values.h \
 	src/report/object_view.c src/report/object_view.h \
 	src/report/path_lines.c src/report/path_lines.h \
 	src/report/birthplace_words.c src/report/birthplace_words.h \

@@ -3,6 +3,7 @@
 #include "analysis/backlinks.h"
 #include "analysis/references.h"
 #include "base/array.h"
+#include "report/object_values.h"
 #include "report/object_view.h"
 #include "report/path_report.h"
 
@@ -35,6 +36,23 @@ static bool add_row(struct viewer *viewer, const char *relation, const char *fie
         table_text_sized(table, string.text, string.text_size);
     else
         table_null(table);
+    return true;
+}
+
+static bool add_value(void *context, const struct field_value *value)
+{
+    struct viewer *viewer = context;
+    struct table *table = viewer->table;
+    struct value_text text = value_text(value);
+    table_text(table, "value");
+    table_text(table, value_field_name(value).text);
+    if (!object_cells(table, viewer->heap, 0, viewer->error))
+        return false;
+    table_null(table);
+    table_null(table);
+    table_text(table, value_type_name(value->field));
+    table_null(table);
+    table_text(table, *text.text ? text.text : NULL);
     return true;
 }
 
@@ -90,6 +108,7 @@ bool object_print(FILE *out, const struct heap *heap, uint32_t id,
                             .table = table_begin(out, options->format, columns, COUNT_OF(columns)),
                             .error = error};
     bool ok = add_row(&viewer, "self", "", id, heap_holder_label(heap, id).text) &&
+              object_values_each(heap, id, options->top, add_value, &viewer, error) &&
               references_each(heap, id, add_target, &viewer, error) && add_referrers(&viewer);
     return table_finish(viewer.table, ok, error);
 }

@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "base/text.h"
+#include "report/object_values.h"
 #include "report/path_report.h"
 #include "report/plain_names.h"
 
@@ -253,7 +254,8 @@ bool object_view_print(FILE *out, const struct heap *heap, uint32_t id,
                        const struct object_options *options, struct error *error)
 {
     struct viewer viewer = {.out = out, .heap = heap, .id = id, .options = options, .error = error};
-    bool ok = introduce(&viewer) && references_each(heap, id, add_target, &viewer, error) &&
+    bool ok = introduce(&viewer) && object_values_print(out, heap, id, options, error) &&
+              references_each(heap, id, add_target, &viewer, error) &&
               print_links(&viewer, &viewer.targets, false) && find_referrers(&viewer) &&
               print_links(&viewer, &viewer.referrers, true);
     if (ok && heap_is_only_conservative(heap, id))

@@ -19,7 +19,7 @@ struct exported_table {
     const char *rows;       /* a condition; ?1 is the snapshot and ?2 its recording */
     const char *key;        /* or NULL */
     const char *indexes[2]; /* or NULL */
-    bool needs_objects;
+    bool needs_objects, has_contents;
 };
 
 #define OF_SNAPSHOT "snapshot_id = ?1"
@@ -39,7 +39,16 @@ static const struct exported_table tables[] = {
      .needs_objects = true},
     {.name = "refs", .rows = OF_SNAPSHOT, .indexes = {"from_id", "to_id"}, .needs_objects = true},
     {.name = "roots", .rows = OF_SNAPSHOT, .indexes = {"object_id"}, .needs_objects = true},
-    {.name = "strings", .rows = OF_SNAPSHOT, .key = "object_id", .needs_objects = true},
+    {.name = "strings",
+     .rows = OF_SNAPSHOT,
+     .key = "object_id",
+     .needs_objects = true,
+     .has_contents = true},
+    {.name = "field_values",
+     .rows = OF_SNAPSHOT,
+     .indexes = {"object_id", "class"},
+     .needs_objects = true,
+     .has_contents = true},
     {.name = "retention",
      .rows = OF_SNAPSHOT,
      .key = "object_id",
@@ -59,6 +68,7 @@ struct exporter {
     struct store *store;
     const struct snapshot *snapshot;
     const char *path;
+    bool omits_contents;
     sqlite3 *out;
 };
 
@@ -88,6 +98,8 @@ static const char *column_type(sqlite3_stmt *rows, int column)
 {
     const char *declared = sqlite3_column_decltype(rows, column);
     const char *name = sqlite3_column_name(rows, column);
+    if (declared && strcmp(declared, "BLOB") == 0 && strcmp(name, "value") == 0)
+        return ""; /* each row has its own type */
     bool is_text = declared ? strcmp(declared, "TEXT") == 0
                             : strcmp(name, "kind") == 0 || strcmp(name, "name") == 0;
     return is_text ? "TEXT" : "INTEGER";
@@ -143,8 +155,10 @@ static bool export_table(const struct exporter *exporter, const struct exported_
                          struct error *error)
 {
     char query[256];
+    bool is_empty = (table->needs_objects && !exporter->snapshot->is_full) ||
+                    (table->has_contents && exporter->omits_contents);
     snprintf(query, sizeof query, "SELECT * FROM %s WHERE (?1 OR ?2) AND %s", table->name,
-             table->needs_objects && !exporter->snapshot->is_full ? "0" : table->rows);
+             is_empty ? "0" : table->rows);
     sqlite3_stmt *rows = NULL, *insert = NULL;
     bool ok = store_prepare(exporter->store, query, &rows, error) &&
               create_table(exporter, table, rows, error) &&
@@ -180,15 +194,21 @@ static bool export_tables(struct exporter *exporter, const char *file, struct er
 }
 
 bool export_sqlite(struct store *store, const struct snapshot *snapshot, const char *path,
-                   struct error *error)
+                   bool wants_values, struct error *error)
 {
-    struct exporter exporter = {.store = store, .snapshot = snapshot, .path = path};
+    struct exporter exporter = {.store = store,
+                                .snapshot = snapshot,
+                                .path = path,
+                                .omits_contents = snapshot->has_values && !wants_values};
     char file[PATH_MAX]; /* absolute, so that SQLite cannot take it for a URI */
     struct stat status;
     if (!realpath(path, file) || stat(file, &status) != 0)
         return fail_to_write(&exporter, strerror(errno), error);
     if (status.st_size > 0)
         return error_set(error, "%s is not empty; export to another name", path);
+    if (exporter.omits_contents)
+        console_note(
+            "field values and strings are left out, as they may be secret; --values adds them");
     return sql_register(store, error) && store_begin(store, error) &&
            store_finish(store, export_tables(&exporter, file, error), error);
 }

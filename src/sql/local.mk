@@ -9,6 +9,7 @@ core_sources += \
 	src/sql/vocabulary.c src/sql/vocabulary.h
 
 sql_part_sources += \
+	src/sql/field_values.c \
 	src/sql/method_at.c \
 	src/sql/objects.c \
 	src/sql/refs.c \

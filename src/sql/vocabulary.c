@@ -12,7 +12,7 @@ static const char table_names[] =
     " AND name NOT IN ('snapshot_rows', 'recording_classes', 'class_changes', 'root_rows',"
     "  'chunks', 'class_layouts', 'class_fields', 'recording_checksums')"
     " UNION SELECT name FROM pragma_module_list"
-    "  WHERE name IN ('objects', 'refs', 'retention', 'strings')"
+    "  WHERE name IN ('field_values', 'objects', 'refs', 'retention', 'strings')"
     " ORDER BY name";
 
 static bool add_item(struct vocabulary *vocabulary, const char *table, const char *column,

@@ -24,6 +24,8 @@ bool chunk_head_is_valid(enum chunk_kind kind, const struct chunk_head *head, ui
         return false;
     if (kind == CHUNK_STRINGS)
         return head->row_count <= MAX_CHUNK_STRINGS;
+    if (kind == CHUNK_VALUES || kind == CHUNK_VALUE_LAYOUTS)
+        return head->row_count <= MAX_CHUNK_RUNS;
     if ((head->first_id - 1) / OBJECTS_PER_CHUNK != (head->last_id - 1) / OBJECTS_PER_CHUNK)
         return false;
     if (kind == CHUNK_REFS)

@@ -7,13 +7,22 @@
 #include "store/column.h"
 #include "store/objects.h"
 
-enum chunk_kind { CHUNK_OBJECTS, CHUNK_REFS, CHUNK_STRINGS, CHUNK_KIND_COUNT };
+enum chunk_kind {
+    CHUNK_OBJECTS,
+    CHUNK_REFS,
+    CHUNK_STRINGS,
+    CHUNK_VALUES,
+    CHUNK_VALUE_LAYOUTS,
+    CHUNK_KIND_COUNT
+};
 
 enum {
     OBJECTS_PER_CHUNK = 16384, /* in all chunks but the last */
     MAX_CHUNK_REFS = 32768,
     MAX_CHUNK_STRINGS = 4096,
     MAX_CHUNK_TEXT = 256 << 10,
+    MAX_CHUNK_RUNS = 8192,
+    MAX_CHUNK_CELLS = 32768,
     MAX_RAW_SIZE = 2 << 20,
     CLASS_GUESSES = 4096,
     SLOT_GUESSES = 16384,
@@ -66,5 +75,12 @@ size_t chunk_encode_strings(struct chunk_scratch *scratch, const struct chunk_he
 /* The texts point into `raw`. */
 bool chunk_decode_strings(struct chunk_scratch *scratch, const struct chunk_head *head,
                           const uint8_t *raw, struct string_value *strings);
+
+/* `cells` are those of all runs, one after the other. */
+size_t chunk_encode_values(struct chunk_scratch *scratch, const struct chunk_head *head,
+                           const struct value_run *runs, const uint64_t *cells, uint8_t *raw);
+/* `cells` has room for MAX_CHUNK_CELLS. The caller checks the runs against their layouts. */
+bool chunk_decode_values(struct chunk_scratch *scratch, const struct chunk_head *head,
+                         const uint8_t *raw, struct value_run *runs, uint64_t *cells);
 
 #endif

@@ -5,6 +5,7 @@ core_sources += \
 	src/store/checksum.h \
 	src/store/chunk.c src/store/chunk.h \
 	src/store/chunk_refs.c \
+	src/store/chunk_values.c \
 	src/store/class_catalog.c \
 	src/store/classes.c src/store/classes.h \
 	src/store/column.c src/store/column.h \
@@ -30,6 +31,8 @@ core_sources += \
 	src/store/snapshot_writer.c src/store/snapshot_writer.h \
 	src/store/store.c src/store/store.h \
 	src/store/transaction.c \
+	src/store/value_cursor.c src/store/value_cursor.h \
+	src/store/value_layout.c src/store/value_layout.h \
 	src/store/verify.c src/store/verify.h
 
 EXTRA_DIST += tests/formats
@@ -42,7 +45,8 @@ fuzz-chunk: unit-tests$(EXEEXT)
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(AM_CPPFLAGS) -o fuzz/chunk \
 		$(addprefix $(top_srcdir)/,tests/fuzz/chunk_fuzz.c src/store/chunk.c \
-			src/store/chunk_refs.c src/store/column.c) $(CORE_LIBS)
+			src/store/chunk_refs.c src/store/chunk_values.c src/store/column.c \
+			src/store/value_layout.c src/wire/decoder.c src/base/error.c) $(CORE_LIBS)
 	fuzz/chunk -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/chunk-corpus
 
 # One C string for each format version: the files of schema/N, joined in name order.

@@ -163,6 +163,22 @@ static bool copy_followers(struct merge *merge, struct followers *left, uint32_t
            (--left->strings.count > 0 || refill(merge, left, error));
 }
 
+/* Layouts keep their numbers, and name no class. */
+static bool copy_values(struct merge *merge, struct object_reader *reader,
+                        struct snapshot_writer *writer, struct error *error)
+{
+    struct value_chunk chunk = {.count = 1};
+    bool ok = true;
+    for (size_t index = 0; ok && chunk.count > 0; index++) {
+        ok = reading(merge, object_reader_values(reader, index, false, &chunk, error));
+        for (uint32_t i = 0, number; ok && index == 0 && i < chunk.layout_count; i++)
+            ok = snapshot_writer_add_value_layout(writer, chunk.layouts[i], &number, error);
+        for (uint32_t i = 0; ok && i < chunk.count; i++)
+            ok = snapshot_writer_add_values(writer, &chunk.runs[i], error);
+    }
+    return ok;
+}
+
 static bool copy_objects(struct merge *merge, const struct snapshot *snapshot,
                          struct snapshot_writer *writer, struct error *error)
 {
@@ -181,6 +197,7 @@ static bool copy_objects(struct merge *merge, const struct snapshot *snapshot,
         if (chunk.count > 0)
             console_progress("merging", chunk.first_id, (uint64_t)snapshot->stored_object_count);
     }
+    ok = ok && copy_values(merge, left.reader, writer, error);
     object_reader_close(left.reader);
     return ok;
 }

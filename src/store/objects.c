@@ -7,12 +7,13 @@
 #include "store/checksum.h"
 #include "store/chunk.h"
 #include "store/internal.h"
+#include "wire/varint.h"
 
 enum { KEPT_CHUNKS = 1024 };
 
 struct decoded_chunk {
     size_t number; /* its index + 1, or 0 while it holds none */
-    void *rows;    /* for strings, followed by the bytes that they point into */
+    void *rows;    /* for strings and values, followed by what they point into */
     size_t capacity;
 };
 
@@ -30,6 +31,9 @@ struct object_reader {
     uint32_t object_count, max_class_id, heads_checksum;
     struct chunk_list lists[CHUNK_KIND_COUNT];
     struct decoded_chunk owners; /* the objects whose references were decoded last */
+    struct value_layout **layouts;
+    size_t layout_count, layout_capacity;
+    size_t layout_chunks_read;
     struct chunk_scratch scratch;
     uint8_t raw[MAX_RAW_SIZE];
 };
@@ -127,6 +131,9 @@ void object_reader_close(struct object_reader *reader)
         free(list->passing.rows);
         free(list->heads);
     }
+    for (size_t i = 0; i < reader->layout_count; i++)
+        free(reader->layouts[i]);
+    free(reader->layouts);
     free(reader->owners.rows);
     free(reader);
 }
@@ -290,6 +297,96 @@ bool object_reader_kept_strings(struct object_reader *reader, size_t index,
     return load_strings(reader, index, kept_chunk(reader, CHUNK_STRINGS, index), chunk, error);
 }
 
+bool object_reader_string_of(struct object_reader *reader, uint32_t object_id,
+                             struct string_value *string, struct error *error)
+{
+    const struct chunk_list *list = &reader->lists[CHUNK_STRINGS];
+    size_t chunk_index = object_reader_string_chunk_of(reader, object_id);
+    struct string_chunk chunk;
+    *string = (struct string_value){0};
+    if (chunk_index == list->count || list->heads[chunk_index].first_id > object_id)
+        return true;
+    if (!object_reader_kept_strings(reader, chunk_index, &chunk, error))
+        return false;
+    size_t index = array_count_below(chunk.strings, chunk.count, object_id, object_id);
+    if (index < chunk.count && chunk.strings[index].object_id == object_id)
+        *string = chunk.strings[index];
+    return true;
+}
+
+static bool add_layouts(struct object_reader *reader, const struct chunk_head *head,
+                        struct error *error)
+{
+    const uint8_t *at = reader->raw, *end = at + head->raw_size;
+    if (!inflate_chunk(reader, head, reader->raw, error))
+        return false;
+    for (uint64_t size, left = head->row_count; left; left--, at += size) {
+        struct value_layout *layout;
+        if (!varint_get(&at, end, &size) || size > (size_t)(end - at))
+            return damaged(reader, error);
+        if (!array_reserve(&reader->layouts, &reader->layout_capacity, reader->layout_count + 1,
+                           error) ||
+            !value_layout_read(at, size, &layout, error))
+            return false;
+        if (!layout)
+            return damaged(reader, error);
+        reader->layouts[reader->layout_count++] = layout;
+    }
+    return at == end || damaged(reader, error);
+}
+
+static bool load_layouts(struct object_reader *reader, struct error *error)
+{
+    const struct chunk_list *list = &reader->lists[CHUNK_VALUE_LAYOUTS];
+    for (; reader->layout_chunks_read < list->count; reader->layout_chunks_read++) {
+        size_t count_before = reader->layout_count;
+        if (add_layouts(reader, &list->heads[reader->layout_chunks_read], error))
+            continue;
+        while (reader->layout_count > count_before)
+            free(reader->layouts[--reader->layout_count]);
+        return false;
+    }
+    return true;
+}
+
+static bool load_values(struct object_reader *reader, const struct chunk_head *head,
+                        struct decoded_chunk *chunk, struct error *error)
+{
+    size_t runs_size = head->row_count * sizeof(struct value_run);
+    if (!load_layouts(reader, error) ||
+        !make_room(chunk, runs_size + MAX_CHUNK_CELLS * sizeof(uint64_t), error) ||
+        !inflate_chunk(reader, head, reader->raw, error))
+        return false;
+    struct value_run *runs = chunk->rows;
+    if (!chunk_decode_values(&reader->scratch, head, reader->raw, runs,
+                             (uint64_t *)(runs + head->row_count)))
+        return damaged(reader, error);
+    for (const struct value_run *run = runs; run < runs + head->row_count; run++)
+        if (run->layout >= reader->layout_count ||
+            run->width != reader->layouts[run->layout]->field_count)
+            return damaged(reader, error);
+    return true;
+}
+
+bool object_reader_values(struct object_reader *reader, size_t index, bool is_kept,
+                          struct value_chunk *result, struct error *error)
+{
+    struct chunk_list *list = &reader->lists[CHUNK_VALUES];
+    *result = (struct value_chunk){0};
+    if (index >= list->count)
+        return true;
+    struct decoded_chunk *chunk =
+        is_kept ? kept_chunk(reader, CHUNK_VALUES, index) : &list->passing;
+    if (chunk->number != index + 1 && !load_values(reader, &list->heads[index], chunk, error))
+        return false;
+    chunk->number = index + 1;
+    *result = (struct value_chunk){.count = list->heads[index].row_count,
+                                   .runs = chunk->rows,
+                                   .layouts = reader->layouts,
+                                   .layout_count = reader->layout_count};
+    return true;
+}
+
 bool object_reader_get(struct object_reader *reader, uint32_t object_id, struct object *object,
                        struct error *error)
 {
@@ -358,6 +455,11 @@ static size_t first_chunk_reaching(const struct chunk_list *list, uint32_t objec
 size_t object_reader_ref_chunk_of(const struct object_reader *reader, uint32_t from_id)
 {
     return first_chunk_reaching(&reader->lists[CHUNK_REFS], from_id);
+}
+
+size_t object_reader_value_chunk_of(const struct object_reader *reader, uint32_t object_id)
+{
+    return first_chunk_reaching(&reader->lists[CHUNK_VALUES], object_id);
 }
 
 size_t object_reader_string_chunk_of(const struct object_reader *reader, uint32_t object_id)

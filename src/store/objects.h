@@ -6,6 +6,7 @@
 #define HEAPDB_STORE_OBJECTS_H
 
 #include "store/snapshot.h"
+#include "store/value_layout.h"
 
 #define MAX_OBJECTS (UINT32_MAX - 16)
 #define MAX_OBJECT_SIZE ((uint64_t)1 << 46)
@@ -49,6 +50,22 @@ struct string_chunk {
     const struct string_value *strings;
 };
 
+/* The values of an object, or of some elements of an array. */
+struct value_run {
+    uint32_t object_id;
+    uint32_t layout, width;        /* its layout's number in the snapshot, and count of fields */
+    uint32_t first, count, length; /* which elements, of how many; 0, 1 and 1 unless an array */
+    const uint64_t *cells;         /* element by element, one for each field */
+};
+
+/* Ordered by `object_id`. The values of a large array span several chunks. */
+struct value_chunk {
+    uint32_t count;
+    const struct value_run *runs;
+    struct value_layout *const *layouts; /* all of the snapshot's; they last as the reader does */
+    size_t layout_count;
+};
+
 /* Keeps a few decoded chunks. What it hands out holds until the next call for that kind. */
 struct object_reader;
 
@@ -82,5 +99,13 @@ bool object_reader_kept_refs(struct object_reader *reader, size_t index, struct 
                              struct error *error);
 bool object_reader_kept_strings(struct object_reader *reader, size_t index,
                                 struct string_chunk *chunk, struct error *error);
+/* `string->text` is NULL when the object has no stored text. Its chunk is kept. */
+bool object_reader_string_of(struct object_reader *reader, uint32_t object_id,
+                             struct string_value *string, struct error *error);
+
+/* The same for values; store/value_cursor.h is the easier way to them. */
+bool object_reader_values(struct object_reader *reader, size_t index, bool is_kept,
+                          struct value_chunk *chunk, struct error *error);
+size_t object_reader_value_chunk_of(const struct object_reader *reader, uint32_t object_id);
 
 #endif

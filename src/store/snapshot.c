@@ -61,6 +61,7 @@ static const struct column columns[] = {
     SUMMARY(FIGURE, memory_limit_bytes),
     SUMMARY(FIGURE, live_sample_count),
     COLUMN(FIGURE, live_samples_checksum, live_samples_checksum),
+    SUMMARY(FLAG, has_values),
 };
 
 enum { FORMAT_1_COUNT = 30, COLUMN_COUNT = COUNT_OF(columns) };

@@ -7,6 +7,7 @@
 #include "store/chunk.h"
 #include "store/internal.h"
 #include "store/older.h"
+#include "wire/varint.h"
 
 /* The rows of the chunks being filled. A census needs none of this. */
 struct buffers {
@@ -14,6 +15,9 @@ struct buffers {
     struct ref refs[MAX_CHUNK_REFS];
     struct string_value strings[MAX_CHUNK_STRINGS];
     char text[MAX_CHUNK_TEXT];
+    struct value_run runs[MAX_CHUNK_RUNS];
+    uint64_t cells[MAX_CHUNK_CELLS];
+    uint8_t layouts[2 * MAX_VALUE_LAYOUT_SIZE];
     struct chunk_scratch scratch;
     uint8_t raw[MAX_RAW_SIZE];
     char compressed[LZ4_COMPRESSBOUND(MAX_RAW_SIZE)];
@@ -24,7 +28,8 @@ struct snapshot_writer {
     int64_t snapshot_id, recording_id;
     struct buffers *buffers;
     uint32_t waiting[CHUNK_KIND_COUNT]; /* rows in the buffers */
-    uint32_t waiting_text;
+    uint32_t waiting_text, waiting_cells, waiting_layout_bytes;
+    uint32_t layout_count, last_value_id;
     size_t chunk_counts[CHUNK_KIND_COUNT];
     uint32_t object_count, last_string_id;
     int64_t ref_count;
@@ -126,6 +131,39 @@ static bool flush_strings(struct snapshot_writer *writer, struct error *error)
     return insert_chunk(writer, CHUNK_STRINGS, &head, size, error);
 }
 
+static bool flush_values(struct snapshot_writer *writer, struct error *error)
+{
+    struct buffers *buffers = writer->buffers;
+    uint32_t count = writer->waiting[CHUNK_VALUES];
+    if (count == 0)
+        return true;
+    struct chunk_head head = {.first_id = buffers->runs[0].object_id,
+                              .last_id = buffers->runs[count - 1].object_id,
+                              .row_count = count};
+    size_t size =
+        chunk_encode_values(&buffers->scratch, &head, buffers->runs, buffers->cells, buffers->raw);
+    writer->waiting_cells = 0;
+    return insert_chunk(writer, CHUNK_VALUES, &head, size, error);
+}
+
+static bool flush_layouts(struct snapshot_writer *writer, struct error *error)
+{
+    struct chunk_head head = {
+        .first_id = 1, .last_id = 1, .row_count = writer->waiting[CHUNK_VALUE_LAYOUTS]};
+    size_t size = writer->waiting_layout_bytes;
+    if (head.row_count == 0)
+        return true;
+    memcpy(writer->buffers->raw, writer->buffers->layouts, size);
+    writer->waiting_layout_bytes = 0;
+    return insert_chunk(writer, CHUNK_VALUE_LAYOUTS, &head, size, error);
+}
+
+static bool have_buffers(struct snapshot_writer *writer, struct error *error)
+{
+    return writer->buffers || (writer->buffers = calloc(1, sizeof *writer->buffers)) ||
+           error_no_memory(error);
+}
+
 static bool refuse(const char *what, struct error *error)
 {
     return error_set(error, "cannot store a snapshot with %s; its source is damaged", what);
@@ -142,8 +180,8 @@ bool snapshot_writer_add_object(struct snapshot_writer *writer, const struct obj
     if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
         object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
         return refuse("an impossible object", error);
-    if (!writer->buffers && !(writer->buffers = calloc(1, sizeof *writer->buffers)))
-        return error_no_memory(error);
+    if (!have_buffers(writer, error))
+        return false;
     if (writer->waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK && !flush_objects(writer, error))
         return false;
     writer->buffers->objects[writer->waiting[CHUNK_OBJECTS]++] = *object;
@@ -188,6 +226,49 @@ bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct str
     return true;
 }
 
+bool snapshot_writer_add_value_layout(struct snapshot_writer *writer,
+                                      const struct value_layout *layout, uint32_t *number,
+                                      struct error *error)
+{
+    bool is_full = writer->waiting[CHUNK_VALUE_LAYOUTS] == MAX_CHUNK_RUNS ||
+                   writer->waiting_layout_bytes + VARINT_MAX_SIZE + layout->size >
+                       sizeof writer->buffers->layouts;
+    if (!have_buffers(writer, error) || (is_full && !flush_layouts(writer, error)))
+        return false;
+    uint8_t *start = writer->buffers->layouts;
+    uint8_t *end = mempcpy(varint_put(start + writer->waiting_layout_bytes, layout->size),
+                           layout->bytes, layout->size);
+    writer->waiting_layout_bytes = (uint32_t)(end - start);
+    writer->waiting[CHUNK_VALUE_LAYOUTS]++;
+    *number = writer->layout_count++;
+    return true;
+}
+
+bool snapshot_writer_add_values(struct snapshot_writer *writer, const struct value_run *run,
+                                struct error *error)
+{
+    uint64_t cell_count = (uint64_t)run->count * run->width;
+    if (run->object_id == 0 || run->object_id < writer->last_value_id ||
+        run->layout >= writer->layout_count || cell_count == 0 || cell_count > MAX_CHUNK_CELLS ||
+        (uint64_t)run->first + run->count > run->length)
+        return refuse("impossible values", error);
+    uint32_t *waiting = &writer->waiting[CHUNK_VALUES];
+    if ((*waiting == MAX_CHUNK_RUNS || writer->waiting_cells + cell_count > MAX_CHUNK_CELLS) &&
+        !flush_values(writer, error))
+        return false;
+    struct buffers *buffers = writer->buffers;
+    struct value_run *last = *waiting ? &buffers->runs[*waiting - 1] : NULL;
+    if (last && last->object_id == run->object_id && last->first + last->count == run->first &&
+        last->width == run->width && last->length == run->length)
+        last->count += run->count;
+    else
+        buffers->runs[(*waiting)++] = *run;
+    memcpy(buffers->cells + writer->waiting_cells, run->cells, cell_count * sizeof *run->cells);
+    writer->waiting_cells += (uint32_t)cell_count;
+    writer->last_value_id = run->object_id;
+    return true;
+}
+
 bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root *root,
                               struct error *error)
 {
@@ -218,6 +299,8 @@ static bool finish_objects(struct snapshot_writer *writer, struct error *error)
 {
     if (writer->highest_target > writer->object_count)
         return refuse("a reference to no object", error);
+    if (writer->last_value_id > writer->object_count)
+        return refuse("values of no object", error);
     if (writer->object_count == 0)
         return true;
     int64_t max_class_id;
@@ -226,7 +309,8 @@ static bool finish_objects(struct snapshot_writer *writer, struct error *error)
         return false;
     if (writer->highest_class_id > max_class_id)
         return refuse("an object of no class", error);
-    return flush_objects(writer, error) && flush_strings(writer, error);
+    return flush_objects(writer, error) && flush_strings(writer, error) &&
+           flush_values(writer, error) && flush_layouts(writer, error);
 }
 
 static void fill_in(const struct snapshot_writer *writer, struct snapshot *snapshot)
@@ -235,6 +319,7 @@ static void fill_in(const struct snapshot_writer *writer, struct snapshot *snaps
     snapshot->recording_id = writer->recording_id;
     snapshot->is_full |= writer->object_count > 0;
     snapshot->has_strings |= writer->last_string_id > 0;
+    snapshot->has_values |= writer->last_value_id > 0;
     snapshot->stored_object_count = snapshot->is_full ? (int64_t)writer->object_count : UNMEASURED;
     snapshot->ref_count = snapshot->is_full ? writer->ref_count : UNMEASURED;
     snapshot->live_sample_count =

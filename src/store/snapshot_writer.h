@@ -19,6 +19,13 @@ bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int
                              struct error *error);
 bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
                                 struct error *error);
+/* Layouts are numbered from 0, in the order of these calls. */
+bool snapshot_writer_add_value_layout(struct snapshot_writer *writer,
+                                      const struct value_layout *layout, uint32_t *number,
+                                      struct error *error);
+/* In the order of objects and elements, before or after the object itself is added. */
+bool snapshot_writer_add_values(struct snapshot_writer *writer, const struct value_run *run,
+                                struct error *error);
 /* At any time. A root that is given twice is stored once, as precise if either is. */
 bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root *root,
                               struct error *error);

@@ -6,5 +6,7 @@ core_sources += \
 	src/wire/places.h \
 	src/wire/profile.h \
 	src/wire/rendezvous.h \
+	src/wire/string_hash.h \
+	src/wire/values.h \
 	src/wire/varint.h \
 	src/wire/wire.h

@@ -19,7 +19,7 @@
  *                   The first counts from slot 0 and the object's address.
  *
  * A shape comes before its first use, and may be repeated but not changed. A target that is no
- * object's start is dropped by the recorder. */
+ * object's start is dropped by the recorder. TAKE_VALUES adds to the records: wire/values.h. */
 #ifndef HEAPDB_WIRE_OBJECTS_H
 #define HEAPDB_WIRE_OBJECTS_H
 

@@ -55,6 +55,7 @@ enum wire_take_flag {
     TAKE_FLOOR = 1 << 6,        /* for benchmarks: the runtime's own walk with an empty callback */
     TAKE_DIES_AS_ONE = 1 << 7,  /* an OOM kill of a forked child would end the process too */
     TAKE_ONLY_STATICS = 1 << 8, /* for benchmarks: on CoreCLR, no other root without a GC */
+    TAKE_VALUES = 1 << 9,       /* see wire/values.h */
     TAKE_NO_GC = 1 << 10, /* fail with FAILURE_NO_COLLECTION where one would have to be forced */
 };
 
@@ -135,6 +136,8 @@ enum wire_message {
      * allocation, u count and u bytes that it stands for, u frame count, and that many
      * s (frame - the frame before, at first 0). For frames, see wire/profile.h. */
     WIRE_LIVE_SAMPLES,
+    /* The primitive fields of a class: u class number, and a layout as in wire/values.h. */
+    WIRE_VALUE_LAYOUT,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,
@@ -187,6 +190,7 @@ enum wire_summary_flag {
     SUMMARY_BACKGROUND_GC = 1 << 4,
     SUMMARY_FREED_KNOWN = 1 << 5,  /* classes that are left out had none freed */
     SUMMARY_LIVE_UNKNOWN = 1 << 6, /* no exact live figures: ignore those given */
+    SUMMARY_VALUES = 1 << 7,
     SUMMARY_LIVE_SAMPLES = 1 << 8, /* objects were followed, even if none is in it */
 };
 

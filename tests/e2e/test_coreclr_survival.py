@@ -221,12 +221,12 @@ SERVICE_MODES = [*GC_MODES, pytest.param({**SERVER_GC, "DOTNET_gcConcurrent": "0
 def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spawn, mode, snapshots):
     # Without tiers, code that is compiled late does not pass for growth.
     process = target("dotnet", "programs/Service.cs", env={**mode, "DOTNET_TieredCompilation": "0"})
-    ways = [[], ["--full"], ["--full", "--fork"], ["--next-gc"], ["--full", "--gc"]]
+    ways = [[], ["--full"], ["--full", "--fork"], ["--next-gc"], ["--full", "--gc"], ["--values"]]
 
     def take(fresh_attaches, recorded):
         for attach in range(fresh_attaches):
             collect(heapdb, process, *ways[attach % len(ways)], *NO_LIMIT)
-        record_on_request(heapdb, spawn, process, recorded, "--full-every", "10", *NO_LIMIT)
+        record_on_request(heapdb, spawn, process, recorded, "--full-every", "10", "--values", *NO_LIMIT)
         wait_for_detach(process)
         answered, failed, live, heap_start = map(int, process.ask("state").split())
         assert failed == 0

@@ -68,7 +68,7 @@ def test_collect(start, setting, can_walk):
     for options in (
         [],
         ["--full"],
-        ["--strings", "--fork"],
+        ["--values", "--fork"],
         ["--full", "--gc"],
         ["--gc", "--fork"],
     ):
@@ -84,9 +84,9 @@ def test_collect(start, setting, can_walk):
             "SELECT total(live_count) FROM class_stats WHERE class = 'Matrix.Litter'"
         ) == [(0 if is_forced else 777,)], options
         matrix.assert_census(subject)
-        if "--full" in options or "--strings" in options:
+        if "--full" in options or "--values" in options:
             matrix.assert_graph(subject, after_gc=is_forced)
-        if "--strings" in options:
+        if "--values" in options:
             matrix.assert_string(subject)
         subject.assert_healthy_after_detach()
 

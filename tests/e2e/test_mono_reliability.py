@@ -112,7 +112,7 @@ def test_the_program_can_end_while_its_next_collection_is_awaited(spawn, target)
 @pytest.mark.parametrize("snapshots", [40, pytest.param(1000, marks=pytest.mark.slow)])
 def test_a_busy_program_with_domains_coming_and_going_is_counted_and_named_rightly(heapdb, spawn, target, runtime, env, snapshots):
     process = target(runtime, BUSY, args=[1000, "allocate", "threads", "domains"], env={**env, "HEAPDB_AGENT": "alloc"})
-    options = ["--interval", "5ms", "--full-every", "4", "--every-gc", "--alloc", "--max-pause", "60s"]
+    options = ["--interval", "5ms", "--full-every", "4", "--values", "--every-gc", "--alloc", "--max-pause", "60s"]
     recorder = attach(heapdb, spawn, process, *options)
     for goal in range(20, snapshots + 1, 20):
         wait_for_rows(heapdb.folder / FILE, "SELECT 1 FROM snapshots WHERE trigger != 'gc'", goal)
@@ -134,7 +134,7 @@ def test_collects_leave_nothing_behind_in_the_program(heapdb, target, collects):
 
     def footprint(rounds):
         for i in range(rounds):
-            heapdb("collect", "-p", process.pid, "-o", FILE, *(["--full"] if i % 2 else []))
+            heapdb("collect", "-p", process.pid, "-o", FILE, *[[], ["--full"], [], ["--values"]][i % 4])
         wait_until(lambda: len(agent_threads(process)) == 2, "the sessions to end")
         resident = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
         return resident, len(os.listdir(f"/proc/{process.pid}/fd"))

@@ -91,6 +91,7 @@ def test_collect(start, is_described, gc_mode):
         matrix.assert_string(subject)
     else:
         assert "how this runtime stores strings" in subject.refusal("collect", "--strings")
+    assert "how this runtime stores fields" in subject.refusal("collect", "--values")
     subject.collect("--dry-run")
     subject.assert_healthy_after_detach()
     subject.assert_ends_well()

@@ -47,6 +47,8 @@ def shop(tmp_path_factory):
         processes.append(Process([HEAPDB, *collect, "--next-gc"], heapdb.environment, heapdb.folder))
         wait_until(lambda: target.ask("bill") and not processes[1].is_alive(), "the next collection")
         assert processes[1].wait() == 0
+        target.ask("invoice")
+        heapdb(*collect, "--values")
     finally:
         for process in processes:
             process.kill()
@@ -77,6 +79,15 @@ def test_the_cookbook_answers_what_the_sample_knows(shop):
     # The literal is one more.
     assert ask("many times", "value", "copies", "wasted_bytes")[0] == ("Reykjavik", 1001, 1000 * CITY)
     assert ask("garbage in generation 2", "size") == [(EMPTY,)] * 300
+    assert ask("does a field have", "value", "objects") == [("Open", 20), ("Paid", 10)]
+    assert ask("certain value", "field", "text") == [
+        ("Customer", "Ada"),
+        ("Issued", "2026-03-07 00:00:00"),
+        ("Status", "Open"),
+        ("Total", "7.25"),
+    ]
+    assert ask("oldest", "issued", "total")[:2] == [("2026-03-01 00:00:00", 1.25), ("2026-03-02 00:00:00", 2.25)]
+    assert ask("keys of a dictionary", "key") == [(1001 + i,) for i in range(30)]
 
     file = "timeline.heapdb"
     assert ask("collection to collection", "live_count", "freed_count", file=file) == [(500, 0), (1000, 0), (1000, 0)]

@@ -72,6 +72,39 @@ static bool try_strings(struct chunk_head head, const uint8_t *raw)
     return true;
 }
 
+static bool try_values(struct chunk_head head, const uint8_t *raw)
+{
+    static struct value_run runs[2][MAX_CHUNK_RUNS];
+    static uint64_t cells[2][MAX_CHUNK_CELLS];
+    if (!chunk_decode_values(&scratch, &head, raw, runs[0], cells[0]))
+        return false;
+    head.raw_size = (uint32_t)chunk_encode_values(&scratch, &head, runs[0], cells[0], again);
+    require(chunk_decode_values(&scratch, &head, again, runs[1], cells[1]));
+    for (size_t i = 0; i < head.row_count; i++) {
+        const struct value_run *a = &runs[0][i], *b = &runs[1][i];
+        require(a->object_id >= head.first_id && a->object_id <= head.last_id &&
+                (uint64_t)a->first + a->count <= a->length);
+        require(memcmp(a, b, offsetof(struct value_run, cells)) == 0 &&
+                memcmp(a->cells, b->cells, sizeof *a->cells * a->count * a->width) == 0);
+    }
+    return true;
+}
+
+static bool try_layout(struct chunk_head head, const uint8_t *raw)
+{
+    struct value_layout *layout;
+    require(value_layout_read(raw, head.raw_size, &layout, &(struct error){0}));
+    if (!layout)
+        return false;
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        const struct value_field *field = &layout->fields[i];
+        require(field->part_count <= i && strlen(field->name) < head.raw_size &&
+                field->offset + value_type_size(field->primitive) <= layout->extent);
+    }
+    free(layout);
+    return true;
+}
+
 bool chunk_fuzz_accepts(const uint8_t *data, size_t size)
 {
     struct chunk_fuzz_prefix prefix;
@@ -86,9 +119,11 @@ bool chunk_fuzz_accepts(const uint8_t *data, size_t size)
                               .first_address = (uint64_t)prefix.address_top << 48};
     if (!chunk_head_is_valid(kind, &head, head.last_id))
         return false;
-    return (kind == CHUNK_OBJECTS ? try_objects
-            : kind == CHUNK_REFS  ? try_refs
-                                  : try_strings)(head, data + sizeof prefix);
+    return (kind == CHUNK_OBJECTS         ? try_objects
+            : kind == CHUNK_REFS          ? try_refs
+            : kind == CHUNK_VALUES        ? try_values
+            : kind == CHUNK_VALUE_LAYOUTS ? try_layout
+                                          : try_strings)(head, data + sizeof prefix);
 }
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

@@ -11,6 +11,7 @@ namespace BigHeap
 {
     class Node { public Node Next; public object Other; }
     class Item { public string Name; public Item Related; }
+    class Order { public int Id, Lines; public decimal Total; public DateTime Placed; public bool IsPaid; public string Customer; }
     public abstract class Kind { public Kind Next; public Kind Twin() => (Kind)MemberwiseClone(); }
 
     static class Program
@@ -40,6 +41,20 @@ namespace BigHeap
                 item.Related = items[random.Next(items.Length)];
             }
             return table;
+        }
+
+        // Mostly numbers, of which few are small.
+        static object Orders(int objects)
+        {
+            var random = new Random(1);
+            var orders = new List<Order>(objects);
+            while (orders.Count < objects * 9L / 10)
+                orders.Add(new Order {
+                    Id = orders.Count, Lines = random.Next(9), Total = random.Next(100000) / 100m, IsPaid = random.Next(2) == 0,
+                    Placed = new DateTime(2026, 1, 1).AddSeconds(random.Next(30000000)),
+                    Customer = orders.Count % 9 == 0 ? "customer" + random.Next() : orders[orders.Count - 1].Customer,
+                });
+            return orders;
         }
 
         static Kind ManyClasses(int objects)
@@ -92,6 +107,7 @@ namespace BigHeap
             case "linked": Kept = Linked(objects); break;
             case "dictionary": Kept = Shuffled(objects); break;
             case "classes": Kept = ManyClasses(objects); break;
+            case "orders": Kept = Orders(objects); break;
             case "array": Kept = Enumerable.Repeat(new Node(), objects).ToArray(); break;
             case "nulls": Kept = new object[objects]; break;
             case "null-grid": Kept = new object[objects / 1000, 1000]; break;

@@ -2,6 +2,7 @@
 //   order   keeps 500 more orders, each with 1,000 bytes of lines and its own copy of a city
 //   expire  drops 300 sessions after they have reached generation 2
 //   bill    makes 2,000 receipts that die at once, and collects generation 0
+//   invoice keeps 30 invoices by their numbers; each third one is paid
 using System;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;
@@ -17,6 +18,30 @@ namespace Shop
     class Session { }
 
     class Receipt { }
+
+    enum Status { Open, Paid }
+
+    class Invoice
+    {
+        public static Dictionary<int, Invoice> ByNumber;
+        public Status Status;
+        public decimal Total;
+        public DateTime Issued;
+        public string Customer;
+
+        public static void Issue()
+        {
+            ByNumber = new Dictionary<int, Invoice>();
+            for (int i = 1; i <= 30; i++)
+                ByNumber[1000 + i] = new Invoice
+                {
+                    Status = i % 3 == 0 ? Status.Paid : Status.Open,
+                    Total = i + 0.25m,
+                    Issued = new DateTime(2026, 3, i),
+                    Customer = i == 7 ? "Ada" : "Grace",
+                };
+        }
+    }
 
     static class Cache
     {
@@ -59,6 +84,8 @@ namespace Shop
             {
                 if (step == "order")
                     TakeOrders();
+                if (step == "invoice")
+                    Invoice.Issue();
                 if (step == "expire")
                 {
                     OpenSessions();

@@ -34,8 +34,18 @@ static size_t make_input(enum chunk_kind kind, uint64_t seed, uint8_t *input)
 {
     static struct chunk_scratch scratch;
     static const struct string_value strings[] = {{1, 2, 3, "ab", 2}, {9, 500, 77, "c\0d", 3}};
+    static const uint64_t cells[] = {7, UINT64_MAX, 0, 300, 9, 301, 9};
+    static const struct value_run runs[] = {{1, 0, 3, 0, 1, 1, cells},
+                                            {9, 1, 2, 4, 2, 8, cells + 3}};
+    // clang-format off
+    static const uint8_t layout[] = {
+        16, 12,
+        VALUE_ENUM, 0, 1, 'e', VALUE_INT32, 1, 'E', 1, 'A', 5, 0,
+        VALUE_INT64, 4, 3, 't', '.', 'x',
+        VALUE_TIME_SPAN, 4, 1, 't', 1};
+    // clang-format on
     struct fixture_heap heap = fixture_heap_make(seed, 20 + seed * 40);
-    size_t rows[] = {heap.object_count, heap.ref_count, COUNT_OF(strings)};
+    size_t rows[] = {heap.object_count, heap.ref_count, COUNT_OF(strings), COUNT_OF(runs), 1};
     struct chunk_fuzz_prefix prefix = {(uint16_t)kind, (uint16_t)rows[kind],
                                        (uint16_t)heap.object_count, 0};
     struct chunk_head head = {
@@ -44,6 +54,9 @@ static size_t make_input(enum chunk_kind kind, uint64_t seed, uint8_t *input)
     size_t size = kind == CHUNK_OBJECTS ? chunk_encode_objects(&scratch, &head, heap.objects, raw)
                   : kind == CHUNK_REFS
                       ? chunk_encode_refs(&scratch, &head, chunk_fuzz_owners(), heap.refs, raw)
+                  : kind == CHUNK_VALUES ? chunk_encode_values(&scratch, &head, runs, cells, raw)
+                  : kind == CHUNK_VALUE_LAYOUTS
+                      ? (size_t)((uint8_t *)mempcpy(raw, layout, sizeof layout) - raw)
                       : chunk_encode_strings(&scratch, &head, strings, raw);
     fixture_heap_free(&heap);
     return sizeof prefix + size;
@@ -61,9 +74,10 @@ static void mutated_chunks_are_refused_or_decode_within_range(void)
 {
     static uint8_t input[MAX_RAW_SIZE];
     size_t accepted = 0, refused = 0;
-    for (uint64_t trial = 0; trial < 24; trial++) {
+    for (uint64_t trial = 0; trial < UINT64_C(8) * CHUNK_KIND_COUNT; trial++) {
         uint64_t seed = trial;
-        size_t size = make_input((enum chunk_kind)(trial % CHUNK_KIND_COUNT), trial / 3, input);
+        size_t size = make_input((enum chunk_kind)(trial % CHUNK_KIND_COUNT),
+                                 trial / CHUNK_KIND_COUNT, input);
         CU_ASSERT(chunk_fuzz_accepts(input, size));
         save_as_fuzz_seed(input, size, trial);
         for (int round = 0; round < 300; round++) {

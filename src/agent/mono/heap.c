@@ -7,6 +7,7 @@
 
 #include "agent/mono/quick_counts.h"
 #include "agent/mono/sgen.h"
+#include "agent/walk_values.h"
 
 /* A block of the old space. No such stretch of addresses is shared between spaces. */
 enum { BLOCK_BITS = 14, BLOCKS_BETWEEN_CLOCK_READS = 16, CALLS_BETWEEN_CLOCK_READS = 512 };
@@ -49,6 +50,16 @@ uint64_t heap_ask_size(MonoObject *object)
     return elements + (uint32_t)(low_bits - elements);
 }
 
+static uint32_t most_elements(MonoClass *array)
+{
+    MonoClass *element = mono_class_get_element_class(array);
+    if (!mono_class_is_valuetype(element) || is_ephemeron_array(array))
+        return 0;
+    unsigned type = (unsigned)mono_type_get_type(mono_class_get_type(element));
+    return value_type_size(type) || mono_class_is_enum(element) ? VALUE_KEPT_PRIMITIVES
+                                                                : ALL_ELEMENTS;
+}
+
 uint64_t heap_learn_size(struct shape *shape, MonoObject *object)
 {
     uint64_t size = heap_ask_size(object);
@@ -57,11 +68,14 @@ uint64_t heap_learn_size(struct shape *shape, MonoObject *object)
     MonoClass *klass = mono_object_get_class(object);
     int type = mono_type_get_type(mono_class_get_type(klass));
     if (type == MONO_TYPE_ARRAY) {
-        shape->kind = SHAPE_WITH_BOUNDS;
+        *shape = (struct shape){.kind = SHAPE_WITH_BOUNDS,
+                                .most_elements = most_elements(klass),
+                                .bounded_element_size = (uint32_t)mono_array_element_size(klass)};
     } else if (type == MONO_TYPE_SZARRAY) {
         *shape = (struct shape){.base_size = ARRAY_DATA_OFFSET,
                                 .element_size = (uint32_t)mono_array_element_size(klass),
                                 .length_offset = ARRAY_LENGTH_OFFSET,
+                                .most_elements = most_elements(klass),
                                 .kind = is_ephemeron_array(klass) ? SHAPE_EPHEMERONS : SHAPE_PLAIN};
     } else if (type == MONO_TYPE_STRING) {
         *shape = (struct shape){.base_size = STRING_DATA_OFFSET + sizeof(uint16_t),
@@ -220,6 +234,29 @@ static inline void add_references(struct visit *visit, struct object_cursor curs
     walk_end_object(walk, &cursor);
 }
 
+static inline struct value_span span_of_array(const struct shape *shape, const MonoObject *array)
+{
+    return value_span_of_array(ARRAY_DATA_OFFSET, shape->element_size + shape->bounded_element_size,
+                               heap_read_length(array, ARRAY_LENGTH_OFFSET), shape->most_elements);
+}
+
+static struct value_span span_of(const struct visit *visit, const struct shape *shape,
+                                 const MonoObject *object)
+{
+    if (!shape->element_size && shape->kind != SHAPE_WITH_BOUNDS)
+        return (struct value_span){.first = OBJECT_HEADER_SIZE / 8,
+                                   .count = (shape->base_size + 7 - OBJECT_HEADER_SIZE) / 8};
+    struct value_span span = span_of_array(shape, object);
+    struct sgen_element element = {0};
+    if (visit->sgen && span.count)
+        element = sgen_element_of(object);
+    if (element.slots && element.slot_count <= VALUE_MAX_PERIOD) {
+        span.period = element.slot_count;
+        span.references = element.slots;
+    }
+    return span;
+}
+
 static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_size, uintptr_t count,
                          MonoObject **targets, uintptr_t *offsets, void *context)
 {
@@ -246,14 +283,26 @@ static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
     if (unlikely(shape->kind == SHAPE_EPHEMERONS))
         add_ephemerons(walk, object);
 
-    if (unlikely(walk->request.flags & TAKE_STRINGS) && shape->kind == SHAPE_STRING)
+    if (unlikely(walk->request.flags & TAKE_STRINGS) && shape->kind == SHAPE_STRING) {
         walk_add_string(walk, number, address, size,
                         (const uint16_t *)(address + STRING_DATA_OFFSET),
                         heap_read_length(object, STRING_LENGTH_OFFSET));
-    else
-        add_references(visit, walk_begin_object(walk, number, address, size), count, targets,
-                       offsets);
+        return 0;
+    }
+    struct object_cursor cursor = walk_begin_object(walk, number, address, size);
+    if (unlikely(walk->request.flags & TAKE_VALUES)) {
+        /* A copy, so that the cursor of a walk without values stays in registers. */
+        struct object_cursor after = cursor;
+        walk_add_values(walk, &after, (const uint64_t *)object, span_of(visit, shape, object));
+        cursor = after;
+    }
+    add_references(visit, cursor, count, targets, offsets);
     return 0;
+}
+
+static inline uint32_t value_slots_of(const struct shape *shape, uint32_t references)
+{
+    return value_slots_between(OBJECT_HEADER_SIZE / 8, (shape->base_size + 7) / 8, references);
 }
 
 static struct usual_form find_form(struct walk *walk, const struct shape *shape, uint32_t number,
@@ -261,11 +310,20 @@ static struct usual_form find_form(struct walk *walk, const struct shape *shape,
 {
     uint32_t slots = 0;
     bool has_text = shape->kind == SHAPE_STRING && (walk->request.flags & TAKE_STRINGS);
+    bool has_values = walk->request.flags & TAKE_VALUES;
+    if (has_text && has_values)
+        return walk_text_form(number);
     if (has_text || (shape->kind != SHAPE_PLAIN && shape->kind != SHAPE_STRING) ||
         !sgen_reference_slots(object, &slots))
         return (struct usual_form){0};
-    return shape->element_size ? walk_plain_form(number)
-                               : walk_declare_shape(walk, number, shape->base_size, slots);
+    if (shape->element_size)
+        return walk_plain_form(number);
+    if (!has_values)
+        return walk_declare_shape(walk, number, shape->base_size, slots);
+    if (shape->base_size > SHAPE_SLOTS * sizeof(uint64_t))
+        return (struct usual_form){0};
+    return walk_declare_shape_with_values(walk, number, shape->base_size, slots,
+                                          value_slots_of(shape, slots));
 }
 
 /* The runtime would go through its nulls with no call in which to look at the clock. */
@@ -304,9 +362,24 @@ static __attribute__((noinline)) void record_unusual_object(struct visit *visit,
         shape->form = find_form(visit->walk, shape, number, object);
 }
 
-static void record_bare_object(MonoObject *object, size_t slot_size, void *context)
+/* NULL if the object must take the slow path after all. */
+static inline uint8_t *put_with_values(uint8_t *at, const struct shape *shape,
+                                       const MonoObject *object, uint64_t size)
 {
-    struct visit *visit = context;
+    const uint64_t *slots = (const uint64_t *)object;
+    if (!shape->element_size)
+        return walk_put_shaped_with_values(at, shape->form,
+                                           value_slots_of(shape, shape->form.slots), slots);
+    if (shape->kind == SHAPE_STRING)
+        return walk_put_text(at, shape->form, size,
+                             (const uint16_t *)((uintptr_t)object + STRING_DATA_OFFSET),
+                             heap_read_length(object, STRING_LENGTH_OFFSET));
+    return walk_put_plain_with_values(at, shape->form, size, slots, span_of_array(shape, object));
+}
+
+static inline __attribute__((always_inline)) void
+record_directly(MonoObject *object, size_t slot_size, struct visit *visit, bool has_values)
+{
     struct walk *walk = visit->walk;
     if (unlikely(enters_block(visit, object)))
         begin_block(visit, object, slot_size);
@@ -318,12 +391,27 @@ static void record_bare_object(MonoObject *object, size_t slot_size, void *conte
         record_unusual_object(visit, object, slot_size, number);
         return;
     }
+    uint8_t *at = walk_room_for_usual(walk, (uintptr_t)object);
+    at = has_values            ? put_with_values(at, shape, object, size)
+         : shape->element_size ? walk_put_plain(at, shape->form, size)
+                               : walk_put_shaped(at, shape->form, (const uint64_t *)object);
+    if (has_values && unlikely(!at)) {
+        record_unusual_object(visit, object, slot_size, number);
+        return;
+    }
     tally->count++;
     tally->bytes += size;
-    uint8_t *at = walk_room_for_usual(walk, (uintptr_t)object);
-    at = shape->element_size ? walk_put_plain(at, shape->form, size)
-                             : walk_put_shaped(at, shape->form, (const uint64_t *)object);
     walk_end_usual(walk, at, (uintptr_t)object + ((size + 7) & ~UINT64_C(7)));
+}
+
+static void record_bare_object(MonoObject *object, size_t slot_size, void *visit)
+{
+    record_directly(object, slot_size, visit, false);
+}
+
+static void record_with_values(MonoObject *object, size_t slot_size, void *visit)
+{
+    record_directly(object, slot_size, visit, true);
 }
 
 static void run_full(struct visit *visit)
@@ -334,7 +422,10 @@ static void run_full(struct visit *visit)
     if (!visit->sgen)
         run(visit, record_object);
     else if (!setjmp(visit->way_out))
-        sgen_each_object(visit->sgen, record_bare_object, visit);
+        sgen_each_object(visit->sgen,
+                         visit->walk->request.flags & TAKE_VALUES ? record_with_values
+                                                                  : record_bare_object,
+                         visit);
     visit->report = NULL;
 }
 

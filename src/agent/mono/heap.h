@@ -28,7 +28,9 @@ struct shape {
     uint32_t element_size; /* 0 unless it is a string or an array */
     uint32_t length_offset;
     enum shape_kind kind;
-    struct usual_form form; /* on a known build; set anew by each full walk */
+    struct usual_form form;        /* on a known build; set anew by each full walk */
+    uint32_t most_elements;        /* of an array, whose values are kept */
+    uint32_t bounded_element_size; /* with SHAPE_WITH_BOUNDS */
 };
 
 struct heap_classes {

@@ -46,6 +46,8 @@ libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
 	src/agent/mono/stacks.c \
 	src/agent/mono/stacks.h \
 	src/agent/mono/state.h \
+	src/agent/mono/value_fields.c \
+	src/agent/mono/value_fields.h \
 	src/agent/mono/statics.c \
 	src/agent/mono/statics.h
 # Mono's own symbols are found in the process that loads the agent.

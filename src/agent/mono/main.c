@@ -15,6 +15,7 @@
 #include "agent/mono/sgen.h"
 #include "agent/mono/snapshot.h"
 #include "agent/mono/state.h"
+#include "agent/mono/value_fields.h"
 #include "agent/profile.h"
 #include "agent/resident.h"
 
@@ -113,6 +114,18 @@ static bool describe_layout(void *session, uintptr_t vtable, struct message *lay
     return gate_call(ask_for_layout, &(struct question){(MonoVTable *)vtable, layout});
 }
 
+static void ask_for_values(void *context)
+{
+    struct question *question = context;
+    value_fields_describe(mono_vtable_class(question->vtable), question->answer);
+}
+
+static bool describe_values(void *session, uintptr_t vtable, struct message *layout)
+{
+    (void)session;
+    return gate_call(ask_for_values, &(struct question){(MonoVTable *)vtable, layout});
+}
+
 static const struct runtime mono_runtime = {
     .open = open_session,
     .close = close_session,
@@ -123,7 +136,9 @@ static const struct runtime mono_runtime = {
     .follow = follow,
     .tick = profiling_tick,
     .unfollow = unfollow,
-    .describer = {describe, describe_layout},
+    .describer = {.describe = describe,
+                  .describe_layout = describe_layout,
+                  .describe_values = describe_values},
 };
 
 static void forget_classes_of(struct session *session, void *domain)

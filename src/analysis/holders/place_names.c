@@ -162,5 +162,6 @@ bool places_describe(const struct places *places, uint32_t holder, struct leak_s
     suspect->has_more_entries =
         !branch || cargo_multiplies(growth, holder, growth_class_id(growth, branch));
     return find_path(places, holder, place->example, true, &suspect->path, error) &&
-           find_path(places, holder, end, false, &suspect->trunk, error);
+           find_path(places, holder, end, false, &suspect->trunk, error) &&
+           table_keys_find(growth->scene.heap, &suspect->trunk, &suspect->keys, error);
 }

@@ -6,6 +6,7 @@
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/field_names.h"
 #include "agent/coreclr/snapshot/method.h"
+#include "agent/coreclr/snapshot/value_fields.h"
 
 /* Needs the unload lock. Returns how many sessions there are then. */
 static int replace_session(struct profiler *profiler, struct session *from, struct session *to)
@@ -75,6 +76,12 @@ static bool describe_layout(void *context, uintptr_t class, struct message *layo
     return session->local && field_names_describe(session->context, session->local, class, layout);
 }
 
+static bool describe_values(void *context, uintptr_t class, struct message *layout)
+{
+    struct session *session = context;
+    return session->local && value_fields_describe(session->context, session->local, class, layout);
+}
+
 const struct runtime coreclr_runtime = {
     .open = open_session,
     .close = close_session,
@@ -85,5 +92,7 @@ const struct runtime coreclr_runtime = {
     .follow = follow,
     .tick = followers_tick,
     .unfollow = followers_stop,
-    .describer = {.describe = describe_class, .describe_layout = describe_layout},
+    .describer = {.describe = describe_class,
+                  .describe_layout = describe_layout,
+                  .describe_values = describe_values},
 };

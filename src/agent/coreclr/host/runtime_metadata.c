@@ -1,5 +1,7 @@
 #include "agent/coreclr/host/runtime_metadata.h"
 
+#include "wire/values.h"
+
 enum import_slot {
     IMPORT_CLOSE_ENUM = 3,
     IMPORT_GET_TYPE_DEF_PROPS = 12,
@@ -22,8 +24,8 @@ static struct com_object *import_of(const struct metadata *metadata)
 static bool ask(struct com_object *import, uint32_t token, struct metadata_item *item,
                 uint16_t *units)
 {
-    uint32_t room = units ? LONGEST_NAME : 0, owner = 0, size = 0;
-    const uint8_t *bytes = NULL;
+    uint32_t room = units ? LONGEST_NAME : 0, owner = 0, size = 0, constant_type = 0;
+    const uint8_t *bytes = NULL, *constant = NULL;
     hresult result = COM_FAIL;
     switch (TOKEN_KIND(token)) {
     case TOKEN_TYPE_DEFINITION:
@@ -38,7 +40,10 @@ static bool ask(struct com_object *import, uint32_t token, struct metadata_item 
         break;
     case TOKEN_FIELD:
         result = COM_CALL(import, IMPORT_GET_FIELD_PROPS, token, NULL, units, room, NULL,
-                          &item->flags, &bytes, &size);
+                          &item->flags, &bytes, &size, &constant_type, &constant, NULL);
+        if (constant)
+            item->constant =
+                (struct signature){constant, constant + value_type_size(constant_type)};
         if (result < 0 || !bytes ||
             !metadata_item_set_type(item, (struct signature){bytes, bytes + size}))
             return false;

@@ -2,6 +2,7 @@
 
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/snapshot/known_classes.h"
+#include "agent/coreclr/snapshot/object_values.h"
 
 /* How many of an object's references are compared with the API's. */
 enum { CHECKED_REFERENCES = 32, MAX_PLAUSIBLE_SERIES = 1 << 16 };
@@ -130,6 +131,9 @@ static bool visit_identified(struct heap_walk *heap, uintptr_t object, uintptr_t
     if (heap->is_full) {
         struct api_references found = {.heap = heap, .size = size};
         found.cursor = walk_begin_object(heap->walk, number, object, reported_size(size));
+        if (heap->wants_values)
+            walk_add_values(heap->walk, &found.cursor, pointer_to(object),
+                            object_value_span(heap, object, size));
         /* A refusal must not pass for an object that refers to nothing. */
         heap->is_lost |= COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object,
                                   write_api_reference, &found) < 0;

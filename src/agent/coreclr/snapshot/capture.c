@@ -170,6 +170,11 @@ static void explain_method(struct capture *capture)
 static bool check_request(struct capture *capture)
 {
     const struct take_request *request = &capture->walk->request;
+    if (request->flags & TAKE_VALUES && !(clr_knows(&capture->profiler->layout, PART_OBJECTS) &&
+                                          clr_knows(&capture->profiler->layout, PART_TYPES)))
+        return session_fail(capture->session, FAILURE_UNSUPPORTED,
+                            "heapdb does not know how this runtime stores fields; use --full in "
+                            "place of --values, or a newer heapdb");
     if (request->flags & TAKE_STRINGS && !clr_knows(&capture->profiler->layout, PART_OBJECTS))
         return session_fail(capture->session, FAILURE_UNSUPPORTED,
                             "heapdb does not know how this runtime stores strings; use --full in "

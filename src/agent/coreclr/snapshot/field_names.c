@@ -7,10 +7,6 @@
 /* A class with more fields, or references, than these has the rest unnamed. */
 enum { MAX_FIELDS = 2048, MAX_NAMED_REFERENCES = 2048, MAX_EMBEDDING = 32 };
 
-struct field_place {
-    uint32_t token, offset;
-};
-
 struct field_namer {
     struct profiler *profiler;
     const struct struct_index *structs;
@@ -41,11 +37,11 @@ static bool find_field(struct profiler *profiler, uintptr_t class, uint64_t offs
     return true;
 }
 
-static bool is_inline_array(const struct field_namer *namer, const struct class_info *class)
+bool class_is_inline_array(struct profiler *profiler, const struct struct_index *structs,
+                           const struct class_info *class)
 {
-    struct profiler *profiler = namer->profiler;
     if (!clr_is(&profiler->layout, CLR_HAS_INLINE_ARRAYS) ||
-        class->parent != namer->structs->types.value_type_class)
+        class->parent != structs->types.value_type_class)
         return false;
     return metadata_has_attribute(modules_metadata(&profiler->modules, class->module, class->token),
                                   class->token,
@@ -85,7 +81,9 @@ static void name_offset(const struct field_namer *namer, uint64_t offset, struct
         class = struct_index_find(namer->structs, namer->profiler, &owner, field.type);
         offset -= place.offset;
         /* An inline array declares one field, and repeats it. */
-        uint64_t size = is_inline_array(namer, &owner) ? field_size(&owner, field.type, class) : 0;
+        uint64_t size = class_is_inline_array(namer->profiler, namer->structs, &owner)
+                            ? field_size(&owner, field.type, class)
+                            : 0;
         if (size) {
             text_add(name, "[");
             text_add_number(name, offset / size);

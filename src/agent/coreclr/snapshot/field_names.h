@@ -4,6 +4,14 @@
 
 #include "agent/coreclr/snapshot/struct_index.h"
 
+/* As the API's GetClassLayout gives it. */
+struct field_place {
+    uint32_t token, offset;
+};
+
+bool class_is_inline_array(struct profiler *profiler, const struct struct_index *structs,
+                           const struct class_info *class);
+
 /* Adds all of WIRE_LAYOUT after the class number. False for a class without references, and on a
  * version whose layout is not known. */
 bool field_names_describe(struct profiler *profiler, const struct struct_index *structs,

@@ -9,6 +9,7 @@
 #include "agent/coreclr/host/runtime_library.h"
 #include "agent/coreclr/snapshot/api_visit.h"
 #include "agent/coreclr/snapshot/known_classes.h"
+#include "agent/coreclr/snapshot/object_values.h"
 #include "agent/coreclr/snapshot/range_walk.h"
 #include "clr/object_ranges.h"
 
@@ -39,11 +40,12 @@ static uintptr_t find_first_thread(struct com_object *info)
 bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct walk *walk)
 {
     *heap = (struct heap_walk){.walk = walk,
-                               .known = known_classes_create(walk),
+                               .known = known_classes_create(walk, profiler->info),
                                .info = profiler->info,
                                .layout = &profiler->layout,
                                .is_full = walk->request.flags & TAKE_FULL,
                                .wants_strings = walk->request.flags & TAKE_STRINGS,
+                               .wants_values = walk->request.flags & TAKE_VALUES,
                                .uses_api = getenv(USE_API_VARIABLE) ||
                                            !clr_knows(&profiler->layout, PART_OBJECTS),
                                .is_unaided = profiler->walks_unaided,
@@ -141,6 +143,9 @@ __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap,
             .walk = walk,
             .object = object,
             .cursor = walk_begin_object(walk, number, object, reported_size(size))};
+        if (heap->wants_values)
+            walk_add_values(walk, &writer.cursor, pointer_to(object),
+                            object_value_span(heap, object, size));
         struct reference_runs runs = {0};
         if (size > SMALL_ARRAY_SIZE)
             runs = class_reference_runs(class, size);
@@ -217,7 +222,7 @@ static int32_t on_full_object(uintptr_t object, void *heap)
     return visit_reported_object(heap, object, true);
 }
 
-static int32_t on_object_ask_api(uintptr_t object, void *heap)
+static int32_t on_object_visit_slowly(uintptr_t object, void *heap)
 {
     return heap_walk_visit(heap, object);
 }
@@ -334,9 +339,9 @@ bool heap_walk_suspended(struct heap_walk *heap)
     if (!is_floor && !heap->knows_ranges && !heap->is_lost) {
         heap->note = "walked by the runtime, as the GC's regions were not found, "
                      "which makes the pause longer";
-        enumerate(heap, heap->uses_api  ? on_object_ask_api
-                        : heap->is_full ? on_full_object
-                                        : on_census_object);
+        enumerate(heap, heap->uses_api || heap->wants_values ? on_object_visit_slowly
+                        : heap->is_full                      ? on_full_object
+                                                             : on_census_object);
     }
     return finish(heap);
 }

@@ -19,7 +19,7 @@ struct heap_walk {
     struct known_classes *known;
     const struct profiler *profiler;
     struct com_object *info;
-    bool is_full, wants_strings;
+    bool is_full, wants_strings, wants_values;
     bool uses_api;    /* the direct reading is off, or has proved wrong */
     bool is_lost;     /* the walk could not find its way through the heap */
     const char *note; /* why it was slower than usual; a constant, as a child may set it */

@@ -1,5 +1,7 @@
 #include "agent/coreclr/snapshot/known_classes.h"
 
+#include "agent/coreclr/snapshot/object_values.h"
+
 static void book(struct census *census, uint32_t number, struct tally tally)
 {
     struct known_classes *known = (struct known_classes *)census;
@@ -12,7 +14,7 @@ static void book(struct census *census, uint32_t number, struct tally tally)
     walk_skip_ahead(known->walk, (uint32_t)tally.count);
 }
 
-struct known_classes *known_classes_create(struct walk *walk)
+struct known_classes *known_classes_create(struct walk *walk, struct com_object *info)
 {
     struct known_classes *known = agent_map(sizeof *known);
     if (!known)
@@ -20,6 +22,7 @@ struct known_classes *known_classes_create(struct walk *walk)
     agent_prefault(known, sizeof *known);
     known->census = (struct census){known->entries, known->numbers, CACHE_LARGE, book};
     known->walk = walk;
+    known->info = info;
     return known;
 }
 
@@ -54,6 +57,8 @@ void known_classes_learn(struct known_classes *known, const struct method_table 
                          uint32_t number)
 {
     struct known_class *entry = census_learn(&known->census, class, number);
-    if (entry && known->walk->request.flags & TAKE_FULL)
+    if (entry && known->walk->request.flags & TAKE_VALUES)
+        entry->form = object_values_form(known->walk, known->info, class, number);
+    else if (entry && known->walk->request.flags & TAKE_FULL)
         entry->form = find_form(known->walk, class, number);
 }

@@ -3,18 +3,20 @@
 #ifndef HEAPDB_CORECLR_KNOWN_CLASSES_H
 #define HEAPDB_CORECLR_KNOWN_CLASSES_H
 
+#include "agent/coreclr/host/com.h"
 #include "agent/coreclr/snapshot/census.h"
 
 struct known_classes {
     struct census census;
     struct walk *walk;
+    struct com_object *info;
     uint64_t free_bytes;
     _Alignas(64) struct known_class entries[CACHE_LARGE];
     uint32_t numbers[CACHE_LARGE];
 };
 
 /* Faults it in. */
-struct known_classes *known_classes_create(struct walk *walk);
+struct known_classes *known_classes_create(struct walk *walk, struct com_object *info);
 void known_classes_destroy(struct known_classes *known);
 
 /* As `census_entry`, with nothing to load. */

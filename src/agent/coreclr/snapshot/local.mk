@@ -12,6 +12,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/known_classes.c src/agent/coreclr/snapshot/known_classes.h \
 	src/agent/coreclr/snapshot/loaded_types.c src/agent/coreclr/snapshot/loaded_types.h \
 	src/agent/coreclr/snapshot/method.c src/agent/coreclr/snapshot/method.h \
+	src/agent/coreclr/snapshot/object_values.c src/agent/coreclr/snapshot/object_values.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \
 	src/agent/coreclr/snapshot/stack_methods.c src/agent/coreclr/snapshot/stack_methods.h \
@@ -19,4 +20,5 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/static_list.h \
 	src/agent/coreclr/snapshot/static_roots.c \
 	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h \
-	src/agent/coreclr/snapshot/struct_index.c src/agent/coreclr/snapshot/struct_index.h
+	src/agent/coreclr/snapshot/struct_index.c src/agent/coreclr/snapshot/struct_index.h \
+	src/agent/coreclr/snapshot/value_fields.c src/agent/coreclr/snapshot/value_fields.h

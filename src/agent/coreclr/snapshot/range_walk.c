@@ -1,6 +1,7 @@
 #include "agent/coreclr/snapshot/range_walk.h"
 
 #include "agent/coreclr/snapshot/known_classes.h"
+#include "agent/coreclr/snapshot/object_values.h"
 #include "clr/object_ranges.h"
 
 static bool has_class(struct heap_walk *heap, uintptr_t object)
@@ -66,8 +67,8 @@ static bool count_ranges(struct heap_walk *heap)
 
 /* The pause is this loop's time. It calls nothing, so all that it needs stays in registers.
  * Returns the first object that it has not written. */
-static __attribute__((noinline)) uintptr_t write_usual_objects(struct heap_walk *heap,
-                                                               uintptr_t object, uintptr_t end)
+static inline __attribute__((always_inline)) uintptr_t
+write_usual(struct heap_walk *heap, uintptr_t object, uintptr_t end, bool has_values)
 {
     struct walk *walk = heap->walk;
     struct known_classes *known = heap->known;
@@ -78,13 +79,26 @@ static __attribute__((noinline)) uintptr_t write_usual_objects(struct heap_walk 
         prefetch_objects_after(object);
         if (unlikely(!known_class_serves(entry, class)))
             break;
-        uintptr_t next = known_class_write(entry, object, end, &at, limit);
+        uintptr_t next = has_values ? known_class_write_with_values(entry, object, &at)
+                                    : known_class_write(entry, object, end, &at, limit);
         if (unlikely(next == object))
             break;
         object = next;
     }
     walk_end_usual(walk, at, object);
     return object;
+}
+
+static __attribute__((noinline)) uintptr_t write_usual_objects(struct heap_walk *heap,
+                                                               uintptr_t object, uintptr_t end)
+{
+    return write_usual(heap, object, end, false);
+}
+
+static __attribute__((noinline)) uintptr_t write_usual_values(struct heap_walk *heap,
+                                                              uintptr_t object, uintptr_t end)
+{
+    return write_usual(heap, object, end, true);
 }
 
 static bool write_ranges(struct heap_walk *heap)
@@ -95,7 +109,8 @@ static bool write_ranges(struct heap_walk *heap)
         heap_walk_set_place(heap, range->generation);
         while (object < end) {
             /* That loop reads an object without asking whether it fits. */
-            object = write_usual_objects(heap, object, end - SHAPE_SLOTS * sizeof(uintptr_t));
+            object = (heap->wants_values ? write_usual_values : write_usual_objects)(
+                heap, object, end - SHAPE_SLOTS * sizeof(uintptr_t));
             if (object < end)
                 object = step_slowly(heap, object, end);
         }

@@ -237,6 +237,7 @@ struct statics *statics_find(struct session *session)
                             .statics = statics,
                             .reader = {.clr = &statics->memory.clr}};
     pthread_mutex_lock(&profiler->unload_lock);
+    search.structs->has_all |= session->wants_values;
     struct_index_clear(search.structs, profiler);
     if (!loaded_types_visit(&search.structs->types, profiler, search.reader.clr, look_at_class,
                             &search))

@@ -31,8 +31,9 @@ void struct_index_add(struct struct_index *index, struct profiler *profiler, uin
 {
     const struct method_table *table = pointer_to(class);
     struct class_info info;
-    if ((table->flags & HAS_REFERENCES) && class_is_value_type(&index->types, class) &&
-        index->count < MAX_INDEXED_STRUCTS && class_info_read(profiler, class, &info))
+    if ((index->has_all || table->flags & HAS_REFERENCES) &&
+        class_is_value_type(&index->types, class) && index->count < MAX_INDEXED_STRUCTS &&
+        class_info_read(profiler, class, &info))
         index->entries[index->count++] =
             (struct indexed_struct){.name_hash = hash_type_name(profiler, info.module, info.token),
                                     .class = class,

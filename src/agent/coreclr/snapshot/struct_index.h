@@ -1,4 +1,4 @@
-/* The loaded structs that hold references. It gives the class of an embedded struct from its
+/* The loaded structs and enums. It gives the class of an embedded struct from its
  * field's signature, which the API cannot do without loading types. */
 #ifndef HEAPDB_CORECLR_STRUCT_INDEX_H
 #define HEAPDB_CORECLR_STRUCT_INDEX_H
@@ -13,6 +13,7 @@ enum { MAX_INDEXED_STRUCTS = 1 << 17 };
 struct struct_index {
     struct loaded_types types;
     uint64_t unload_count; /* the profiler's, when it was filled */
+    bool has_all;          /* or only the structs that hold references */
     size_t count;
     struct indexed_struct {
         uint64_t name_hash;
@@ -26,7 +27,7 @@ void struct_index_add(struct struct_index *index, struct profiler *profiler, uin
                       bool is_collectible);
 
 /* A struct with the layout of `type`, the type of a field of `owner`. Returns 0 when that is no
- * struct with references, or is in doubt. */
+ * struct of the index, or is in doubt. */
 uintptr_t struct_index_find(const struct struct_index *index, struct profiler *profiler,
                             const struct class_info *owner, struct signature type);
 
