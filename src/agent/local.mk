@@ -1,4 +1,5 @@
 agent_sources += \
+	src/agent/call_notes.c src/agent/call_notes.h \
 	src/agent/channel.c src/agent/channel.h \
 	src/agent/checkpoints.c src/agent/checkpoints.h \
 	src/agent/class_table.c src/agent/class_table.h \

@@ -241,3 +241,10 @@ void walk_add_live_sample(struct walk *walk, const uint64_t *numbers, size_t cou
     memcpy(at, stack, stack_size);
     walk->stream.at = at + stack_size;
 }
+
+void walk_add_part(struct walk *walk, enum wire_message type, const void *items, size_t size)
+{
+    uint8_t *at = begin_item(walk, type, size);
+    memcpy(at, items, size);
+    walk->stream.at = at + size;
+}

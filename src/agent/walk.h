@@ -287,5 +287,7 @@ void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t targ
 /* An item of WIRE_LIVE_SAMPLES: its numbers up to the frames, and those as they go on the wire. */
 void walk_add_live_sample(struct walk *walk, const uint64_t *numbers, size_t count,
                           const uint8_t *stack, size_t stack_size);
+/* Whole items of any other list, in far less than a block of the stream. */
+void walk_add_part(struct walk *walk, enum wire_message type, const void *items, size_t size);
 
 #endif

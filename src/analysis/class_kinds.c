@@ -70,6 +70,11 @@ static bool is_of_system_collections(const struct class_name *class)
 
 bool class_is_delegate(const struct class_layout *layout)
 {
+    /* Since .NET 11. A program's class may well have one of the two names. */
+    if (layout && layout->field_count >= 2 &&
+        strcmp(layout->fields[0].name, "_helperObject") == 0 &&
+        strcmp(layout->fields[1].name, "_target") == 0)
+        return true;
     for (size_t i = 0; layout && i < layout->field_count; i++)
         if (strcmp(layout->fields[i].name, "_invocationList") == 0 ||
             strcmp(layout->fields[i].name, "original_method_info") == 0)

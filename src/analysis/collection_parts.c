@@ -59,7 +59,8 @@ bool delegate_has_list(const char *delegate, const char *field, const char *clas
 {
     if (field && *field)
         return class_is_array(class) &&
-               (strcmp(field, "_invocationList") == 0 || strcmp(field, "delegates") == 0);
+               (strcmp(field, "_invocationList") == 0 || strcmp(field, "_helperObject") == 0 ||
+                strcmp(field, "delegates") == 0);
     return strcmp(class, "System.Object[]") == 0 &&
            (strstr(delegate, "EventHandler") || strstr(delegate, "System.Action") == delegate ||
             strstr(delegate, "System.Func<") == delegate);

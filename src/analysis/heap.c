@@ -195,6 +195,7 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_e
         (opened->namesakes = class_find_namesakes(opened->catalog, error)) &&
         ((opened->item_counts = calloc(1, sizeof *opened->item_counts)) ||
          error_no_memory(error)) &&
+        ((opened->calls = calloc(1, sizeof *opened->calls)) || error_no_memory(error)) &&
         snapshot_roots(store, snapshot->snapshot_id, &opened->roots, &opened->root_count, error) &&
         analyse(opened, parts, error);
     console_progress_end();
@@ -223,6 +224,9 @@ void heap_close(struct heap *heap)
     if (heap->item_counts)
         map_free(heap->item_counts);
     free(heap->item_counts);
+    if (heap->calls)
+        snapshot_calls_free(heap->calls);
+    free(heap->calls);
     free(heap->roots);
     free(heap->class_ids);
     free(heap->sizes);

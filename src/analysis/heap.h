@@ -8,6 +8,7 @@
 #include "analysis/memory.h"
 #include "base/map.h"
 #include "store/cache.h"
+#include "store/calls.h"
 #include "store/classes.h"
 
 /* What to have besides the roots, the class catalog and `paths`. */
@@ -21,6 +22,7 @@ struct heap {
     uint64_t *namesakes;     /* by class id: the bit for `has_namesake` in `class_traits` */
     struct map *item_counts; /* by object id: what `references_count_items` has counted so far */
     struct object_reader *reader;
+    struct snapshot_calls *calls; /* empty until `heap_load_calls` */
     struct root *roots;
     size_t root_count;
     struct path_tree paths;
@@ -83,6 +85,11 @@ bool heap_find_object(const struct heap *heap, const char *text, uint32_t *id, s
 /* `string->text` is NULL when the object has no stored value, and holds until the next call. */
 bool heap_string_of(const struct heap *heap, uint32_t id, struct string_value *string,
                     struct error *error);
+
+bool heap_load_calls(const struct heap *heap, struct error *error);
+/* What a delegate calls, as "Namespace.Class.Method". NULL for any other object, and when that is
+ * not known. Needs HEAP_OBJECTS. */
+bool heap_method_of(const struct heap *heap, uint32_t id, const char **method, struct error *error);
 
 /* Returned by value. Longer names are cut. */
 struct label {

@@ -52,3 +52,19 @@ bool heap_string_of(const struct heap *heap, uint32_t id, struct string_value *s
 {
     return object_reader_string_of(heap->reader, id, string, error);
 }
+
+bool heap_load_calls(const struct heap *heap, struct error *error)
+{
+    return snapshot_calls_load(heap->store, &heap->snapshot, heap->calls, error);
+}
+
+bool heap_method_of(const struct heap *heap, uint32_t id, const char **method, struct error *error)
+{
+    *method = NULL;
+    if (!class_is_delegate(class_catalog_layout(heap->catalog, heap->class_ids[id])))
+        return true;
+    if (!heap_load_calls(heap, error))
+        return false;
+    *method = snapshot_calls_method(heap->calls, snapshot_calls_note(heap->calls, id));
+    return true;
+}

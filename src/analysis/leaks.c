@@ -212,6 +212,7 @@ static void shorten_list(struct leak_list *list, size_t count)
         birthplace_free(&suspect->birthplace);
         path_free(&suspect->path);
         path_free(&suspect->trunk);
+        async_stack_free(&suspect->calls.stack);
     }
 }
 

@@ -2,6 +2,7 @@
 #ifndef HEAPDB_ANALYSIS_LEAKS_H
 #define HEAPDB_ANALYSIS_LEAKS_H
 
+#include "analysis/async_stacks.h"
 #include "analysis/birthplaces.h"
 #include "analysis/holder_name.h"
 #include "analysis/path.h"
@@ -37,6 +38,18 @@ enum leak_finding {
     FINDING_OUR_GC,      /* what our forced collection had just put in the finalizer queue */
 };
 
+enum { LEAK_MAX_CALLEES = 3 };
+
+/* The code that a suspect's objects will run, in the last snapshot. */
+struct leak_calls {
+    struct leak_callee {
+        const char *noun; /* "timer"; NULL ends the list */
+        struct label method;
+        uint32_t count;
+    } callees[LEAK_MAX_CALLEES];
+    struct async_stack stack; /* the commonest of its pending async calls; or zeroed */
+};
+
 struct leak_suspect {
     enum leak_finding finding;
     char *class;                         /* what piles up */
@@ -61,6 +74,7 @@ struct leak_suspect {
     char *birthplace_class; /* if none was sampled, another that multiplies there, and stands in; or
                                NULL */
     struct table_keys keys; /* of the trunk's dictionary, in a snapshot with values */
+    struct leak_calls calls;
 };
 
 /* The largest growth first, but conservative suspects after all others. */

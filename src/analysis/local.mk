@@ -1,4 +1,6 @@
 core_sources += \
+	src/analysis/async_graph.c src/analysis/async_graph.h \
+	src/analysis/async_stacks.c src/analysis/async_stacks.h \
 	src/analysis/backlinks.c src/analysis/backlinks.h \
 	src/analysis/budget.c src/analysis/budget.h \
 	src/analysis/budget_amount.c src/analysis/budget_amount.h \
@@ -14,6 +16,7 @@ core_sources += \
 	src/analysis/heap_labels.c \
 	src/analysis/heap_lookup.c \
 	src/analysis/holder_name.c src/analysis/holder_name.h \
+	src/analysis/holders/calls.c src/analysis/holders/calls.h \
 	src/analysis/holders/cargo.c src/analysis/holders/cargo.h \
 	src/analysis/holders/finalizers.c src/analysis/holders/finalizers.h \
 	src/analysis/holders/growth.c src/analysis/holders/growth.h \

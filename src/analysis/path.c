@@ -116,8 +116,12 @@ static bool add_stretch(const struct chain *chain, const struct stretch *stretch
         step.is_singleton =
             at > 0 && object_is_singleton(chain->heap, chain->hops[at - 1].object_id,
                                           chain->hops[at].slot, id);
-        if (!add_step(path, field.text, heap_class_of(chain->heap, id), step, error))
+        const char *method;
+        if (!add_step(path, field.text, heap_class_of(chain->heap, id), step, error) ||
+            !heap_method_of(chain->heap, id, &method, error))
             return false;
+        if (method && !(path->steps[path->step_count - 1].method = strdup(method)))
+            return error_no_memory(error);
     }
     return true;
 }
@@ -278,6 +282,7 @@ static void free_text(struct path *path)
     for (size_t i = 0; i < path->step_count; i++) {
         free(path->steps[i].field);
         free(path->steps[i].class);
+        free(path->steps[i].method);
     }
     free(path->steps);
     free(path->holder);

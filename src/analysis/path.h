@@ -9,6 +9,7 @@ enum { PATH_MAX_STEPS = 2048 };
 struct path_step {
     char *field;        /* what leads here from the step before; NULL at first, or when unknown */
     char *class;        /* NULL for a stretch of `repeats` hops that is left out */
+    char *method;       /* what a delegate calls, or NULL */
     uint32_t object_id; /* the last one, where the step repeats */
     uint32_t repeats;   /* how often the `cycle` steps that end here are taken; usually 1 */
     uint32_t cycle;

@@ -20,7 +20,7 @@ static int32_t slot_named(const struct class_layout *layout, const char *name)
 /* Any class may have a `_target`, so the field for further subscribers must be there too. */
 static int32_t target_slot_of(const struct class_layout *layout)
 {
-    if (slot_named(layout, "_invocationList"))
+    if (slot_named(layout, "_invocationList") || slot_named(layout, "_helperObject"))
         return slot_named(layout, "_target");
     return slot_named(layout, "delegates") ? slot_named(layout, "m_target") : 0;
 }

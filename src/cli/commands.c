@@ -28,10 +28,10 @@ const char *const command_group_titles[] = {
 static const struct {
     const char *word, *command;
 } synonyms[] = {
-    {"dump", "collect"}, {"snapshot", "collect"}, {"attach", "collect"}, {"dumpheap", "report"},
-    {"top", "report"},   {"analyze", "report"},   {"compare", "diff"},   {"ls", "list"},
-    {"query", "sql"},    {"gcroot", "paths"},     {"dumpobj", "show"},   {"monitor", "record"},
-    {"run", "record"},   {"convert", "export"},   {NULL, NULL},
+    {"dump", "collect"}, {"snapshot", "collect"}, {"attach", "collect"},  {"dumpheap", "report"},
+    {"top", "report"},   {"analyze", "report"},   {"compare", "diff"},    {"ls", "list"},
+    {"query", "sql"},    {"gcroot", "paths"},     {"dumpobj", "show"},    {"monitor", "record"},
+    {"run", "record"},   {"convert", "export"},   {"dumpasync", "async"}, {NULL, NULL},
 };
 
 bool command_find(const char *name, const struct command **command, struct error *error)

@@ -1,5 +1,6 @@
 command_sources += \
 	src/cli/allocs.c \
+	src/cli/async.c \
 	src/cli/check.c \
 	src/cli/checkpoints.c \
 	src/cli/collect.c \

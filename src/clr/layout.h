@@ -19,7 +19,8 @@ enum clr_part {
     PART_STATICS,
     PART_REGIONS,
     PART_ALLOCATION,
-    PART_ROOTS
+    PART_ROOTS,
+    PART_CALLS
 };
 
 /* In place of a value; see layout_table.h. */

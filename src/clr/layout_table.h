@@ -173,4 +173,9 @@ ITEM(PROTECTED_NEXT,            ROOTS, FIXED,   "GCFrame.Next", 8,              
 ITEM(PROTECTED_THREAD,          ROOTS, CHECKED, NULL, 8,                                 ALL(8))
 ITEM(PROTECTED_SLOTS,           ROOTS, FIXED,   "GCFrame.ObjRefs", 8,                    ALL(16))
 ITEM(PROTECTED_COUNT,           ROOTS, FIXED,   "GCFrame.NumObjRefs", 4,                 ALL(24))
+
+/* --- Tasks and delegates, whose fields are found by name. No descriptor tells what their values mean --- */
+ITEM(KNOWS_TASKS_AND_DELEGATES, CALLS, FIXED, NULL, 0,                                   TRIED(1))
+ITEM(PRECODES_HAVE_CELLS,       CALLS, FIXED, NULL, 0,                                   0, 1, 1, 1, 1, 1,  1)
+ITEM(RESUME_ADDRESS,            CALLS, FIXED, "AsyncResumeInfo.DiagnosticIP", 8,         NONE, NONE, NONE, NONE, NONE, 8,  8)
 // clang-format on

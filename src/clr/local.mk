@@ -17,6 +17,7 @@ clr_sources = \
 	src/clr/names.c src/clr/names.h \
 	src/clr/object.h \
 	src/clr/object_ranges.c src/clr/object_ranges.h \
+	src/clr/precodes.c src/clr/precodes.h \
 	src/clr/regions.c src/clr/regions.h \
 	src/clr/row_table.c src/clr/row_table.h \
 	src/clr/signature.c src/clr/signature.h \

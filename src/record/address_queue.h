@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "record/scratch.h"
+#include "wire/calls.h"
 
 struct queued {
     uint64_t address;
@@ -20,6 +21,7 @@ struct queued {
             bool is_conservative;
         } root;
         uint64_t dependent; /* the address of the value that this key keeps */
+        struct call_note call;
     };
 };
 

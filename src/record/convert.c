@@ -28,6 +28,7 @@ struct converter {
     struct conversion *conversion;
     struct heap_parts *parts;
     struct snapshot_writer *writer;
+    struct call_writer calls;
     struct address_index index;
     struct address_queue runs;
     uint32_t object_count, written_count;
@@ -234,6 +235,8 @@ static bool write_object(struct converter *converter, struct streamed_object *ob
         .space = converter->parts->objects.space,
     };
     return advance_batch(converter, error) &&
+           call_parts_write(&converter->parts->calls, &converter->calls, object->address,
+                            converter->written_count, error) &&
            (object->form != OBJECT_TEXT || add_text(converter, object, error)) &&
            (!object->words.end_slot || add_values(converter, object, error)) &&
            add_roots(converter, object, error) && add_references(converter, object, error);
@@ -271,6 +274,7 @@ bool convert_heap(struct conversion *conversion, struct snapshot_writer *writer,
     struct converter converter = {.conversion = conversion,
                                   .parts = conversion->parts,
                                   .writer = writer,
+                                  .calls = snapshot_writer_calls(writer),
                                   .index.scratch = &conversion->parts->scratch,
                                   .runs.scratch = &conversion->parts->scratch};
     conversion->parts->objects.has_values = conversion->value_layouts != NULL;
@@ -282,6 +286,8 @@ bool convert_heap(struct conversion *conversion, struct snapshot_writer *writer,
     while (ok && converter.runs.count)
         ok = write_lowest_run(&converter, error);
     ok = ok && flush_batch(&converter, error);
+    ok = ok && call_writer_finish(&converter.calls, &conversion->parts->calls.methods, error);
+    call_writer_free(&converter.calls);
     console_progress_end();
     address_queue_free(&converter.runs);
     address_index_free(&converter.index);

@@ -10,6 +10,7 @@ void heap_parts_init(struct heap_parts *parts, struct spool *spool, struct scrat
     *parts = (struct heap_parts){.scratch = scratch,
                                  .objects.spool = spool,
                                  .roots.scratch = &parts->scratch,
+                                 .calls.notes.scratch = &parts->scratch,
                                  .dependents.scratch = &parts->scratch};
 }
 
@@ -19,6 +20,7 @@ void heap_parts_clear(struct heap_parts *parts)
     address_queue_free(&parts->roots);
     address_queue_free(&parts->dependents);
     map_free(&parts->root_names);
+    call_parts_free(&parts->calls);
     free(parts->loaders);
     live_parts_free(&parts->live);
     heap_parts_init(parts, parts->objects.spool, parts->scratch);

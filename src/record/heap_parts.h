@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "record/address_queue.h"
+#include "record/call_parts.h"
 #include "record/live_parts.h"
 #include "record/object_stream.h"
 #include "wire/decoder.h"
@@ -13,6 +14,7 @@ struct heap_parts {
     struct object_stream objects; /* stays in the spool until the snapshot is complete */
     struct address_queue roots, dependents;
     struct map root_names;
+    struct call_parts calls;
     struct live_parts live;
     uint64_t *loaders; /* by class number: the address that each instance keeps, or 0 */
     size_t loader_capacity;

@@ -174,6 +174,10 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         return heap_parts_add_roots(&intake->parts, decoder, error);
     case WIRE_ROOT_BATCHES:
         return heap_parts_add_batches(&intake->parts, decoder, error);
+    case WIRE_CALL_NOTES:
+        return call_parts_add_notes(&intake->parts.calls, decoder, error);
+    case WIRE_CALL_METHODS:
+        return call_parts_add_methods(&intake->parts.calls, decoder, error);
     case WIRE_LIVE_SAMPLES:
         return live_parts_add(&intake->parts.live, decoder, error);
     case WIRE_LINKS:

@@ -29,6 +29,7 @@ static const struct sign {
     const char *advice;
 } signs[] = {
     {"_invocationList", NULL, true, event},
+    {"_helperObject", "System.Delegate+Wrapper\\[]", true, event},
     {"delegates", "System.Delegate\\[]", true, event},
     {NULL, "System.Threading.TimerQueue", false, timer},
     {NULL, "System.Threading.Timer+Scheduler", false, timer},

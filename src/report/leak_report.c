@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/console.h"
+#include "report/async_report.h"
 #include "report/birthplace_words.h"
 #include "report/leak_advice.h"
 #include "report/leak_keys.h"
@@ -54,6 +55,7 @@ static void print_suspect(FILE *out, const struct leak_report *report, size_t at
     print_trend(out, suspect, report->compared_count, indent);
     if (suspect->path.holder)
         path_print(out, &suspect->path, indent, has_full_paths);
+    leak_calls_print(out, &suspect->calls, indent);
     struct label birthplace;
     for (size_t i = 0; birthplace = leak_birthplace_line(suspect, i), *birthplace.text; i++)
         console_line(out, "%*s%s", indent, "", birthplace.text);

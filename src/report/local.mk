@@ -1,6 +1,7 @@
 core_sources += \
 	src/report/allocation_query.c src/report/allocation_query.h \
 	src/report/allocations.c src/report/allocations.h \
+	src/report/async_report.c src/report/async_report.h \
 	src/report/budget_report.c src/report/budget_report.h \
 	src/report/checkpoints.c src/report/checkpoints.h \
 	src/report/class_rows.c src/report/class_rows.h \

@@ -22,9 +22,11 @@ static bool add_row(struct viewer *viewer, const char *relation, const char *fie
     const struct heap *heap = viewer->heap;
     struct table *table = viewer->table;
     struct string_value string = {0};
+    const char *method = NULL;
     table_text(table, relation);
     table_text(table, *field ? field : NULL);
     if (!object_cells(table, heap, id, viewer->error) ||
+        (id && !heap_method_of(heap, id, &method, viewer->error)) ||
         (id && !heap_string_of(heap, id, &string, viewer->error)))
         return false;
     table_measured(table, id ? (int64_t)heap->sizes[id] : UNMEASURED);
@@ -36,6 +38,7 @@ static bool add_row(struct viewer *viewer, const char *relation, const char *fie
         table_text_sized(table, string.text, string.text_size);
     else
         table_null(table);
+    table_text(table, method);
     return true;
 }
 
@@ -98,6 +101,7 @@ bool object_print(FILE *out, const struct heap *heap, uint32_t id,
         {"class", NULL, COLUMN_TEXT},
         {"holder", NULL, COLUMN_TEXT},
         {"value", NULL, COLUMN_TEXT},
+        {"method", NULL, COLUMN_TEXT},
     };
     warn_if_sampled(&heap->snapshot);
     if (options->format == FORMAT_TABLE)

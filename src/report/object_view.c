@@ -124,12 +124,14 @@ static struct label field_cell(const struct viewer *viewer, const struct link *l
     return label_within(link->root ? brief_root(name.text) : plain_field(name.text), WIDEST_NAME);
 }
 
-/* A string's text follows its class. */
-static bool class_cell(const struct viewer *viewer, uint32_t id, struct table *table)
+/* A string's text follows its class, as does a delegate's method. */
+static bool class_cell(const struct viewer *viewer, uint32_t id, bool is_one, struct table *table)
 {
     const struct heap *heap = viewer->heap;
     struct string_value string;
-    if (!heap_string_of(heap, id, &string, viewer->error))
+    const char *method;
+    if (!heap_string_of(heap, id, &string, viewer->error) ||
+        !heap_method_of(heap, id, &method, viewer->error))
         return false;
     struct label class =
         viewer->options->is_full
@@ -139,7 +141,9 @@ static bool class_cell(const struct viewer *viewer, uint32_t id, struct table *t
         class = label_of("%s (the runtime's table of statics)", class.text);
     if (string.text)
         class = label_of("%s %s", class.text, string_start(&string, WIDEST_TEXT).text);
-    table_text(table, class.text);
+    table_text(
+        table,
+        label_with_method(class.text, is_one ? method : NULL, viewer->options->is_full).text);
     return true;
 }
 
@@ -158,7 +162,7 @@ static bool add_row(const struct viewer *viewer, struct table *table, const stru
                                                               : UNMEASURED);
     if (!id)
         table_null(table);
-    return !id || class_cell(viewer, id, table);
+    return !id || class_cell(viewer, id, is_one, table);
 }
 
 static bool print_links(const struct viewer *viewer, const struct links *links, bool is_referrer)
@@ -232,9 +236,14 @@ static bool introduce(const struct viewer *viewer)
     if (!object_reader_get(heap->reader, viewer->id, &object, viewer->error) ||
         !path_to(heap, viewer->id, FIELD_EXACT, &path, viewer->error))
         return false;
-    bool ok = heap_string_of(heap, viewer->id, &string, viewer->error);
+    const char *method;
+    bool ok = heap_method_of(heap, viewer->id, &method, viewer->error) &&
+              heap_string_of(heap, viewer->id, &string, viewer->error);
     if (ok) {
         print_facts(viewer, &object);
+        if (method)
+            console_line(out, "  method      %s",
+                         viewer->options->is_full ? method : plain_callee(method).text);
         if (string.text) {
             fputs("  value       \"", out);
             text_write_escaped(out, string.text, string.text_size);

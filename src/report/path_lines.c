@@ -267,6 +267,16 @@ static void write_figures(const struct outline *outline, size_t line, FILE *out)
     }
 }
 
+/* The framework's own methods say little. Other paths that this one stands for may have a delegate
+ * of another method. */
+static struct label with_method(struct label text, const struct path_step *step, bool is_full)
+{
+    if (!step->method || (!is_full && name_is_framework(step->method)))
+        return text;
+    return label_of("%s%s", label_with_method(text.text, step->method, is_full).text,
+                    step->is_one_of_many ? ", for one" : "");
+}
+
 static void print_line(FILE *out, const struct outline *outline, size_t line, int indent)
 {
     char figures[256] = "";
@@ -277,10 +287,11 @@ static void print_line(FILE *out, const struct outline *outline, size_t line, in
     }
     bool is_start = line == outline->start;
     indent += is_start ? 0 : 2;
-    struct label text = text_of_line(outline, line, false);
+    const struct path_step *last = &outline->path->steps[outline->lines[line].last];
+    struct label text = with_method(text_of_line(outline, line, false), last, false);
     /* A cut in the middle would hit the root's class and field, so its namespace goes first. */
     if (text_width(text.text, strlen(text.text)) > room_for_text(out, indent, figures))
-        text = text_of_line(outline, line, true);
+        text = with_method(text_of_line(outline, line, true), last, false);
     print_fitted(out, indent, text.text, figures, is_start);
 }
 
@@ -293,7 +304,8 @@ static void print_in_full(FILE *out, const struct path *path, int indent)
 {
     console_heading(out, "%*s%s", indent, "", path->holder);
     for (size_t i = 0; i < path->step_count; i++)
-        console_line(out, "%*s  -> %s", indent, "", path_step_label(&path->steps[i]).text);
+        console_line(out, "%*s  -> %s", indent, "",
+                     with_method(path_step_label(&path->steps[i]), &path->steps[i], true).text);
 }
 
 void path_print(FILE *out, const struct path *path, int indent, bool is_full)

@@ -358,6 +358,30 @@ struct label plain_method(const char *method)
     return writer.label;
 }
 
+struct label plain_callee(const char *method)
+{
+    static const char mark[] = " (lambda)";
+    struct label name = plain_method(method);
+    int size = (int)strlen(name.text) - (int)strlen(mark);
+    return size > 0 && strcmp(name.text + size, mark) == 0
+               ? label_of("lambda in %.*s", size, name.text)
+               : name;
+}
+
+struct label plain_machine(const char *class)
+{
+    /* A .gcdump leaves out the outer class. */
+    return plain_callee(label_of("%s%s.MoveNext", *class == '<' ? "?+" : "", class).text);
+}
+
+struct label label_with_method(const char *text, const char *method, bool is_full)
+{
+    if (!method)
+        return label_of("%s", text);
+    return label_of("%s %s %s", text, console_has_unicode() ? "→" : "->",
+                    is_full ? method : plain_callee(method).text);
+}
+
 /* A stack root's method may be followed by its thread, whose name can have dots, and by a mark. */
 static const char *end_of_frame(struct span name)
 {

@@ -24,6 +24,12 @@ struct label plain_member(const char *class, const char *field);
 
 /* "Shop.Checkout.Place" for "Shop.Checkout+<Place>d__4.MoveNext"; "Shop.Cart.Add (lambda)". */
 struct label plain_method(const char *method);
+/* The same as a noun: "lambda in Shop.Cart.Add". */
+struct label plain_callee(const char *method);
+/* The method that a state machine was made of, in the same words. */
+struct label plain_machine(const char *class);
+/* "Action → Shop.Session.Renew"; `text` alone if the method is NULL. */
+struct label label_with_method(const char *text, const char *method, bool is_full);
 
 /* For what `root_label` or `heap_holder_label` gives: "static Shop.Cache.Entries". */
 struct label plain_root(const char *label);

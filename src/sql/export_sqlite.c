@@ -49,6 +49,7 @@ static const struct exported_table tables[] = {
      .indexes = {"object_id", "class"},
      .needs_objects = true,
      .has_contents = true},
+    {.name = "delegates", .rows = OF_SNAPSHOT, .key = "object_id", .needs_objects = true},
     {.name = "retention",
      .rows = OF_SNAPSHOT,
      .key = "object_id",

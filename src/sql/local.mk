@@ -9,6 +9,7 @@ core_sources += \
 	src/sql/vocabulary.c src/sql/vocabulary.h
 
 sql_part_sources += \
+	src/sql/delegates.c \
 	src/sql/field_values.c \
 	src/sql/method_at.c \
 	src/sql/objects.c \
@@ -31,6 +32,7 @@ heapdb_la_SOURCES = src/sql/extension.c src/sql/extension_host.h $(sql_part_sour
 	src/sql/address_filter.c \
 	src/sql/open_snapshot.c \
 	src/sql/snapshot_table.c \
+	src/store/calls.c \
 	src/store/census.c \
 	src/store/class_catalog.c \
 	src/store/classes.c \

@@ -21,6 +21,7 @@ static void close_snapshot(struct open_snapshot *snapshot)
         return;
     object_reader_close(snapshot->reader);
     class_catalog_free(snapshot->catalog);
+    snapshot_calls_free(&snapshot->calls);
     inverse_free(&snapshot->inverse);
     map_free(&snapshot->first_class);
     free(snapshot->next_class);

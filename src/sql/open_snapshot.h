@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "sql/inverse.h"
+#include "store/calls.h"
 #include "store/classes.h"
 
 struct open_snapshot {
@@ -15,7 +16,8 @@ struct open_snapshot {
     struct inverse inverse; /* by class for `objects`, by target for `refs`; made when needed */
     struct map first_class; /* by name: the lowest id; made when needed */
     uint32_t *next_class;   /* by id: the next with the same name, or 0 */
-    unsigned user_count;    /* of cursors */
+    struct snapshot_calls calls; /* loaded when needed */
+    unsigned user_count;         /* of cursors */
 };
 
 /* Zero-initialise, then set `store`. */

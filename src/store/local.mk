@@ -1,5 +1,6 @@
 core_sources += \
 	src/store/cache.c src/store/cache.h \
+	src/store/calls.c src/store/calls.h \
 	src/store/census.c src/store/census.h \
 	src/store/census_sweep.c src/store/census_sweep.h \
 	src/store/checksum.h \

@@ -232,6 +232,16 @@ static bool copy_live_samples(struct merge *merge, const struct snapshot *snapsh
     return ok;
 }
 
+static bool copy_calls(struct merge *merge, const struct snapshot *snapshot,
+                       struct snapshot_writer *writer, struct error *error)
+{
+    struct snapshot_calls calls = {0};
+    bool ok = reading(merge, snapshot_calls_load(merge->source, snapshot, &calls, error)) &&
+              call_writer_copy(snapshot_writer_calls(writer), &calls, error);
+    snapshot_calls_free(&calls);
+    return ok;
+}
+
 static bool write_snapshot(struct merge *merge, struct snapshot *snapshot,
                            const struct class_stat *stats, size_t count, struct error *error)
 {
@@ -240,6 +250,7 @@ static bool write_snapshot(struct merge *merge, struct snapshot *snapshot,
     if (!snapshot_writer_begin(merge->target, merge->target_id, &writer, error))
         return false;
     if (snapshot->is_full && !(copy_objects(merge, snapshot, writer, error) &&
+                               copy_calls(merge, snapshot, writer, error) &&
                                copy_live_samples(merge, snapshot, writer, error) &&
                                copy_roots(merge, snapshot->snapshot_id, writer, error))) {
         snapshot_writer_abandon(writer);

@@ -295,6 +295,11 @@ bool snapshot_writer_add_live_samples(struct snapshot_writer *writer,
     return true;
 }
 
+struct call_writer snapshot_writer_calls(const struct snapshot_writer *writer)
+{
+    return (struct call_writer){.store = writer->store, .snapshot_id = writer->snapshot_id};
+}
+
 static bool finish_objects(struct snapshot_writer *writer, struct error *error)
 {
     if (writer->highest_target > writer->object_count)

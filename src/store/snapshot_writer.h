@@ -2,6 +2,7 @@
 #ifndef HEAPDB_STORE_SNAPSHOT_WRITER_H
 #define HEAPDB_STORE_SNAPSHOT_WRITER_H
 
+#include "store/calls.h"
 #include "store/live_samples.h"
 #include "store/objects.h"
 
@@ -33,6 +34,9 @@ bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root 
 bool snapshot_writer_add_live_samples(struct snapshot_writer *writer,
                                       const struct live_sample *samples, size_t count,
                                       struct error *error);
+
+/* For the notes on its tasks and delegates. */
+struct call_writer snapshot_writer_calls(const struct snapshot_writer *writer);
 
 /* Stores `snapshot` after filling in its ids, UUID, totals and stored counts. `stats` come in any
  * order, and those of one class are added up; if a `live_count` is UNMEASURED, so are the live

@@ -1,4 +1,5 @@
 core_sources += \
+	src/wire/calls.h \
 	src/wire/decoder.c src/wire/decoder.h \
 	src/wire/diagnostics.h \
 	src/wire/heap.h \

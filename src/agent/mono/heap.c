@@ -20,6 +20,7 @@ struct visit {
     uintptr_t block;       /* that the last object started in */
     struct tally *tallies; /* for the objects of that block */
     struct walk *walk;
+    struct calls *calls;
     struct object_cursor last; /* of the object that the last call was for */
     const struct sgen *sgen;   /* with `report`: for a full walk on a known build */
     struct sgen_report *report;
@@ -282,6 +283,7 @@ static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
         longjmp(visit->way_out, 1);
     if (unlikely(shape->kind == SHAPE_EPHEMERONS))
         add_ephemerons(walk, object);
+    calls_note(visit->calls, object, number);
 
     if (unlikely(walk->request.flags & TAKE_STRINGS) && shape->kind == SHAPE_STRING) {
         walk_add_string(walk, number, address, size,
@@ -358,8 +360,10 @@ static __attribute__((noinline)) void record_unusual_object(struct visit *visit,
         record_long_array(visit, object, slot_size, element);
     else
         visit->sgen->report_object(object, slot_size, visit->report);
-    if (visit->tallies[number].count == 1)
+    if (visit->tallies[number].count == 1) {
         shape->form = find_form(visit->walk, shape, number, object);
+        shape->has_call_notes = calls_want(visit->calls, object, number);
+    }
 }
 
 /* NULL if the object must take the slow path after all. */
@@ -402,6 +406,8 @@ record_directly(MonoObject *object, size_t slot_size, struct visit *visit, bool 
     tally->count++;
     tally->bytes += size;
     walk_end_usual(walk, at, (uintptr_t)object + ((size + 7) & ~UINT64_C(7)));
+    if (unlikely(shape->has_call_notes))
+        calls_note(visit->calls, object, number);
 }
 
 static void record_bare_object(MonoObject *object, size_t slot_size, void *visit)
@@ -427,6 +433,7 @@ static void run_full(struct visit *visit)
                                                                   : record_bare_object,
                          visit);
     visit->report = NULL;
+    calls_end_walk(visit->calls);
 }
 
 static int ignore_object(MonoObject *object, MonoClass *klass, uintptr_t slot_size, uintptr_t count,
@@ -437,9 +444,10 @@ static int ignore_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
     return 0;
 }
 
-void heap_walk(struct heap_classes classes, struct walk *walk)
+void heap_walk(struct heap_classes classes, struct walk *walk, struct calls *calls)
 {
-    struct visit visit = {.classes = classes, .tallies = walk->tallies, .walk = walk};
+    struct visit visit = {
+        .classes = classes, .tallies = walk->tallies, .walk = walk, .calls = calls};
     if (walk->request.flags & TAKE_FLOOR) {
         run(&visit, ignore_object);
         return;

@@ -4,6 +4,7 @@
 
 #include <mono/metadata/object.h>
 
+#include "agent/mono/calls.h"
 #include "agent/walk.h"
 
 enum {
@@ -29,6 +30,7 @@ struct shape {
     uint32_t length_offset;
     enum shape_kind kind;
     struct usual_form form;        /* on a known build; set anew by each full walk */
+    bool has_call_notes;           /* likewise */
     uint32_t most_elements;        /* of an array, whose values are kept */
     uint32_t bounded_element_size; /* with SHAPE_WITH_BOUNDS */
 };
@@ -84,8 +86,9 @@ static inline uint32_t heap_count(struct heap_classes classes, struct tally *tal
 bool heap_census(struct heap_classes classes, struct tally *young, struct tally *old,
                  struct tally *large, uint64_t deadline_ns);
 
-/* Does what the walk's request asks for, until it is done or abandoned. */
-void heap_walk(struct heap_classes classes, struct walk *walk);
+/* Does what the walk's request asks for, until it is done or abandoned. A full one needs `calls`.
+ */
+void heap_walk(struct heap_classes classes, struct walk *walk, struct calls *calls);
 
 /* Of what the walk has counted. This alone may be called at any time. */
 struct tally heap_total(const struct walk *walk);

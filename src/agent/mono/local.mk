@@ -3,6 +3,8 @@ pkglib_LTLIBRARIES += libmono-profiler-heapdb.la
 endif
 
 libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
+	src/agent/mono/calls.c \
+	src/agent/mono/calls.h \
 	src/agent/mono/collections.c \
 	src/agent/mono/collections.h \
 	src/agent/mono/estimate.c \

@@ -15,6 +15,7 @@ struct job {
     struct walk *walk;
     struct heap_classes classes;
     struct statics statics; /* open for a full snapshot only */
+    struct calls *calls;    /* likewise */
     enum wire_method method;
     uint64_t pause_ns;
     bool has_walked;
@@ -61,7 +62,7 @@ static void walk_now(struct job *job, uint64_t start_ns)
     if (is_full(job) && job->method == METHOD_SUSPEND)
         roots_add_finalizer_queues(walk, sgen_find());
     followed_locate(walk);
-    heap_walk(job->classes, walk);
+    heap_walk(job->classes, walk, job->calls);
     job->has_walked = true;
 }
 
@@ -233,8 +234,10 @@ static enum wire_method choose_method(const struct take_request *request)
 static void add_names(void *context)
 {
     struct job *job = context;
-    if (is_full(job))
+    if (is_full(job)) {
         statics_add_roots(&job->statics);
+        calls_name_methods(job->calls);
+    }
     /* All in one call, which is faster than one call for each. */
     session_name_classes(job->session);
 }
@@ -280,7 +283,9 @@ bool snapshot_take(struct session *session, struct walk *walk)
         session_notice(session, "Mono cannot be forked, so the heap is walked in a pause");
     if ((walk->request.flags & TAKE_FULL) && !statics_open(&job.statics, walk))
         return fail_for_memory(session);
-    bool taken = run_job(session, &job);
+    job.calls = is_full(&job) ? calls_create(walk) : NULL;
+    bool taken = job.calls || !is_full(&job) ? run_job(session, &job) : fail_for_memory(session);
+    calls_destroy(job.calls);
     statics_close(&job.statics);
     return taken;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/holders/calls.h"
 #include "analysis/holders/makers.h"
 #include "analysis/holders/places.h"
 #include "analysis/ranking.h"
@@ -210,7 +211,9 @@ static bool describe(const struct judge *judge, uint32_t holder, struct leak_sus
     return (suspect->class || error_no_memory(error)) &&
            places_describe(&judge->places, holder, suspect, error) &&
            makers_find(growth, judge->birthplaces, judge->start_ns, holder,
-                       judge->places.by_holder[holder].cargo, suspect, error);
+                       judge->places.by_holder[holder].cargo, suspect, error) &&
+           (suspect->finding != FINDING_LEAK ||
+            holder_find_calls(growth, holder, &suspect->calls, error));
 }
 
 /* The largest of the leaks, or else of the others that grew by at least `least`. */

@@ -1,6 +1,7 @@
 #include "agent/coreclr/snapshot/api_visit.h"
 
 #include "agent/coreclr/host/own_objects.h"
+#include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/object_values.h"
 
@@ -130,6 +131,7 @@ static bool visit_identified(struct heap_walk *heap, uintptr_t object, uintptr_t
         return heap_walk_write_object(heap, object, number);
     if (heap->is_full) {
         struct api_references found = {.heap = heap, .size = size};
+        calls_note(heap->calls, object, number);
         found.cursor = walk_begin_object(heap->walk, number, object, reported_size(size));
         if (heap->wants_values)
             walk_add_values(heap->walk, &found.cursor, pointer_to(object),

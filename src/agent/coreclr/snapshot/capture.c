@@ -2,6 +2,7 @@
 
 #include "agent/coreclr/host/gc_threads.h"
 #include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/gc_roots.h"
 #include "agent/coreclr/snapshot/method.h"
@@ -224,7 +225,7 @@ bool capture_take(struct session *session, struct walk *walk)
         gc_walk_open(&capture);
     if (taken && capture.heap.is_full) {
         threads_track(profiler);
-        capture.statics = statics_find(session);
+        capture.statics = statics_find(session, &capture.heap.calls->classes);
         taken = capture.statics || session_fail_for_memory(session);
     }
     if (taken && capture.heap.is_full && !uses_gc && !(walk->request.flags & TAKE_ONLY_STATICS)) {
@@ -236,6 +237,8 @@ bool capture_take(struct session *session, struct walk *walk)
         taken = uses_gc ? gc_walk_take(&capture) : capture_while_suspended(&capture);
     taken = taken && finish_walk(&capture);
     if (taken) {
+        if (capture.heap.calls)
+            calls_name_methods(capture.heap.calls);
         explain_method(&capture);
         add_notes(&capture);
         walk->summary.gc_resident_bytes =

@@ -3,6 +3,7 @@
 #include "agent/coreclr/host/events.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/capture.h"
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/statics.h"
@@ -228,7 +229,7 @@ static void force_collection(struct profiler *profiler)
 static void refresh_statics(struct gc_walk *gc)
 {
     struct capture *capture = gc->capture;
-    struct statics *spare = statics_find(capture->session);
+    struct statics *spare = statics_find(capture->session, &capture->heap.calls->classes);
     if (spare && change_phase(gc, GC_WALK_ARMED, GC_WALK_HELD)) {
         struct statics *old = capture->statics;
         capture->statics = spare;

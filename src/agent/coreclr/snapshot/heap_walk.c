@@ -8,6 +8,7 @@
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/runtime_library.h"
 #include "agent/coreclr/snapshot/api_visit.h"
+#include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/object_values.h"
 #include "agent/coreclr/snapshot/range_walk.h"
@@ -57,7 +58,9 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
         heap->first_frozen = heap->ranges[0].start;
     if (heap->is_unaided)
         heap->first_thread = find_first_thread(profiler->info);
-    return heap->known && heap->ranges;
+    if (heap->is_full && heap->known)
+        heap->calls = heap->known->calls = calls_create(profiler, walk);
+    return heap->known && heap->ranges && (heap->calls || !heap->is_full);
 }
 
 void heap_walk_close(struct heap_walk *heap)
@@ -65,6 +68,7 @@ void heap_walk_close(struct heap_walk *heap)
     if (heap->is_lost)
         heap->walk->has_missed = true;
     known_classes_destroy(heap->known);
+    calls_destroy(heap->calls);
     agent_unmap(heap->ranges, MAX_HEAP_RANGES * sizeof *heap->ranges);
 }
 
@@ -135,6 +139,7 @@ __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap,
     struct walk *walk = heap->walk;
     const struct method_table *class = object_class(object);
     uint64_t size = object_size(object, class);
+    calls_note(heap->calls, object, number);
     if (heap->wants_strings && class_is_string(class)) {
         walk_add_string(walk, number, object, reported_size(size),
                         pointer_to(object + STRING_CHARS_OFFSET), object_element_count(object));
@@ -289,6 +294,8 @@ static void enumerate(struct heap_walk *heap, int32_t (*callback)(uintptr_t, voi
 static bool finish(struct heap_walk *heap)
 {
     census_settle_all(&heap->known->census);
+    if (heap->calls)
+        calls_end_walk(heap->calls);
     heap->walk->summary.free_bytes = (int64_t)heap->known->free_bytes;
     if (heap->uses_api)
         heap->note = "read through the runtime's API, which makes the pause longer";

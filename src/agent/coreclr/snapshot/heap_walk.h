@@ -17,6 +17,7 @@ enum { MAX_HEAP_RANGES = 1 << 16 };
 struct heap_walk {
     struct walk *walk;
     struct known_classes *known;
+    struct calls *calls; /* of a full snapshot */
     const struct profiler *profiler;
     struct com_object *info;
     bool is_full, wants_strings, wants_values;

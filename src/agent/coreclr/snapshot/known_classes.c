@@ -1,5 +1,6 @@
 #include "agent/coreclr/snapshot/known_classes.h"
 
+#include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/object_values.h"
 
 static void book(struct census *census, uint32_t number, struct tally tally)
@@ -61,4 +62,6 @@ void known_classes_learn(struct known_classes *known, const struct method_table 
         entry->form = object_values_form(known->walk, known->info, class, number);
     else if (entry && known->walk->request.flags & TAKE_FULL)
         entry->form = find_form(known->walk, class, number);
+    if (entry && known->calls)
+        calls_claim_class(known->calls, (uintptr_t) class, number, &entry->form);
 }

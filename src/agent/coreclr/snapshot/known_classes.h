@@ -9,6 +9,7 @@
 struct known_classes {
     struct census census;
     struct walk *walk;
+    struct calls *calls; /* of a full snapshot */
     struct com_object *info;
     uint64_t free_bytes;
     _Alignas(64) struct known_class entries[CACHE_LARGE];

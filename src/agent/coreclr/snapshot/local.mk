@@ -1,5 +1,7 @@
 coreclr_sources += \
 	src/agent/coreclr/snapshot/api_visit.c src/agent/coreclr/snapshot/api_visit.h \
+	src/agent/coreclr/snapshot/call_classes.c src/agent/coreclr/snapshot/call_classes.h \
+	src/agent/coreclr/snapshot/calls.c src/agent/coreclr/snapshot/calls.h \
 	src/agent/coreclr/snapshot/capture.c src/agent/coreclr/snapshot/capture.h \
 	src/agent/coreclr/snapshot/census.c src/agent/coreclr/snapshot/census.h \
 	src/agent/coreclr/snapshot/estimate.c src/agent/coreclr/snapshot/estimate.h \

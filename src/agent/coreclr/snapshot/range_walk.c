@@ -1,5 +1,6 @@
 #include "agent/coreclr/snapshot/range_walk.h"
 
+#include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/object_values.h"
 #include "clr/object_ranges.h"
@@ -111,8 +112,9 @@ static bool write_ranges(struct heap_walk *heap)
             /* That loop reads an object without asking whether it fits. */
             object = (heap->wants_values ? write_usual_values : write_usual_objects)(
                 heap, object, end - SHAPE_SLOTS * sizeof(uintptr_t));
-            if (object < end)
-                object = step_slowly(heap, object, end);
+            uintptr_t next = calls_write_run(heap->calls, heap->known, object,
+                                             end - SHAPE_SLOTS * sizeof(uintptr_t));
+            object = next == object && object < end ? step_slowly(heap, object, end) : next;
         }
         if (object != end || heap->walk->state != WALK_OK)
             return false;

@@ -4,6 +4,7 @@
 
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/snapshot/call_classes.h"
 #include "agent/coreclr/snapshot/static_list.h"
 #include "agent/coreclr/snapshot/struct_index.h"
 #include "clr/row_table.h"
@@ -21,6 +22,7 @@ struct search {
     struct profiler *profiler;
     struct class_table *classes;
     struct struct_index *structs;
+    struct call_classes *calls;
     struct statics *statics;
     struct storage_reader reader;
     bool is_calibrated;
@@ -203,6 +205,8 @@ static void look_at_class(void *context, const struct module *module, uintptr_t 
     const struct method_table *table = pointer_to(class);
     struct class_info info;
     struct_index_add(search->structs, search->profiler, class, module->is_collectible);
+    call_classes_meet(search->calls, search->profiler, search->reader.clr, &search->structs->types,
+                      class);
     search->statics->domain = module->domain;
     search->statics->has_met_collectible |= module->is_collectible;
     if (!search->is_calibrated)
@@ -217,7 +221,7 @@ static void look_at_class(void *context, const struct module *module, uintptr_t 
         class_table_number(search->classes, class);
 }
 
-struct statics *statics_find(struct session *session)
+struct statics *statics_find(struct session *session, struct call_classes *calls)
 {
     struct profiler *profiler = session->context;
     if (!session->local)
@@ -234,9 +238,11 @@ struct statics *statics_find(struct session *session)
     struct search search = {.profiler = profiler,
                             .classes = session->classes,
                             .structs = session->local,
+                            .calls = calls,
                             .statics = statics,
                             .reader = {.clr = &statics->memory.clr}};
     pthread_mutex_lock(&profiler->unload_lock);
+    calls->has_core = false;
     search.structs->has_all |= session->wants_values;
     struct_index_clear(search.structs, profiler);
     if (!loaded_types_visit(&search.structs->types, profiler, search.reader.clr, look_at_class,

@@ -4,13 +4,14 @@
 
 #include "agent/session.h"
 
+struct call_classes;
 struct profiler;
 struct statics;
 
 /* Before the pause. It loads no class and runs no constructor. On its way it fills the session's
- * `struct struct_index`, which is `session->local`, and numbers the program's own classes. Returns
- * NULL without memory. */
-struct statics *statics_find(struct session *session);
+ * `struct struct_index`, which is `session->local`, and `calls`, and numbers the program's own
+ * classes. Returns NULL without memory. */
+struct statics *statics_find(struct session *session, struct call_classes *calls);
 /* Why some are missing, or NULL. It is final once the roots are added. */
 const char *statics_note(const struct statics *statics);
 /* Whether a collectible class was among those that were searched. */

@@ -1,0 +1,64 @@
+#include "agent/call_notes.h"
+
+#include <string.h>
+
+enum { SLOT_COUNT = 1 << CALL_SLOT_BITS, USUAL_METHODS = 4096, MAX_NAME_SIZE = 4096 };
+
+bool call_notes_open(struct call_notes *notes, struct walk *walk)
+{
+    *notes = (struct call_notes){.walk = walk,
+                                 .methods = agent_map_shared(sizeof *notes->methods),
+                                 .slots = agent_map(SLOT_COUNT * sizeof *notes->slots)};
+    if (!notes->methods || !notes->slots)
+        return false;
+    agent_prefault(notes->methods, USUAL_METHODS * sizeof *notes->methods->keys);
+    agent_prefault(notes->slots, SLOT_COUNT * sizeof *notes->slots);
+    return true;
+}
+
+void call_notes_close(struct call_notes *notes)
+{
+    agent_unmap(notes->methods, sizeof *notes->methods);
+    agent_unmap(notes->slots, SLOT_COUNT * sizeof *notes->slots);
+}
+
+void call_notes_flush(struct call_notes *notes)
+{
+    if (notes->size)
+        walk_add_part(notes->walk, WIRE_CALL_NOTES, notes->batch, notes->size);
+    notes->size = 0;
+    notes->last_address = 0;
+}
+
+uint16_t call_notes_number(struct call_notes *notes, uintptr_t key)
+{
+    struct call_methods *methods = notes->methods;
+    uint32_t slot = class_table_hash(key, CALL_SLOT_BITS);
+    while (notes->slots[slot] && methods->keys[notes->slots[slot]] != key)
+        slot = (slot + 1) % SLOT_COUNT;
+    if (!notes->slots[slot] && methods->count < UINT16_MAX) {
+        methods->keys[++methods->count] = key;
+        notes->slots[slot] = (uint16_t)methods->count;
+    }
+    return notes->slots[slot];
+}
+
+void call_notes_name_methods(struct call_notes *notes,
+                             void (*add_name)(void *context, uint16_t number, struct text *name),
+                             void *context)
+{
+    /* The pause is over, and with it its limit. */
+    notes->walk->stream.deadline_ns = UINT64_MAX;
+    char memory[MAX_NAME_SIZE];
+    for (uint32_t number = 1; number <= notes->methods->count && notes->walk->state == WALK_OK;
+         number++) {
+        struct text name = text_begin(memory, sizeof memory);
+        add_name(context, (uint16_t)number, &name);
+        if (!name.size)
+            continue;
+        uint8_t *at = varint_put(varint_put(notes->batch, number), name.size);
+        memcpy(at, name.chars, name.size);
+        walk_add_part(notes->walk, WIRE_CALL_METHODS, notes->batch,
+                      (size_t)(at - notes->batch) + name.size);
+    }
+}

@@ -1,0 +1,245 @@
+#include "agent/coreclr/snapshot/calls.h"
+
+#include "agent/coreclr/host/own_objects.h"
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/snapshot/known_classes.h"
+#include "agent/coreclr/snapshot/object_values.h"
+#include "clr/precodes.h"
+#include "clr/types.h"
+
+/* A method's key is an entry point, or with one of these bits another address. */
+#define KEY_IS_METHOD (UINT64_C(1) << 63)
+#define KEY_IS_RESUME_INFO (UINT64_C(1) << 62)
+
+enum { INFO_GET_FUNCTION_FROM_IP3 = 88, USUAL_CLASSES = 8192 };
+
+struct calls *calls_create(struct profiler *profiler, struct walk *walk)
+{
+    struct calls *calls = agent_map(sizeof *calls);
+    if (!calls)
+        return NULL;
+    calls->profiler = profiler;
+    calls->facts = agent_map_shared(sizeof *calls->facts);
+    if (!call_notes_open(&calls->notes, walk) || !calls->facts) {
+        calls_destroy(calls);
+        return NULL;
+    }
+    agent_prefault(calls->facts, sizeof *calls->facts);
+    agent_prefault(calls->readers, USUAL_CLASSES * sizeof *calls->readers);
+    agent_prefault(&calls->classes, sizeof calls->classes);
+    return calls;
+}
+
+void calls_destroy(struct calls *calls)
+{
+    if (!calls)
+        return;
+    call_notes_close(&calls->notes);
+    agent_unmap(calls->facts, sizeof *calls->facts);
+    agent_unmap(calls, sizeof *calls);
+}
+
+static const struct clr *checked_memory(struct calls *calls)
+{
+    if (!calls->has_memory)
+        own_memory_open(&calls->memory, &calls->profiler->layout);
+    calls->has_memory = true;
+    return &calls->memory.clr;
+}
+
+static void close_memory(struct calls *calls)
+{
+    if (calls->has_memory)
+        own_memory_close(&calls->memory);
+    calls->has_memory = false;
+}
+
+/* --- In the pause --- */
+
+static struct call_reader find_reader(const struct calls *calls, uintptr_t class)
+{
+    const struct core_classes *core = &calls->classes.core;
+    if (!clr_knows(&calls->profiler->layout, PART_CALLS))
+        return (struct call_reader){.kind = READ_NOTHING};
+    uint32_t state = call_classes_state_offset(&calls->classes, calls->profiler, class);
+    for (; class; class = class_at(class)->parent) {
+        if (class == core->task)
+            return (struct call_reader){.state = state, .kind = READ_TASK};
+        if (class == core->delegate)
+            return (struct call_reader){.kind = READ_DELEGATE};
+        if (class == core->continuation)
+            return (struct call_reader){.state = core->continuation_state, .kind = READ_RESUME};
+    }
+    return (struct call_reader){.state = state, .kind = state ? READ_MACHINE : READ_NOTHING};
+}
+
+static bool needs_notes(struct calls *calls, uintptr_t class, uint32_t number)
+{
+    if (unlikely(calls->readers[number].kind == READ_UNKNOWN))
+        calls->readers[number] = find_reader(calls, class);
+    return calls->readers[number].kind != READ_NOTHING;
+}
+
+void calls_claim_class(struct calls *calls, uintptr_t class, uint32_t number,
+                       struct usual_form *form)
+{
+    if (!needs_notes(calls, class, number))
+        return;
+    calls->readers[number].form = *form;
+    *form = (struct usual_form){0};
+}
+
+/* A delegate that is bound to a target has its method in `code`. Any other has a stub there, and
+ * the method in `other_code`, unless `extra` says otherwise: it counts the handlers of a multicast
+ * delegate, is -1 for native code, and names a virtual method that each call looks up. */
+static uintptr_t delegate_key(const struct core_classes *core, uintptr_t object)
+{
+    uintptr_t other_code = word_at(object + core->other_code);
+    intptr_t extra = (intptr_t)word_at(object + core->extra);
+    if (extra && extra <= INT32_MAX)
+        return 0;
+    if (!other_code)
+        return word_at(object + core->code);
+    return extra ? (uintptr_t)extra | KEY_IS_METHOD : other_code;
+}
+
+/* A delegate keeps its dynamic method alive, in the field that else has its MethodInfo or loader.
+ */
+static bool may_be_dynamic(struct calls *calls, uintptr_t object)
+{
+    const struct core_classes *core = &calls->classes.core;
+    uintptr_t keeper = word_at(object + core->keeper);
+    if (!keeper)
+        return false;
+    uintptr_t class = clr_word(checked_memory(calls), keeper) & ~(uintptr_t)7;
+    return !class || (class != core->method_info && class != core->loader);
+}
+
+static inline void note_delegate(struct calls *calls, uintptr_t object, struct call_note *note)
+{
+    uintptr_t key = delegate_key(&calls->classes.core, object);
+    uint32_t known_count = calls->notes.methods->count;
+    note->parts = CALL_IS_DELEGATE | CALL_HAS_METHOD;
+    note->method = key ? call_notes_number(&calls->notes, key) : 0;
+    if (unlikely(note->method > known_count))
+        calls->facts->may_be_dynamic[note->method] = may_be_dynamic(calls, object);
+}
+
+static inline __attribute__((always_inline)) void add_note(struct calls *calls, uintptr_t object,
+                                                           struct call_reader reader)
+{
+    const struct core_classes *core = &calls->classes.core;
+    struct call_note note = {0};
+    if (reader.kind == READ_TASK) {
+        note.parts = CALL_HAS_FLAGS;
+        note.flags = *(const uint32_t *)pointer_to(object + core->task_flags);
+    } else if (reader.kind == READ_DELEGATE) {
+        note_delegate(calls, object, &note);
+    } else if (reader.kind == READ_RESUME) {
+        note.parts = CALL_HAS_METHOD;
+        note.method = call_notes_number(&calls->notes,
+                                        word_at(object + core->resume_info) | KEY_IS_RESUME_INFO);
+    }
+    if (reader.state) {
+        note.parts |= CALL_HAS_STATE;
+        note.state = *(const int32_t *)pointer_to(object + reader.state);
+    }
+    call_notes_add(&calls->notes, object, note);
+}
+
+void calls_note(struct calls *calls, uintptr_t object, uint32_t number)
+{
+    if (needs_notes(calls, (uintptr_t)object_class(object), number))
+        add_note(calls, object, calls->readers[number]);
+}
+
+uintptr_t calls_write_run(struct calls *calls, struct known_classes *known, uintptr_t object,
+                          uintptr_t end)
+{
+    struct walk *walk = known->walk;
+    bool has_values = walk->request.flags & TAKE_VALUES;
+    while (object < end) {
+        uintptr_t class = word_at(object);
+        struct known_class *entry = known_class_entry(known, class);
+        if (!known_class_serves(entry, class))
+            break;
+        struct call_reader reader = calls->readers[census_number(&known->census, entry)];
+        if (!reader.form.head)
+            break;
+        prefetch_objects_after(object);
+        add_note(calls, object, reader);
+        known_class_add(entry, entry->base_size);
+        uint8_t *at = walk_room_for_usual(walk, object);
+        at = has_values
+                 ? walk_put_shaped_with_values(
+                       at, reader.form, class_value_slots(entry->base_size, reader.form.slots),
+                       pointer_to(object))
+                 : walk_put_shaped(at, reader.form, pointer_to(object));
+        object += entry->base_size;
+        walk_end_usual(walk, at, object);
+    }
+    return object;
+}
+
+void calls_end_walk(struct calls *calls)
+{
+    calls->facts->unload_count = atomic_load(&calls->profiler->unload_count);
+    call_notes_flush(&calls->notes);
+    close_memory(calls);
+}
+
+/* --- After it --- */
+
+/* The API takes any address, as long as no code that lies there is being freed. */
+static uintptr_t method_of_code(struct calls *calls, uintptr_t address)
+{
+    uintptr_t method = 0;
+    return address && COM_CALL(calls->profiler->info, INFO_GET_FUNCTION_FROM_IP3, address,
+                               &method) >= 0
+               ? method
+               : 0;
+}
+
+static uintptr_t find_method(struct calls *calls, uint16_t number)
+{
+    const struct clr *clr = checked_memory(calls);
+    uintptr_t key = calls->notes.methods->keys[number];
+    /* It can be freed at any time, and its code and its record go to another. */
+    if (calls->facts->may_be_dynamic[number])
+        return 0;
+    if (key & KEY_IS_METHOD)
+        return key ^ KEY_IS_METHOD;
+    if (key & KEY_IS_RESUME_INFO)
+        return method_of_code(calls, clr_member(clr, key ^ KEY_IS_RESUME_INFO, CLR_RESUME_ADDRESS));
+    uintptr_t method = clr_precode_method(clr, key);
+    return method ? method : method_of_code(calls, key);
+}
+
+/* Needs the unload lock. The API follows whatever it is given, so a method must prove to be one. */
+static void add_proven_name(struct calls *calls, uint16_t number, struct text *name)
+{
+    struct profiler *profiler = calls->profiler;
+    uintptr_t method = find_method(calls, number);
+    uintptr_t class = may_be_address(method) ? clr_method_class(checked_memory(calls), method) : 0;
+    int32_t is_dynamic = true;
+    if (class && COM_CALL(profiler->info, INFO_IS_FUNCTION_DYNAMIC, method, &is_dynamic) >= 0 &&
+        !is_dynamic && !method_add_name_in(profiler, method, class, name))
+        text_cut(name, 0);
+}
+
+static void add_name(void *context, uint16_t number, struct text *name)
+{
+    struct calls *calls = context;
+    pthread_mutex_lock(&calls->profiler->unload_lock);
+    /* After an unload, an address may be another method's. */
+    if (atomic_load(&calls->profiler->unload_count) == calls->facts->unload_count)
+        add_proven_name(calls, number, name);
+    pthread_mutex_unlock(&calls->profiler->unload_lock);
+}
+
+void calls_name_methods(struct calls *calls)
+{
+    call_notes_name_methods(&calls->notes, add_name, calls);
+    close_memory(calls);
+}

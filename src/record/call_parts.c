@@ -1,0 +1,51 @@
+#include "record/call_parts.h"
+
+#include "record/link.h"
+
+void call_parts_free(struct call_parts *parts)
+{
+    address_queue_free(&parts->notes);
+    method_names_free(&parts->methods);
+}
+
+bool call_parts_add_notes(struct call_parts *parts, struct decoder *decoder, struct error *error)
+{
+    for (uint64_t address = 0; decoder_has_more(decoder);) {
+        address += (uint64_t)decode_signed(decoder) * 8;
+        struct call_note note = {.parts = (uint8_t)decode_unsigned(decoder, CALL_ALL_PARTS)};
+        if (note.parts & CALL_HAS_FLAGS)
+            note.flags = (uint32_t)decode_unsigned(decoder, UINT32_MAX);
+        if (note.parts & CALL_HAS_STATE)
+            note.state = (int32_t)decode_signed(decoder);
+        if (note.parts & CALL_HAS_METHOD)
+            note.method = (uint16_t)decode_unsigned(decoder, UINT16_MAX);
+        if (!address_queue_push(&parts->notes, &(struct queued){.address = address, .call = note},
+                                error))
+            return false;
+    }
+    return !decoder->is_bad || link_malformed("note on a call", error);
+}
+
+bool call_parts_add_methods(struct call_parts *parts, struct decoder *decoder, struct error *error)
+{
+    char name[WIRE_MAX_TEXT + 1];
+    while (decoder_has_more(decoder)) {
+        uint16_t number = (uint16_t)decode_unsigned(decoder, UINT16_MAX);
+        decode_text(decoder, name, sizeof name);
+        if (!method_names_set(&parts->methods, number, name, error))
+            return false;
+    }
+    return !decoder->is_bad || link_malformed("method", error);
+}
+
+bool call_parts_write(struct call_parts *parts, struct call_writer *writer, uint64_t address,
+                      uint32_t object_id, struct error *error)
+{
+    while (address_queue_lowest(&parts->notes) <= address) {
+        struct queued item = address_queue_pop(&parts->notes);
+        if (item.address == address &&
+            !call_writer_add(writer, (struct noted_object){object_id, item.call}, error))
+            return false;
+    }
+    return true;
+}
