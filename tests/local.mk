@@ -86,10 +86,10 @@ libapi_meddler_la_SOURCES = tests/agent/api_meddler.c src/agent/system.c
 libapi_meddler_la_LDFLAGS = $(agent_ldflags) -Wl,-z,nodelete -rpath $(libdir)
 
 # For example: make bench-heaps BENCH_FLAGS='--millions 100 --shapes linked'
-.PHONY: bench bench-heaps bench-roots bench-values bench-overhead bench-analysis
+.PHONY: bench bench-heaps bench-roots bench-values bench-overhead bench-service bench-analysis
 run_bench = HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench
 bench:
-	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-roots bench-values bench-overhead bench-analysis
+	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-roots bench-values bench-overhead bench-service bench-analysis
 bench-heaps: all
 	$(top_srcdir)/tests/provide dotnet8 dotnet-dump dotnet-gcdump
 	$(run_bench)/bench.py $(BENCH_FLAGS)
@@ -100,11 +100,13 @@ bench-values: all
 bench-overhead: all
 	$(top_srcdir)/tests/provide dotnet9 dotnet8
 	$(run_bench)/overhead.py
+bench-service: all
+	$(run_bench)/service.py
 bench-analysis: all analysis-bench$(EXEEXT)
 	folder=$$(mktemp -d heapdb-bench-XXXXXX) && trap 'rm -rf "$$folder"' EXIT && \
 		./analysis-bench$(EXEEXT) "$$PWD/$$folder"
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.py tests/bench/roots.py \
-	tests/bench/values.py
+	tests/bench/service.py tests/bench/values.py
 
 # src/clr, and the agent's reader of its own memory, which the unit tests read theirs with.
 check_LTLIBRARIES += libagent-parts.la

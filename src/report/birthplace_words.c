@@ -7,8 +7,7 @@
 /* A share of fewer samples than this is shown with their number. */
 enum { MANY_SAMPLES = 30 };
 
-/* The path is the compiler's, which may have run on Windows. */
-static const char *file_name(const char *path)
+const char *source_file_name(const char *path)
 {
     const char *name = path;
     for (const char *at = path; *at; at++)
@@ -31,7 +30,7 @@ struct label birthplace_line(const struct birthplace *birthplace, size_t index)
     struct label place = {"an unknown place"}, basis = {""};
     if (site->method)
         place = with_line(plain_method(site->method).text,
-                          site->file ? file_name(site->file) : NULL, site->line);
+                          site->file ? source_file_name(site->file) : NULL, site->line);
     if (birthplace->samples < MANY_SAMPLES)
         basis =
             label_of(" of %zu sample%s", birthplace->samples, birthplace->samples == 1 ? "" : "s");

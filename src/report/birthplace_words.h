@@ -5,6 +5,9 @@
 #include "analysis/birthplaces.h"
 #include "report/table.h"
 
+/* Without its folders. The path is the compiler's, which may have run on Windows. */
+const char *source_file_name(const char *path);
+
 /* For people: "allocated at Shop.Checkout.Place (Checkout.cs:41), 97%". Empty past the last site.
  */
 struct label birthplace_line(const struct birthplace *birthplace, size_t index);

@@ -1,13 +1,13 @@
 /* `allocs --live`: where the objects that a snapshot still holds were allocated. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/survivors.h"
 #include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "report/allocation_query.h"
+#include "report/birthplace_words.h"
 #include "store/query.h"
 
 /* Of the innermost frame that has a line. One that is unknown might have had one. */
@@ -59,19 +59,11 @@ struct live_report {
     int64_t count, bytes, samples, rows; /* of all that was chosen */
 };
 
-/* The compiler may have run on Windows. */
-static const char *without_folders(const char *path)
-{
-    for (const char *at = path; *at; at++)
-        path = *at == '/' || *at == '\\' ? at + 1 : path;
-    return path;
-}
-
 static void file_name(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     (void)count;
     const char *path = (const char *)sqlite3_value_text(arguments[0]);
-    sqlite3_result_text(context, path ? without_folders(path) : NULL, -1, SQLITE_TRANSIENT);
+    sqlite3_result_text(context, path ? source_file_name(path) : NULL, -1, SQLITE_TRANSIENT);
 }
 
 /* NULL for an object that is no survivor. */
@@ -124,7 +116,7 @@ static void add_row(const struct live_report *report, struct table *table, sqlit
     table_integer(table, age_ns(report, row));
     table_text(table, allocation_query_name(row, CLASS_AT, format));
     table_text(table, allocation_query_name(row, CALLER_AT, format));
-    table_text(table, file ? label_of("%s:%" PRId64, without_folders(file), line).text : "");
+    table_text(table, file ? label_of("%s:%" PRId64, source_file_name(file), line).text : "");
     table_text(table, file);
     table_measured(table, line);
     table_integer(table, true);
@@ -272,8 +264,8 @@ static bool print_footer(const struct live_report *report, struct error *error)
                  units_size(reachable.bytes).text);
     if (report->samples)
         console_line(report->out,
-                     "Estimated from %s sample%s of those made while recording; 100 are good to "
-                     "about 20%%.",
+                     "Estimated from %s sample%s of those made while recording. A row of 100 is "
+                     "good to about 20%%.",
                      units_count(report->samples).text, plural(report->samples));
     else if (reachable.count)
         console_line(report->out,

@@ -31,8 +31,8 @@ def read_folded(text):
     return {tuple(stack.split(";")): int(weight) for stack, weight in stacks}
 
 
-def read_pprof(path):
-    """Through protoc and pprof's own schema: the sample types, and each stack's values."""
+def decode_pprof(path):
+    """Through protoc and pprof's own schema: the strings, and a function that lists messages."""
     if not PROFILE_PROTO.exists():
         missing("pprof's profile.proto")
     text = subprocess.run(
@@ -48,6 +48,19 @@ def read_pprof(path):
         for body in re.findall(rf"^{kind} {{\n(.*?)^}}", text, re.M | re.S):
             yield [[int(n) for n in re.findall(rf"\b{field}: (\d+)", body)] for field in fields]
 
+    return strings, messages
+
+
+def read_pprof_places(path):
+    """The function, file and line of each location that has a line."""
+    strings, messages = decode_pprof(path)
+    functions = {id: [strings[at] for at in name + file] for (id,), name, file in messages("function", "id", "name", "filename")}
+    return {(*functions[function], *line) for (function,), line in messages("location", "function_id", "line") if line}
+
+
+def read_pprof(path):
+    """The sample types, and each stack's values."""
+    strings, messages = decode_pprof(path)
     functions = {id: strings[name] for (id,), (name,) in messages("function", "id", "name")}
     places = {id: functions[function] for (id,), (function,) in messages("location", "id", "function_id")}
     types = [(strings[type], strings[unit]) for (type,), (unit,) in messages("sample_type", "type", "unit")]

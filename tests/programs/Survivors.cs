@@ -64,9 +64,25 @@ namespace Survivors
             ["keep-thumbnail"] = KeepThumbnail,
             ["clear"] = () => Kept.Clear(),
             ["collect"] = () => GC.Collect(),
+            ["clear-orders"] = () => Kept.RemoveAll(kept => kept is Order),
+#if MONO
+            ["load-domain"] = LoadDomain,
+            ["unload-domain"] = () => AppDomain.Unload(domain),
+#endif
         };
 
 #if MONO
+        static AppDomain domain;
+
+        // It has statics of its own.
+        static void LoadDomain()
+        {
+            domain = AppDomain.CreateDomain("Plugin");
+            domain.DoCallBack(KeepManyOrders);
+        }
+
+        static void KeepManyOrders() => Serve(new[] { "keep-order", "20000" });
+
         [DllImport("__Internal")]
         static extern IntPtr mono_gchandle_get_target(uint handle);
 
