@@ -10,10 +10,13 @@
 #include "report/birthplace_words.h"
 #include "store/query.h"
 
-/* Of the innermost frame that has a line. One that is unknown might have had one. */
-#define SOURCE(column)                                                                             \
-    "(SELECT f." column                                                                            \
-    " " SHOWN_FRAMES_WHERE(" AND (f.line NOT NULL OR m.name IS NULL)") " LIMIT 1)"
+/* Of the innermost frame that has a line. An unknown frame might have had one, and whoever
+ * completes a task did not call the waiters that it resumes, so both end the search. */
+#define ENDS_SEARCH \
+    " AND (f.line NOT NULL OR m.name IS NULL" \
+    " OR m.name GLOB 'System.Threading.Tasks.Task.RunContinuations*'" \
+    " OR m.name GLOB 'System.Threading.Tasks.AwaitTaskContinuation.*')"
+#define SOURCE(column) "(SELECT f." column " " SHOWN_FRAMES_WHERE(ENDS_SEARCH) " LIMIT 1)"
 #define STACK STACK_WITH("coalesce(' (' || file_name(f.file) || ':' || f.line || ')', '')")
 #define GROUPED(class, caller, file, line)                                                         \
     "SELECT " class ", " caller ", " file ", " line ", sum(count), sum(bytes), sum(samples),"      \
