@@ -12,9 +12,9 @@
 
 /* Of the innermost frame that has a line. An unknown frame might have had one, and whoever
  * completes a task did not call the waiters that it resumes, so both end the search. */
-#define ENDS_SEARCH \
-    " AND (f.line NOT NULL OR m.name IS NULL" \
-    " OR m.name GLOB 'System.Threading.Tasks.Task.RunContinuations*'" \
+#define ENDS_SEARCH                                                                                \
+    " AND (f.line NOT NULL OR m.name IS NULL"                                                      \
+    " OR m.name GLOB 'System.Threading.Tasks.Task.RunContinuations*'"                              \
     " OR m.name GLOB 'System.Threading.Tasks.AwaitTaskContinuation.*')"
 #define SOURCE(column) "(SELECT f." column " " SHOWN_FRAMES_WHERE(ENDS_SEARCH) " LIMIT 1)"
 #define STACK STACK_WITH("coalesce(' (' || file_name(f.file) || ':' || f.line || ')', '')")
