@@ -165,7 +165,6 @@ def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target,
     record_on_request(heapdb, spawn, process, 30, "--full-every", "2", "--alloc")
     assert_whole_snapshots(heapdb, 4 + 30)
     assert heapdb.value(FILE, "select count(live_sample_count) from snapshots") == 15
-    assert heapdb.value(FILE, "select count(*) from live_samples") > 0
     rows = heapdb.sql(FILE, "select class, module from classes where class like '%Passing%' or class like '%unknown%'")
     assert rows and all(re.fullmatch(r"Passing\.Type\d+", row["class"]) and row["module"] == "Passing" for row in rows)
     assert process.finish() == 0

@@ -362,3 +362,32 @@ def test_the_ring_keeps_the_stacks_of_survivors(heapdb, spawn, target):
     stop(recorder)
     for snapshot in heapdb.sql(FILE, "SELECT snapshot_id FROM snapshots"):
         assert live(heapdb, f"{FILE}@{snapshot['snapshot_id']}", "KeepOrder")["samples"] > 200
+
+
+def test_a_recorder_is_killed_while_a_second_agent_has_the_samples(spawn, target):
+    process = target("dotnet", PROGRAM)
+    at_rest = int(process.ask("handles")) + 30
+    recorder = follow(spawn, process, FILE, "--next-gc")
+    process.ask("keep-order 30000")
+    recorder.popen.send_signal(signal.SIGUSR1)
+    assert "waiting" in recorder.read_line()
+    recorder.kill()
+    wait_for_detach(process)
+    assert int(process.ask("handles")) < at_rest and process.finish() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", ["dotnet11", "dotnet", "dotnet8"])
+def test_contexts_and_threads_come_and_go_under_every_way(heapdb, spawn, target, runtime):
+    work = ["unloading", "threads", "compacting"]
+    process = target(runtime, "programs/Stress.cs", args=work, env=SERVER_GC)
+    for way, options in WAYS.items():
+        recorder = follow(spawn, process, way, *options)
+        for number in range(1, 6):
+            take(heapdb, recorder, way, number)
+        stop(recorder)
+        assert heapdb.value(way, "SELECT count(live_sample_count) FROM snapshots") >= 5
+        classes = heapdb.rows("allocs", way, "--live", "--method", "Stress.Program.Age")
+        assert "Stress.Link" in {row["class"] for row in classes}
+    wait_for_detach(process)
+    assert process.finish() == 0

@@ -61,5 +61,6 @@ uint64_t guest_count_all_masks(const struct profiler *profiler)
 {
     int64_t offset = profiler->layout.values[CLR_ALL_PROFILERS_MASK];
     const _Atomic uint64_t *words = (const void *)profiler->guest_count;
-    return offset < 0 ? 0 : atomic_load_explicit(&words[offset / 8], memory_order_relaxed);
+    return offset < 0 || !words ? 0
+                                : atomic_load_explicit(&words[offset / 8], memory_order_relaxed);
 }
