@@ -19,6 +19,7 @@ unit_suite_sources += \
 	tests/unit/conservative_holders_test.c \
 	tests/unit/intake_test.c \
 	tests/unit/leaks_test.c \
+	tests/unit/lines_test.c \
 	tests/unit/map_test.c \
 	tests/unit/memory_limit_test.c \
 	tests/unit/memory_test.c \

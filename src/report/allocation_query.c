@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "report/birthplace_words.h"
 #include "report/class_rows.h"
 #include "store/profile_query.h"
 
@@ -13,10 +14,20 @@ static void is_chosen(sqlite3_context *context, int count, sqlite3_value **argum
     sqlite3_result_int(context, name && class_glob_matches(sqlite3_user_data(context), name));
 }
 
-static bool add_is_chosen(struct store *store, const struct class_glob *glob, struct error *error)
+static void file_name(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-    return sqlite3_create_function(store_db(store), "is_chosen", 1, SQLITE_UTF8, (void *)glob,
-                                   is_chosen, NULL, NULL) == SQLITE_OK ||
+    (void)count;
+    const char *path = (const char *)sqlite3_value_text(arguments[0]);
+    sqlite3_result_text(context, path ? source_file_name(path) : NULL, -1, SQLITE_TRANSIENT);
+}
+
+static bool add_functions(struct store *store, const struct class_glob *glob, struct error *error)
+{
+    sqlite3 *db = store_db(store);
+    return (sqlite3_create_function(db, "is_chosen", 1, SQLITE_UTF8, (void *)glob, is_chosen, NULL,
+                                    NULL) == SQLITE_OK &&
+            sqlite3_create_function(db, "file_name", 1, SQLITE_UTF8, NULL, file_name, NULL, NULL) ==
+                SQLITE_OK) ||
            store_fail(store, error);
 }
 
@@ -24,7 +35,7 @@ bool allocation_query_prepare(struct store *store, const char *sql, int64_t id,
                               const struct allocations_options *options, sqlite3_stmt **rows,
                               struct error *error)
 {
-    if (!query_add_patterns(store, error) || !add_is_chosen(store, options->class_glob, error) ||
+    if (!query_add_patterns(store, error) || !add_functions(store, options->class_glob, error) ||
         !store_prepare(store, sql, rows, error))
         return false;
     sqlite3_bind_int64(*rows, 1, id);

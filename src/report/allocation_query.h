@@ -18,6 +18,8 @@
 #define STACK_WITH(suffix)                                                                         \
     "(SELECT group_concat(name, char(10)) FROM (SELECT replace(coalesce(m.name, '" UNKNOWN "')"    \
     " || " suffix ", char(10), '\\n') AS name " SHOWN_FRAMES_WHERE("") "))"
+#define STACK_WITH_LINES                                                                           \
+    STACK_WITH("coalesce(' (' || file_name(f.file) || ':' || f.line || ')', '')")
 #define IS_CHOSEN                                                                                  \
     "(?3 IS NULL OR is_chosen(c.class)) AND (?4 IS NULL OR EXISTS"                                 \
     " (SELECT 1 FROM frames f JOIN methods m USING (method_id)"                                    \

@@ -217,8 +217,11 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
               report_losses(store, recording_id, &is_whole, error) &&
               allocation_query_warn_of_skew(store, recording_id, error);
     sqlite3_stmt *rows;
-    if (!ok || !allocation_query_prepare(store, groupings[options->by].sql, recording_id, options,
-                                         &rows, error))
+    /* Scripts take each line of a stack in CSV or JSON for a method's name. */
+    const char *sql = options->by == BY_STACK && options->format == FORMAT_TABLE
+                          ? GROUPED(CLASS, STACK_WITH_LINES)
+                          : groupings[options->by].sql;
+    if (!ok || !allocation_query_prepare(store, sql, recording_id, options, &rows, error))
         return false;
     struct totals totals = {0};
     ok = print_rows(out, store, rows, options, &totals, error);

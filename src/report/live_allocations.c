@@ -17,7 +17,6 @@
     " OR m.name GLOB 'System.Threading.Tasks.Task.RunContinuations*'"                              \
     " OR m.name GLOB 'System.Threading.Tasks.AwaitTaskContinuation.*')"
 #define SOURCE(column) "(SELECT f." column " " SHOWN_FRAMES_WHERE(ENDS_SEARCH) " LIMIT 1)"
-#define STACK STACK_WITH("coalesce(' (' || file_name(f.file) || ':' || f.line || ')', '')")
 #define GROUPED(class, caller, file, line)                                                         \
     "SELECT " class ", " caller ", " file ", " line ", sum(count), sum(bytes), sum(samples),"      \
                     " total(byte_times) / total(bytes),"                                           \
@@ -49,7 +48,7 @@ enum {
 static const char *const queries[] = {
     [BY_CLASS] = GROUPED(CLASS, "NULL", "NULL", "NULL"),
     [BY_METHOD] = GROUPED("NULL", METHOD, "NULL", "NULL"),
-    [BY_STACK] = GROUPED(CLASS, STACK, "NULL", "NULL"),
+    [BY_STACK] = GROUPED(CLASS, STACK_WITH_LINES, "NULL", "NULL"),
     [BY_CLASS_AND_METHOD] = GROUPED(CLASS, METHOD, SOURCE("file"), SOURCE("line")),
 };
 
@@ -61,13 +60,6 @@ struct live_report {
     bool has_lines;
     int64_t count, bytes, samples, rows; /* of all that was chosen */
 };
-
-static void file_name(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-    (void)count;
-    const char *path = (const char *)sqlite3_value_text(arguments[0]);
-    sqlite3_result_text(context, path ? source_file_name(path) : NULL, -1, SQLITE_TRANSIENT);
-}
 
 /* NULL for an object that is no survivor. */
 static void survivor_class(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -82,10 +74,8 @@ static void survivor_class(sqlite3_context *context, int count, sqlite3_value **
 static bool add_functions(struct live_report *report, struct error *error)
 {
     sqlite3 *db = store_db(report->heap->store);
-    return (sqlite3_create_function(db, "file_name", 1, SQLITE_UTF8, NULL, file_name, NULL, NULL) ==
-                SQLITE_OK &&
-            sqlite3_create_function(db, "survivor_class", 1, SQLITE_UTF8, report, survivor_class,
-                                    NULL, NULL) == SQLITE_OK) ||
+    return sqlite3_create_function(db, "survivor_class", 1, SQLITE_UTF8, report, survivor_class,
+                                   NULL, NULL) == SQLITE_OK ||
            store_fail(report->heap->store, error);
 }
 

@@ -76,6 +76,7 @@ def compile_sample(runtime, *sources):
     arguments = [s if str(s).startswith("-") else source_path(s) for s in sources]
     files = [a for a in arguments if isinstance(a, Path)]
     content = b"".join(a.read_bytes() if a in files else a.encode() for a in arguments)
+    content += (SOURCE / "samples/compile").read_bytes()
     host = program("mono" if is_mono(runtime) else runtime)
     folder = CACHE / "samples" / hashlib.sha256(host.encode() + content).hexdigest()[:16]
     is_exe = is_mono(runtime) and "-target:library" not in sources

@@ -107,7 +107,7 @@ def test_allocs_groups_filters_and_names_methods_fully(heapdb):
     assert heapdb.rows("allocs", FILE, "--by", "method", "--top", "1") == [
         {"method": SITE + "NewLine", "count": 40_000, "bytes": 960_000, "is_estimate": 0}
     ]
-    assert f"    at {SITE}Refund\n" in heapdb("allocs", FILE, "--by", "stack").stdout
+    assert f"    at {SITE}Refund (Allocations.cs:" in heapdb("allocs", FILE, "--by", "stack").stdout
     result = heapdb("allocs", FILE)
     assert "Every allocation was counted" in result.stdout and not result.stderr
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from coreclr import REUSING
 from harness import PATIENCE
 from profiling import FILE, attach, launch, stop
 from runtimes import compile_sample, program, runtime_environment, source_path
@@ -37,14 +38,17 @@ def read_marks():
     return allowed, required
 
 
+def line_with(code):
+    lines = Path(PATH).read_text().splitlines()
+    [number] = [number for number, text in enumerate(lines, 1) if code in text]
+    return number
+
+
 ALLOWED, REQUIRED = read_marks()
 LOOPED = {"InLoop", "AlsoInLoop"}
+UNLOOPED = ALLOWED.keys() - LOOPED
 # These lines are in methods that the optimiser inlines.
-INLINED = {
-    (PATH, number)
-    for number, text in enumerate(Path(PATH).read_text().splitlines(), 1)
-    if re.search(r"new (Inlined|Cold|Returned)\b", text)
-}
+INLINED = {(PATH, line_with(code)) for code in ["new Inlined(", "new Cold(", "new Returned["]}
 
 
 def lines_by_class(heapdb):
@@ -54,7 +58,7 @@ def lines_by_class(heapdb):
         FILE,
         "SELECT DISTINCT class, file, line FROM allocation_samples JOIN classes USING (class_id)"
         " JOIN frames USING (stack_id) JOIN methods USING (method_id)"
-        " WHERE class LIKE 'Lines.%' AND name <> 'Lines.Program.Main'",
+        " WHERE class LIKE 'Lines.%' AND name LIKE 'Lines.%' AND name <> 'Lines.Program.Main'",
     ):
         name = row["class"].removeprefix("Lines.")
         if name in ALLOWED:
@@ -62,7 +66,7 @@ def lines_by_class(heapdb):
     return found
 
 
-def check_lines(heapdb, classes=ALLOWED.keys() - LOOPED):
+def check_lines(heapdb, classes=UNLOOPED):
     found = lines_by_class(heapdb)
     wrong = {name: lines - ALLOWED[name] for name, lines in found.items()}
     assert {name: lines for name, lines in wrong.items() if lines} == {}
@@ -89,31 +93,38 @@ def check_no_lines(heapdb):
     assert heapdb.value(FILE, query) == "Lines.Program.Plain"
 
 
-RUNTIMES = ["dotnet", "dotnet8", *slow("dotnet11", "dotnet9", "dotnet7", "dotnet6")]
+MORE_RUNTIMES = ["dotnet11", "dotnet9", "dotnet7", "dotnet6"]
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime", ["dotnet", *slow("dotnet8", *MORE_RUNTIMES)])
 def test_a_launched_program_has_lines_in_each_tier(heapdb, runtime):
     launch(heapdb, runtime, [LINES], ["--alloc"], ["loop 50000", ROUNDS])
     check_lines(heapdb, ALLOWED)
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8", *slow(*MORE_RUNTIMES)])
 def test_optimised_code_from_before_the_attach_has_lines(heapdb, spawn, target, runtime):
     process = target(runtime, LINES, env=OPTIMISED)
     assert process.ask("run 20") == "done"
     recorder = attach(heapdb, spawn, process, "--alloc")
     assert process.ask(ROUNDS) == "done"
     stop(recorder)
-    found = check_lines(heapdb)
+    # The JIT of .NET 6 leaves its copy of a `finally` out of the map.
+    found = check_lines(heapdb, UNLOOPED - {"Last"} if runtime == "dotnet6" else UNLOOPED)
     assert not found["Inlined"] & INLINED, "an inlined method should give its call site"
-    assert heapdb.value(FILE, "SELECT count(*) FROM allocations WHERE class = 'Lines.First'") == 1
+    line = line_with("Keep(Call())")
+    stacks = ["allocs", FILE, "--by", "stack", "--class", "Lines.Called"]
+    assert f"    at Lines.Program.Plain (Lines.cs:{line})\n" in heapdb(*stacks).stdout
+    [row] = heapdb.rows(*stacks)
+    assert row["stack"].splitlines()[:2] == ["Lines.Program.Call", "Lines.Program.Plain"]
 
 
 def test_code_that_was_replaced_on_the_stack_has_lines(heapdb):
     launch(heapdb, "dotnet", [LINES], ["--alloc"], ["loop 200000"])
     check_lines(heapdb, LOOPED)
-    query = "SELECT count(*) FROM code_ranges JOIN methods USING (method_id) WHERE name LIKE '%.Loop'"
+    query = (
+        "SELECT count(*) FROM code_ranges JOIN methods USING (method_id) WHERE name LIKE '%.Loop'"
+    )
     assert heapdb.value(FILE, query) == 2
     placed = heapdb.value(
         FILE,
@@ -135,6 +146,13 @@ def test_other_modes_have_lines(heapdb, spawn, target, option):
         assert process.ask(ROUNDS) == "done"
         stop(recorder)
     check_lines(heapdb)
+
+
+@pytest.mark.slow
+def test_a_runtime_without_its_debugger_never_gives_a_wrong_line(heapdb):
+    environment = {**OPTIMISED, "DOTNET_EnableDiagnostics_Debugger": "0"}
+    launch(heapdb, "dotnet", [LINES], ["--alloc"], [ROUNDS], env=environment)
+    check_lines(heapdb, ["InLambda"])
 
 
 @pytest.mark.parametrize("flag", ["-debug:embedded", *slow("-optimize-")])
@@ -192,6 +210,31 @@ def test_a_build_that_replaced_the_loaded_one_is_not_believed(heapdb, spawn):
     check_no_lines(heapdb)
 
 
+@pytest.mark.slow
+def test_code_that_takes_the_address_of_unloaded_code_has_its_own_lines(heapdb):
+    """Two builds differ only in their line numbers, and in the length of their arrays."""
+    plugins = []
+    for line in 100, 200:
+        source = heapdb.folder / "Make.cs"
+        source.write_text(
+            "\n" * (line - 1) + "public class Make { static Make[] kept; public static void Many()"
+            f" {{ for (int i = 0; i < 100; i++) kept = new Make[{line * 1000}]; }} }}"
+        )
+        plugins.append(str(compile_sample.__wrapped__("dotnet", source, "-target:library")))
+    launch(heapdb, "dotnet", ["programs/Reloader.cs"], ["--alloc"], plugins * 3, **REUSING)
+    made = heapdb.sql(
+        FILE,
+        "SELECT DISTINCT round(bytes / 800000.0 / count) AS hundreds, line FROM allocation_samples"
+        " JOIN frames USING (stack_id) JOIN methods USING (method_id)"
+        " WHERE name = 'Make.Many' AND depth = 0 AND line NOT NULL ORDER BY 2",
+    )
+    assert made == [{"hundreds": 1, "line": 100}, {"hundreds": 2, "line": 200}]
+    reused = (
+        "SELECT count(*) - count(DISTINCT start) FROM code_ranges JOIN methods USING (method_id)"
+    )
+    assert heapdb.value(FILE, reused + " WHERE name = 'Make.Many'") > 0
+
+
 def test_files_are_those_of_the_targets_own_mounts(heapdb, spawn):
     """The PDB is reached by an absolute link, which must not lead into the recorder's files."""
     assembly = copy_program(heapdb)
@@ -215,7 +258,12 @@ def test_files_are_those_of_the_targets_own_mounts(heapdb, spawn):
     [
         ["PublishReadyToRun=true", "SelfContained=false"],
         ["PublishSingleFile=true", "SelfContained=true"],
-        ["PublishSingleFile=true", "SelfContained=true", "EnableCompressionInSingleFile=true", "DebugType=embedded"],
+        [
+            "PublishSingleFile=true",
+            "SelfContained=true",
+            "EnableCompressionInSingleFile=true",
+            "DebugType=embedded",
+        ],
     ],
     ids=["ready-to-run", "single-file", "compressed"],
 )
@@ -233,7 +281,9 @@ def test_a_published_program_has_lines(heapdb, settings):
     subprocess.run([*publish, *options], cwd=heapdb.folder, check=True, timeout=5 * PATIENCE)
     if "PublishReadyToRun=true" in settings:
         record(heapdb, program("dotnet"), "app/Lines.dll", env=OPTIMISED)
-        kinds = "SELECT kind FROM code_ranges JOIN methods USING (method_id) WHERE name LIKE '%.Plain'"
+        kinds = (
+            "SELECT kind FROM code_ranges JOIN methods USING (method_id) WHERE name LIKE '%.Plain'"
+        )
         assert heapdb.sql(FILE, kinds) == [{"kind": "precompiled"}]
     else:
         record(heapdb, "app/Lines")
@@ -247,8 +297,16 @@ def test_mono_has_lines_under_debug(heapdb, runtime):
     version, folder = re.findall(r"(\S+) \[(.*)\]", sdks)[-1]
     library = Path(program(runtime)).resolve().parents[1] / "lib/mono/4.5/mscorlib.dll"
     compiler = [program("dotnet"), "exec", f"{folder}/{version}/Roslyn/bincore/csc.dll"]
-    options = ["-nologo", "-optimize+", "-unsafe", "-nostdlib", "-debug:portable", f"-r:{library}"]
+    options = [
+        "-nologo",
+        "-warn:0",
+        "-optimize+",
+        "-unsafe",
+        "-nostdlib",
+        "-debug:portable",
+        f"-r:{library}",
+    ]
     subprocess.run([*compiler, *options, "-out:Lines.exe", PATH], cwd=heapdb.folder, check=True)
     command = [program(runtime), "--debug", "Lines.exe"]
     record(heapdb, *command, env=runtime_environment(runtime))
-    check_lines(heapdb, ALLOWED.keys() - LOOPED - {"InGeneric"})
+    check_lines(heapdb, UNLOOPED - {"InGeneric"})

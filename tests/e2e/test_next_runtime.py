@@ -106,6 +106,7 @@ def test_record_attached(start, is_described):
     matrix.stop(recorder)
     assert_graph(subject, is_described, had_collection=False)
     matrix.assert_sampled(subject)
+    assert subject.rows("SELECT DISTINCT line FROM frames") == [(None,)]
     assert subject.rows("SELECT DISTINCT live_sample_count FROM snapshots") == [(None,)]
     matrix.assert_code_map(subject, *times)
     subject.assert_healthy_after_detach()

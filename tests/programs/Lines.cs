@@ -179,7 +179,7 @@ namespace Lines
             yield return new Yielded(); // makes: Yielded
         }
 
-        static object Pair(object first, Item second) => second.Other = first;
+        static object Pair(object first, Item second) => first ?? second;
 
         static async Task Await(Task<object> task)
         {

@@ -84,8 +84,8 @@ static bool load_symbols(struct frame_lines *lines, const char *path, const stru
 {
     static const char *const causes[] = {
         [SYMBOLS_OPEN] = "the assemblies and PDBs before it fill the 512 MiB that are kept",
-        [SYMBOLS_UNREADABLE] = "it or its PDB is damaged, over 128 MiB or not portable; build it "
-                               "with <DebugType>portable</DebugType>",
+        [SYMBOLS_UNREADABLE] = ("it or its PDB is damaged, over 128 MiB or not portable; build it "
+                                "with <DebugType>portable</DebugType>"),
         [SYMBOLS_REPLACED] = "that file is no longer the one that was loaded; restart the program",
         [SYMBOLS_FOREIGN] = "its PDB is from another build; deploy the two together",
     };

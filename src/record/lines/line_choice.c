@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* The search takes the square of this. */
+enum { MAX_STATEMENTS = 8192 };
+
 struct method {
     struct il_code code;
     const struct sequence_points *points;
@@ -155,7 +158,7 @@ struct source_line line_choose(struct il_code code, const struct sequence_points
                                const struct il_place *place)
 {
     const struct method method = {code, points, place};
-    if (!points->count || place->offset >= code.size)
+    if (!points->count || points->count > MAX_STATEMENTS || place->offset >= code.size)
         return (struct source_line){0};
     struct stretch stretch = {0, code.size};
     if (place->offset >= 0)

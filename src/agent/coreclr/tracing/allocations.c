@@ -164,7 +164,7 @@ bool tracing_allocations_open(struct tracing *tracing)
     if (!profiler->layout.is_tried)
         session_notice(tracing->session,
                        "heapdb has not been tried on this version of .NET, so what a dynamic "
-                       "method allocates is charged to its caller");
+                       "method allocates is charged to its caller, and frames get no lines");
     return tracing->walker || session_fail_for_memory(tracing->session);
 }
 

@@ -89,8 +89,10 @@ bool tracing_place_tell(struct tracing *tracing, const struct clr *clr,
                         const struct code_origin *origin, uintptr_t start, uintptr_t address)
 {
     struct profile_place *place = &tracing->places.place;
+    /* What the recorder makes of a map rests on trials of that version's JIT. */
+    bool has_map = start && tracing->profiler->layout.is_tried;
     const struct module *module =
-        start ? modules_get(&tracing->profiler->modules, origin->module) : NULL;
+        has_map ? modules_get(&tracing->profiler->modules, origin->module) : NULL;
     const struct told_image *image = module ? tell_of_image(tracing, clr, module) : NULL;
     if (module && !image)
         return false;
