@@ -3,12 +3,13 @@
 import base64
 import csv
 import io
+import math
 import re
 import shutil
 import sqlite3
 import struct
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -260,7 +261,21 @@ def test_contents_go_only_where_they_are_asked_for(recorded: Recorded) -> None:
         assert {("Plain", "hunter2-secret"), ("Third", -1 / 3), ("Port", 65535)} <= set(rows)
 
 
-def read_with_clrmd(folder: Path, pid: int) -> dict[tuple[int, str], object]:
+Fields = dict[tuple[int, str], set[object]]
+
+
+def by_field(rows: Iterable[tuple[int, str, object]]) -> Fields:
+    """A class and its parent may each have a field of one name."""
+    fields: Fields = {}
+    for address, field, value in rows:
+        # ClrMD sees only the first element of an inline array; and SQL has NULL for NaN.
+        name = re.sub(r"(?<=.)\[0]", "", field or "")
+        is_nan = isinstance(value, float) and math.isnan(value)
+        fields.setdefault((address, name), set()).add(None if is_nan else value)
+    return fields
+
+
+def read_with_clrmd(folder: Path, pid: int) -> Fields:
     tool = Path(program("dotnet-dump"))
     dump = folder / "dump"
     subprocess.run([tool, "collect", "-p", str(pid), "--type", "Heap", "-o", dump], check=True)
@@ -280,7 +295,7 @@ def read_with_clrmd(folder: Path, pid: int) -> dict[tuple[int, str], object]:
         "string": lambda text: base64.b64decode(text).decode(),
     }
     rows = (line.split("\t") for line in output.splitlines())
-    return {(int(address), field): decoders[kind](text) for address, field, kind, text in rows}
+    return by_field((int(address), field, decoders[kind](text)) for address, field, kind, text in rows)
 
 
 @pytest.mark.slow
@@ -301,20 +316,8 @@ def test_values_of_powershell_are_what_clrmd_reads(heapdb: Heapdb, spawn: Starte
             "SELECT address, field, value FROM field_values JOIN objects"
             " USING (snapshot_id, object_id) WHERE snapshot_id = ?"
         )
-        before, after = (
-            {(address, field): value for address, field, value in db.execute(query, [snapshot])}
-            for snapshot in (1, 2)
-        )
-        last_made = {address for (address,) in db.execute(
-            "SELECT address FROM objects WHERE snapshot_id = 2"
-            " EXCEPT SELECT address FROM objects WHERE snapshot_id = 1")}
+        before, after = (by_field(db.execute(query, [snapshot])) for snapshot in (1, 2))
     # Even an idle program has timers, so only what held still around the dump is compared.
-    compared = {
-        key: (after.get(key, "missing"), value if value == value else None)  # noqa: PLR0124
-        for key, value in theirs.items()
-        if key[0] not in last_made and before.get(key) == after.get(key)
-    }
-    different = {key: pair for key, pair in compared.items() if pair[0] != pair[1]}
-    print(f"compared {len(compared):,} of {len(theirs):,}; heapdb has {len(after):,}")
-    assert len(compared) > 100_000
-    assert not different
+    still = {key: value for key, value in theirs.items() if before.get(key) == after.get(key)}
+    assert len(still) > max(100_000, 0.99 * len(theirs))
+    assert {key: after.get(key) for key in still} == still

@@ -3,6 +3,7 @@
 using System;
 using System.IO;
 using System.Text;
+using System.Text.RegularExpressions;
 using Microsoft.Diagnostics.Runtime;
 
 internal static class DumpedValues
@@ -25,6 +26,10 @@ internal static class DumpedValues
         _ => null,
     };
 
+    // Where it does not find the instance of a generic struct, it gives the definition, whose
+    // offsets are not the instance's.
+    private static bool IsOpen(ClrType type) => Regex.IsMatch(type.Name ?? "", @"[<, ]T([A-Z0-9]\w*)?[,>]");
+
     private static void PrintFields(ClrObject owner, ClrType type, ulong start, bool isEmbedded, string prefix)
     {
         IMemoryReader memory = type.Heap.Runtime.DataTarget.DataReader;
@@ -46,7 +51,7 @@ internal static class DumpedValues
                     Output.WriteLine($"{head}\tstring\t{Convert.ToBase64String(text)}");
                 }
             }
-            else if (field.Type?.IsValueType == true)
+            else if (field.Type?.IsValueType == true && !IsOpen(field.Type))
             {
                 PrintFields(owner, field.Type, address, true, $"{prefix}{field.Name}.");
             }
