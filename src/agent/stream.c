@@ -9,11 +9,16 @@
 #include "agent/system.h"
 #include "wire/wire.h"
 
-enum { BLOCKS_HELD_BACK = STREAM_BLOCK_COUNT * 7 / 8 };
+enum { SPARE_BLOCKS = STREAM_BLOCK_COUNT / 8 };
+
+static size_t ring_size(const struct stream *stream)
+{
+    return (size_t)stream->block_count * STREAM_BLOCK_SIZE;
+}
 
 static uint32_t block_after_first(const struct stream *stream, uint32_t distance)
 {
-    return (stream->first_full + distance) % STREAM_BLOCK_COUNT;
+    return (stream->first_full + distance) % stream->block_count;
 }
 
 static uint8_t *block_start(const struct stream *stream, uint32_t block)
@@ -30,16 +35,17 @@ static void start_block(struct stream *stream)
     stream->limit = stream->at + STREAM_BLOCK_SIZE;
 }
 
-bool stream_open(struct stream *stream, int socket)
+bool stream_open(struct stream *stream, int socket, uint32_t block_count)
 {
     *stream = (struct stream){.socket = socket,
                               .stall_ms = STREAM_STALL_MS,
-                              .blocks = agent_map(STREAM_SIZE),
+                              .blocks = agent_map((size_t)block_count * STREAM_BLOCK_SIZE),
+                              .block_count = block_count,
                               .deadline_ns = UINT64_MAX};
     if (!stream->blocks)
         return false;
-    agent_prefault(stream->blocks, STREAM_SIZE);
-    agent_discount_memory(STREAM_SIZE);
+    agent_prefault(stream->blocks, ring_size(stream));
+    agent_discount_memory((int64_t)ring_size(stream));
     start_block(stream);
     return true;
 }
@@ -49,6 +55,7 @@ void stream_restart(struct stream *stream, int socket)
     *stream = (struct stream){.socket = socket,
                               .stall_ms = STREAM_PATIENT_STALL_MS,
                               .blocks = stream->blocks,
+                              .block_count = stream->block_count,
                               .deadline_ns = UINT64_MAX};
     if (stream->blocks)
         start_block(stream);
@@ -56,8 +63,8 @@ void stream_restart(struct stream *stream, int socket)
 
 void stream_close(struct stream *stream)
 {
-    agent_discount_memory(stream->blocks ? -STREAM_SIZE : 0);
-    agent_unmap(stream->blocks, STREAM_SIZE);
+    agent_discount_memory(stream->blocks ? -(int64_t)ring_size(stream) : 0);
+    agent_unmap(stream->blocks, ring_size(stream));
     stream->blocks = NULL;
 }
 
@@ -86,7 +93,8 @@ static void drop_first_block(struct stream *stream)
 
 static void send_without_waiting(struct stream *stream)
 {
-    while (stream->full_count) {
+    /* What a large ring has beyond a small one stays until after the pause. */
+    while (stream->full_count > stream->block_count - STREAM_BLOCK_COUNT) {
         size_t size = stream->sizes[stream->first_full];
         ssize_t sent =
             send(stream->socket, block_start(stream, stream->first_full) + stream->first_sent,
@@ -116,10 +124,10 @@ static void next_block(struct stream *stream)
 {
     if (stream->state == STREAM_OK) {
         end_block(stream);
-        stream->is_sending |= stream->full_count >= BLOCKS_HELD_BACK;
+        stream->is_sending |= stream->full_count >= stream->block_count - SPARE_BLOCKS;
         if (stream->is_sending)
             send_without_waiting(stream);
-        while (stream->state == STREAM_OK && stream->full_count == STREAM_BLOCK_COUNT) {
+        while (stream->state == STREAM_OK && stream->full_count == stream->block_count) {
             wait_for_recorder(stream);
             send_without_waiting(stream);
         }

@@ -10,7 +10,7 @@
 enum {
     STREAM_BLOCK_SIZE = 128 << 10,
     STREAM_BLOCK_COUNT = 64,
-    STREAM_SIZE = STREAM_BLOCK_SIZE * STREAM_BLOCK_COUNT,
+    STREAM_LARGE_BLOCK_COUNT = 192,
     /* A recorder that reads nothing for this long is taken for stopped. */
     STREAM_STALL_MS = 2500,
     STREAM_PATIENT_STALL_MS = 60000,
@@ -24,7 +24,8 @@ struct stream {
     uint32_t frame_type;
     int socket;
     uint8_t *blocks;
-    uint32_t sizes[STREAM_BLOCK_COUNT];
+    uint32_t block_count;
+    uint32_t sizes[STREAM_LARGE_BLOCK_COUNT];
     uint32_t first_full, full_count; /* blocks that wait to be sent */
     size_t first_sent;               /* how much of the first one has gone */
     bool is_sending; /* once the ring has run short; a small heap is sent after the pause */
@@ -33,8 +34,8 @@ struct stream {
     enum stream_state state; /* after a failure, what is written is thrown away */
 };
 
-/* Faults the whole buffer in. */
-bool stream_open(struct stream *stream, int socket);
+/* Faults the whole buffer in. `block_count` is one of the two above. */
+bool stream_open(struct stream *stream, int socket, uint32_t block_count);
 /* Empties it, for a writer that keeps nobody waiting and so can be patient. */
 void stream_restart(struct stream *stream, int socket);
 /* Takes a zeroed stream too. */

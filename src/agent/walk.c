@@ -9,6 +9,15 @@
 
 enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
 
+/* Values make several times the bytes, and sending is the dearest part of their pause. Where there
+ * is no room to fork, memory is too short to spend on that. */
+uint32_t walk_block_count(const struct take_request *request)
+{
+    bool is_large =
+        (request->flags & (TAKE_VALUES | TAKE_FORK)) == TAKE_VALUES && request->most_memory_to_fork;
+    return is_large ? STREAM_LARGE_BLOCK_COUNT : STREAM_BLOCK_COUNT;
+}
+
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,
                const struct take_request *request)
 {
@@ -22,7 +31,7 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
                           .space = -1};
     if (!(request->flags & TAKE_FULL))
         return walk->tallies != NULL;
-    if (!walk->tallies || !stream_open(&walk->stream, socket))
+    if (!walk->tallies || !stream_open(&walk->stream, socket, walk_block_count(request)))
         return false;
     walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
     return true;

@@ -47,6 +47,9 @@ struct walk {
     char notes[1024]; /* for `walk_add_note` */
 };
 
+/* Of the stream of a full snapshot. */
+uint32_t walk_block_count(const struct take_request *request);
+
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,
                const struct take_request *request);
 void walk_close(struct walk *walk);

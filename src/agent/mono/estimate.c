@@ -7,6 +7,7 @@
 
 /* For each object. The times are rounded from those in doc/performance.md. */
 enum { TYPICAL_SIZE = 48, CENSUS_NS = 10, FULL_NS = 22, FASTEST_NS = 2, FILE_BYTES = 4 };
+enum { VALUES_NS = 10, VALUES_FILE_BYTES = 7 }; /* on top of those */
 enum { SESSION_MEMORY = 3 << 20, MOST_YOUNG_OBJECTS = (32 << 20) / OBJECT_HEADER_SIZE };
 
 static _Atomic uint64_t mean_size = TYPICAL_SIZE;
@@ -41,7 +42,12 @@ bool estimate_snapshot(const struct take_request *request, struct estimate *esti
     bool is_full = request->flags & TAKE_FULL;
     estimate->object_count = estimate->heap_bytes / (int64_t)mean_size;
     estimate->pause_ns = estimate->object_count * (is_full ? FULL_NS : CENSUS_NS);
-    estimate->memory_bytes = SESSION_MEMORY + (is_full ? STREAM_SIZE : 0);
+    estimate->memory_bytes =
+        SESSION_MEMORY + (is_full ? (int64_t)walk_block_count(request) * STREAM_BLOCK_SIZE : 0);
     estimate->file_bytes = is_full ? estimate->object_count * FILE_BYTES : WIRE_UNMEASURED;
+    if (request->flags & TAKE_VALUES) {
+        estimate->pause_ns += estimate->object_count * VALUES_NS;
+        estimate->file_bytes += estimate->object_count * VALUES_FILE_BYTES;
+    }
     return true;
 }

@@ -8,10 +8,11 @@
 
 /* For each object, roughly; doc/performance.md has the measurements. */
 enum { CENSUS_NS = 5, FULL_NS = 15, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
+enum { VALUES_NS = 8, VALUES_FILE_BYTES = 7 }; /* on top of those */
 enum { SMALL_HEAP_OBJECTS = 150000 };
 /* A refusal assumes a machine that is this many times as fast. */
 enum { BENEFIT_OF_DOUBT = 5 };
-enum { FORK_BYTES_PER_NS = 50, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = STREAM_SIZE + (6 << 20) };
+enum { FORK_BYTES_PER_NS = 50, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = 6 << 20 };
 
 /* A guest learns the roots from the runtime's own walk of every object, which nothing can end. */
 static bool needs_heap_dump(const struct profiler *profiler, const struct take_request *request)
@@ -29,6 +30,7 @@ static bool forks(const struct profiler *profiler, const struct take_request *re
 static uint64_t object_ns(const struct profiler *profiler, const struct take_request *request)
 {
     uint64_t own_ns = request->flags & TAKE_FULL ? FULL_NS : CENSUS_NS;
+    own_ns += request->flags & TAKE_VALUES ? VALUES_NS : 0;
     return (forks(profiler, request) ? 0 : own_ns) +
            (needs_heap_dump(profiler, request) ? HEAP_DUMP_NS : 0);
 }
@@ -53,7 +55,9 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
                        : method_uses_gc(session->context, request) ? METHOD_FORCED_GC
                        : is_forked                                 ? METHOD_FORK
                                                                    : METHOD_SUSPEND;
-    estimate->memory_bytes = is_full ? FULL_MEMORY : CENSUS_MEMORY;
+    estimate->memory_bytes =
+        is_full ? FULL_MEMORY + (int64_t)walk_block_count(request) * STREAM_BLOCK_SIZE
+                : CENSUS_MEMORY;
     uint64_t objects = 0;
     if (!sample_heap(session, &objects))
         return true;
@@ -64,7 +68,9 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
     estimate->object_count = (int64_t)objects;
     estimate->pause_ns = (int64_t)pause_ns;
     if (is_full)
-        estimate->file_bytes = estimate->object_count * FILE_BYTES;
+        estimate->file_bytes =
+            estimate->object_count *
+            (FILE_BYTES + (request->flags & TAKE_VALUES ? VALUES_FILE_BYTES : 0));
     return true;
 }
 

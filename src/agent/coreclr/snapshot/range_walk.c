@@ -80,7 +80,7 @@ write_usual(struct heap_walk *heap, uintptr_t object, uintptr_t end, bool has_va
         prefetch_objects_after(object);
         if (unlikely(!known_class_serves(entry, class)))
             break;
-        uintptr_t next = has_values ? known_class_write_with_values(entry, object, &at)
+        uintptr_t next = has_values ? known_class_write_with_values(entry, object, end, &at, limit)
                                     : known_class_write(entry, object, end, &at, limit);
         if (unlikely(next == object))
             break;
