@@ -124,7 +124,9 @@ def assert_has_values(file: Path, snapshot: int, runtime: str) -> None:
         entries = values("class GLOB '*Dictionary<System.Int64, System.String>+Entry[[]]'")
         assert (entries["[0].key"][0], entries["[0].value"][0]) == (-7, "minus seven")
         if not is_mono(runtime) and major_version(runtime) >= 8:
-            assert {name: text for name, (_, text) in values("class = 'Values.Recent'").items()} == {
+            assert {
+                name: text for name, (_, text) in values("class = 'Values.Recent'").items()
+            } == {
                 "Three.Item[0]": "7",
                 "Three.Item[1]": "-8",
                 "Three.Item[2]": "9",
@@ -254,7 +256,9 @@ def test_contents_go_only_where_they_are_asked_for(recorded: Recorded) -> None:
     heapdb("export", FILE, "--to", "gcdump", "-o", "gcdump")
     assert "--values" in heapdb("export", FILE, "--to", "sqlite", "-o", "bare.db").stderr
     for name in ("page", "gcdump", "bare.db"):
-        assert not re.search(rb"hunter2|session.{1,3}599|00112233", (heapdb.folder / name).read_bytes())
+        assert not re.search(
+            rb"hunter2|session.{1,3}599|00112233", (heapdb.folder / name).read_bytes()
+        )
     heapdb("export", FILE, "--to", "sqlite", "--values", "-o", "whole.db")
     with closing(sqlite3.connect(heapdb.folder / "whole.db")) as db:
         rows = db.execute("SELECT field, value FROM field_values WHERE class = 'Values.Sample'")
@@ -295,12 +299,16 @@ def read_with_clrmd(folder: Path, pid: int) -> Fields:
         "string": lambda text: base64.b64decode(text).decode(),
     }
     rows = (line.split("\t") for line in output.splitlines())
-    return by_field((int(address), field, decoders[kind](text)) for address, field, kind, text in rows)
+    return by_field(
+        (int(address), field, decoders[kind](text)) for address, field, kind, text in rows
+    )
 
 
 @pytest.mark.slow
 def test_values_of_powershell_are_what_clrmd_reads(heapdb: Heapdb, spawn: Starter) -> None:
-    script = "$kept = Get-ChildItem /; Get-Date | Out-String > $null; 'ready'; [Console]::ReadLine()"
+    script = (
+        "$kept = Get-ChildItem /; Get-Date | Out-String > $null; 'ready'; [Console]::ReadLine()"
+    )
     environment = {
         **runtime_environment("dotnet"),
         "POWERSHELL_TELEMETRY_OPTOUT": "1",

@@ -4,7 +4,6 @@ using System;
 using System.IO;
 using System.Text;
 using System.Text.RegularExpressions;
-using Microsoft.Diagnostics.Runtime;
 
 internal static class DumpedValues
 {

@@ -171,12 +171,14 @@ static void explain_method(struct capture *capture)
 static bool check_request(struct capture *capture)
 {
     const struct take_request *request = &capture->walk->request;
-    if (request->flags & TAKE_VALUES && !(clr_knows(&capture->profiler->layout, PART_OBJECTS) &&
-                                          clr_knows(&capture->profiler->layout, PART_TYPES)))
+    const struct clr_layout *layout = &capture->profiler->layout;
+    bool knows_fields =
+        layout->is_tried && clr_knows(layout, PART_OBJECTS) && clr_knows(layout, PART_TYPES);
+    if (request->flags & TAKE_VALUES && !knows_fields)
         return session_fail(capture->session, FAILURE_UNSUPPORTED,
                             "heapdb does not know how this runtime stores fields; use --full in "
                             "place of --values, or a newer heapdb");
-    if (request->flags & TAKE_STRINGS && !clr_knows(&capture->profiler->layout, PART_OBJECTS))
+    if (request->flags & TAKE_STRINGS && !clr_knows(layout, PART_OBJECTS))
         return session_fail(capture->session, FAILURE_UNSUPPORTED,
                             "heapdb does not know how this runtime stores strings; use --full in "
                             "place of --strings, or a newer heapdb");
