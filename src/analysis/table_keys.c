@@ -7,6 +7,8 @@
 #include "analysis/references.h"
 #include "analysis/value_text.h"
 
+enum { TRIED_ENTRIES = 4096 };
+
 /* Keeps the last few of what it is given. */
 struct search {
     const struct heap *heap;
@@ -80,8 +82,7 @@ static bool count_used_entries(const struct heap *heap, uint32_t table_id, uint6
     return ok;
 }
 
-/* A removed entry has a `next` below -1, or on Mono a hash code of -1 that is signed. In a set of
- * CoreCLR that is a hash code like another, so only a key to show is lost. */
+/* A removed entry has a `next` below -1, or on Mono a hash code of -1. */
 static bool says_removed(const struct field_value *value)
 {
     const char *name = value->field->name;
@@ -100,7 +101,7 @@ static bool add_embedded_keys(struct search *search, uint32_t id, uint64_t count
     if (!value_cursor_start(&cursor, heap->reader, id, id, search->error))
         return false;
     /* Formatting the keys of millions of entries would take long. */
-    uint64_t first = count > 4096 ? count - 4096 : 0;
+    uint64_t first = count > TRIED_ENTRIES ? count - TRIED_ENTRIES : 0;
     for (uint32_t index = 0;; index = value.index) {
         if (!value_cursor_next(&cursor, heap->reader, &value, search->error))
             return false;
@@ -138,23 +139,17 @@ static bool add_key_object(struct search *search, uint32_t id)
     const struct heap *heap = search->heap;
     struct table_key_text key = {0};
     struct string_value string;
-    struct value_cursor cursor;
-    struct field_value value;
-    bool ok = heap_string_of(heap, id, &string, search->error);
-    if (ok && string.text) {
-        key = (struct table_key_text){.is_string = true, .string_length = string.length};
-        append(&key, string.text, string.text_size);
-    }
-    ok = ok && value_cursor_start(&cursor, heap->reader, id, id, search->error);
-    while (ok && (ok = value_cursor_next(&cursor, heap->reader, &value, search->error)) &&
-           value.object_id && !value.is_in_array) {
-        const char *name = value.field->name;
-        if (!*name || strcmp(name, "m_value") == 0 || strcmp(name, "value__") == 0)
-            append_value(&key, &value);
-    }
+    struct value_text boxed;
+    if (!heap_string_of(heap, id, &string, search->error) ||
+        !value_text_of_box(heap->reader, id, heap_class_of(heap, id), &boxed, search->error))
+        return false;
+    key.is_string = string.text != NULL;
+    key.string_length = string.length;
+    append(&key, string.text ? string.text : boxed.text,
+           string.text ? string.text_size : strlen(boxed.text));
     if (key.size || key.is_string)
         keep(search->keys, &key);
-    return ok;
+    return true;
 }
 
 static bool add_keys(struct search *search, uint32_t id, uint64_t count)

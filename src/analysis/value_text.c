@@ -104,7 +104,8 @@ static void add_character(struct value_text *text, uint64_t code)
 static void add_enum(struct value_text *text, const struct field_value *value)
 {
     const struct value_field *field = value->field;
-    uint64_t bits = value->bits & UINT64_MAX >> (64 - 8 * value_type_size(field->primitive));
+    uint64_t bits = 0;
+    memcpy(&bits, &value->bits, value_type_size(field->primitive));
     uint64_t unnamed = bits;
     for (uint32_t i = 0; i < field->member_count; i++) {
         const struct enum_member *member = &field->members[i];
@@ -271,4 +272,23 @@ struct value_text value_text(const struct field_value *value)
     else if (type != VALUE_UNKNOWN)
         add_integer(&text, value);
     return text;
+}
+
+bool value_text_of_box(struct object_reader *reader, uint32_t id, const char *class,
+                       struct value_text *text, struct error *error)
+{
+    struct value_cursor cursor;
+    struct field_value value;
+    bool is_plain_core_class = strncmp(class, "System.", strlen("System.")) == 0 &&
+                               !strpbrk(class + strlen("System."), ".<+");
+    bool ok = value_cursor_start(&cursor, reader, id, id, error);
+    text->text[0] = 0;
+    while (ok && (ok = value_cursor_next(&cursor, reader, &value, error)) && value.object_id &&
+           !value.is_in_array) {
+        const char *name = value.field->name;
+        if (!*name || strcmp(name, "value__") == 0 ||
+            (is_plain_core_class && strcmp(name, "m_value") == 0))
+            *text = value_text(&value);
+    }
+    return ok;
 }

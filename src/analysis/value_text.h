@@ -18,6 +18,10 @@ const char *value_type_name(const struct value_field *field);
  * bits that are no value of a compound's type. */
 struct value_text value_text(const struct field_value *value);
 
+/* The same for the one value in a box of that class; empty for any other object. */
+bool value_text_of_box(struct object_reader *reader, uint32_t id, const char *class,
+                       struct value_text *text, struct error *error);
+
 /* Of a float or a double. */
 double value_real(const struct field_value *value);
 

@@ -147,21 +147,28 @@ static uint32_t utf16_to_utf8(const uint8_t *text, size_t length, char *out)
     return (uint32_t)(at - out);
 }
 
+/* What the agent would have sent for the same text in UTF-16. */
+static uint64_t hash_ascii(const uint8_t *text, size_t length)
+{
+    uint16_t units[WIRE_MAX_STRING_CHARS] = {0};
+    for (size_t i = 0; i < length; i++)
+        units[i] = text[i];
+    return string_hash(units, length * sizeof *units);
+}
+
 static bool add_text(struct converter *converter, const struct streamed_object *object,
                      struct error *error)
 {
     char text[WIRE_MAX_STRING_CHARS * 3];
-    uint16_t widened[WIRE_MAX_STRING_CHARS];
-    for (size_t i = 0; object->is_ascii && i < object->kept_length; i++)
-        widened[i] = object->kept_text[i];
-    const uint8_t *units = object->is_ascii ? (const uint8_t *)widened : object->kept_text;
-    struct string_value value = {
-        .length = object->text_length,
-        .hash = object->is_ascii ? string_hash(widened, object->kept_length * sizeof *widened)
-                                 : object->text_hash,
-        .text = text,
-        .text_size = utf16_to_utf8(units, object->kept_length, text),
-    };
+    struct string_value value = {.length = object->text_length, .text = text};
+    if (object->is_ascii) {
+        value.text = (const char *)object->kept_text;
+        value.text_size = object->kept_length;
+        value.hash = hash_ascii(object->kept_text, object->kept_length);
+    } else {
+        value.text_size = utf16_to_utf8(object->kept_text, object->kept_length, text);
+        value.hash = object->text_hash;
+    }
     return flush_batch(converter, error) &&
            snapshot_writer_add_string(converter->writer, &value, error);
 }

@@ -124,13 +124,15 @@ static struct label field_cell(const struct viewer *viewer, const struct link *l
     return label_within(link->root ? brief_root(name.text) : plain_field(name.text), WIDEST_NAME);
 }
 
-/* A string's text follows its class, as does a delegate's method. */
+/* A string's text, or a box's value, follows its class, as does a delegate's method. */
 static bool class_cell(const struct viewer *viewer, uint32_t id, bool is_one, struct table *table)
 {
     const struct heap *heap = viewer->heap;
     struct string_value string;
+    struct value_text boxed;
     const char *method;
     if (!heap_string_of(heap, id, &string, viewer->error) ||
+        !value_text_of_box(heap->reader, id, heap_class_of(heap, id), &boxed, viewer->error) ||
         !heap_method_of(heap, id, &method, viewer->error))
         return false;
     struct label class =
@@ -141,6 +143,8 @@ static bool class_cell(const struct viewer *viewer, uint32_t id, bool is_one, st
         class = label_of("%s (the runtime's table of statics)", class.text);
     if (string.text)
         class = label_of("%s %s", class.text, string_start(&string, WIDEST_TEXT).text);
+    if (*boxed.text && is_one)
+        class = label_of("%s %s", class.text, boxed.text);
     table_text(
         table,
         label_with_method(class.text, is_one ? method : NULL, viewer->options->is_full).text);

@@ -324,8 +324,8 @@ static bool add_layouts(struct object_reader *reader, const struct chunk_head *h
         struct value_layout *layout;
         if (!varint_get(&at, end, &size) || size > (size_t)(end - at))
             return damaged(reader, error);
-        if (!array_reserve(&reader->layouts, &reader->layout_capacity, reader->layout_count + 1,
-                           error) ||
+        if (!array_reserve_sized((void **)&reader->layouts, &reader->layout_capacity,
+                                 reader->layout_count + 1, sizeof(struct value_layout *), error) ||
             !value_layout_read(at, size, &layout, error))
             return false;
         if (!layout)

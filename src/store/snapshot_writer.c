@@ -257,8 +257,8 @@ bool snapshot_writer_add_values(struct snapshot_writer *writer, const struct val
         !flush_values(writer, error))
         return false;
     struct buffers *buffers = writer->buffers;
-    struct value_run *last = *waiting ? &buffers->runs[*waiting - 1] : NULL;
-    if (last && last->object_id == run->object_id && last->first + last->count == run->first &&
+    struct value_run *last = &buffers->runs[*waiting ? *waiting - 1 : 0];
+    if (*waiting && last->object_id == run->object_id && last->first + last->count == run->first &&
         last->width == run->width && last->length == run->length)
         last->count += run->count;
     else

@@ -200,6 +200,18 @@ def test_each_runtime_and_walk_gives_them(
     assert_has_values(heapdb.folder / FILE, 1, runtime)
 
 
+def test_strings_and_references_are_as_without_values(recorded: Recorded) -> None:
+    heapdb, process, _ = recorded
+    for option in ("--strings", "--values"):
+        heapdb("collect", "-p", process.pid, option, "-o", "pair.heapdb")
+    for query in (
+        "SELECT object_id, value, length, hash FROM strings",
+        "SELECT from_id, to_id, field FROM refs",
+    ):
+        one, other = (f"{query} WHERE snapshot_id = {snapshot}" for snapshot in (1, 2))
+        assert heapdb.sql("pair.heapdb", f"{one} EXCEPT {other}") == []
+
+
 def test_show_prints_them_and_text_stays_text(recorded: Recorded) -> None:
     heapdb, _, _ = recorded
 
@@ -218,6 +230,7 @@ def test_show_prints_them_and_text_stays_text(recorded: Recorded) -> None:
         "Property int 5",
     } <= lines
     assert not PARTS.search(shown)
+    assert re.search(r"^BoxedStatus .* Status Shipped$", shown, re.MULTILINE)
     query = "SELECT value FROM field_values WHERE class = 'Values.Sample' AND field = 'Hostile'"
     assert "\x1b" not in shown + heapdb("sql", FILE, query).stdout
     rows = csv.DictReader(io.StringIO(heapdb("show", FILE, sample, "--format", "csv").stdout))

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "replay.h"
-#include "store/objects.h"
+#include "store/value_cursor.h"
 #include "suite.h"
 #include "wire/objects.h"
 
@@ -350,6 +350,61 @@ static void a_heap_that_contradicts_itself_is_refused_and_not_stored(void)
     close_replay(replay);
 }
 
+static void assert_damage_is_safe(const uint8_t *whole, size_t size)
+{
+    uint8_t damaged[256];
+    struct replay *replay = open_replay();
+    REQUIRE(size <= sizeof damaged);
+    CU_ASSERT(replay_is_safe(replay, whole, size) && !replay->error.message[0]);
+    size_t refused = 0;
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        memcpy(damaged, whole, size);
+        for (uint64_t hits = 0; hits <= round % 3; hits++)
+            damaged[seeded_random(&seed) % size] ^= (uint8_t)(1 << seeded_random(&seed) % 8);
+        CU_ASSERT(replay_is_safe(replay, damaged, size));
+        refused += replay->error.message[0] != '\0';
+    }
+    CU_ASSERT(refused > 0 && refused < 2000);
+    close_replay(replay);
+}
+
+/* An object with a short amid padding, an array of three elements of 3 bytes, and a string. */
+/* clang-format off */
+static const uint8_t frames_with_values[] = {
+    WIRE_VALUE_LAYOUT, 7, 1, 0, 0, VALUE_INT16, 10, 1, 's',
+    WIRE_VALUE_LAYOUT, 7, 2, 16, 3, VALUE_UINT16, 1, 1, 'e',
+    WIRE_OBJECTS, 39, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 0, 2,
+        1 << 2 | OBJECT_SHAPED, WORD_IS_WHOLE, 0xaa, 0xaa, 0xfe, 0xff, 0xaa, 0xaa, 0xaa, 0xaa,
+        2 << 2 | OBJECT_PLAIN, 33, 2, 2, 3, 0, WORD_IS_WHOLE, 0xaa, 1, 0, 0xaa, 2, 0, 0xaa, 3, 1 << 3,
+        3 << 2 | OBJECT_TEXT, 28, 4, 'a', 'b', 'c',
+    WIRE_SNAPSHOT, 11, 0, SUMMARY_FULL | SUMMARY_STRINGS | SUMMARY_VALUES, 1, 0, 0, 0, 0, 0, 0, 0, 0,
+};
+/* clang-format on */
+
+static void only_the_bytes_of_fields_are_stored(void)
+{
+    static const int64_t expected[] = {-2, 1, 2, 0x103};
+    const uint8_t *frames = frames_with_values;
+    struct replay *replay = open_replay();
+    struct object_reader *reader;
+    struct value_cursor cursor;
+    struct field_value value;
+    REQUIRE(replay_begin(replay, 1024, 64 << 20));
+    for (; frames < frames_with_values + sizeof frames_with_values; frames += 2 + frames[1])
+        REQUIRE(replay_frame(replay, frames[0], frames + 2, frames[1]));
+    REQUIRE(object_reader_open(replay->output.store, &replay->intake.snapshot, &reader,
+                               &replay->error) &&
+            value_cursor_start(&cursor, reader, 1, 3, &replay->error));
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        REQUIRE(value_cursor_next(&cursor, reader, &value, &replay->error) && value.object_id);
+        CU_ASSERT((int64_t)value.bits == expected[i]);
+    }
+    CU_ASSERT(value_cursor_next(&cursor, reader, &value, &replay->error) && !value.object_id);
+    object_reader_close(reader);
+    replay_end(replay);
+    close_replay(replay);
+}
+
 static void damaged_messages_are_refused_or_stored_readably(void)
 {
     /* clang-format off */
@@ -366,20 +421,8 @@ static void damaged_messages_are_refused_or_stored_readably(void)
         WIRE_SNAPSHOT_WANTED, 3, 1, 1, '7',
     };
     /* clang-format on */
-    struct replay *replay = open_replay();
-    CU_ASSERT(replay_is_safe(replay, whole, sizeof whole) && !replay->error.message[0]);
-    size_t refused = 0;
-    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
-        uint8_t damaged[sizeof whole];
-        memcpy(damaged, whole, sizeof whole);
-        for (uint64_t hits = 0; hits <= round % 3; hits++)
-            damaged[seeded_random(&seed) % sizeof whole] ^=
-                (uint8_t)(1 << seeded_random(&seed) % 8);
-        CU_ASSERT(replay_is_safe(replay, damaged, sizeof damaged));
-        refused += replay->error.message[0] != '\0';
-    }
-    CU_ASSERT(refused > 0 && refused < 2000);
-    close_replay(replay);
+    assert_damage_is_safe(whole, sizeof whole);
+    assert_damage_is_safe(frames_with_values, sizeof frames_with_values);
 }
 
 static void text_is_cut_between_characters_and_a_bad_decoder_stays_bad(void)
@@ -400,6 +443,7 @@ CU_TestInfo intake_tests[] = {
      a_string_becomes_utf8_and_half_a_pair_is_replaced},
     {"a heap that contradicts itself is refused and not stored",
      a_heap_that_contradicts_itself_is_refused_and_not_stored},
+    {"only the bytes of fields are stored", only_the_bytes_of_fields_are_stored},
     {"damaged messages are refused or stored readably",
      damaged_messages_are_refused_or_stored_readably},
     {"text is cut between characters, and a bad decoder stays bad",

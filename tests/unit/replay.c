@@ -61,9 +61,11 @@ static bool reads_back(struct store *store, const struct snapshot *snapshot, str
     struct object_chunk objects;
     struct ref_chunk refs;
     struct string_chunk strings;
+    struct value_chunk values;
     bool ok = object_reader_objects(reader, 0, &objects, error) &&
               object_reader_refs(reader, 0, &refs, error) &&
-              object_reader_strings(reader, 0, &strings, error);
+              object_reader_strings(reader, 0, &strings, error) &&
+              object_reader_values(reader, 0, false, &values, error);
     object_reader_close(reader);
     return ok && snapshot->stored_object_count == snapshot->object_count;
 }
