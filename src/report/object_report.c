@@ -56,6 +56,7 @@ static bool add_value(void *context, const struct field_value *value)
     table_text(table, value_type_name(value->field));
     table_null(table);
     table_text(table, *text.text ? text.text : NULL);
+    table_null(table);
     return true;
 }
 
