@@ -5,10 +5,12 @@ import subprocess
 import pytest
 
 import matrix
+from coreclr import collect
 from harness import SERVER_GC
 from matrix import OBJECT_SIZE, PROGRAM, ROOMY_NURSERY, Subject
 from rooted import ROOTED, Graph, assert_handles, assert_named, assert_threads, missed, take
 from runtimes import BUILD, compile_sample, missing, program, runtime_environment
+from test_async import methods_of, reflected_methods
 
 AGENT = BUILD / "arm64/.libs/libheapdb-coreclr.so"
 # For qemu's sake: code is written where it runs, and the GC does not reserve 256 GiB.
@@ -60,6 +62,13 @@ def test_an_attached_agent_counts_exactly(start, mode):
     matrix.assert_freed(subject, freed)
     subject.assert_healthy_after_detach()
     subject.assert_ends_well()
+
+
+def test_delegates_have_their_methods(heapdb, emulate):
+    process = emulate(["programs/Waiting.cs"])
+    assert process.read_line() == "ready"
+    collect(heapdb, process, "--full")
+    assert methods_of(heapdb) == reflected_methods(process)
 
 
 def test_a_launched_agent_counts_every_allocation(heapdb, start):

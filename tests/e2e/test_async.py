@@ -169,6 +169,24 @@ def test_a_file_without_the_numbers_gives_what_its_graph_allows(heapdb, target):
     assert "lacks the states of tasks" in result.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", ["dotnet11", "dotnet8", "mono"])
+def test_code_that_comes_and_goes_harms_nothing_and_gets_no_wrong_name(heapdb, target, runtime):
+    process = target(runtime, PROGRAM)
+    expected = reflected_methods(process)
+    process.ask("churn")
+    heapdb("record", "-p", process.pid, "-o", FILE, "--full", "--interval", "50ms", "--duration", "4s")
+    rows = heapdb.sql(
+        FILE,
+        "select distinct r.field, d.method from objects o"
+        " join refs r on r.snapshot_id = o.snapshot_id and r.from_id = o.object_id"
+        " join delegates d on d.snapshot_id = o.snapshot_id and d.object_id = r.to_id"
+        " where o.class = 'Waiting.Held' and d.method not null",
+    )
+    assert rows and all(row["method"] == expected[row["field"]] for row in rows), rows
+    assert process.ask("tasks 1") == "done"
+
+
 def test_a_file_of_the_first_format_has_no_delegates(heapdb):
     shutil.copy(SOURCE / "tests/formats/1.heapdb", heapdb.folder / FILE)
     assert heapdb.value(FILE, "select count(*) from delegates") == 0

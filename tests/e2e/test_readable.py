@@ -66,7 +66,8 @@ def test_a_collection_is_one_step_with_its_count_where_that_is_known(heapdb):
     # A queue is entered from both its ends.
     assert len(groups(heapdb, "Shapes.InQueue", "--full-paths")) > 1
     ((count, lines),) = groups(heapdb, "Shapes.Subscriber")
-    assert (count, lines[0], len(lines)) == (10, "static Shapes.Program.Changed: EventHandler", 2)
+    event = "static Shapes.Program.Changed: EventHandler -> Shapes.Subscriber.OnChanged, for one"
+    assert (count, lines[0].replace("→", "->"), len(lines)) == (10, event, 2)
 
     heapdb("export", FILE, "--to", "gcdump", "-o", "heap.gcdump")
     assert groups(heapdb, "Shapes.InTable", file="heap.gcdump") == [

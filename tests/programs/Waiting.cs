@@ -1,6 +1,7 @@
 // Known numbers of pending async calls, and delegates of every kind. It answers each line:
 //   methods   with "field=method" for each delegate in Held, as reflection names it
 //   leak      by adding timers, registrations, handlers and waiting calls that stay
+//   churn     by making and dropping dynamic methods and collectible assemblies from then on
 //   tasks N, delegates N   by keeping that many of them
 using System;
 using System.Collections.Generic;
@@ -190,6 +191,23 @@ namespace Waiting
     {
         public Delegate Instance, Static, Lambda, Closure, Virtual, OpenVirtual, Generic, GenericMethod;
         public Delegate OfStruct, Reflected, Library, Multicast, Dynamic, Native;
+#if NET
+        public Delegate Collectible = EmitCollectible();
+
+        private static Func<int> EmitCollectible()
+        {
+            TypeBuilder type = AssemblyBuilder
+                .DefineDynamicAssembly(new System.Reflection.AssemblyName("Plugin"), AssemblyBuilderAccess.RunAndCollect)
+                .DefineDynamicModule("Plugin")
+                .DefineType("Plugin");
+            const System.Reflection.MethodAttributes Open =
+                System.Reflection.MethodAttributes.Public | System.Reflection.MethodAttributes.Static;
+            ILGenerator code = type.DefineMethod("Run", Open, typeof(int), Type.EmptyTypes).GetILGenerator();
+            code.Emit(OpCodes.Ldc_I4_1);
+            code.Emit(OpCodes.Ret);
+            return type.CreateType().GetMethod("Run").CreateDelegate<Func<int>>();
+        }
+#endif
 
         internal delegate int Absolute(int value);
 
@@ -259,6 +277,20 @@ namespace Waiting
         private static readonly Held Delegates = new Held(1);
         private static object[] many;
 
+        private static void Churn()
+        {
+            for (int round = 0; ; round++)
+            {
+                Held held = new Held(1);
+                ((Func<int>)held.Dynamic)();
+                if (round % 20 == 0)
+                {
+                    GC.Collect();
+                    GC.WaitForPendingFinalizers();
+                }
+            }
+        }
+
         private static string Answer(string[] words)
         {
             if (words[0] == "methods")
@@ -268,6 +300,11 @@ namespace Waiting
                     System.Reflection.MethodInfo method = ((Delegate)field.GetValue(Delegates)).Method;
                     return field.Name + "=" + method.DeclaringType + "." + method.Name;
                 }));
+            }
+            if (words[0] == "churn")
+            {
+                new Thread(Churn) { IsBackground = true }.Start();
+                return "done";
             }
             if (words[0] == "leak")
             {

@@ -5,7 +5,7 @@
 
 #include "agent/coreclr/snapshot/loaded_types.h"
 
-enum { MACHINE_SLOT_BITS = 16 };
+enum { MACHINE_SLOT_BITS = 15 };
 
 /* A class is 0 while it is not loaded, or lacks one of its fields. */
 struct core_classes {
