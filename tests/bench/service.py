@@ -7,9 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
-import storefront
 from measure import SETTLE_SECONDS, add_row, harness, print_tables
 from overhead import recorded
+
+# isort: split
+import storefront  # on the path that `measure` adds
 
 TURNS = int(sys.argv[1]) if len(sys.argv) > 1 else 30
 WARM_UP_ROUNDS, ROUNDS = 20, 4
