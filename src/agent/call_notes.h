@@ -32,22 +32,46 @@ void call_notes_close(struct call_notes *notes);
 /* Between two objects, and once after the last. */
 void call_notes_flush(struct call_notes *notes);
 
-/* Between two objects. */
-static inline void call_notes_add(struct call_notes *notes, uint64_t address, struct call_note note)
+/* `distance` is from the object of the note before. Returns the end. */
+static inline uint8_t *call_note_put(uint8_t *at, uint64_t distance, struct call_note note)
 {
-    if (unlikely(notes->size > CALL_BATCH_SIZE - CALL_NOTE_SIZE))
-        call_notes_flush(notes);
-    uint8_t *at = notes->batch + notes->size;
-    at = varint_put(at, zigzag_encode((int64_t)(address - notes->last_address) >> 3));
+    at = varint_put(at, zigzag_encode((int64_t)distance >> 3));
     *at++ = note.parts;
-    if (note.parts & CALL_HAS_FLAGS)
-        at = varint_put(at, note.flags);
+    if (note.parts & CALL_HAS_FLAGS) {
+        __builtin_memcpy(at, &note.flags, sizeof note.flags);
+        at += sizeof note.flags;
+    }
     if (note.parts & CALL_HAS_STATE)
         at = varint_put(at, zigzag_encode(note.state));
     if (note.parts & CALL_HAS_METHOD)
         at = varint_put(at, note.method);
-    notes->last_address = address;
+    return at;
+}
+
+/* Between two objects. Returns where a note fits; more do up to `call_notes_limit`. */
+static inline uint8_t *call_notes_room(struct call_notes *notes)
+{
+    if (unlikely(notes->size > CALL_BATCH_SIZE - CALL_NOTE_SIZE))
+        call_notes_flush(notes);
+    return notes->batch + notes->size;
+}
+
+static inline const uint8_t *call_notes_limit(const struct call_notes *notes)
+{
+    return notes->batch + CALL_BATCH_SIZE - CALL_NOTE_SIZE;
+}
+
+static inline void call_notes_end(struct call_notes *notes, const uint8_t *at, uint64_t address)
+{
     notes->size = (size_t)(at - notes->batch);
+    notes->last_address = address;
+}
+
+/* Between two objects. */
+static inline void call_notes_add(struct call_notes *notes, uint64_t address, struct call_note note)
+{
+    uint8_t *at = call_notes_room(notes);
+    call_notes_end(notes, call_note_put(at, address - notes->last_address, note), address);
 }
 
 /* Finds or adds a method by a key of the runtime's agent. 0 once there are too many. */

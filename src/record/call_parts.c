@@ -1,5 +1,7 @@
 #include "record/call_parts.h"
 
+#include <string.h>
+
 #include "record/link.h"
 
 void call_parts_free(struct call_parts *parts)
@@ -8,13 +10,24 @@ void call_parts_free(struct call_parts *parts)
     method_names_free(&parts->methods);
 }
 
+static uint32_t decode_flags(struct decoder *decoder)
+{
+    uint32_t flags = 0;
+    decoder->is_bad |= (size_t)(decoder->end - decoder->at) < sizeof flags;
+    if (!decoder->is_bad) {
+        memcpy(&flags, decoder->at, sizeof flags);
+        decoder->at += sizeof flags;
+    }
+    return flags;
+}
+
 bool call_parts_add_notes(struct call_parts *parts, struct decoder *decoder, struct error *error)
 {
     for (uint64_t address = 0; decoder_has_more(decoder);) {
         address += (uint64_t)decode_signed(decoder) * 8;
         struct call_note note = {.parts = (uint8_t)decode_unsigned(decoder, CALL_ALL_PARTS)};
         if (note.parts & CALL_HAS_FLAGS)
-            note.flags = (uint32_t)decode_unsigned(decoder, UINT32_MAX);
+            note.flags = decode_flags(decoder);
         if (note.parts & CALL_HAS_STATE)
             note.state = (int32_t)decode_signed(decoder);
         if (note.parts & CALL_HAS_METHOD)

@@ -139,7 +139,8 @@ enum wire_message {
     /* The primitive fields of a class: u class number, and a layout as in wire/values.h. */
     WIRE_VALUE_LAYOUT,
     /* A part of a full snapshot; see wire/calls.h. To the end: s (address - the address before, at
-     * first 0) / 8, u parts, and of those that it has: u flags, s state, u method. */
+     * first 0) / 8, u parts, and of those that it has: the flags in four bytes, s state,
+     * u method. */
     WIRE_CALL_NOTES,
     /* Another. To the end: u method, text name */
     WIRE_CALL_METHODS,

@@ -116,49 +116,80 @@ static bool may_be_dynamic(struct calls *calls, uintptr_t object)
     return !class || (class != core->method_info && class != core->loader);
 }
 
-static inline void note_delegate(struct calls *calls, uintptr_t object, struct call_note *note)
+static __attribute__((noinline)) uint16_t number_method(struct calls *calls, uintptr_t object,
+                                                        uintptr_t key)
 {
-    uintptr_t key = delegate_key(&calls->classes.core, object);
     uint32_t known_count = calls->notes.methods->count;
-    note->parts = CALL_IS_DELEGATE | CALL_HAS_METHOD;
-    note->method = key ? call_notes_number(&calls->notes, key) : 0;
-    if (unlikely(note->method > known_count))
-        calls->facts->may_be_dynamic[note->method] = may_be_dynamic(calls, object);
+    calls->last_key = key;
+    calls->last_method = key ? call_notes_number(&calls->notes, key) : 0;
+    if (calls->last_method > known_count && !(key & KEY_IS_RESUME_INFO))
+        calls->facts->may_be_dynamic[calls->last_method] = may_be_dynamic(calls, object);
+    return calls->last_method;
 }
 
-static inline __attribute__((always_inline)) void add_note(struct calls *calls, uintptr_t object,
-                                                           struct call_reader reader)
+static inline __attribute__((always_inline)) struct call_note
+read_note(struct calls *calls, uintptr_t object, struct call_reader reader)
 {
     const struct core_classes *core = &calls->classes.core;
     struct call_note note = {0};
     if (reader.kind == READ_TASK) {
         note.parts = CALL_HAS_FLAGS;
         note.flags = *(const uint32_t *)pointer_to(object + core->task_flags);
-    } else if (reader.kind == READ_DELEGATE) {
-        note_delegate(calls, object, &note);
-    } else if (reader.kind == READ_RESUME) {
-        note.parts = CALL_HAS_METHOD;
-        note.method = call_notes_number(&calls->notes,
-                                        word_at(object + core->resume_info) | KEY_IS_RESUME_INFO);
+    } else if (reader.kind != READ_MACHINE) {
+        bool is_delegate = reader.kind == READ_DELEGATE;
+        uintptr_t key = is_delegate ? delegate_key(core, object)
+                                    : word_at(object + core->resume_info) | KEY_IS_RESUME_INFO;
+        note.parts = is_delegate ? CALL_IS_DELEGATE | CALL_HAS_METHOD : CALL_HAS_METHOD;
+        note.method =
+            key == calls->last_key ? calls->last_method : number_method(calls, object, key);
     }
     if (reader.state) {
         note.parts |= CALL_HAS_STATE;
         note.state = *(const int32_t *)pointer_to(object + reader.state);
     }
-    call_notes_add(&calls->notes, object, note);
+    return note;
 }
 
 void calls_note(struct calls *calls, uintptr_t object, uint32_t number)
 {
     if (needs_notes(calls, (uintptr_t)object_class(object), number))
-        add_note(calls, object, calls->readers[number]);
+        call_notes_add(&calls->notes, object, read_note(calls, object, calls->readers[number]));
+}
+
+/* Objects of one class, for as long as there is room for them and their notes. */
+static inline __attribute__((always_inline)) uintptr_t write_same(struct calls *calls,
+                                                                  struct known_class *entry,
+                                                                  struct call_reader reader,
+                                                                  struct span span, bool has_values)
+{
+    struct call_notes *notes = &calls->notes;
+    uint8_t *note_at = call_notes_room(notes), *at = walk_room_for_usual(notes->walk, span.start);
+    const uint8_t *limit = walk_usual_limit(notes->walk);
+    uintptr_t object = span.start, class = word_at(object), noted = notes->last_address;
+    uint32_t size = entry->base_size, count = 0;
+    do {
+        prefetch_objects_after(object);
+        note_at = call_note_put(note_at, object - noted, read_note(calls, object, reader));
+        at = has_values ? walk_put_shaped_with_values(at, reader.form,
+                                                      class_value_slots(size, reader.form.slots),
+                                                      pointer_to(object))
+                        : walk_put_shaped(at, reader.form, pointer_to(object));
+        noted = object;
+        object += size;
+        count++;
+    } while (object < span.end && word_at(object) == class && at <= limit &&
+             note_at <= call_notes_limit(notes));
+    entry->count += count;
+    entry->bytes += object - span.start;
+    call_notes_end(notes, note_at, noted);
+    walk_end_usual(notes->walk, at, object);
+    return object;
 }
 
 uintptr_t calls_write_run(struct calls *calls, struct known_classes *known, uintptr_t object,
                           uintptr_t end)
 {
-    struct walk *walk = known->walk;
-    bool has_values = walk->request.flags & TAKE_VALUES;
+    bool has_values = known->walk->request.flags & TAKE_VALUES;
     while (object < end) {
         uintptr_t class = word_at(object);
         struct known_class *entry = known_class_entry(known, class);
@@ -167,17 +198,9 @@ uintptr_t calls_write_run(struct calls *calls, struct known_classes *known, uint
         struct call_reader reader = calls->readers[census_number(&known->census, entry)];
         if (!reader.form.head)
             break;
-        prefetch_objects_after(object);
-        add_note(calls, object, reader);
-        known_class_add(entry, entry->base_size);
-        uint8_t *at = walk_room_for_usual(walk, object);
-        at = has_values
-                 ? walk_put_shaped_with_values(
-                       at, reader.form, class_value_slots(entry->base_size, reader.form.slots),
-                       pointer_to(object))
-                 : walk_put_shaped(at, reader.form, pointer_to(object));
-        object += entry->base_size;
-        walk_end_usual(walk, at, object);
+        struct span span = {object, end};
+        object = has_values ? write_same(calls, entry, reader, span, true)
+                            : write_same(calls, entry, reader, span, false);
     }
     return object;
 }

@@ -23,6 +23,8 @@ struct calls {
     struct code_facts *facts;
     struct own_memory memory; /* opened when it is first needed, as a child needs its own */
     bool has_memory;
+    uintptr_t last_key; /* with its method's number: neighbours often have the same */
+    uint16_t last_method;
     struct call_reader {
         uint32_t state; /* its offset, or 0 */
         enum reading kind;
