@@ -175,7 +175,9 @@ def test_code_that_comes_and_goes_harms_nothing_and_gets_no_wrong_name(heapdb, t
     process = target(runtime, PROGRAM)
     expected = reflected_methods(process)
     process.ask("churn")
-    heapdb("record", "-p", process.pid, "-o", FILE, "--full", "--interval", "50ms", "--duration", "4s")
+    heapdb(
+        "record", "-p", process.pid, "-o", FILE, "--full", "--interval", "50ms", "--duration", "4s"
+    )
     rows = heapdb.sql(
         FILE,
         "select distinct r.field, d.method from objects o"
