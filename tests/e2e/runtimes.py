@@ -69,14 +69,15 @@ def source_path(name):
 
 @functools.lru_cache(maxsize=None)
 def compile_sample(runtime, *sources):
-    """Compiles source files (with any compiler flags among them), once for their content.
+    """Compiles source files (with any compiler flags among them), once for their paths and content.
 
     Returns the assembly, which is named after the first file.
     """
     arguments = [s if str(s).startswith("-") else source_path(s) for s in sources]
     files = [a for a in arguments if isinstance(a, Path)]
     content = b"".join(a.read_bytes() if a in files else a.encode() for a in arguments)
-    content += (SOURCE / "samples/compile").read_bytes()
+    # A PDB holds the paths of its sources.
+    content += (SOURCE / "samples/compile").read_bytes() + b"".join(map(bytes, files))
     host = program("mono" if is_mono(runtime) else runtime)
     folder = CACHE / "samples" / hashlib.sha256(host.encode() + content).hexdigest()[:16]
     is_exe = is_mono(runtime) and "-target:library" not in sources
