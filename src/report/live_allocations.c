@@ -10,12 +10,17 @@
 #include "report/birthplace_words.h"
 #include "store/query.h"
 
-/* Of the innermost frame that has a line. An unknown frame might have had one, and whoever
- * completes a task did not call the waiters that it resumes, so both end the search. */
+#define MODULES_WITH_LINES                                                                         \
+    "(SELECT module FROM frames JOIN methods USING (method_id) WHERE line NOT NULL"                \
+    " AND stack_id IN (SELECT stack_id FROM live_samples WHERE snapshot_id = ?1))"
+/* The search for a line passes only over code without a PDB. An unknown frame might have had one,
+ * and whoever completes a task did not call the waiters that it resumes, so both end it. */
 #define ENDS_SEARCH                                                                                \
     " AND (f.line NOT NULL OR m.name IS NULL"                                                      \
+    " OR NOT (m.is_wrapper OR m.is_dynamic) AND m.module IN " MODULES_WITH_LINES                   \
     " OR m.name GLOB 'System.Threading.Tasks.Task.RunContinuations*'"                              \
-    " OR m.name GLOB 'System.Threading.Tasks.AwaitTaskContinuation.*')"
+    " OR m.name GLOB 'System.Threading.Tasks.AwaitTaskContinuation.*'"                             \
+    " OR m.name GLOB '*StateMachineBox<*>.MoveNext*')"
 #define SOURCE(column) "(SELECT f." column " " SHOWN_FRAMES_WHERE(ENDS_SEARCH) " LIMIT 1)"
 #define GROUPED(class, caller, file, line)                                                         \
     "SELECT " class ", " caller ", " file ", " line ", sum(count), sum(bytes), sum(samples),"      \

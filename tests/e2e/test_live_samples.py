@@ -102,6 +102,18 @@ def assert_line(heapdb, file):
     assert (SITE + "KeepOrder", orders["file"], line) in places
 
 
+def assert_callers_line_stands_in_only_for_the_framework(heapdb, file):
+    (photos,) = heapdb.rows("allocs", file, "--live", "--method", SITE + "KeepPhoto")
+    assert (
+        "GC.AllocateUninitializedArray"
+        in (source_path(PROGRAM).read_text().splitlines()[photos["line"] - 1])
+    )
+    hidden = ["allocs", file, "--live", "--class", "System.Decimal[]"]
+    stacks = heapdb(*hidden, "--by", "stack").stdout
+    assert f"at {SITE}KeepHidden\n" in stacks and "(Survivors.cs:" in stacks
+    assert [row["line"] for row in heapdb.rows(*hidden)] == [None]
+
+
 @pytest.mark.parametrize(
     ("runtime", "env"),
     [
@@ -114,6 +126,7 @@ def assert_line(heapdb, file):
 def test_each_way_to_take_a_snapshot_tells_what_was_kept(heapdb, spawn, target, runtime, env):
     process = target(runtime, PROGRAM, env=env)
     recorders = {way: follow(spawn, process, way, *options) for way, options in WAYS.items()}
+    process.ask("keep-hidden 1")
     fill(process)
     for way, recorder in recorders.items():
         if way == "own-gc":
@@ -126,6 +139,7 @@ def test_each_way_to_take_a_snapshot_tells_what_was_kept(heapdb, spawn, target, 
         assert_estimates(heapdb, f"{way}@1")
     assert garbage_samples(heapdb, "suspend") > 0 and garbage_samples(heapdb, "fork") > 0
     assert_line(heapdb, "forced-gc")
+    assert_callers_line_stands_in_only_for_the_framework(heapdb, "forced-gc")
     assert process.finish() == 0
 
 

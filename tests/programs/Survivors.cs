@@ -55,6 +55,11 @@ namespace Survivors
 #endif
         }
 
+#line hidden
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void KeepHidden() => Kept.Add(new decimal[200000]);
+#line default
+
         static readonly Dictionary<string, Action> Steps = new Dictionary<string, Action>
         {
             ["keep-order"] = KeepOrder,
@@ -62,6 +67,7 @@ namespace Survivors
             ["keep-photo"] = KeepPhoto,
             ["drop-photo"] = DropPhoto,
             ["keep-thumbnail"] = KeepThumbnail,
+            ["keep-hidden"] = KeepHidden,
             ["clear"] = () => Kept.Clear(),
             ["collect"] = () => GC.Collect(),
             ["clear-orders"] = () => Kept.RemoveAll(kept => kept is Order),
