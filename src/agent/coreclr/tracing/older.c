@@ -46,10 +46,12 @@ static void put_down(struct older_code *older, uint64_t address)
     if (!spare)
         return;
     atomic_fetch_add(&older->waiting_count, 1);
-    if (!atomic_compare_exchange_strong(spare, &in_spare, address | IS_WAITING)) {
-        atomic_fetch_sub(&older->waiting_count, 1);
-        put_down(older, address);
+    if (atomic_compare_exchange_strong(spare, &in_spare, address | IS_WAITING)) {
+        atomic_store(&older->may_have_waiting[(spare - older->addresses) / OLDER_GROUP_SIZE], true);
+        return;
     }
+    atomic_fetch_sub(&older->waiting_count, 1);
+    put_down(older, address);
 }
 
 /* Needs the lock. */
@@ -61,6 +63,9 @@ static void end_waiting(struct older_code *older, _Atomic uint64_t *slot)
 
 void tracing_older_note(struct tracing *tracing, const uint64_t *frames, size_t count)
 {
+    /* The table is seldom in the cache, and this way its misses overlap. */
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(window_of(&tracing->older, address_of_frame(frames[i])));
     for (size_t i = 0; i < count; i++)
         put_down(&tracing->older, address_of_frame(frames[i]));
 }
@@ -205,13 +210,14 @@ static void tell_of_address(struct tracing *tracing, const struct clr *clr, stru
         strike_out(&tracing->older, code->address);
 }
 
-static void visit_waiting(struct tracing *tracing, const struct clr *clr, bool ends_waiting,
-                          void (*visit)(struct tracing *, const struct clr *, struct found_code *))
+typedef void code_visitor(struct tracing *, const struct clr *, struct found_code *);
+
+static void visit_group(struct tracing *tracing, const struct clr *clr, _Atomic uint64_t *group,
+                        bool ends_waiting, code_visitor *visit)
 {
     struct older_code *older = &tracing->older;
     struct found_code code;
-    for (size_t i = 0; i < sizeof older->addresses / sizeof *older->addresses; i++) {
-        _Atomic uint64_t *slot = &older->addresses[i];
+    for (_Atomic uint64_t *slot = group; slot < group + OLDER_GROUP_SIZE; slot++) {
         if (!(atomic_load(slot) & IS_WAITING))
             continue;
         pthread_mutex_lock(&older->lock);
@@ -222,6 +228,20 @@ static void visit_waiting(struct tracing *tracing, const struct clr *clr, bool e
         pthread_mutex_unlock(&older->lock);
         if (is_found)
             visit(tracing, clr, &code);
+    }
+}
+
+/* A group's flag is set after its address and cleared before the visit, so none is passed over. */
+static void visit_waiting(struct tracing *tracing, const struct clr *clr, bool ends_waiting,
+                          code_visitor *visit)
+{
+    struct older_code *older = &tracing->older;
+    for (size_t i = 0; i < sizeof older->may_have_waiting / sizeof *older->may_have_waiting; i++) {
+        if (!atomic_load(&older->may_have_waiting[i]))
+            continue;
+        if (ends_waiting)
+            atomic_store(&older->may_have_waiting[i], false);
+        visit_group(tracing, clr, &older->addresses[i * OLDER_GROUP_SIZE], ends_waiting, visit);
     }
 }
 

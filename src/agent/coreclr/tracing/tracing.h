@@ -20,7 +20,7 @@ struct entry {
     _Atomic uintptr_t start; /* written last; 0 while the place is free */
 };
 
-enum { OLDER_ADDRESS_COUNT = 1 << 16, OLDER_ADDRESS_WINDOW = 16 };
+enum { OLDER_ADDRESS_COUNT = 1 << 16, OLDER_ADDRESS_WINDOW = 16, OLDER_GROUP_SIZE = 64 };
 
 /* See older.c. */
 struct older_code {
@@ -29,7 +29,9 @@ struct older_code {
     enum { CHUNKS_UNCHECKED, CHUNKS_FIT, CHUNKS_DIFFER } chunks;
     bool is_unloading; /* during this look-up */
     atomic_int waiting_count;
-    _Atomic uint64_t addresses[OLDER_ADDRESS_COUNT + OLDER_ADDRESS_WINDOW];
+    /* For each group of addresses. One more group is for the last windows. */
+    atomic_bool may_have_waiting[OLDER_ADDRESS_COUNT / OLDER_GROUP_SIZE + 1];
+    _Atomic uint64_t addresses[OLDER_ADDRESS_COUNT + OLDER_GROUP_SIZE];
 };
 
 enum { TOLD_IMAGE_COUNT = 1024 };
