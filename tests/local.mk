@@ -12,6 +12,7 @@ unit_suite_sources += \
 	tests/unit/clr_threads_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
+	tests/unit/followed_test.c \
 	tests/unit/gc_commit_test.c \
 	tests/unit/gcdump_test.c \
 	tests/unit/heap_questions_test.c \
@@ -109,8 +110,9 @@ bench-analysis: all analysis-bench$(EXEEXT)
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.py tests/bench/roots.py \
 	tests/bench/service.py tests/bench/values.py
 
-# src/clr, and the agent's reader of its own memory, which the unit tests read theirs with.
+# src/clr, the agent's reader of its own memory, which the unit tests read theirs with, and its table
+# of followed objects.
 check_LTLIBRARIES += libagent-parts.la
 libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c \
-	src/base/bounded_text.c \
+	src/base/bounded_text.c src/agent/followed.c src/agent/system.c \
 	src/agent/coreclr/host/class_memory.c
