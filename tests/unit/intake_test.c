@@ -6,6 +6,7 @@
 #include "store/value_cursor.h"
 #include "suite.h"
 #include "wire/objects.h"
+#include "wire/places.h"
 
 enum { MAX_MODEL_OBJECTS = 3000, MAX_FIELDS = 4, ROOT_COUNT = 40, LOADER_CLASS = 2 };
 enum { SHAPED_CLASS = 1, SHAPED_SIZE = 48 };
@@ -405,6 +406,22 @@ static void only_the_bytes_of_fields_are_stored(void)
     close_replay(replay);
 }
 
+/* One object, which a method with code from 32 to 47 made at 40. */
+/* clang-format off */
+static const uint8_t frames_with_samples[] = {
+    WIRE_CODE_FOLLOWED, 1, 1,
+    WIRE_METHOD, 9, 1, 7, 0, 0, 6, 1, 'm', 0, 0,
+    WIRE_CODE, 7, 2, 1, 0, 32, 16, CODE_JIT, 0,
+    WIRE_IMAGE, 25, 9, IMAGE_ID_OF_PDB, 1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 0,
+        2, '/', 'a',
+    WIRE_ALLOCATIONS, 6, 3, 1, 1, 24, 1, 40 << 1 | 1,
+    WIRE_PLACE, 8, 3, 40 << 1 | 1, 9, 6, 0, 1, 0, 5,
+    WIRE_OBJECTS, 4, RECORD_GAP, 2, 1 << 2 | OBJECT_PLAIN, 24,
+    WIRE_LIVE_SAMPLES, 7, 16, 3, 2, 48, 1, 0xa2, 1,
+    WIRE_SNAPSHOT, 11, 0, 0x80 | SUMMARY_FULL, SUMMARY_LIVE_SAMPLES >> 7, 0, 0, 0, 0, 0, 0, 0, 0,
+};
+/* clang-format on */
+
 static void damaged_messages_are_refused_or_stored_readably(void)
 {
     /* clang-format off */
@@ -423,6 +440,7 @@ static void damaged_messages_are_refused_or_stored_readably(void)
     /* clang-format on */
     assert_damage_is_safe(whole, sizeof whole);
     assert_damage_is_safe(frames_with_values, sizeof frames_with_values);
+    assert_damage_is_safe(frames_with_samples, sizeof frames_with_samples);
 }
 
 static void text_is_cut_between_characters_and_a_bad_decoder_stays_bad(void)

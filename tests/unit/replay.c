@@ -56,6 +56,10 @@ static bool reads_back(struct store *store, const struct snapshot *snapshot, str
     if (!snapshot_roots(store, snapshot->snapshot_id, &roots, &count, error))
         return false;
     free(roots);
+    struct live_sample *samples;
+    if (!snapshot_live_samples(store, snapshot->snapshot_id, &samples, &count, error))
+        return false;
+    free(samples);
     if (!object_reader_open(store, snapshot, &reader, error))
         return false;
     struct object_chunk objects;
@@ -70,12 +74,27 @@ static bool reads_back(struct store *store, const struct snapshot *snapshot, str
     return ok && snapshot->stored_object_count == snapshot->object_count;
 }
 
+/* As with --alloc. No process has the id 0, so no path in a message is opened. */
+static bool follow_if_needed(struct replay *replay, uint32_t type)
+{
+    struct intake *intake = &replay->intake;
+    if (intake->profile || type < WIRE_FIRST_PROFILE_MESSAGE)
+        return true;
+    bool ok = profile_sink_open(replay->output.store, replay->output.recording_id, 0,
+                                FOLLOW_ALLOC_SAMPLED, &intake->profile, &replay->error) &&
+              profile_sink_find_lines(intake->profile, 0, &replay->error);
+    intake->sample_source = intake->profile;
+    return ok;
+}
+
 bool replay_is_safe(struct replay *replay, const uint8_t *frames, size_t size)
 {
     bool is_safe = replay_begin(replay, 1 << 16, 64 << 20), is_accepted = is_safe;
     for (size_t at = 0; is_accepted && at + 2 <= size && at + 2 + frames[at + 1] <= size;
          at += 2 + (size_t)frames[at + 1])
-        is_accepted = replay_frame(replay, frames[at], frames + at + 2, frames[at + 1]);
+        is_accepted = follow_if_needed(replay, frames[at]) &&
+                      replay_frame(replay, frames[at], frames + at + 2, frames[at + 1]);
+    is_accepted = profile_sink_close(replay->intake.profile, &replay->error) && is_accepted;
     struct snapshot *snapshots = NULL;
     size_t count = 0;
     is_safe = is_safe && (is_accepted || replay->error.message[0]) &&
