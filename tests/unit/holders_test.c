@@ -25,6 +25,30 @@ static void a_holder_outlasts_its_root_path(void)
     end_series(&series);
 }
 
+/* Every other snapshot meets a report that is at work on a copy of the table. */
+static void draw_passing_copy(struct toy *toy, int count)
+{
+    uint32_t table =
+        toy_child(toy, add_singleton(toy, "History"), ITEMS, "System.Collections.Table", 32);
+    uint32_t entries = add_array(toy, table, ITEMS);
+    uint32_t copy = add_array(toy, add_singleton(toy, "Report+<Send>d__3"), ITEMS);
+    for (int i = 0; i < count; i++) {
+        uint32_t order = toy_child(toy, entries, FIRST_ELEMENT + i, "Order", ITEM_SIZE);
+        if (count % (2 * STEP) == 0)
+            toy_ref(toy, copy, FIRST_ELEMENT + i, order);
+    }
+}
+
+static void a_copy_in_an_async_method_takes_no_items_from_a_field(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_passing_copy);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "History.items", "Order"));
+    end_series(&series);
+}
+
 static void draw_bystander(struct toy *toy, int count)
 {
     uint32_t bystander = add_singleton(toy, "Bystander");
@@ -50,6 +74,55 @@ static void a_list_is_its_heads_and_no_bystanders(void)
     const struct leak_list *suspects = find_suspects(&series);
     REQUIRE(suspects->count == 1);
     CU_ASSERT(is_leak(&suspects->items[0], "System.Timers.all", "Poller"));
+    end_series(&series);
+}
+
+static void draw_recent_items(struct toy *toy, int count)
+{
+    uint32_t orders =
+        toy_root(toy, ROOT_STATIC, "System.Pending.all", toy_object(toy, "System.Object[]", 64));
+    uint32_t recent = add_array(toy, add_singleton(toy, "Sales"), ITEMS);
+    for (int i = 0; i < count; i++) {
+        uint32_t order = toy_child(toy, orders, FIRST_ELEMENT + i, "Order", ITEM_SIZE);
+        uint32_t name = toy_child(toy, order, NEXT, "System.String", ITEM_SIZE);
+        if (i >= count - count / 10)
+            toy_ref(toy, recent, FIRST_ELEMENT + i, name);
+    }
+}
+
+static void a_holder_of_a_few_parts_does_not_head_the_leak(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_recent_items);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count >= 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "System.Pending.all", "Order"));
+    end_series(&series);
+}
+
+static void draw_wait_in_flight(struct toy *toy, int count)
+{
+    uint32_t last =
+        toy_child(toy, add_singleton(toy, "Gate"), ITEMS, "System.Threading.SemaphoreSlim", 32);
+    for (int i = 0; i < count; i++) {
+        uint32_t node =
+            toy_child(toy, last, NEXT, "System.Threading.SemaphoreSlim+TaskNode", ITEM_SIZE);
+        if (i)
+            toy_ref(toy, node, LEFT, last);
+        last = node;
+    }
+    toy_ref(toy, add_singleton(toy, "Clock"), NEXT, last);
+}
+
+static void a_semaphores_waiters_are_entered_from_it_alone(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_wait_in_flight);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(
+        is_leak(&suspects->items[0], "Gate.items", "System.Threading.SemaphoreSlim+TaskNode"));
+    CU_ASSERT_EQUAL(suspects->items[0].also.form, NAME_NONE);
     end_series(&series);
 }
 
@@ -499,5 +572,11 @@ CU_TestInfo holders_tests[] = {
     {"too few new items are not blamed for the growth",
      too_few_new_items_are_not_blamed_for_the_growth},
     {"the class is the head's own", the_class_is_the_heads_own},
+    {"a copy in an async method takes no items from a field",
+     a_copy_in_an_async_method_takes_no_items_from_a_field},
+    {"a holder of a few parts does not head the leak",
+     a_holder_of_a_few_parts_does_not_head_the_leak},
+    {"a semaphore's waiters are entered from it alone",
+     a_semaphores_waiters_are_entered_from_it_alone},
     CU_TEST_INFO_NULL,
 };

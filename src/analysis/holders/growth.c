@@ -73,6 +73,9 @@ uint32_t growth_holder_id(struct growth *growth, struct holder_key key, struct e
         growth->holders[id].rank = rank_of(growth, id);
         growth->holders[id].is_awaiter =
             key.kind == HOLDER_FIELD && strstr(growth_text(growth, key.name), "<>u__");
+        growth->holders[id].is_local = is_field(key) &&
+                                       growth->classes[key.class].kind == CLASS_GENERATED &&
+                                       strstr(growth_class_name(growth, key.class), ">d");
     }
     return id;
 }

@@ -43,6 +43,7 @@ struct holder {
     struct holder_key key;
     uint8_t rank;            /* of two that are as near to an object, the lower gets it */
     bool is_awaiter;         /* the field in which the compiler keeps what an async method awaits */
+    bool is_local;           /* a variable of an async method or an iterator */
     uint32_t root_counts[2]; /* of a static's name, in the first and the last snapshot */
     uint32_t first_tally;
     uint32_t merged_into; /* or 0; its tallies are then that holder's */

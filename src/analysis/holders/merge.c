@@ -131,7 +131,9 @@ static bool are_one_leak(const struct merger *merger, size_t from, size_t to)
     const struct candidate *a = &merger->candidates[from], *b = &merger->candidates[to];
     return are_instances_of_one_field(growth, a, b) ||
            (a->adjoins >> to & 1 && a->cargo.class == b->cargo.class) ||
-           shares(merger, from, to, b->cargo.more_items);
+           /* A list of recent customers has only a few of the many things that a leak points at. */
+           (shares(merger, from, to, b->cargo.more_items) &&
+            a->shared[to] >= a->cargo.more_items / MOST_PARTS);
 }
 
 /* A part may have to do with several leaks. It goes to one of them, and does not join them. */

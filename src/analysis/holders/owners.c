@@ -127,6 +127,18 @@ static bool choose_list_nodes(struct growth *growth, struct error *error)
     return ok;
 }
 
+/* A semaphore's waiters form such a list, but do not point back at it. Any wait that is in flight
+ * leads into it. */
+static bool add_semaphore_list(struct growth *growth, struct error *error)
+{
+    const uint32_t ends[] = {growth_class_named(growth, "System.Threading.SemaphoreSlim"),
+                             growth_class_named(growth, "System.Threading.SemaphoreSlim+TaskNode")};
+    if (!ends[0] || !ends[1])
+        return true;
+    growth->classes[ends[1]].is_list_node = true;
+    return map_insert(&growth->list_heads, ends, sizeof ends, error);
+}
+
 static bool points_at(const struct graph *graph, uint32_t from, uint32_t to)
 {
     for (uint32_t ref = graph->first_ref[from]; ref < graph->first_ref[from + 1]; ref++)
@@ -164,7 +176,7 @@ bool owners_choose(struct growth *growth, struct error *error)
             choose_owner(class, class->precise_counts, growth->snapshot_count);
     }
     note_library_bases(growth);
-    return choose_list_nodes(growth, error);
+    return choose_list_nodes(growth, error) && add_semaphore_list(growth, error);
 }
 
 bool owners_is_side_door(const struct growth *growth, uint32_t from_class, uint32_t to_class)

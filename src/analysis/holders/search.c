@@ -153,6 +153,7 @@ static uint32_t holder_of_field(struct search *search, struct offer offer, uint3
 /* Each turn's search is finished before the next begins. */
 enum turn {
     TURN_FIELDS_AND_STATICS,
+    TURN_LOCALS, /* a request in flight may have a copy of a table, and be nearer to its items */
     TURN_THREAD_STATICS,
     TURN_HANDLES,
     TURN_STACKS,
@@ -168,7 +169,7 @@ enum turn {
     TURN_COUNT
 };
 
-static enum turn turn_of(const struct growth *growth, uint32_t id, bool is_conservative)
+static enum turn turn_of(const struct search *search, uint32_t id, bool is_conservative)
 {
     static const enum turn turns[ROOT_KIND_COUNT] = {[ROOT_STATIC] = TURN_FIELDS_AND_STATICS,
                                                      [ROOT_THREAD_STATIC] = TURN_THREAD_STATICS,
@@ -177,12 +178,14 @@ static enum turn turn_of(const struct growth *growth, uint32_t id, bool is_conse
                                                      [ROOT_STACK] = TURN_STACKS,
                                                      [ROOT_OTHER] = TURN_OTHERS,
                                                      [ROOT_FINALIZER_QUEUE] = TURN_FINALIZER_QUEUE};
-    const struct holder *holder = &growth->holders[id];
+    const struct holder *holder = &search->growth->holders[id];
     if (is_conservative)
         return holder->key.kind >= ROOT_KIND_COUNT && !holder->is_awaiter ? TURN_CONSERVATIVE_FIELDS
                                                                           : TURN_CONSERVATIVE_ROOTS;
     if (holder->key.kind >= ROOT_KIND_COUNT)
-        return holder->is_awaiter ? TURN_AWAITERS : TURN_FIELDS_AND_STATICS;
+        return holder->is_awaiter                 ? TURN_AWAITERS
+               : holder->is_local && search->vias ? TURN_LOCALS
+                                                  : TURN_FIELDS_AND_STATICS;
     bool multiplies = holder->root_counts[1] > holder->root_counts[0] && holder->root_counts[1] > 1;
     return multiplies ? TURN_STATICS_OF_COPIES : turns[holder->key.kind];
 }
@@ -206,7 +209,7 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
             if (!may_enter(search, offer.object))
                 continue;
             offer.holder = holder_of_field(search, offer, via, error);
-            if (!offer.holder || (turn_of(growth, offer.holder, is_conservative) == turn &&
+            if (!offer.holder || (turn_of(search, offer.holder, is_conservative) == turn &&
                                   !propose(search, offer, false, error)))
                 return false;
         }
@@ -226,7 +229,7 @@ static bool propose_roots(struct search *search, enum turn turn, struct error *e
                               (int32_t)i};
         if (!offer.holder)
             return false;
-        if (turn_of(growth, offer.holder, root->is_conservative) == turn &&
+        if (turn_of(search, offer.holder, root->is_conservative) == turn &&
             (search->vias || holder_is_users(growth, offer.holder)) &&
             !propose(search, offer, false, error))
             return false;
@@ -249,8 +252,8 @@ static bool propose_unrooted(struct search *search, struct error *error)
 
 static bool take_turn(struct search *search, enum turn turn, struct error *error)
 {
-    bool has_fields = turn == TURN_FIELDS_AND_STATICS || turn == TURN_AWAITERS ||
-                      turn >= TURN_CONSERVATIVE_FIELDS;
+    bool has_fields =
+        turn <= TURN_LOCALS || turn == TURN_AWAITERS || turn >= TURN_CONSERVATIVE_FIELDS;
     bool opens_side_doors = turn >= TURN_SIDE_DOORS && turn != TURN_CONSERVATIVE_FIELDS;
     if (!propose_roots(search, turn, error) ||
         (has_fields && !propose_fields(search, turn, error)) ||
