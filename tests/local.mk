@@ -33,6 +33,7 @@ unit_suite_sources += \
 	tests/unit/store_test.c \
 	tests/unit/text_test.c \
 	tests/unit/trend_test.c \
+	tests/unit/watch_test.c \
 	tests/unit/units_test.c
 
 unit_support_sources += \

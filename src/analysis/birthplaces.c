@@ -173,14 +173,16 @@ void sample_set_join(struct birthplaces *birthplaces, struct sample_set *set,
     set->last = other.last;
 }
 
-/* The sites' own figures serve as the sums, and are zero between calls. */
+/* Among all, or among the lines of one method. The sites' own figures serve as the sums, and are
+ * zero between calls. */
 static struct birthplace_site *largest_site(const struct birthplaces *birthplaces,
-                                            struct sample_set set)
+                                            struct sample_set set, const char *method)
 {
     struct birthplace_site *largest = NULL;
     for (uint32_t i = set.first; i; i = birthplaces->samples[i].next) {
         struct birthplace_site *site = &birthplaces->sites[birthplaces->samples[i].site];
-        if (site->samples && (!largest || site->share > largest->share))
+        if (site->samples && (!largest || site->share > largest->share) &&
+            (!method || (site->file && site->method && strcmp(site->method, method) == 0)))
             largest = site;
     }
     return largest;
@@ -197,17 +199,22 @@ bool birthplace_of(struct birthplaces *birthplaces, struct sample_set set,
     }
     for (uint32_t i = set.first; i; i = samples[i].next) {
         birthplaces->sites[samples[i].site].samples++;
-        birthplaces->sites[samples[i].site].share +=
-            (double)samples[i].bytes / (double)birthplace->bytes;
+        birthplaces->sites[samples[i].site].share += (double)samples[i].bytes;
     }
     bool ok = true;
     while (ok && birthplace->site_count < BIRTHPLACE_MAX_SITES) {
-        struct birthplace_site *site = largest_site(birthplaces, set);
-        if (!site || (birthplace->site_count && site->share < SMALLEST_SHARE))
+        struct birthplace_site *site = largest_site(birthplaces, set, NULL);
+        if (!site ||
+            (birthplace->site_count && site->share < SMALLEST_SHARE * (double)birthplace->bytes))
             break;
+        /* Optimised code often has no line. One that is known of the same method comes first. */
+        struct birthplace_site *with_line =
+            site->method && !site->file ? largest_site(birthplaces, set, site->method) : NULL;
+        site = with_line ? with_line : site;
         struct birthplace_site *copy = &birthplace->sites[birthplace->site_count++];
         *copy = *site;
         copy->method = copy->file = NULL;
+        copy->share /= (double)birthplace->bytes;
         site->samples = 0;
         ok = copy_text(&copy->method, site->method, error) &&
              copy_text(&copy->file, site->file, error);

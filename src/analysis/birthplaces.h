@@ -22,7 +22,7 @@ struct birthplace {
     size_t samples;
     int64_t bytes; /* that they stand for */
     struct birthplace_site
-        sites[BIRTHPLACE_MAX_SITES]; /* the largest first; small ones are left out */
+        sites[BIRTHPLACE_MAX_SITES]; /* the most telling first; small ones are left out */
     size_t site_count;
 };
 

@@ -72,10 +72,11 @@ static void print_what_is_missing(const struct watch *watch, size_t snapshot_cou
     if (watch->why_no_samples.message[0])
         console_paragraph(stdout, "No allocating lines: %s.", watch->why_no_samples.message);
     if (watch->is_too_large)
-        console_paragraph(stdout,
-                          "No holders: a full snapshot would pass the pause limit, and the process "
-                          "could not be forked. Raise --max-pause%s.",
-                          watch->process.runtime == RUNTIME_MONO ? "" : " or its memory limit");
+        console_paragraph(
+            stdout,
+            "Only full snapshots show holders, and they were given up at the pause limit. Raise "
+            "--max-pause%s.",
+            watch->process.runtime == RUNTIME_MONO ? "" : ", or leave the process room to fork");
     if (watch->waits_for_collections && snapshot_count < FEWEST_AFTER_WARM_UP)
         console_paragraph(
             stdout,
@@ -101,7 +102,7 @@ static bool judge(const struct watch *watch, const struct series *whole, const c
     const struct snapshot *last = &series.items[series.count - 1].snapshot;
     if (last->is_full && last->live_sample_count == UNMEASURED && !watch->why_no_samples.message[0])
         console_paragraph(stdout,
-                          "No allocating lines: objects cannot be followed on this runtime.");
+                          "No allocating lines: objects could not be followed in this process.");
     print_what_is_missing(watch, whole->count);
     struct shell_word file = shell_word(watch->path);
     if (series.count > 1)
@@ -130,6 +131,11 @@ static bool explain_no_snapshot(const struct watch *watch, const char *page, str
                          : "; watch for longer");
 }
 
+static bool is_full(const struct snapshot *snapshot)
+{
+    return snapshot->is_full;
+}
+
 static bool give_verdict(struct watch *watch, const char *page, struct error *error)
 {
     if (!watch->snapshot_count)
@@ -138,6 +144,7 @@ static bool give_verdict(struct watch *watch, const char *page, struct error *er
     struct series_filter filter = {.recording_id = watch->recording_id, .need = NEED_CENSUS};
     if (!select_series(&(char *){watch->path}, 1, &filter, &series, error))
         return false;
+    series_prefer(&series, is_full);
     bool ok = judge(watch, &series, page, error);
     series_close(&series);
     return ok;
@@ -164,7 +171,7 @@ static bool diagnose(struct record_options *settings, const char *page, struct e
     settings->capture.take_flags = TAKE_FULL | TAKE_NO_GC;
     settings->capture.next_gc_wait_ns = watch->duration_ns;
     bool is_recorded = record(settings, say_why_it_ended, error);
-    if (!watch->recording_id)
+    if (!is_recorded && !watch->snapshot_count)
         return false;
     /* From here on, Ctrl-C ends heapdb. */
     signals_restore();

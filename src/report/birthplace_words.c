@@ -31,6 +31,10 @@ struct label birthplace_line(const struct birthplace *birthplace, size_t index)
     if (site->method)
         place = with_line(plain_method(site->method).text,
                           site->file ? source_file_name(site->file) : NULL, site->line);
+    bool follows_its_line = index && !site->file && site->method && site[-1].file &&
+                            site[-1].method && strcmp(site->method, site[-1].method) == 0;
+    if (follows_its_line)
+        place = (struct label){"an unknown line of that method"};
     if (birthplace->samples < MANY_SAMPLES)
         basis =
             label_of(" of %zu sample%s", birthplace->samples, birthplace->samples == 1 ? "" : "s");

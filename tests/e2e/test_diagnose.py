@@ -1,17 +1,59 @@
 """`diagnose`, and the lines that it, `leaks` and `paths` name."""
 
+import contextlib
 import re
 import signal
+import sqlite3
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from coreclr import OTHER_PROFILER
-from runtimes import is_mono
+from runtimes import is_mono, runtime_environment, sample_command, source_path
+from storefront import ORDERS_PER_SHOPPER, PROJECT, SHOPPERS, Storefront
+from test_leaks_in_a_service import LEAKS
 
 FILE = "watch.heapdb"
 PROGRAM = "programs/Makers.cs"
 slow = pytest.mark.slow
+
+# The statement that makes each leak's objects, or asks a library to: a file, and text in it.
+STATEMENTS = {
+    "event": ("Leak.cs", "provider.GetRequiredService(type)"),
+    "timer": ("Leaks/Timer.cs", "new StockReservation(order)"),
+    "token": ("Leaks/Token.cs", "new FraudQuery(order)"),
+    "root-container": ("Leaks/RootContainer.cs", "GetRequiredService<ReceiptWriter>"),
+    "memory-cache": ("Leaks/MemoryCache.cs", "new DeliveryQuote("),
+    "channel": ("Leaks/Channel.cs", "new Webhook("),
+    "waiters": ("Leaks/Waiters.cs", "interrupt.WaitAsync()"),
+    "dictionary": ("Leaks/Dictionary.cs", "new SemaphoreSlim("),
+    "metric-labels": ("Leaks/MetricLabels.cs", "created.WithLabels("),
+    "change-tracker": ("Leaks/ChangeTracker.cs", "new OutboxMessage("),
+    "log-context": ("Leaks/LogContext.cs", "using (new CompositeDisposable("),
+    "gc-handle": ("Leaks/GcHandle.cs", "new SigningCall("),
+    "string-builder": ("Leaks/StringBuilder.cs", "output.AppendLine("),
+    "activity-source": ("Leaks/ActivitySource.cs", 'new("Storefront.Loyalty")'),
+    "observable": ("Leaks/Observable.cs", "await requested.FirstAsync("),
+}
+
+
+# Once the JIT has optimised these methods, its map gives that statement no line: see doc/lines.md.
+METHOD_ALONE_WHEN_OPTIMISED = {
+    "memory-cache": "Storefront.DeliveryQuotes.Run",
+    "dictionary": "Storefront.Invoices.Run",
+    "metric-labels": "Storefront.OrderMetrics.Run",
+    "change-tracker": "Storefront.Outbox.Run",
+    "log-context": "Storefront.Mailer.ExecuteAsync",
+    "string-builder": "Storefront.Journal.Run",
+}
+
+
+def place_of(path, text):
+    """As in "Checkout.cs:41", from the source."""
+    (number,) = [n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line]
+    return f"{path.name}:{number}"
 
 
 class Watch:
@@ -41,6 +83,89 @@ class Watch:
         return self.output()
 
 
+@contextlib.contextmanager
+def load(service):
+    """Gives a list that gets an entry for each round of orders."""
+    rounds, is_over = [], threading.Event()
+
+    def shop():
+        while not is_over.is_set():
+            rounds.append(service.run_round())
+
+    with ThreadPoolExecutor(1) as pool:
+        shopping = pool.submit(shop)
+        try:
+            yield rounds
+        finally:
+            is_over.set()
+        shopping.result()
+
+
+def is_sampled(heapdb, truth):
+    """Whether the latest snapshot has a few samples of the class, from after any warm-up."""
+    rows = heapdb.rows("leaks", FILE, "--from", 3)
+    classes = truth.class_name, truth.twin or truth.class_name
+    return any(row["sampled_class"] in classes and row["sample_count"] >= 3 for row in rows)
+
+
+def check_service(heapdb, spawn, names, orders):
+    """A sample falls on every 100 KB, so smaller objects take more orders."""
+    service = Storefront(spawn, names)
+    service.run_round()
+    with load(service) as rounds:
+        watch = Watch(heapdb, spawn, service.process, "--duration", "10m")
+        watch.await_snapshots(3)
+        goal = len(rounds) + orders // (SHOPPERS * ORDERS_PER_SHOPPER)
+        while len(rounds) < goal or not all(is_sampled(heapdb, LEAKS[name]) for name in names):
+            watch.await_snapshots(1)
+        screen = watch.interrupt()
+    print(screen)
+    blocks = re.findall(r"^\d\. .*?\n\n", screen, re.DOTALL | re.MULTILINE)
+    rows = heapdb.rows(*re.search(r"For more: heapdb (.*)", screen)[1].split())
+    # What only a stale word holds is listed last, and marked.
+    blocks = [block for block in blocks if "(conservative) keeps" not in block]
+    assert len(blocks) == len(names)
+    for name in names:
+        truth, (file, text) = LEAKS[name], STATEMENTS[name]
+        ((block, row),) = [
+            pair
+            for pair in zip(blocks, rows, strict=False)
+            if pair[1]["class"] in (truth.class_name, truth.twin)
+        ]
+        assert row["field"] in (truth.fields or [None])
+        if truth.fields:
+            assert (
+                re.findall(r"(\w+)(?:>k__BackingField)?$", row["field"])[0] in block.split("\n")[0]
+            )
+        place = place_of(PROJECT / file, text)
+        method, line = re.search(
+            r"allocated at (Storefront\.[^<>]*?)(?: \((\S+:\d+)\))?, \d+%", block
+        ).groups()
+        if name in METHOD_ALONE_WHEN_OPTIMISED and not line:
+            assert method.removesuffix(" (lambda)") == METHOD_ALONE_WHEN_OPTIMISED[name]
+        else:
+            assert line == place
+            assert row["allocated_at"].endswith(f"/{place})")
+
+
+def test_two_leaks_of_a_service_get_their_fields_and_lines(heapdb, spawn):
+    check_service(heapdb, spawn, ["observable", "metric-labels"], orders=3_000)
+
+
+@slow
+@pytest.mark.parametrize("names", [list(LEAKS)[start::5] for start in range(5)], ids="+".join)
+def test_each_leak_of_a_service_gets_its_field_and_line(heapdb, spawn, names):
+    check_service(heapdb, spawn, names, orders=24_000)
+
+
+@slow
+def test_a_service_without_a_leak_has_no_suspect(heapdb, spawn):
+    service = Storefront(spawn)
+    with load(service):
+        screen = heapdb("diagnose", "-p", service.process.pid, "--duration", "30s").stdout
+    assert "Nothing on the managed heap kept growing." in screen
+
+
 def start(target, runtime, *args, env=None):
     flags = [] if is_mono(runtime) else ["-debug:portable"]
     return target(runtime, PROGRAM, *flags, args=args, env=env)
@@ -51,6 +176,59 @@ def methods(heapdb):
 
 
 HEADLINE = "1. static Makers.Ledger.Entries keeps growing"
+
+
+def test_the_line_that_leaks_is_named_also_when_the_process_dies(heapdb, spawn, target):
+    process = start(target, "dotnet", "leak", env={"DOTNET_GCHeapHardLimit": "20000000"})
+    heapdb("collect", "-p", process.pid, "-o", FILE, "--full")
+    watch = Watch(heapdb, spawn, process, "--html", "page.html", "--duration", "20s")
+    watch.await_snapshots(4)
+    process.kill()
+    screen = watch.output(status=1)
+    place = place_of(source_path(PROGRAM), "// kept")
+    line = f"allocated at Makers.Ledger.Keep ({place}), 100%"
+    assert HEADLINE in screen
+    assert line in screen
+    assert "the GC's limit of 512 MiB is reached in about" in screen
+    assert f"process {process.pid} " in screen.splitlines()[-1]
+    assert f"For more: heapdb leaks {FILE} --from 2\n" in screen
+    assert methods(heapdb) == {"suspend"}
+
+    assert line in (heapdb.folder / "page.html").read_text()
+    assert line in heapdb("leaks", FILE).stdout
+    paths = heapdb("paths", FILE, "--class", "Makers.Entry").stdout
+    assert line in paths
+    assert "Ledger.Discard" not in screen + paths
+    rows = heapdb.rows("paths", FILE, "--class", "Makers.Entry")
+    (row,) = [row for row in rows if row["root_name"] == "Makers.Ledger.Entries"]
+    assert row["allocated_at"].endswith(f"{place})")
+    assert row["allocated_percent"] == pytest.approx(100)
+    # The catalog was filled before anything was sampled.
+    assert "no allocation sample" in heapdb("paths", FILE, "--class", "Makers.Product").stdout
+    check_choice_of_frame(heapdb)
+
+
+def check_choice_of_frame(heapdb):
+    """Gives every sample each of these stacks in turn, nearest frame first."""
+    framework = ("System.String.Concat", "System.Private.CoreLib.dll")
+    resume = ("System.Threading.Tasks.Task.RunContinuations", "System.Private.CoreLib.dll")
+    library, own = ("Acme.Table.Add", "Acme.dll"), ("Makers.Cart.Fill", "Makers.dll")
+    for stack, expected in [
+        ([framework, library, own, ("Makers.Program.Main", "Makers.dll")], own),
+        ([framework, library, framework], library),
+        ([framework, resume, own], framework),
+        ([library, None, own], library),
+    ]:
+        with contextlib.closing(sqlite3.connect(heapdb.folder / FILE)) as db, db:
+            db.execute("DELETE FROM frames")
+            for depth, method in enumerate(stack):
+                add = "INSERT INTO methods (recording_id, name, module) VALUES (2, ?, ?)"
+                db.execute(
+                    "INSERT INTO frames (stack_id, depth, method_id) "
+                    "SELECT stack_id, ?, ? FROM stacks",
+                    (depth, method and db.execute(add, method).lastrowid),
+                )
+        assert heapdb.rows("leaks", FILE)[0]["allocated_at"] == expected[0]
 
 
 def test_without_growth_it_says_what_is_biggest(heapdb, target):
@@ -76,6 +254,27 @@ def test_mono_without_samples_gets_the_rest(heapdb, target):
     assert HEADLINE in screen
     assert re.search("No allocating lines: .*--profile=heapdb:alloc", screen)
     assert "No sample fell" not in screen
+    assert methods(heapdb) == {"suspend"}
+
+
+@slow
+def test_mono_with_samples_gets_the_method(heapdb, spawn):
+    command = sample_command("mono", PROGRAM, agent=True)
+    command = [re.sub("^--profile=heapdb$", r"\g<0>:alloc", str(word)) for word in command]
+    process = spawn([*command, "leak"], runtime_environment("mono"))
+    assert process.read_line() == "ready"
+    screen = heapdb("diagnose", "-p", process.pid, "--duration", "3s").stdout
+    assert HEADLINE in screen
+    assert "allocated at Makers.Ledger.Keep" in screen
+
+
+@slow
+@pytest.mark.parametrize("runtime", ["dotnet11", "dotnet9", "dotnet8"])
+def test_other_versions_name_the_line(heapdb, target, runtime):
+    process = start(target, runtime, "leak")
+    screen = heapdb("diagnose", "-p", process.pid, "-o", FILE, "--duration", "3s").stdout
+    assert HEADLINE in screen
+    assert f"Makers.Ledger.Keep ({place_of(source_path(PROGRAM), '// kept')})" in screen
     assert methods(heapdb) == {"suspend"}
 
 
