@@ -288,6 +288,7 @@ def test_beside_another_profiler_on_8_no_collection_is_forced(heapdb, target):
     assert process.ask("collections") == before
 
 
+@slow
 def test_on_6_it_waits_for_the_programs_own_collections(heapdb, spawn, target):
     process = start(target, "dotnet6", "leak", env={"DOTNET_GCgen0size": "100000"})
     watch = Watch(heapdb, spawn, process, "--duration", "6s")

@@ -169,7 +169,7 @@ enum turn {
     TURN_COUNT
 };
 
-static enum turn turn_of(const struct search *search, uint32_t id, bool is_conservative)
+static enum turn turn_of(const struct growth *growth, uint32_t id, bool is_conservative)
 {
     static const enum turn turns[ROOT_KIND_COUNT] = {[ROOT_STATIC] = TURN_FIELDS_AND_STATICS,
                                                      [ROOT_THREAD_STATIC] = TURN_THREAD_STATICS,
@@ -178,16 +178,24 @@ static enum turn turn_of(const struct search *search, uint32_t id, bool is_conse
                                                      [ROOT_STACK] = TURN_STACKS,
                                                      [ROOT_OTHER] = TURN_OTHERS,
                                                      [ROOT_FINALIZER_QUEUE] = TURN_FINALIZER_QUEUE};
-    const struct holder *holder = &search->growth->holders[id];
+    const struct holder *holder = &growth->holders[id];
     if (is_conservative)
         return holder->key.kind >= ROOT_KIND_COUNT && !holder->is_awaiter ? TURN_CONSERVATIVE_FIELDS
                                                                           : TURN_CONSERVATIVE_ROOTS;
     if (holder->key.kind >= ROOT_KIND_COUNT)
-        return holder->is_awaiter                 ? TURN_AWAITERS
-               : holder->is_local && search->vias ? TURN_LOCALS
-                                                  : TURN_FIELDS_AND_STATICS;
+        return holder->is_awaiter ? TURN_AWAITERS : TURN_FIELDS_AND_STATICS;
     bool multiplies = holder->root_counts[1] > holder->root_counts[0] && holder->root_counts[1] > 1;
     return multiplies ? TURN_STATICS_OF_COPIES : turns[holder->key.kind];
+}
+
+static enum turn turn_of_field(const struct search *search, struct offer offer,
+                               bool is_conservative)
+{
+    const struct growth *growth = search->growth;
+    enum turn turn = turn_of(growth, offer.holder, is_conservative);
+    bool may_be_copy = search->vias && growth->holders[offer.holder].is_local &&
+                       growth_class_of(growth, offer.object)->kind == CLASS_CONTAINER;
+    return turn == TURN_FIELDS_AND_STATICS && may_be_copy ? TURN_LOCALS : turn;
 }
 
 static bool propose_fields(struct search *search, enum turn turn, struct error *error)
@@ -209,7 +217,7 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
             if (!may_enter(search, offer.object))
                 continue;
             offer.holder = holder_of_field(search, offer, via, error);
-            if (!offer.holder || (turn_of(search, offer.holder, is_conservative) == turn &&
+            if (!offer.holder || (turn_of_field(search, offer, is_conservative) == turn &&
                                   !propose(search, offer, false, error)))
                 return false;
         }
@@ -229,7 +237,7 @@ static bool propose_roots(struct search *search, enum turn turn, struct error *e
                               (int32_t)i};
         if (!offer.holder)
             return false;
-        if (turn_of(search, offer.holder, root->is_conservative) == turn &&
+        if (turn_of(growth, offer.holder, root->is_conservative) == turn &&
             (search->vias || holder_is_users(growth, offer.holder)) &&
             !propose(search, offer, false, error))
             return false;
