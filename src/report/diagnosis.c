@@ -108,8 +108,8 @@ bool diagnosis_print(FILE *out, const struct diagnosis *diagnosis, struct error 
         console_line(out, "One snapshot cannot show growth; that needs a longer watch.");
     }
     if (ok && report.lacks_roots)
-        console_paragraph(out, "Without a collection a few roots are unknown here, so a leak that "
-                               "only native code holds could go unseen.");
+        console_paragraph(out, "Without a collection some roots are unknown here, so a leak that "
+                               "only those hold could go unseen.");
     if (ok && !report.suspects.count) {
         putc('\n', out);
         ok = print_biggest(out, last, error);

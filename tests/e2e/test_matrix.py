@@ -138,6 +138,23 @@ def test_record_attached(start, can_walk, allows_every_gc):
     subject.assert_ends_well()
 
 
+def test_diagnose(start, can_walk):
+    subject = start()
+    before = subject.ask("collections")
+    # The program is idle, so where a snapshot needs one of its collections there is none.
+    verdict = subject.heapdb(
+        *subject.command("diagnose", "--duration", "500ms"), status=0 if can_walk else 1
+    ).stdout
+    assert subject.ask("collections") == before
+    if can_walk:
+        matrix.assert_census(subject)
+        assert "Matrix.Program.head" in verdict and "keeps growing" not in verdict
+    else:
+        assert "diagnose forces none" in " ".join(verdict.split())
+    subject.assert_healthy_after_detach()
+    subject.assert_ends_well()
+
+
 def launch(start, *options):
     return start(HEAPDB, "record", "-o", "0.heapdb", "--interval", "0", *options, "--")
 

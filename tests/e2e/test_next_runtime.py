@@ -111,6 +111,12 @@ def test_record_attached(start, is_described):
     matrix.assert_code_map(subject, *times)
     subject.assert_healthy_after_detach()
 
+    # With no roots it waits for the program's own collections, of which there are none.
+    watch = subject.command("diagnose", "--duration", "500ms")
+    verdict = " ".join(subject.heapdb(*watch, status=0 if is_described else 1).stdout.split())
+    assert ("some roots are unknown" if is_described else "diagnose forces none") in verdict
+    subject.assert_healthy_after_detach()
+
     assert "record without --every-gc" in subject.refusal("record", "--every-gc")
     subject.assert_healthy_after_detach()
     subject.assert_ends_well()

@@ -182,8 +182,11 @@ static bool check_request(struct capture *capture)
         return session_fail(capture->session, FAILURE_UNSUPPORTED,
                             "heapdb does not know how this runtime stores strings; use --full in "
                             "place of --strings, or a newer heapdb");
+    /* With no root at all, nothing could be seen to grow. */
+    bool lacks_roots =
+        request->flags & TAKE_FULL && !clr_knows(&capture->profiler->layout, PART_TYPES);
     if ((request->flags & (TAKE_NO_GC | TAKE_NEXT_GC)) == TAKE_NO_GC &&
-        method_uses_gc(capture->profiler, request))
+        (method_uses_gc(capture->profiler, request) || lacks_roots))
         return session_fail(capture->session, FAILURE_NO_COLLECTION,
                             "this heap can be walked only in a collection, and none was forced");
     capture->walk->lacked_room_to_fork =
