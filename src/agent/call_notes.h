@@ -29,7 +29,8 @@ struct call_notes {
 bool call_notes_open(struct call_notes *notes, struct walk *walk);
 void call_notes_close(struct call_notes *notes);
 
-/* Between two objects, and once after the last. */
+/* Between two objects, and once after the last. Two batches need an object between them, or they
+ * would share a frame, and the second one's addresses would count from the first's. */
 void call_notes_flush(struct call_notes *notes);
 
 /* `distance` is from the object of the note before. Returns the end. */

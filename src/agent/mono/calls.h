@@ -18,7 +18,7 @@ void calls_destroy(struct calls *calls);
 
 /* Whether the objects of this one's class need `calls_note`. */
 bool calls_want(struct calls *calls, const MonoObject *object, uint32_t number);
-/* For any object, but not while one is being written. */
+/* For any object, before it is written. */
 void calls_note(struct calls *calls, const MonoObject *object, uint32_t number);
 void calls_end_walk(struct calls *calls);
 

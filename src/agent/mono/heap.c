@@ -395,6 +395,9 @@ record_directly(MonoObject *object, size_t slot_size, struct visit *visit, bool 
         record_unusual_object(visit, object, slot_size, number);
         return;
     }
+    /* Only arrays and strings can yet turn to the slow path, so none is noted twice. */
+    if (unlikely(shape->has_call_notes))
+        calls_note(visit->calls, object, number);
     uint8_t *at = walk_room_for_usual(walk, (uintptr_t)object);
     at = has_values            ? put_with_values(at, shape, object, size)
          : shape->element_size ? walk_put_plain(at, shape->form, size)
@@ -406,8 +409,6 @@ record_directly(MonoObject *object, size_t slot_size, struct visit *visit, bool 
     tally->count++;
     tally->bytes += size;
     walk_end_usual(walk, at, (uintptr_t)object + ((size + 7) & ~UINT64_C(7)));
-    if (unlikely(shape->has_call_notes))
-        calls_note(visit->calls, object, number);
 }
 
 static void record_bare_object(MonoObject *object, size_t slot_size, void *visit)
