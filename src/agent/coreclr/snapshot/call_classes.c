@@ -39,7 +39,9 @@ static bool find_field(struct profiler *profiler, uintptr_t class, const char *n
     int64_t found = find_offset(profiler, class, name);
     if (found == NOT_FOUND && later_name)
         found = find_offset(profiler, class, later_name);
-    *offset = found > 0 ? (uint32_t)found : 0;
+    /* A collection may be using what an earlier round found. */
+    if (found > 0)
+        *offset = (uint32_t)found;
     return found > 0;
 }
 

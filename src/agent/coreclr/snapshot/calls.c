@@ -239,6 +239,21 @@ static uintptr_t find_method(struct calls *calls, uint16_t number)
     return method ? method : method_of_code(calls, key);
 }
 
+/* A stub can look like a precode but point at other data, which may by chance lie near a class's
+ * address. The token that is then read is none of that class's. */
+static bool is_declared_by(struct profiler *profiler, uintptr_t method, uintptr_t class)
+{
+    uintptr_t exact_class = 0, module = 0;
+    uint32_t token = 0;
+    struct class_info info;
+    struct metadata_item item;
+    return COM_CALL(profiler->info, INFO_GET_FUNCTION_INFO, method, &exact_class, &module,
+                    &token) >= 0 &&
+           TOKEN_ROW(token) && class_info_read(profiler, class, &info) &&
+           metadata_read(modules_metadata(&profiler->modules, module, token), token, &item, NULL) &&
+           item.owner == info.token;
+}
+
 /* Needs the unload lock. The API follows whatever it is given, so a method must prove to be one. */
 static void add_proven_name(struct calls *calls, uint16_t number, struct text *name)
 {
@@ -247,7 +262,8 @@ static void add_proven_name(struct calls *calls, uint16_t number, struct text *n
     uintptr_t class = may_be_address(method) ? clr_method_class(checked_memory(calls), method) : 0;
     int32_t is_dynamic = true;
     if (class && COM_CALL(profiler->info, INFO_IS_FUNCTION_DYNAMIC, method, &is_dynamic) >= 0 &&
-        !is_dynamic && !method_add_name_in(profiler, method, class, name))
+        !is_dynamic && is_declared_by(profiler, method, class) &&
+        !method_add_name_in(profiler, method, class, name))
         text_cut(name, 0);
 }
 
