@@ -18,7 +18,9 @@ struct node_facts {
     uint32_t last_seen; /* the last stack that went through here */
     uint32_t next;      /* the next node that starts the same stack */
     uint64_t bytes;     /* what it retains, less what other nodes in it do */
-    bool is_above_frame;
+    uint32_t repeats;   /* how many equal steps start here */
+    uint32_t beyond;    /* the node after those */
+    bool is_above_frame, is_charged;
 };
 
 struct merger {
@@ -49,6 +51,13 @@ static uint64_t hash_of(struct step_key key)
     return hash;
 }
 
+static bool is_same_step(const struct merger *merger, uint32_t node, uint32_t other)
+{
+    const struct async_node *nodes = merger->waiting.nodes;
+    return other && hash_of(key_of(merger, nodes[node].object_id)) ==
+                        hash_of(key_of(merger, nodes[other].object_id));
+}
+
 static bool number_tail(struct merger *merger, uint32_t start)
 {
     const struct async_node *nodes = merger->waiting.nodes;
@@ -64,7 +73,12 @@ static bool number_tail(struct merger *merger, uint32_t start)
         if (!number)
             return false;
         *number = *number ? *number : (int64_t)merger->tails.count;
-        merger->facts[node].tail = (uint32_t)*number;
+        struct node_facts *facts = &merger->facts[node];
+        uint32_t waiter = nodes[node].waiter;
+        bool is_repeated = is_same_step(merger, node, waiter);
+        facts->tail = (uint32_t)*number;
+        facts->repeats = is_repeated ? merger->facts[waiter].repeats + 1 : 1;
+        facts->beyond = is_repeated ? merger->facts[waiter].beyond : waiter;
     }
     return true;
 }
@@ -155,54 +169,53 @@ static bool describe_step(const struct merger *merger, uint32_t object_id, struc
     return step->name || error_no_memory(merger->error);
 }
 
-static bool is_same_step(const struct merger *merger, uint32_t node, uint32_t other)
-{
-    const struct async_node *nodes = merger->waiting.nodes;
-    return other && hash_of(key_of(merger, nodes[node].object_id)) ==
-                        hash_of(key_of(merger, nodes[other].object_id));
-}
-
 static bool describe_steps(const struct merger *merger, uint32_t start, struct async_stack *stack)
 {
     const struct async_node *nodes = merger->waiting.nodes;
     uint32_t awaited[ASYNC_MAX_AWAITED];
-    stack->object_id = nodes[start].object_id;
     for (size_t count = list_awaited(merger, start, awaited); stack->awaited_count < count;
          stack->awaited_count++)
         if (!describe_step(merger, awaited[stack->awaited_count],
                            &stack->awaited[stack->awaited_count]))
             return false;
-    for (uint32_t node = start, before = 0; node; before = node, node = nodes[node].waiter) {
-        if (is_same_step(merger, node, before))
-            stack->steps[stack->step_count - 1].repeats++;
-        else if (!array_reserve(&stack->steps, &stack->step_capacity, stack->step_count + 1,
-                                merger->error) ||
-                 !describe_step(merger, nodes[node].object_id, &stack->steps[stack->step_count++]))
+    for (uint32_t node = start; node; node = merger->facts[node].beyond) {
+        if (!array_reserve(&stack->steps, &stack->step_capacity, stack->step_count + 1,
+                           merger->error) ||
+            !describe_step(merger, nodes[node].object_id, &stack->steps[stack->step_count++]))
             return false;
+        stack->steps[stack->step_count - 1].repeats = merger->facts[node].repeats;
     }
     return true;
 }
 
-/* A node that is in several kinds of stack brings its bytes to the first. */
 static void count_steps(struct merger *merger, uint32_t first, uint32_t number,
                         struct async_stack *stack)
 {
-    const struct async_node *nodes = merger->waiting.nodes;
-    for (uint32_t start = first; start; start = merger->facts[start].next) {
+    struct node_facts *facts = merger->facts;
+    for (uint32_t start = first; start; start = facts[start].next) {
         struct async_step *step = stack->steps;
-        stack->count++;
-        for (uint32_t node = start, round = 0; node && merger->facts[node].last_seen != number;
-             node = nodes[node].waiter) {
-            struct node_facts *facts = &merger->facts[node];
-            stack->bytes += facts->last_seen ? 0 : (int64_t)facts->bytes;
-            facts->last_seen = number;
-            step->count += round == 0;
-            if (++round == step->repeats) {
-                round = 0;
-                step++;
-            }
+        for (uint32_t node = start; node && facts[node].last_seen != number;
+             node = facts[node].beyond, step++) {
+            facts[node].last_seen = number;
+            step->count++;
         }
     }
+}
+
+/* A node that is in several kinds of stack brings its bytes to the first. */
+static struct async_stack measure_stack(struct merger *merger, uint32_t first)
+{
+    const struct async_node *nodes = merger->waiting.nodes;
+    struct node_facts *facts = merger->facts;
+    struct async_stack stack = {.object_id = nodes[first].object_id};
+    for (uint32_t start = first; start; start = facts[start].next) {
+        stack.count++;
+        for (uint32_t node = start; node && !facts[node].is_charged; node = nodes[node].waiter) {
+            facts[node].is_charged = true;
+            stack.bytes += (int64_t)facts[node].bytes;
+        }
+    }
+    return stack;
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -232,12 +245,9 @@ static bool merge(struct merger *merger, async_filter *filter, void *context,
     }
     if (!array_reserve(&stacks->items, &stacks->capacity, merger->stack_keys.count, merger->error))
         return false;
-    while (stacks->count < merger->stack_keys.count) {
-        uint32_t first = (uint32_t)merger->stack_keys.entries[stacks->count].value;
-        struct async_stack *stack = &stacks->items[stacks->count++];
-        if (!describe_steps(merger, first, stack))
-            return false;
-        count_steps(merger, first, (uint32_t)stacks->count, stack);
+    for (; stacks->count < merger->stack_keys.count; stacks->count++) {
+        struct async_stack *stack = &stacks->items[stacks->count];
+        *stack = measure_stack(merger, (uint32_t)merger->stack_keys.entries[stacks->count].value);
         stack->bytes = has_bytes ? stack->bytes : UNMEASURED;
     }
     if (stacks->count)
@@ -245,8 +255,20 @@ static bool merge(struct merger *merger, async_filter *filter, void *context,
     return true;
 }
 
+static bool describe_commonest(struct merger *merger, size_t top, struct async_stacks *stacks)
+{
+    for (size_t i = 0; i < stacks->count && i < top; i++) {
+        struct async_stack *stack = &stacks->items[i];
+        uint32_t first = merger->waiting.node_of[stack->object_id];
+        if (!describe_steps(merger, first, stack))
+            return false;
+        count_steps(merger, first, (uint32_t)i + 1, stack);
+    }
+    return true;
+}
+
 bool async_stacks_find(const struct heap *heap, const struct graph *graph, async_filter *filter,
-                       void *context, struct async_stacks *stacks, struct error *error)
+                       void *context, size_t top, struct async_stacks *stacks, struct error *error)
 {
     struct merger merger = {.heap = heap, .error = error};
     *stacks = (struct async_stacks){0};
@@ -255,6 +277,7 @@ bool async_stacks_find(const struct heap *heap, const struct graph *graph, async
         merger.facts = calloc(merger.waiting.node_count, sizeof *merger.facts);
         ok = merger.facts ? merge(&merger, filter, context, stacks) : error_no_memory(error);
     }
+    ok = ok && describe_commonest(&merger, top, stacks);
     async_graph_free(&merger.waiting);
     map_free(&merger.tails);
     map_free(&merger.stack_keys);

@@ -42,9 +42,10 @@ struct async_stacks {
 /* Whether to count the stack that starts at this object. */
 typedef bool async_filter(void *context, uint32_t object_id);
 
-/* `heap` needs HEAP_OBJECTS. `filter` may be NULL. Free the stacks also after a failure. */
+/* `heap` needs HEAP_OBJECTS. `filter` may be NULL. Only the first `top` stacks get their steps, as
+ * all can have the square of the number of calls. Free the stacks also after a failure. */
 bool async_stacks_find(const struct heap *heap, const struct graph *graph, async_filter *filter,
-                       void *context, struct async_stacks *stacks, struct error *error);
+                       void *context, size_t top, struct async_stacks *stacks, struct error *error);
 void async_stacks_free(struct async_stacks *stacks);
 /* Takes a zeroed one. */
 void async_stack_free(struct async_stack *stack);

@@ -207,7 +207,7 @@ bool async_print(FILE *out, const struct heap *heap, const struct async_options 
     struct graph graph = {0};
     struct async_stacks stacks = {0};
     bool ok = graph_load(heap->store, &heap->snapshot, &graph, error) &&
-              async_stacks_find(heap, &graph, NULL, NULL, &stacks, error);
+              async_stacks_find(heap, &graph, NULL, NULL, options->top, &stacks, error);
     graph_free(&graph);
     console_progress_end();
     ok = ok && (options->format == FORMAT_TABLE

@@ -35,7 +35,8 @@ struct finder {
     uint32_t holder;
     struct class_facts *classes; /* by the heap's class id */
     bool has_callers, has_frames;
-    struct map counts; /* by `struct callee_key` */
+    struct map counts;  /* by `struct callee_key` */
+    struct map numbers; /* by a method's name: the first number that had it */
 };
 
 struct callee_key {
@@ -125,8 +126,16 @@ static bool count_callee(struct finder *finder, uint32_t id, struct error *error
     key.noun = class->caller ? class->caller->noun : noun_for_delegate(finder, id);
     key.method = class->caller ? method_of_caller(scene, class, id)
                                : snapshot_calls_note(scene->heap->calls, id).method;
-    if (!key.noun || !key.method)
+    const char *name = snapshot_calls_method(scene->heap->calls,
+                                             (struct call_note){.method = (uint16_t)key.method});
+    if (!key.noun || !name)
         return true;
+    /* A method has a number for each of its entry points and sets of type arguments. */
+    int64_t *first = map_insert(&finder->numbers, name, strlen(name), error);
+    if (!first)
+        return false;
+    *first = *first ? *first : key.method;
+    key.method = (uint32_t)*first;
     int64_t *count = map_insert(&finder->counts, &key, sizeof key, error);
     if (count)
         ++*count;
@@ -157,8 +166,7 @@ static bool find_callees(struct finder *finder, struct leak_calls *calls, struct
         int64_t count = finder->counts.entries[i].value;
         const char *method =
             snapshot_calls_method(heap->calls, (struct call_note){.method = (uint16_t)key->method});
-        if (method && count >= FEWEST &&
-            count * LEAST_SHARE >= finder->classes[key->class_id].growth)
+        if (count >= FEWEST && count * LEAST_SHARE >= finder->classes[key->class_id].growth)
             offer(calls, (struct leak_callee){key->noun, label_of("%s", method), (uint32_t)count});
     }
     return true;
@@ -176,7 +184,7 @@ static bool find_stack(struct finder *finder, struct leak_calls *calls, struct e
     const struct scene *scene = &finder->growth->scene;
     struct async_stacks stacks;
     bool ok =
-        async_stacks_find(scene->heap, &scene->graph, is_growing_frame, finder, &stacks, error);
+        async_stacks_find(scene->heap, &scene->graph, is_growing_frame, finder, 1, &stacks, error);
     struct async_stack *first = ok && stacks.count ? &stacks.items[0] : NULL;
     if (first && first->count >= FEWEST &&
         (int64_t)first->count * LEAST_SHARE >=
@@ -201,6 +209,7 @@ bool holder_find_calls(const struct growth *growth, uint32_t holder, struct leak
     bool ok = (!finder.has_callers || find_callees(&finder, calls, error)) &&
               (!finder.has_frames || find_stack(&finder, calls, error));
     map_free(&finder.counts);
+    map_free(&finder.numbers);
     free(finder.classes);
     return ok;
 }
