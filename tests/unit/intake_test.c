@@ -422,6 +422,17 @@ static const uint8_t frames_with_samples[] = {
 };
 /* clang-format on */
 
+/* A task at 16 that stands at its second await, and a delegate at 40. */
+/* clang-format off */
+static const uint8_t frames_with_calls[] = {
+    WIRE_OBJECTS, 6, RECORD_GAP, 2, 1 << 2 | OBJECT_PLAIN, 24, 2 << 2 | OBJECT_PLAIN, 24,
+    WIRE_CALL_NOTES, 10, 4, CALL_HAS_FLAGS | CALL_HAS_STATE, 0, 4, 0, 2, 2,
+        6, CALL_IS_DELEGATE | CALL_HAS_METHOD, 1,
+    WIRE_CALL_METHODS, 5, 1, 3, 'A', '.', 'm',
+    WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 1, 24,
+};
+/* clang-format on */
+
 static void damaged_messages_are_refused_or_stored_readably(void)
 {
     /* clang-format off */
@@ -441,6 +452,7 @@ static void damaged_messages_are_refused_or_stored_readably(void)
     assert_damage_is_safe(whole, sizeof whole);
     assert_damage_is_safe(frames_with_values, sizeof frames_with_values);
     assert_damage_is_safe(frames_with_samples, sizeof frames_with_samples);
+    assert_damage_is_safe(frames_with_calls, sizeof frames_with_calls);
 }
 
 static void text_is_cut_between_characters_and_a_bad_decoder_stays_bad(void)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "store/calls.h"
 #include "store/objects.h"
 #include "store/recording.h"
 
@@ -60,6 +61,10 @@ static bool reads_back(struct store *store, const struct snapshot *snapshot, str
     if (!snapshot_live_samples(store, snapshot->snapshot_id, &samples, &count, error))
         return false;
     free(samples);
+    struct snapshot_calls calls = {0};
+    if (!snapshot_calls_load(store, snapshot, &calls, error))
+        return false;
+    snapshot_calls_free(&calls);
     if (!object_reader_open(store, snapshot, &reader, error))
         return false;
     struct object_chunk objects;
