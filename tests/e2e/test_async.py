@@ -11,8 +11,8 @@ import subprocess
 import pytest
 
 from coreclr import FILE, LATER_RUNTIME, collect
-from harness import PATIENCE
-from runtimes import SOURCE, is_mono, program
+from harness import HEAPDB, PATIENCE
+from runtimes import BUILD, SOURCE, is_mono, program
 
 PROGRAM = "programs/Waiting.cs"
 RUNTIME_ASYNC = ("-features:runtime-async=on", "-nowarn:SYSLIB5007")
@@ -130,9 +130,7 @@ def test_methods_reach_show_merge_and_export(heapdb, target, environment):
         assert plain.execute(query).fetchall() == [(expected["Closure"],)]
 
 
-@pytest.mark.parametrize(
-    "runtime", ["dotnet", "mono", pytest.param("dotnet11", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("runtime", ["dotnet", "mono", "dotnet11"])
 def test_leaks_says_which_code_the_objects_will_run(heapdb, target, runtime):
     process = target(runtime, PROGRAM)
     for _ in range(3):
@@ -145,6 +143,59 @@ def test_leaks_says_which_code_the_objects_will_run(heapdb, target, runtime):
     assert re.search(
         r"600 async calls waiting on SemaphoreSlim.WaitAsync:\n +Waiting.Calls.Forgotten", text
     )
+
+    # Each runtime keeps an event's handlers in a field of another name.
+    assert "An event keeps its subscribers" in text
+    assert not re.search(r"_invocationList|_helperObject|Wrapper|delegates:", text)
+    wastes = [row for row in heapdb.rows("inspect", FILE) if row["kind"] == "event handlers"]
+    assert any("Waiting.Session.Changed" in str(row) and row["count"] == 600 for row in wastes)
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "mono"])
+def test_the_programs_own_collection_gives_the_numbers(heapdb, spawn, target, runtime):
+    process = target(runtime, PROGRAM)
+    recorder = spawn([HEAPDB, "collect", "-p", process.pid, "-o", FILE, "--full", "--next-gc"])
+    while recorder.is_alive():
+        process.ask("collect")
+    assert recorder.wait() == 0
+    rows = heapdb.rows("async", FILE)
+    assert stacks_of(rows) == STACKS | ({} if is_mono(runtime) else VALUE_TASK_STACKS)
+    assert any("(await 2)" in row["stack"] for row in rows)
+    with contextlib.closing(sqlite3.connect(heapdb.folder / FILE)) as file:
+        file.enable_load_extension(True)  # noqa: FBT003
+        file.load_extension(str(BUILD / ".libs/heapdb"))
+        query = "select count(*) from delegates where method = 'Waiting.Held.Hash'"
+        assert file.execute(query).fetchall() == [(1,)]
+
+
+def test_odd_stubs_get_no_wrong_name_and_a_long_chain_is_answered(heapdb, target):
+    process = target("dotnet", PROGRAM)
+    process.ask("bound 2000")
+    collect(heapdb, process, "--full")
+    rows = heapdb.sql(
+        FILE,
+        "select method from delegates join objects using (snapshot_id, object_id)"
+        " where class glob 'System.Func<System.Collections.Generic.KeyValuePair<System.Decimal*'",
+    )
+    assert len(rows) == 2000
+    assert all(re.fullmatch(r"Bound\d+\.Run", row["method"]) for row in rows if row["method"])
+
+    # Each of these stacks has another depth, and all together have 900 million steps.
+    process.ask("chain 30000")
+    collect(heapdb, process, "--full")
+    text = heapdb("async", f"{FILE}@2").stdout
+    assert int(re.match(r"([\d,]+) pending", text)[1].replace(",", "")) > 60_000
+    assert re.search(r"30,?00\d rarer stacks|29,?99\d rarer stacks", text)
+
+
+def test_a_ring_drops_the_numbers_with_their_snapshot(heapdb, target):
+    process = target("dotnet", PROGRAM)
+    options = "--full", "--interval", "20ms", "--duration", "2s", "--ring", "1MiB"
+    heapdb("record", "-p", process.pid, "-o", FILE, *options)
+    kept = heapdb.sql(FILE, "select snapshot_id from snapshots where is_full order by 1")
+    assert kept[-1]["snapshot_id"] > len(kept)
+    assert heapdb.sql(FILE, "select distinct snapshot_id from call_blocks order by 1") == kept
+    assert methods_of(heapdb, snapshot=kept[-1]["snapshot_id"]) == reflected_methods(process)
 
 
 def test_a_file_without_the_numbers_gives_what_its_graph_allows(heapdb, target):

@@ -2,6 +2,9 @@
 //   methods   with "field=method" for each delegate in Held, as reflection names it
 //   leak      by adding timers, registrations, handlers and waiting calls that stay
 //   churn     by making and dropping dynamic methods and collectible assemblies from then on
+//   chain N   by joining that many waiting calls, each to all before it
+//   bound N   by keeping that many delegates to static methods, each bound to its argument and returning a struct
+//   collect   by collecting, after a moment
 //   tasks N, delegates N   by keeping that many of them
 using System;
 using System.Collections.Generic;
@@ -98,6 +101,12 @@ namespace Waiting
             byte[] load = new byte[1000];
             await Stuck.WaitAsync();
             GC.KeepAlive(load);
+        }
+
+        internal static async Task Join(Task earlier)
+        {
+            await Task.WhenAll(earlier, Forgotten());
+            GC.KeepAlive(Kept);
         }
 
 #if NET
@@ -246,6 +255,7 @@ namespace Waiting
     internal sealed class Session
     {
         private static readonly CancellationTokenSource Lifetime = new CancellationTokenSource();
+        private static int registered;
         private readonly byte[] state = new byte[1000];
         private readonly Timer timer;
 
@@ -259,7 +269,8 @@ namespace Waiting
             }
             else if (kind == 1)
             {
-                Lifetime.Token.Register(Abort);
+                // One method with two entry points.
+                Lifetime.Token.Register(++registered % 2 == 0 ? new Action(Abort<int>) : Abort<long>);
             }
             else
             {
@@ -267,7 +278,7 @@ namespace Waiting
             }
         }
 
-        private void Abort() => Changed(state, EventArgs.Empty);
+        private void Abort<T>() => Changed(state, EventArgs.Empty);
 
         private void Refresh(object sender, EventArgs arguments) => GC.KeepAlive(state);
     }
@@ -291,6 +302,19 @@ namespace Waiting
             }
         }
 
+        private static Delegate EmitBound(ModuleBuilder module, int number)
+        {
+            TypeBuilder type = module.DefineType("Bound" + number);
+            const System.Reflection.MethodAttributes Open =
+                System.Reflection.MethodAttributes.Public | System.Reflection.MethodAttributes.Static;
+            ILGenerator code = type
+                .DefineMethod("Run", Open, typeof(KeyValuePair<decimal, string>), new[] { typeof(string) })
+                .GetILGenerator();
+            code.Emit(OpCodes.Ldnull);
+            code.Emit(OpCodes.Throw);
+            return Delegate.CreateDelegate(typeof(Func<KeyValuePair<decimal, string>>), "", type.CreateType().GetMethod("Run"));
+        }
+
         private static string Answer(string[] words)
         {
             if (words[0] == "methods")
@@ -306,6 +330,12 @@ namespace Waiting
                 new Thread(Churn) { IsBackground = true }.Start();
                 return "done";
             }
+            if (words[0] == "collect")
+            {
+                Thread.Sleep(50);
+                GC.Collect();
+                return "done";
+            }
             if (words[0] == "leak")
             {
                 for (int i = 0; i < 200; i++)
@@ -316,6 +346,19 @@ namespace Waiting
                 return "done";
             }
             many = new object[int.Parse(words[1], System.Globalization.CultureInfo.InvariantCulture)];
+            if (words[0] == "chain")
+            {
+                many[0] = many.Aggregate(Task.CompletedTask, (earlier, _) => Calls.Join(earlier));
+                return "done";
+            }
+            if (words[0] == "bound")
+            {
+                ModuleBuilder module = AssemblyBuilder
+                    .DefineDynamicAssembly(new System.Reflection.AssemblyName("Bound"), AssemblyBuilderAccess.Run)
+                    .DefineDynamicModule("Bound");
+                many = many.Select((_, number) => (object)EmitBound(module, number)).ToArray();
+                return "done";
+            }
             for (int i = 0; i < many.Length; i++)
             {
                 many[i] = words[0] == "tasks" ? (object)Task.FromResult(words) : new Func<object>(words.Clone);
