@@ -39,7 +39,8 @@ STATEMENTS = {
 }
 
 
-# Once the JIT has optimised these methods, its map gives that statement no line: see doc/lines.md.
+# Once the JIT has optimised these methods by their profile, its map says of that statement's code
+# that it comes from no IL: see doc/lines.md.
 METHOD_ALONE_WHEN_OPTIMISED = {
     "memory-cache": "Storefront.DeliveryQuotes.Run",
     "dictionary": "Storefront.Invoices.Run",
@@ -108,9 +109,11 @@ def is_sampled(heapdb, truth):
     return any(row["sampled_class"] in classes and row["sample_count"] >= 3 for row in rows)
 
 
-def check_service(heapdb, spawn, names, orders):
+def check_service(
+    heapdb, spawn, names, orders, env=None, may_lack_line=METHOD_ALONE_WHEN_OPTIMISED
+):
     """A sample falls on every 100 KB, so smaller objects take more orders."""
-    service = Storefront(spawn, names)
+    service = Storefront(spawn, names, env)
     service.run_round()
     with load(service) as rounds:
         watch = Watch(heapdb, spawn, service.process, "--duration", "10m")
@@ -141,8 +144,8 @@ def check_service(heapdb, spawn, names, orders):
         method, line = re.search(
             r"allocated at (Storefront\.[^<>]*?)(?: \((\S+:\d+)\))?, \d+%", block
         ).groups()
-        if name in METHOD_ALONE_WHEN_OPTIMISED and not line:
-            assert method.removesuffix(" (lambda)") == METHOD_ALONE_WHEN_OPTIMISED[name]
+        if name in may_lack_line and not line:
+            assert method.removesuffix(" (lambda)") == may_lack_line[name]
         else:
             assert line == place
             assert row["allocated_at"].endswith(f"/{place})")
@@ -156,6 +159,15 @@ def test_two_leaks_of_a_service_get_their_fields_and_lines(heapdb, spawn):
 @pytest.mark.parametrize("names", [list(LEAKS)[start::5] for start in range(5)], ids="+".join)
 def test_each_leak_of_a_service_gets_its_field_and_line(heapdb, spawn, names):
     check_service(heapdb, spawn, names, orders=24_000)
+
+
+@slow
+@pytest.mark.parametrize(
+    "names", [["memory-cache", "dictionary"], ["metric-labels", "change-tracker"]], ids="+".join
+)
+def test_code_that_is_optimised_without_a_profile_keeps_these_lines(heapdb, spawn, names):
+    env = {"DOTNET_TieredCompilation": "0"}
+    check_service(heapdb, spawn, names, orders=24_000, env=env, may_lack_line={})
 
 
 @slow
