@@ -74,7 +74,8 @@ bool budgets_print(FILE *out, const struct budget *budgets, size_t count, enum t
         for (const struct budget *budget = budgets; budget < budgets + count; budget++) {
             print_verdict(out, budget);
             print_uncounted(out, budget);
-            leak_suspects_print(out, &budget->leaks, 2, is_full);
+            /* No keys, as this goes to the log of a build. */
+            leak_suspects_print(out, &budget->leaks, 2, is_full, false);
             path_groups_print(out, &budget->paths, 2, is_full);
             if (budget->is_breached && !first_path(budget))
                 console_line(out, "  To see what holds the objects, take full snapshots.");

@@ -48,7 +48,7 @@ static void print_changes(FILE *out, const struct leak_report *report)
 static void print_suspects(FILE *out, const struct leak_report *report)
 {
     struct label forecast = leak_forecast_text(report);
-    leak_suspects_print(out, report, 0, false);
+    leak_suspects_print(out, report, 0, false, false);
     if (report->suspects.left_out)
         console_line(out, "Not shown: %s.",
                      counted(report->suspects.left_out, "smaller suspect").text);

@@ -45,7 +45,7 @@ static struct label cargo_text(const struct leak_suspect *suspect)
 }
 
 static void print_suspect(FILE *out, const struct leak_report *report, size_t at, int indent,
-                          bool has_full_paths)
+                          bool has_full_paths, bool shows_keys)
 {
     const struct leak_suspect *suspect = &report->suspects.items[at];
     console_heading(out, "%*s%zu. %s %s: +%s%s", indent, "", at + 1, leak_headline(suspect).text,
@@ -59,7 +59,8 @@ static void print_suspect(FILE *out, const struct leak_report *report, size_t at
     struct label birthplace;
     for (size_t i = 0; birthplace = leak_birthplace_line(suspect, i), *birthplace.text; i++)
         console_line(out, "%*s%s", indent, "", birthplace.text);
-    leak_keys_print(out, &suspect->keys, indent);
+    if (shows_keys)
+        leak_keys_print(out, &suspect->keys, indent);
     if (suspect->is_chain)
         console_line(out, "%*sThey form a chain: each holds the next%s%s.", indent, "",
                      *suspect->chain_field.text ? " as its " : "",
@@ -74,10 +75,10 @@ static void print_suspect(FILE *out, const struct leak_report *report, size_t at
 }
 
 void leak_suspects_print(FILE *out, const struct leak_report *report, int indent,
-                         bool has_full_paths)
+                         bool has_full_paths, bool shows_keys)
 {
     for (size_t i = 0; i < report->suspects.count; i++)
-        print_suspect(out, report, i, indent, has_full_paths);
+        print_suspect(out, report, i, indent, has_full_paths, shows_keys);
 }
 
 static void print_mentions(FILE *out, const struct leak_report *report)
@@ -211,7 +212,7 @@ static bool print_for_people(FILE *out, const struct leak_report *report,
     remark_on_native(out, report);
     if (report->is_mostly_native)
         putc('\n', out);
-    leak_suspects_print(out, report, 0, options->has_full_paths);
+    leak_suspects_print(out, report, 0, options->has_full_paths, true);
     print_conclusion(out, report);
     remark_on_evidence(out, report);
     return console_flush(out, error);

@@ -15,8 +15,8 @@ struct leak_report_options {
 bool leak_report_print(FILE *out, const struct leak_report *report,
                        const struct leak_report_options *options, struct error *error);
 
-/* For people: the suspects alone. */
+/* For people: the suspects alone. The keys of their dictionaries may be secret. */
 void leak_suspects_print(FILE *out, const struct leak_report *report, int indent,
-                         bool has_full_paths);
+                         bool has_full_paths, bool shows_keys);
 
 #endif

@@ -265,6 +265,10 @@ def test_contents_go_only_where_they_are_asked_for(recorded: Recorded) -> None:
     assert heapdb.value("plain.heapdb", "SELECT count(*) FROM chunks WHERE kind IN (2, 3, 4)") == 0
     assert heapdb.value("plain.heapdb", "SELECT count(*) FROM field_values") == 0
 
+    log = heapdb("check", FILE, "--no-leaks", status=3).stdout
+    assert "Values.Program.ByName" in log
+    assert not re.search(r"its keys|session.{1,3}599", log)
+
     heapdb("html", FILE, "-o", "page")
     heapdb("export", FILE, "--to", "gcdump", "-o", "gcdump")
     assert "--values" in heapdb("export", FILE, "--to", "sqlite", "-o", "bare.db").stderr
