@@ -178,7 +178,7 @@ void object_stream_word(struct object_stream *stream, struct streamed_words *wor
     if (!is_sent)
         return;
     size_t ready = make_ready(stream, WORD_MAX_SIZE);
-    if (!ready || ready < word_size(stream->at)) {
+    if (!ready || ready < word_size(stream->at) || word_size(stream->at) > WORD_MAX_SIZE) {
         fail(stream);
         return;
     }

@@ -85,34 +85,33 @@ static inline bool value_type_is_compound(unsigned type)
     return type > VALUE_ENUM && type < VALUE_TYPE_LIMIT;
 }
 
-/* A word below 2^53 is shifted past three bits, which say how many bytes follow the first. Any
- * other has WORD_IS_WHOLE there, and follows in eight bytes. */
-enum { WORD_IS_WHOLE = 7 };
+/* A word's first byte has its low four bits on top, and below them how many bytes follow with the
+ * rest. Writing that takes no branch and few instructions, and is most of what values add to the
+ * pause. */
 
 /* Overwrites WORD_MAX_SIZE bytes. Returns the end. */
 static inline uint8_t *word_put(uint8_t *at, uint64_t word)
 {
-    uint64_t more = (highest_bit(word | 1) + 3) / 8;
-    /* All ones or zeros, as a branch would be mispredicted. */
-    uint64_t is_whole = 0 - (uint64_t)(more >= WORD_IS_WHOLE);
-    uint64_t start = ((word << 8 | WORD_IS_WHOLE) & is_whole) | ((word << 3 | more) & ~is_whole);
-    __builtin_memcpy(at, &start, sizeof start);
-    at[8] = (uint8_t)(word >> 56);
-    return at + 1 + ((8 & is_whole) | (more & ~is_whole));
+    uint64_t more = (highest_bit(word | 1) + 4) / 8, rest = word >> 4;
+    *at = (uint8_t)(word << 4 | more);
+    __builtin_memcpy(at + 1, &rest, sizeof rest);
+    return at + 1 + more;
 }
 
+/* Above WORD_MAX_SIZE for a byte that starts no word. */
 static inline size_t word_size(const uint8_t *at)
 {
-    return (*at & 7) == WORD_IS_WHOLE ? WORD_MAX_SIZE : (size_t)(*at & 7) + 1;
+    return (size_t)(*at & 15) + 1;
 }
 
-/* Reads up to WORD_MAX_SIZE bytes. */
+/* Reads WORD_MAX_SIZE bytes, and the word must be no longer. */
 static inline uint64_t word_get(const uint8_t *at)
 {
-    uint64_t word;
-    size_t size = word_size(at);
-    __builtin_memcpy(&word, at + (size == WORD_MAX_SIZE), sizeof word);
-    return size == WORD_MAX_SIZE ? word : word << (64 - 8 * size) >> (67 - 8 * size);
+    uint64_t rest;
+    size_t more = word_size(at) - 1;
+    __builtin_memcpy(&rest, at + 1, sizeof rest);
+    rest &= more ? UINT64_MAX >> (64 - 8 * more) : 0;
+    return rest << 4 | *at >> 4;
 }
 
 #endif

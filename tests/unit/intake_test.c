@@ -374,9 +374,9 @@ static void assert_damage_is_safe(const uint8_t *whole, size_t size)
 static const uint8_t frames_with_values[] = {
     WIRE_VALUE_LAYOUT, 7, 1, 0, 0, VALUE_INT16, 10, 1, 's',
     WIRE_VALUE_LAYOUT, 7, 2, 16, 3, VALUE_UINT16, 1, 1, 'e',
-    WIRE_OBJECTS, 39, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 0, 2,
-        1 << 2 | OBJECT_SHAPED, WORD_IS_WHOLE, 0xaa, 0xaa, 0xfe, 0xff, 0xaa, 0xaa, 0xaa, 0xaa,
-        2 << 2 | OBJECT_PLAIN, 33, 2, 2, 3, 0, WORD_IS_WHOLE, 0xaa, 1, 0, 0xaa, 2, 0, 0xaa, 3, 1 << 3,
+    WIRE_OBJECTS, 38, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 0, 2,
+        1 << 2 | OBJECT_SHAPED, 0xa8, 0xaa, 0xea, 0xff, 0xaf, 0xaa, 0xaa, 0xaa, 0x0a,
+        2 << 2 | OBJECT_PLAIN, 33, 2, 2, 3, 0, 0xa7, 0x1a, 0, 0xa0, 0x2a, 0, 0xa0, 0x3a, 1 << 4,
         3 << 2 | OBJECT_TEXT, 28, 4, 'a', 'b', 'c',
     WIRE_SNAPSHOT, 11, 0, SUMMARY_FULL | SUMMARY_STRINGS | SUMMARY_VALUES, 1, 0, 0, 0, 0, 0, 0, 0, 0,
 };
