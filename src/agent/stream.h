@@ -10,7 +10,7 @@
 enum {
     STREAM_BLOCK_SIZE = 128 << 10,
     STREAM_BLOCK_COUNT = 64,
-    STREAM_LARGE_BLOCK_COUNT = 192,
+    STREAM_LARGE_BLOCK_COUNT = 176,
     /* A recorder that reads nothing for this long is taken for stopped. */
     STREAM_STALL_MS = 2500,
     STREAM_PATIENT_STALL_MS = 60000,
