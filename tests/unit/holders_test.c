@@ -77,6 +77,52 @@ static void a_list_is_its_heads_and_no_bystanders(void)
     end_series(&series);
 }
 
+static uint32_t add_list_head(struct toy *toy, uint32_t array, int index, const char *class)
+{
+    return toy_child(toy, array, FIRST_ELEMENT + index, class, 32);
+}
+
+static uint32_t add_list_node(struct toy *toy, uint32_t head, uint32_t *last, const char *class)
+{
+    *last = toy_child(toy, *last ? *last : head, NEXT, class, 48);
+    toy_ref(toy, *last, RIGHT, head);
+    return *last;
+}
+
+/* Two lists lead to the same orders. At first the timers are in one queue, and later in two, which
+ * halves the way to each. */
+static void draw_lists_that_share(struct toy *toy, int count)
+{
+    uint32_t timers =
+        toy_root(toy, ROOT_STATIC, "System.Timers.all", toy_object(toy, "System.Object[]", 64));
+    uint32_t tokens =
+        toy_root(toy, ROOT_STATIC, "System.Stop.all", toy_object(toy, "System.Object[]", 64));
+    uint32_t queues[] = {add_list_head(toy, timers, 0, "System.Threading.Queue"),
+                         add_list_head(toy, timers, 1, "System.Threading.Queue")};
+    uint32_t token = add_list_head(toy, tokens, 0, "System.Threading.Token");
+    uint32_t last_timers[2] = {0}, last_callback = 0;
+    for (int i = 0; i < count; i++) {
+        int queue = count == STEP ? 0 : i % 2;
+        uint32_t timer =
+            add_list_node(toy, queues[queue], &last_timers[queue], "System.Threading.Node");
+        uint32_t callback = add_list_node(toy, token, &last_callback, "System.Threading.Callback");
+        uint32_t order = toy_child(toy, toy_child(toy, timer, ITEMS, "Reservation", ITEM_SIZE),
+                                   ITEMS, "Order", 8 * ITEM_SIZE);
+        toy_ref(toy, toy_child(toy, callback, ITEMS, "Query", ITEM_SIZE), ITEMS, order);
+    }
+}
+
+static void what_two_lists_share_stays_with_one(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_lists_that_share);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 2);
+    CU_ASSERT(is_leak(&suspects->items[0], "System.Stop.all", "Query"));
+    CU_ASSERT(is_leak(&suspects->items[1], "System.Timers.all", "Reservation"));
+    end_series(&series);
+}
+
 static void draw_recent_items(struct toy *toy, int count)
 {
     uint32_t orders =
@@ -578,5 +624,6 @@ CU_TestInfo holders_tests[] = {
      a_holder_of_a_few_parts_does_not_head_the_leak},
     {"a semaphore's waiters are entered from it alone",
      a_semaphores_waiters_are_entered_from_it_alone},
+    {"what two lists share stays with one", what_two_lists_share_stays_with_one},
     CU_TEST_INFO_NULL,
 };

@@ -25,6 +25,7 @@ struct search {
     const struct charges *vias; /* NULL while those are searched for... */
     enum class_kind least;      /* ...from code of at least this kind */
     uint32_t done;              /* how many of `order` have been followed */
+    uint32_t linked;            /* likewise, along their lists */
     uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
     uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
     struct offer *put_off;
@@ -96,6 +97,12 @@ static bool propose(struct search *search, struct offer offer, bool is_tied, str
     return true;
 }
 
+static bool is_link(const struct search *search, uint32_t from, uint32_t to)
+{
+    return search->vias && bits_get(search->list_nodes, from) &&
+           growth_class_id(search->growth, from) == growth_class_id(search->growth, to);
+}
+
 /* A level at a time, so that all who are as near to an object get to ask for it. */
 static bool spread(struct search *search, uint32_t max_depth, struct error *error)
 {
@@ -112,13 +119,34 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
             for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
                 struct offer offer = {graph->targets[ref], charges->holders[id], id,
                                       graph->slots[ref]};
-                if (may_enter(search, offer.object) &&
+                if (may_enter(search, offer.object) && !is_link(search, id, offer.object) &&
                     !propose(search, offer, bits_get(charges->is_tied, id), error))
                     return false;
             }
         }
     }
     return true;
+}
+
+/* A node's place in its list is chance: a timer's depends on the core that made it. If that counted
+ * as distance, what two lists share would move between them, and hide the growth of one. So lists
+ * are followed when all else is done, and their nodes make one level. */
+static void follow_lists(struct search *search)
+{
+    const struct graph *graph = &search->growth->scene.graph;
+    struct charges *charges = search->charges;
+    for (; search->linked < charges->count; search->linked++) {
+        uint32_t id = charges->order[search->linked];
+        if (!bits_get(search->list_nodes, id))
+            continue;
+        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
+            struct offer offer = {graph->targets[ref], charges->holders[id], id, graph->slots[ref]};
+            if (is_link(search, id, offer.object)) {
+                take(search, offer, bits_get(charges->is_tied, id));
+                bits_set(search->settled, offer.object);
+            }
+        }
+    }
 }
 
 /* A field leads to the same things whatever holds its object, so vias make no difference. */
@@ -272,7 +300,8 @@ static bool take_turn(struct search *search, enum turn turn, struct error *error
             take(search, search->put_off[search->put_off_count - 1], false);
         if (!spread(search, UINT32_MAX, error))
             return false;
-    } while (opens_side_doors && search->put_off_count);
+        follow_lists(search);
+    } while (search->done < search->charges->count || (opens_side_doors && search->put_off_count));
     return true;
 }
 
