@@ -49,9 +49,14 @@ def fetch(connection, path, method="GET"):
 
 
 class Storefront:
-    """The running service, with the named leaks switched on. `spawn` is the fixture."""
+    """The running service, with the named leaks switched on. `spawn` is the fixture.
 
-    def __init__(self, spawn, leaks=(), env=None):
+    The service keeps a table of the last half second's customers. It grows with the rate of orders,
+    unless `customers` is small.
+    """
+
+    def __init__(self, spawn, leaks=(), env=None, customers=2**32):
+        self.customers = customers
         self.process = spawn([program("dotnet"), build(), *leaks], env)
         self.address = urlsplit(self.process.read_line()).netloc
         self.random = random.Random(0)
@@ -73,7 +78,7 @@ class Storefront:
     def _shop(self, choices):
         with self.connect() as connection:
             for _ in range(ORDERS_PER_SHOPPER):
-                customer, product = choices.getrandbits(32), choices.randint(1, PRODUCTS)
+                customer, product = choices.randrange(self.customers), choices.randint(1, PRODUCTS)
                 fetch(connection, f"/orders?customer=c{customer}&product={product}", "POST")
             for path in f"/products/{product}", "/sales", "/health", "/metrics":
                 fetch(connection, path)

@@ -18,6 +18,9 @@ from test_leaks_in_a_service import LEAKS
 FILE = "watch.heapdb"
 PROGRAM = "programs/Makers.cs"
 slow = pytest.mark.slow
+# The load rises as the JIT warms up or the machine gets idle. With ever new customers the table of
+# recent ones would truly grow, and only a forced GC tells that from a leak.
+REGULARS = 32
 
 # The statement that makes each leak's objects, or asks a library to: a file, and text in it.
 STATEMENTS = {
@@ -113,7 +116,7 @@ def check_service(
     heapdb, spawn, names, orders, env=None, may_lack_line=METHOD_ALONE_WHEN_OPTIMISED
 ):
     """A sample falls on every 100 KB, so smaller objects take more orders."""
-    service = Storefront(spawn, names, env)
+    service = Storefront(spawn, names, env, REGULARS)
     service.run_round()
     with load(service) as rounds:
         watch = Watch(heapdb, spawn, service.process, "--duration", "10m")
@@ -127,12 +130,13 @@ def check_service(
     rows = heapdb.rows(*re.search(r"For more: heapdb (.*)", screen)[1].split())
     # What only a stale word holds is listed last, and marked.
     blocks = [block for block in blocks if "(conservative) keeps" not in block]
-    assert len(blocks) == len(names)
+    rows = [row for row in rows if not row["is_conservative"]]
+    assert len(blocks) == len(rows) == len(names), [row["holder"] for row in rows]
     for name in names:
         truth, (file, text) = LEAKS[name], STATEMENTS[name]
         ((block, row),) = [
             pair
-            for pair in zip(blocks, rows, strict=False)
+            for pair in zip(blocks, rows, strict=True)
             if pair[1]["class"] in (truth.class_name, truth.twin)
         ]
         assert row["field"] in (truth.fields or [None])
@@ -172,7 +176,7 @@ def test_code_that_is_optimised_without_a_profile_keeps_these_lines(heapdb, spaw
 
 @slow
 def test_a_service_without_a_leak_has_no_suspect(heapdb, spawn):
-    service = Storefront(spawn)
+    service = Storefront(spawn, customers=REGULARS)
     with load(service):
         screen = heapdb("diagnose", "-p", service.process.pid, "--duration", "30s").stdout
     assert "Nothing on the managed heap kept growing." in screen
