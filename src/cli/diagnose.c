@@ -166,6 +166,8 @@ static bool diagnose(struct record_options *settings, const char *page, struct e
         return error_usage(error, "which process? give -p PID or -n NAME; see `heapdb ps`");
     if (watch->duration_ns == 0)
         return error_usage(error, "--duration cannot be 0; give more, or leave it out");
+    if (page && settings->capture.output && strcmp(page, settings->capture.output) == 0)
+        return error_usage(error, "-o and --html both name %s; give --html another name", page);
     if (page && !check_page(page, error))
         return false;
     settings->capture.take_flags = TAKE_FULL | TAKE_NO_GC;

@@ -87,6 +87,13 @@ class Watch:
         return self.output()
 
 
+def watch_snapshots(heapdb, spawn, process, count):
+    """How many snapshots fit into a short --duration would depend on the machine."""
+    watch = Watch(heapdb, spawn, process, "--duration", "30s")
+    watch.await_snapshots(count)
+    return watch.interrupt()
+
+
 @contextlib.contextmanager
 def load(service):
     """Gives a list that gets an entry for each round of orders."""
@@ -249,7 +256,7 @@ def check_choice_of_frame(heapdb):
 
 def test_without_growth_it_says_what_is_biggest(heapdb, target):
     process = start(target, "dotnet", "idle")
-    result = heapdb("diagnose", "-p", process.pid, "--duration", "1s")
+    result = heapdb("diagnose", "-p", process.pid, "--duration", "3s")
     assert "Nothing on the managed heap kept growing." in result.stdout
     assert "longer --duration" in result.stdout
     assert "Catalog.Products" in result.stdout.split("What is biggest:")[1]
@@ -264,9 +271,9 @@ def test_a_pause_over_the_limit_is_avoided_by_forking(heapdb, target):
     assert methods(heapdb) == {"fork"}
 
 
-def test_mono_without_samples_gets_the_rest(heapdb, target):
+def test_mono_without_samples_gets_the_rest(heapdb, spawn, target):
     process = start(target, "mono", "leak")
-    screen = heapdb("diagnose", "-p", process.pid, "-o", FILE, "--duration", "1s").stdout
+    screen = watch_snapshots(heapdb, spawn, process, 3)
     assert HEADLINE in screen
     assert re.search("No allocating lines: .*--profile=heapdb:alloc", screen)
     assert "No sample fell" not in screen
@@ -279,16 +286,16 @@ def test_mono_with_samples_gets_the_method(heapdb, spawn):
     command = [re.sub("^--profile=heapdb$", r"\g<0>:alloc", str(word)) for word in command]
     process = spawn([*command, "leak"], runtime_environment("mono"))
     assert process.read_line() == "ready"
-    screen = heapdb("diagnose", "-p", process.pid, "--duration", "3s").stdout
+    screen = watch_snapshots(heapdb, spawn, process, 4)
     assert HEADLINE in screen
     assert "allocated at Makers.Ledger.Keep" in screen
 
 
 @slow
 @pytest.mark.parametrize("runtime", ["dotnet11", "dotnet9", "dotnet8"])
-def test_other_versions_name_the_line(heapdb, target, runtime):
+def test_other_versions_name_the_line(heapdb, spawn, target, runtime):
     process = start(target, runtime, "leak")
-    screen = heapdb("diagnose", "-p", process.pid, "-o", FILE, "--duration", "3s").stdout
+    screen = watch_snapshots(heapdb, spawn, process, 4)
     assert HEADLINE in screen
     assert f"Makers.Ledger.Keep ({place_of(source_path(PROGRAM), '// kept')})" in screen
     assert methods(heapdb) == {"suspend"}
@@ -307,9 +314,7 @@ def test_beside_another_profiler_on_8_no_collection_is_forced(heapdb, target):
 @slow
 def test_on_6_it_waits_for_the_programs_own_collections(heapdb, spawn, target):
     process = start(target, "dotnet6", "leak", env={"DOTNET_GCgen0size": "100000"})
-    watch = Watch(heapdb, spawn, process, "--duration", "6s")
-    watch.await_snapshots(3)
-    assert HEADLINE in watch.interrupt()
+    assert HEADLINE in watch_snapshots(heapdb, spawn, process, 3)
     assert methods(heapdb) == {"own-gc"}
 
 
@@ -326,6 +331,9 @@ def test_bad_options_are_refused_before_the_watch(heapdb):
     (heapdb.folder / "notes.txt").write_text("mine")
     assert "give -p PID or -n NAME" in heapdb.error("diagnose", status=2)
     assert "cannot be 0" in heapdb.error("diagnose", "-n", "absent", "--duration", "0", status=2)
+    assert "both name" in heapdb.error(
+        "diagnose", "-n", "absent", "-o", "x", "--html", "x", status=2
+    )
     for page in "notes.txt", "absent/page.html":
         assert "give --html another" in heapdb.error("diagnose", "-n", "absent", "--html", page)
     assert (heapdb.folder / "notes.txt").read_text() == "mine"
