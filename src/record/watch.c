@@ -80,9 +80,8 @@ static void show_progress(const struct watch *watch, const struct target *target
     if (watch->object_bytes != UNMEASURED)
         snprintf(objects, sizeof objects, ", objects %s", units_size(watch->object_bytes).text);
     snprintf(line, sizeof line, "%lld of %lld s: %lld snapshot%s%s, working set %s",
-             (long long)(elapsed / SECOND), (long long)seconds,
-             (long long)count, count == 1 ? "" : "s", objects,
-             units_size(watch->last_resident_bytes).text);
+             (long long)(elapsed / SECOND), (long long)seconds, (long long)count,
+             count == 1 ? "" : "s", objects, units_size(watch->last_resident_bytes).text);
     if (console_shows_progress())
         console_progress(line, 0, 0);
     else if (is_news)
