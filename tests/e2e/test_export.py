@@ -59,13 +59,16 @@ def read_pprof_places(path):
 
 
 def read_pprof(path):
-    """The sample types, and each stack's values."""
+    """The sample types, and the values of each stack of functions, over all of their lines."""
     strings, messages = decode_pprof(path)
     functions = {id: strings[name] for (id,), (name,) in messages("function", "id", "name")}
     places = {id: functions[function] for (id,), (function,) in messages("location", "id", "function_id")}
     types = [(strings[type], strings[unit]) for (type,), (unit,) in messages("sample_type", "type", "unit")]
-    samples = messages("sample", "location_id", "value")
-    return types, {tuple(places[id] for id in reversed(ids)): values for ids, values in samples}
+    samples = {}
+    for ids, values in messages("sample", "location_id", "value"):
+        stack = tuple(places[id] for id in reversed(ids))
+        samples[stack] = [sum(pair) for pair in zip(samples.get(stack, [0] * len(values)), values)]
+    return types, samples
 
 
 @pytest.mark.parametrize("recording", BOTH, indirect=True)

@@ -86,8 +86,6 @@ def test_the_program_can_end_during_snapshots(heapdb, spawn, target, runtime, en
     query = "SELECT DISTINCT live_count FROM class_stats WHERE class = 'Busy.Marker'"
     assert tuples(heapdb, query) == [(100000,)]
     assert heapdb.value(FILE, "SELECT count(*) FROM classes WHERE class = '<unknown>'") == 0
-    assert heapdb.value(FILE, "SELECT count(*) FROM snapshots WHERE is_full AND live_sample_count IS NULL") == 0
-    assert heapdb.value(FILE, "SELECT count(*) FROM live_samples") > 0
 
 
 def test_the_program_can_end_while_its_next_collection_is_awaited(spawn, target):
@@ -126,6 +124,8 @@ def test_a_busy_program_with_domains_coming_and_going_is_counted_and_named_right
     assert plugins and all(name == "Plugins." + module == "Plugins." + domain for name, module, domain in plugins)
     assert heapdb.value(FILE, "SELECT max(live_count) FROM class_stats WHERE class GLOB 'Plugins.*'") <= 10
     assert heapdb.value(FILE, "SELECT count(*) FROM classes WHERE class = '<unknown>'") == 0
+    assert heapdb.value(FILE, "SELECT count(*) FROM snapshots WHERE is_full AND live_sample_count IS NULL") == 0
+    assert heapdb.value(FILE, "SELECT count(*) FROM live_samples") > 0
 
 
 @pytest.mark.parametrize("collects", [20, pytest.param(1000, marks=pytest.mark.slow)])
