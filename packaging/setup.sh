@@ -28,7 +28,7 @@ install_packages() {
 
 install_build_packages() {
     install_packages gcc libc6-dev make autoconf automake libtool pkg-config \
-        libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libmd-dev libedit-dev "$@"
+        libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libmd-dev libcapstone-dev libedit-dev "$@"
 }
 
 install_test_packages() {

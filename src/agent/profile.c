@@ -40,7 +40,7 @@ static bool is_crowded_out(const struct queue *queue, const struct message *mess
 {
     uint64_t consumed = atomic_load(&queue->consumed);
     return (message->type == WIRE_ALLOCATIONS || message->type == WIRE_PLACE ||
-            message->type == WIRE_IMAGE) &&
+            message->type == WIRE_IMAGE || message->type == WIRE_NATIVE_CODE) &&
            atomic_load(&queue->reserved) - consumed > QUEUE_CAPACITY / 4 * 3;
 }
 

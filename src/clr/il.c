@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { FORMAT_MASK = 3, TINY_FORMAT = 2, FAT_FORMAT = 3, FAT_HEADER_SIZE = 12, FAT_SIZE_AT = 4 };
+enum { MORE_SECTIONS = 8 };
 enum { SWITCH = 0x45, TWO_BYTES = 0xfe };
 
 /* The opcodes that have an operand or an effect that we care about. */
@@ -60,8 +61,10 @@ struct il_code il_code_of(const uint8_t *body, size_t size)
         header_size = (body[1] >> 4) * sizeof(uint32_t);
         memcpy(&code_size, body + FAT_SIZE_AT, sizeof code_size);
     }
+    bool has_handlers = header_size > 1 && body[0] & MORE_SECTIONS;
     return code_size && header_size + code_size <= size
-               ? (struct il_code){body + header_size, code_size}
+               ? (struct il_code){body + header_size, code_size, has_handlers,
+                                  size - header_size - code_size}
                : (struct il_code){0};
 }
 
@@ -97,4 +100,92 @@ struct il_instruction il_instruction_at(struct il_code code, uint32_t offset)
         memcpy(&instruction.local, at + size - kind.operand_size, kind.operand_size);
     }
     return instruction;
+}
+
+static enum il_exit_kind exit_kind(const uint8_t *at)
+{
+    switch (at[0] == TWO_BYTES ? TWO_BYTES << 8 | at[1] : at[0]) {
+    case 0x27: /* jmp */
+    case 0x2a: /* ret */
+        return IL_RETURNS;
+    case 0x7a:
+    case 0xfe1a:
+        return IL_THROWS;
+    case 0xdd:
+    case 0xde:
+        return IL_LEAVES;
+    case 0xdc:   /* endfinally */
+    case 0xfe11: /* endfilter */
+        return IL_ENDS_HANDLER;
+    case 0x2b: /* br.s */
+    case 0x38: /* br */
+        return IL_JUMPS;
+    default:
+        return IL_GOES_ON;
+    }
+}
+
+struct il_exits il_exits_at(struct il_code code, uint32_t offset)
+{
+    enum { FIRST_BRANCH = 0x2b, SWITCH_HEAD_SIZE = 5 };
+    uint32_t size = il_instruction_at(code, offset).size;
+    if (!size)
+        return (struct il_exits){0};
+    const uint8_t *at = code.bytes + offset;
+    struct il_exits exits = {.kind = exit_kind(at), .end = offset + size};
+    if (at[0] == SWITCH) {
+        exits.jump_size = sizeof(int32_t);
+        exits.jump_count = (size - SWITCH_HEAD_SIZE) / exits.jump_size;
+    } else if ((at[0] >= FIRST_BRANCH && at[0] < SWITCH) || exits.kind == IL_LEAVES) {
+        exits.jump_size = size - 1;
+        exits.jump_count = 1;
+    }
+    exits.count = exits.jump_count + (exits.kind == IL_GOES_ON);
+    return exits;
+}
+
+uint32_t il_exit(struct il_code code, const struct il_exits *exits, uint32_t index)
+{
+    if (index >= exits->jump_count)
+        return exits->end;
+    const uint8_t *at = code.bytes + exits->end - (size_t)(index + 1) * exits->jump_size;
+    int32_t distance = at[0] > INT8_MAX ? at[0] - (UINT8_MAX + 1) : at[0];
+    if (exits->jump_size == sizeof distance)
+        memcpy(&distance, at, sizeof distance);
+    int64_t target = (int64_t)exits->end + distance;
+    return target >= 0 && target < code.size ? (uint32_t)target : code.size;
+}
+
+static uint32_t number_at(const uint8_t *bytes, size_t size)
+{
+    uint32_t number = 0;
+    memcpy(&number, bytes, size);
+    return number;
+}
+
+uint32_t il_leave_to(struct il_code code, uint32_t offset, uint32_t target)
+{
+    enum { ALIGNMENT = 4, HEADER_SIZE = 4, SMALL_TABLE = 0x01, FAT_TABLE = 0x41, FINALLY = 2 };
+    if (!code.has_handlers)
+        return target;
+    size_t padding = (ALIGNMENT - code.size % ALIGNMENT) % ALIGNMENT;
+    if (code.spare_size < padding + HEADER_SIZE)
+        return code.size;
+    const uint8_t *table = code.bytes + code.size + padding;
+    bool is_fat = table[0] == FAT_TABLE;
+    size_t size = number_at(table + 1, is_fat ? 3 : 1);
+    if ((!is_fat && table[0] != SMALL_TABLE) || size > code.spare_size - padding)
+        return code.size;
+    /* A clause starts with its kind, the offset and length of its `try`, and its handler's offset.
+     * Inner clauses come first. */
+    size_t wide = is_fat ? 4 : 2, narrow = is_fat ? 4 : 1, clause_size = is_fat ? 24 : 12;
+    for (size_t at = HEADER_SIZE; at + clause_size <= size; at += clause_size) {
+        uint32_t start = number_at(table + at + wide, wide);
+        uint32_t length = number_at(table + at + 2 * wide, narrow);
+        uint32_t handler = number_at(table + at + 2 * wide + narrow, wide);
+        if (number_at(table + at, wide) == FINALLY && offset - start < length &&
+            target - start >= length)
+            return handler < code.size ? handler : code.size;
+    }
+    return target;
 }

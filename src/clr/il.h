@@ -9,6 +9,8 @@
 struct il_code {
     const uint8_t *bytes; /* NULL for none */
     uint32_t size;
+    bool has_handlers;
+    size_t spare_size; /* what may be read after the code, where their table is */
 };
 
 /* `body` starts with the method's header, and may go on past its end. */
@@ -30,5 +32,21 @@ struct il_instruction {
 };
 
 struct il_instruction il_instruction_at(struct il_code code, uint32_t offset);
+
+enum il_exit_kind { IL_GOES_ON, IL_JUMPS, IL_LEAVES, IL_RETURNS, IL_THROWS, IL_ENDS_HANDLER };
+
+/* Where control can go from an instruction, exceptions and their handlers aside. */
+struct il_exits {
+    enum il_exit_kind kind; /* a conditional branch goes on */
+    uint32_t count;
+    uint32_t end, jump_count, jump_size; /* the jumps' distances are its last bytes */
+};
+
+struct il_exits il_exits_at(struct il_code code, uint32_t offset);
+/* The offset of one of them, or the code's size if it lies outside. */
+uint32_t il_exit(struct il_code code, const struct il_exits *exits, uint32_t index);
+/* Where a `leave` goes next from `offset`: to the innermost `finally` on its way, or to its target.
+ * The code's size if the table of handlers is damaged. */
+uint32_t il_leave_to(struct il_code code, uint32_t offset, uint32_t target);
 
 #endif

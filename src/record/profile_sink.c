@@ -353,7 +353,7 @@ bool profile_sink_accept(struct profile_sink *sink, uint32_t type, const uint8_t
                          size_t size, const uint32_t *class_ids, size_t class_limit,
                          struct error *error)
 {
-    if (type == WIRE_IMAGE || type == WIRE_PLACE)
+    if (type == WIRE_IMAGE || type == WIRE_PLACE || type == WIRE_NATIVE_CODE)
         return accept_place(sink, type, decoder_over(payload, size), error);
     struct wire_header header = {.size = (uint32_t)size, .type = type};
     size_t needed = sink->waiting_size + sizeof header + size;

@@ -47,6 +47,7 @@ enum wire_profile_message {
     /* See wire/places.h. */
     WIRE_IMAGE,
     WIRE_PLACE,
+    WIRE_NATIVE_CODE,
 };
 
 enum method_flag {

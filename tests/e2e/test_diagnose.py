@@ -42,18 +42,6 @@ STATEMENTS = {
 }
 
 
-# Once the JIT has optimised these methods by their profile, its map says of that statement's code
-# that it comes from no IL: see doc/lines.md.
-METHOD_ALONE_WHEN_OPTIMISED = {
-    "memory-cache": "Storefront.DeliveryQuotes.Run",
-    "dictionary": "Storefront.Invoices.Run",
-    "metric-labels": "Storefront.OrderMetrics.Run",
-    "change-tracker": "Storefront.Outbox.Run",
-    "log-context": "Storefront.Mailer.ExecuteAsync",
-    "string-builder": "Storefront.Journal.Run",
-}
-
-
 def place_of(path, text):
     """As in "Checkout.cs:41", from the source."""
     (number,) = [n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line]
@@ -119,12 +107,11 @@ def is_sampled(heapdb, truth):
     return any(row["sampled_class"] in classes and row["sample_count"] >= 3 for row in rows)
 
 
-def check_service(
-    heapdb, spawn, names, orders, env=None, may_lack_line=METHOD_ALONE_WHEN_OPTIMISED
-):
+def check_service(heapdb, spawn, names, orders, env=None, warm_up_orders=0):
     """A sample falls on every 100 KB, so smaller objects take more orders."""
     service = Storefront(spawn, names, env, REGULARS)
-    service.run_round()
+    for _ in range(1 + warm_up_orders // (SHOPPERS * ORDERS_PER_SHOPPER)):
+        service.run_round()
     with load(service) as rounds:
         watch = Watch(heapdb, spawn, service.process, "--duration", "10m")
         watch.await_snapshots(3)
@@ -152,14 +139,9 @@ def check_service(
                 re.findall(r"(\w+)(?:>k__BackingField)?$", row["field"])[0] in block.split("\n")[0]
             )
         place = place_of(PROJECT / file, text)
-        method, line = re.search(
-            r"allocated at (Storefront\.[^<>]*?)(?: \((\S+:\d+)\))?, \d+%", block
-        ).groups()
-        if name in may_lack_line and not line:
-            assert method.removesuffix(" (lambda)") == may_lack_line[name]
-        else:
-            assert line == place
-            assert row["allocated_at"].endswith(f"/{place})")
+        line = re.search(r"allocated at Storefront\.[^<>]*?(?: \((\S+:\d+)\))?, \d+%", block)[1]
+        assert line == place
+        assert row["allocated_at"].endswith(f"/{place})")
 
 
 def test_two_leaks_of_a_service_get_their_fields_and_lines(heapdb, spawn):
@@ -178,7 +160,22 @@ def test_each_leak_of_a_service_gets_its_field_and_line(heapdb, spawn, names):
 )
 def test_code_that_is_optimised_without_a_profile_keeps_these_lines(heapdb, spawn, names):
     env = {"DOTNET_TieredCompilation": "0"}
-    check_service(heapdb, spawn, names, orders=24_000, env=env, may_lack_line={})
+    check_service(heapdb, spawn, names, orders=24_000, env=env)
+
+
+@slow
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["memory-cache", "metric-labels", "log-context"],
+        ["dictionary", "change-tracker", "string-builder"],
+    ],
+    ids="+".join,
+)
+def test_a_warm_service_keeps_the_lines_that_its_map_lacks(heapdb, spawn, names):
+    # Otherwise the JIT may inline a whole step into Checkout.Place, which then counts as its maker.
+    env = {"DOTNET_JitEnableGuardedDevirtualization": "0"}
+    check_service(heapdb, spawn, names, orders=4_000, env=env, warm_up_orders=8_000)
 
 
 @slow

@@ -47,6 +47,10 @@ def line_with(code):
 ALLOWED, REQUIRED = read_marks()
 LOOPED = {"InLoop", "AlsoInLoop"}
 UNLOOPED = ALLOWED.keys() - LOOPED
+# The JIT of .NET 6 leaves its copy of a `finally` out of the map.
+AROUND_FINALLY = {"Last", "Locked[]"}
+# Their lines are found by following the jumps of CoreCLR's code.
+UNMAPPED = {name for name, lines in ALLOWED.items() if (PATH, line_with("new T[")) in lines}
 # These lines are in methods that the optimiser inlines.
 INLINED = {(PATH, line_with(code)) for code in ["new Inlined(", "new Cold(", "new Returned["]}
 
@@ -99,7 +103,8 @@ MORE_RUNTIMES = ["dotnet11", "dotnet9", "dotnet7", "dotnet6"]
 @pytest.mark.parametrize("runtime", ["dotnet", *slow("dotnet8", *MORE_RUNTIMES)])
 def test_a_launched_program_has_lines_in_each_tier(heapdb, runtime):
     launch(heapdb, runtime, [LINES], ["--alloc"], ["loop 50000", ROUNDS])
-    check_lines(heapdb, ALLOWED)
+    # .NET 6 optimises a method with a loop at once.
+    check_lines(heapdb, ALLOWED.keys() - {"Locked[]"} if runtime == "dotnet6" else ALLOWED)
 
 
 @pytest.mark.parametrize("runtime", ["dotnet", "dotnet8", *slow(*MORE_RUNTIMES)])
@@ -109,8 +114,7 @@ def test_optimised_code_from_before_the_attach_has_lines(heapdb, spawn, target, 
     recorder = attach(heapdb, spawn, process, "--alloc")
     assert process.ask(ROUNDS) == "done"
     stop(recorder)
-    # The JIT of .NET 6 leaves its copy of a `finally` out of the map.
-    found = check_lines(heapdb, UNLOOPED - {"Last"} if runtime == "dotnet6" else UNLOOPED)
+    found = check_lines(heapdb, UNLOOPED - AROUND_FINALLY if runtime == "dotnet6" else UNLOOPED)
     assert not found["Inlined"] & INLINED, "an inlined method should give its call site"
     line = line_with("Keep(Call())")
     stacks = ["allocs", FILE, "--by", "stack", "--class", "Lines.Called"]
@@ -309,4 +313,4 @@ def test_mono_has_lines_under_debug(heapdb, runtime):
     subprocess.run([*compiler, *options, "-out:Lines.exe", PATH], cwd=heapdb.folder, check=True)
     command = [program(runtime), "--debug", "Lines.exe"]
     record(heapdb, *command, env=runtime_environment(runtime))
-    check_lines(heapdb, UNLOOPED - {"InGeneric"})
+    check_lines(heapdb, UNLOOPED - UNMAPPED - {"InGeneric"})

@@ -52,6 +52,13 @@ namespace Lines
     sealed class Moved { }
     sealed class Returned { }
     sealed class Left { }
+    sealed class Earlier { }
+    sealed class Later { }
+    sealed class Looped { }
+    sealed class Then { }
+    sealed class Otherwise { }
+    sealed class Locked { }
+    sealed class Afterwards { }
 
     sealed class Holder<T>
         where T : class
@@ -173,6 +180,50 @@ namespace Lines
             Keep(null);
         }
 
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        static void Sometimes<T>(object value, int turn, int round)
+        {
+            if (round % 8 == turn)
+            {
+                Keep(new T[length]); // may make: Earlier[] Later[] Looped[] Then[] Otherwise[] Locked[] Afterwards[]
+            }
+            Keep(value);
+        }
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        static int Keeping(int number)
+        {
+            Keep(null);
+            return number;
+        }
+
+        // Reading `kept` before a call takes a statement's entry in the map, so `Sometimes` has none.
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Unmapped(int round, object gate)
+        {
+            Sometimes<Earlier>(kept, Keeping(0), round); // makes: Earlier[]
+            Sometimes<Later>(kept, Keeping(1), round); // makes: Later[]
+            for (int i = 0; i < round % 3; i++)
+            {
+                Keep(gate);
+                Sometimes<Looped>(kept, Keeping(2), round); // makes: Looped[]
+                Keep(2, null);
+            }
+            if (round % 16 < 8)
+            {
+                Sometimes<Then>(kept, Keeping(3), round); // makes: Then[]
+            }
+            else
+            {
+                Sometimes<Otherwise>(kept, Keeping(4), round); // makes: Otherwise[]
+            }
+            lock (gate)
+            {
+                Sometimes<Locked>(kept, Keeping(5), round); // makes: Locked[]
+            }
+            Sometimes<Afterwards>(kept, Keeping(6), round); // makes: Afterwards[]
+        }
+
         static IEnumerable<object> Iterate()
         {
             yield return kept;
@@ -206,6 +257,7 @@ namespace Lines
             Keep(Stacked()); // makes: Outer Inner
             Forwarded(); // makes: Moved[] Returned[] Bare
             Twins(round); // makes: Left[]
+            Unmapped(round, typeof(Program)); // makes: Earlier[] Later[] Looped[] Then[] Otherwise[] Locked[] Afterwards[]
             Func<object> lambda = () =>
                 new InLambda(); // makes: InLambda
             Keep(lambda()); // may make: InLambda

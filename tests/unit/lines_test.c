@@ -1,7 +1,11 @@
 /* Frames and their lines, where a real program cannot be made to show the case on demand. */
+#include <string.h>
+
 #include "base/array.h"
 #include "clr/il.h"
 #include "profile_fixture.h"
+#include "record/lines/line_choice.h"
+#include "record/lines/native_flow.h"
 #include "store/profile_lines.h"
 #include "suite.h"
 
@@ -22,12 +26,67 @@ static void operands_are_not_taken_for_instructions(void)
     };
     uint32_t at = 0;
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
-        struct il_instruction found = il_instruction_at((struct il_code){bytes, sizeof bytes}, at);
+        struct il_instruction found =
+            il_instruction_at((struct il_code){.bytes = bytes, .size = sizeof bytes}, at);
         CU_ASSERT_EQUAL(found.size, expected[i].size);
         CU_ASSERT_EQUAL(found.effect, expected[i].effect);
         CU_ASSERT_EQUAL(found.local, expected[i].local);
         at += expected[i].size;
     }
+}
+
+/* Three statements of one call each. The second one's rare part is unmapped, and comes last. */
+static const uint8_t reordered_il[] = {0x28, 1, 0, 0, 6, 0x28, 2, 0, 0, 6, 0x28, 3, 0, 0, 6, 0x2a};
+static const uint8_t reordered_code[] = {
+    0xe8, 0,    0,    0,    0,                /*  0: call */
+    0x62, 0xf3, 0x7d, 0x48, 0x25, 0xc0, 0xff, /*  5: vpternlogd zmm0, zmm0, zmm0, 0xff */
+    0x74, 6,                                  /* 12: je 20 */
+    0xe8, 0,    0,    0,    0,                /* 14: call */
+    0xc3,                                     /* 19: ret */
+    0xe8, 0,    0,    0,    0,                /* 20: call */
+    0xeb, 0xf3,                               /* 25: jmp 14 */
+};
+enum { BRANCH_AT = 12, RARE_CALL_AT = 20, LAST_JUMP_AT = 25 };
+
+/* The line of the rare call, which the map gives `il_offset`, after two bytes were changed. */
+static uint32_t rare_line(int32_t il_offset, size_t changed_at, const char *change)
+{
+    static struct native_code code = {
+        .entries = {{0, 0}, {5, 5}, {14, 10}, {19, IL_EPILOGUE}},
+        .size = sizeof reordered_code,
+        .entry_count = 4,
+    };
+    memcpy(code.bytes, reordered_code, sizeof reordered_code);
+    if (change)
+        memcpy(code.bytes + changed_at, change, 2);
+    struct neighbours neighbours;
+    bool is_found = native_flow_find(&code, RARE_CALL_AT, &neighbours);
+    struct sequence_point points[] = {{0, {1, 41}}, {5, {1, 42}}, {10, {1, 43}}};
+    const struct il_place place = {il_offset, (const uint32_t[]){0, 5, 10}, 3,
+                                   is_found ? &neighbours : NULL};
+    return line_choose((struct il_code){.bytes = reordered_il, .size = sizeof reordered_il},
+                       &(struct sequence_points){.items = points, .count = COUNT_OF(points)},
+                       &place)
+        .line;
+}
+
+static void unmapped_code_gets_the_line_that_jumps_to_it(void)
+{
+    CU_ASSERT_EQUAL(rare_line(IL_UNMAPPED, 0, NULL), 42);
+}
+
+static void code_that_strayed_behind_another_entry_never_gets_its_line(void)
+{
+    CU_ASSERT_EQUAL(rare_line(10, 0, NULL), 0);
+}
+
+static void code_that_cannot_be_followed_gets_no_line(void)
+{
+    CU_ASSERT_EQUAL(rare_line(IL_UNMAPPED, BRANCH_AT, "\xff\xe0"), 0);    /* entered by jmp rax */
+    CU_ASSERT_EQUAL(rare_line(IL_UNMAPPED, LAST_JUMP_AT, "\xff\xe0"), 0); /* left by it */
+    CU_ASSERT_EQUAL(rare_line(IL_UNMAPPED, LAST_JUMP_AT, "\xcc\xcc"), 0); /* never left */
+    CU_ASSERT_EQUAL(rare_line(IL_UNMAPPED, LAST_JUMP_AT, "\xeb\xf4"), 0); /* into an operand */
+    CU_ASSERT_EQUAL(rare_line(IL_UNMAPPED, LAST_JUMP_AT, "\xeb\xe3"), 0); /* a loop the IL lacks */
 }
 
 static bool take_frame_for_line(void *context, const struct awaited_line *awaited,
@@ -63,6 +122,10 @@ static void a_late_line_never_reaches_a_stack_that_took_over_the_id(void)
 
 CU_TestInfo lines_tests[] = {
     {"operands are not taken for instructions", operands_are_not_taken_for_instructions},
+    {"unmapped code gets the line that jumps to it", unmapped_code_gets_the_line_that_jumps_to_it},
+    {"code that strayed behind another entry never gets its line",
+     code_that_strayed_behind_another_entry_never_gets_its_line},
+    {"code that cannot be followed gets no line", code_that_cannot_be_followed_gets_no_line},
     {"a late line never reaches a stack that took over the id",
      a_late_line_never_reaches_a_stack_that_took_over_the_id},
     CU_TEST_INFO_NULL,

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "base/map.h"
+#include "record/lines/native_flow.h"
 #include "record/lines/symbols.h"
 #include "store/profile_lines.h"
 
@@ -34,6 +35,10 @@ struct frame_lines {
     size_t place_count, place_capacity;
     struct sequence_points points;
     uint32_t mapped[WIRE_MAX_IL_OFFSETS];
+    /* From the latest WIRE_NATIVE_CODE, until the next place. */
+    struct native_code native;
+    uint64_t native_frame;
+    uint32_t native_offset;
 };
 
 bool frame_lines_open(struct code_map *map, pid_t pid, int64_t clock_origin_ns,
@@ -179,6 +184,24 @@ static bool keep_place(struct frame_lines *lines, uint64_t frame, const struct p
     return true;
 }
 
+static void accept_native_code(struct frame_lines *lines, struct decoder *message)
+{
+    struct native_code *code = &lines->native;
+    uint64_t frame = decode_unsigned(message, UINT64_MAX);
+    lines->native_offset = (uint32_t)decode_unsigned(message, UINT32_MAX);
+    code->entry_count = (uint32_t)decode_unsigned(message, WIRE_MAX_IL_OFFSETS);
+    for (uint32_t i = 0; i < code->entry_count; i++) {
+        uint32_t native_offset = (uint32_t)decode_unsigned(message, UINT32_MAX);
+        int64_t il_offset = decode_signed(message);
+        message->is_bad |= il_offset < IL_EPILOGUE || il_offset > INT32_MAX;
+        code->entries[i] = (struct native_entry){native_offset, (int32_t)il_offset};
+    }
+    for (code->size = 0; decoder_has_more(message) && code->size < WIRE_MAX_NATIVE_SIZE;)
+        code->bytes[code->size++] = (uint8_t)decode_unsigned(message, UINT8_MAX);
+    message->is_bad |= decoder_has_more(message);
+    lines->native_frame = message->is_bad ? 0 : frame;
+}
+
 static bool accept_place(struct frame_lines *lines, struct decoder *message, struct error *error)
 {
     struct place place = {.time_ns = decode_figure(message) - lines->clock_origin_ns};
@@ -193,6 +216,11 @@ static bool accept_place(struct frame_lines *lines, struct decoder *message, str
     message->is_bad |= decoder_has_more(message);
     if (message->is_bad)
         return true;
+    struct neighbours neighbours;
+    if (frame && frame == lines->native_frame &&
+        native_flow_find(&lines->native, lines->native_offset, &neighbours))
+        told.il.neighbours = &neighbours;
+    lines->native_frame = 0;
     const int64_t *number = map_find(&lines->symbols_by_key, &key, sizeof key);
     return (!number || !*number ||
             find_line(lines, &lines->symbols[*number - 1], &told, &place, error)) &&
@@ -202,6 +230,10 @@ static bool accept_place(struct frame_lines *lines, struct decoder *message, str
 bool frame_lines_accept(struct frame_lines *lines, uint32_t type, struct decoder *message,
                         struct error *error)
 {
+    if (type == WIRE_NATIVE_CODE) {
+        accept_native_code(lines, message);
+        return true;
+    }
     return (type == WIRE_IMAGE ? accept_image : accept_place)(lines, message, error);
 }
 

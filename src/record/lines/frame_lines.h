@@ -16,8 +16,7 @@ bool frame_lines_open(struct code_map *map, pid_t pid, int64_t clock_origin_ns,
 /* Takes NULL. */
 void frame_lines_free(struct frame_lines *lines);
 
-/* WIRE_IMAGE or WIRE_PLACE. It writes nothing to the store. A malformed one leaves `message` bad.
- */
+/* A message of wire/places.h. It writes nothing to the store. A malformed one is left bad. */
 bool frame_lines_accept(struct frame_lines *lines, uint32_t type, struct decoder *message,
                         struct error *error);
 

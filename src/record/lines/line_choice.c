@@ -1,5 +1,6 @@
 #include "record/lines/line_choice.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The search takes the square of this. */
@@ -154,18 +155,53 @@ static void add_calls(const struct method *method, struct stretch stretch, struc
     }
 }
 
+static void add_entry(const struct method *method, uint32_t offset, struct verdict *verdict)
+{
+    const struct stretch entry = {offset, next_mapped(method, offset + 1)};
+    add_calls(method, widen_over_moves(method, entry), verdict);
+}
+
+/* False if the paths between the frame's neighbours are not known. */
+static bool add_paths(const struct method *method, struct verdict *verdict)
+{
+    const struct neighbours *neighbours = method->place->neighbours;
+    bool *is_on_path = neighbours ? il_paths_between(method->code, neighbours) : NULL;
+    if (!is_on_path)
+        return false;
+    for (uint32_t at = 0; at < method->code.size && !verdict->is_torn; at++) {
+        uint32_t start = at;
+        while (at < method->code.size && is_on_path[at])
+            at++;
+        if (at > start)
+            add_calls(method, widen_over_moves(method, (struct stretch){start, at}), verdict);
+    }
+    /* The frame may lie between two entries of one statement, and so on no path. */
+    for (size_t i = 0; i < neighbours->before.count; i++)
+        if (il_offsets_have(&neighbours->after, neighbours->before.items[i]))
+            add_entry(method, neighbours->before.items[i], verdict);
+    free(is_on_path);
+    return true;
+}
+
+/* Code without an entry of its own seems to belong to the entry before it, even when the JIT has
+ * moved it there from another statement. Then control comes to it from another entry. */
+static bool may_be_stray(const struct il_place *place)
+{
+    const struct neighbours *neighbours = place->neighbours;
+    return neighbours &&
+           (neighbours->before.count > 1 || neighbours->before.items[0] != place->offset);
+}
+
 struct source_line line_choose(struct il_code code, const struct sequence_points *points,
                                const struct il_place *place)
 {
     const struct method method = {code, points, place};
     if (!points->count || points->count > MAX_STATEMENTS || place->offset >= code.size)
         return (struct source_line){0};
-    struct stretch stretch = {0, code.size};
-    if (place->offset >= 0)
-        stretch = widen_over_moves(
-            &method, (struct stretch){(uint32_t)place->offset,
-                                      next_mapped(&method, (uint32_t)place->offset + 1)});
     struct verdict verdict = {0};
-    add_calls(&method, stretch, &verdict);
+    if (place->offset >= 0)
+        add_entry(&method, (uint32_t)place->offset, &verdict);
+    if ((place->offset < 0 || may_be_stray(place)) && !add_paths(&method, &verdict))
+        add_calls(&method, (struct stretch){0, code.size}, &verdict);
     return verdict.is_torn ? (struct source_line){0} : verdict.source;
 }

@@ -7,13 +7,14 @@
 #ifndef HEAPDB_RECORD_LINES_LINE_CHOICE_H
 #define HEAPDB_RECORD_LINES_LINE_CHOICE_H
 
-#include "clr/il.h"
+#include "record/lines/il_paths.h"
 #include "record/lines/pdb.h"
 
 struct il_place {
     int64_t offset;         /* negative where the map gives none */
     const uint32_t *mapped; /* each offset that the map has, ascending */
     size_t mapped_count;
+    const struct neighbours *neighbours; /* NULL if they are not known */
 };
 
 /* Safe on any input. */

@@ -41,7 +41,7 @@ struct places {
     /* The modules that were looked at, by a hash of their id. */
     struct told_image {
         _Atomic uintptr_t module;
-        bool has_id;
+        bool has_id, has_pdb;
     } images[TOLD_IMAGE_COUNT];
     /* The runtime's COR_DEBUG_IL_TO_NATIVE_MAP. */
     struct il_range {
@@ -49,6 +49,8 @@ struct places {
         uint32_t native_start, native_end;
     } map[WIRE_MAX_IL_OFFSETS];
     struct profile_place place;
+    /* Room for a WIRE_NATIVE_CODE. */
+    uint8_t code_message[WIRE_MAX_NATIVE_SIZE * 2 + WIRE_MAX_IL_OFFSETS * 10 + 128];
 };
 
 struct tracing {
