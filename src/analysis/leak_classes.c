@@ -49,8 +49,10 @@ bool leak_classes_find(const struct leak_input *inputs, int64_t min_growth, size
                                &series, error);
     for (uint32_t id = 0; ok && series.rows && id < series.names.count; id++) {
         const struct class_row *row = &series.rows[id];
-        if (trend_of(row->bytes, last + 1, min_growth) == TREND_GROWING)
-            ok = ranking_offer(&ranking, id, (uint64_t)(row->bytes[last] - row->bytes[0]), error);
+        if (trend_of(row->bytes, last + 1, min_growth) != TREND_GROWING)
+            continue;
+        leak_list_count(&report->suspects, inputs, last + 1, row->bytes);
+        ok = ranking_offer(&ranking, id, (uint64_t)(row->bytes[last] - row->bytes[0]), error);
     }
     ranking_settle(&ranking);
     struct leak_list *suspects = &report->suspects;

@@ -118,6 +118,14 @@ static int64_t rate_of(const struct leak_input *compared, size_t last, const int
     return later != UNMEASURED && later < whole / 2 ? later : whole;
 }
 
+void leak_list_count(struct leak_list *list, const struct leak_input *compared, size_t count,
+                     const int64_t *bytes)
+{
+    int64_t rate = rate_of(compared, count - 1, bytes);
+    list->growth_bytes += bytes[count - 1] - bytes[0];
+    list->bytes_per_hour += rate == UNMEASURED ? 0 : (double)rate;
+}
+
 static void consider_limit(struct leak_forecast *forecast, int64_t limit, int64_t used,
                            double bytes_per_hour, bool is_gc_limit)
 {
@@ -131,11 +139,10 @@ static void forecast(const struct leak_input *compared, struct leak_report *repo
 {
     size_t last = report->compared_count - 1;
     const struct snapshot *snapshot = compared[last].snapshot;
-    double total = 0;
+    double total = report->suspects.bytes_per_hour;
     for (size_t i = 0; i < report->suspects.count; i++) {
         struct leak_suspect *suspect = &report->suspects.items[i];
         suspect->bytes_per_hour = rate_of(compared, last, suspect->bytes);
-        total += suspect->bytes_per_hour == UNMEASURED ? 0 : (double)suspect->bytes_per_hour;
     }
     if (total <= 0 || last < 2)
         return;

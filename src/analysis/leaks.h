@@ -83,6 +83,7 @@ struct leak_list {
     size_t count, capacity;
     size_t left_out;
     int64_t growth_bytes;      /* of those left out too */
+    double bytes_per_hour;     /* likewise: the sum of their rates */
     size_t conservative_count; /* likewise; 0 among mentions */
 };
 
@@ -91,7 +92,7 @@ struct memory_change {
     int64_t before, after; /* both UNMEASURED unless both are known */
 };
 
-/* When the listed suspects, going on as they are, fill the process's memory. */
+/* When all suspects, listed or not, going on as they are, fill the process's memory. */
 struct leak_forecast {
     int64_t limit_bytes; /* UNMEASURED when there is no forecast */
     bool is_gc_limit;    /* or else the control group's */
@@ -124,6 +125,10 @@ bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min
 void leak_report_free(struct leak_report *report);
 /* Leaves only the suspects that precise roots prove. The list's sums stay as they were. */
 void leak_report_drop_conservative(struct leak_report *report);
+
+/* Adds one that grew to the list's sums, whether or not it will be listed. */
+void leak_list_count(struct leak_list *list, const struct leak_input *compared, size_t count,
+                     const int64_t *bytes);
 
 /* "grew" or "keeps growing". */
 const char *leak_verdict(const struct leak_report *report);

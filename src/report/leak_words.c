@@ -76,11 +76,14 @@ const char *leak_mention_reason(const struct leak_suspect *mention)
 struct label leak_forecast_text(const struct leak_report *report)
 {
     const struct leak_forecast *forecast = &report->forecast;
+    const struct leak_list *suspects = &report->suspects;
+    const char *rate = suspects->left_out    ? "the rates of all suspects together"
+                       : suspects->count > 1 ? "these rates together"
+                                             : "this rate";
     struct label label = {""};
     if (forecast->limit_bytes != UNMEASURED)
         snprintf(label.text, sizeof label.text, "At %s, %s limit of %s is reached in about %s.",
-                 report->suspects.count > 1 ? "these rates together" : "this rate",
-                 forecast->is_gc_limit ? "the GC's" : "the process's memory",
+                 rate, forecast->is_gc_limit ? "the GC's" : "the process's memory",
                  units_size(forecast->limit_bytes).text, units_duration(forecast->left_ns).text);
     return label;
 }

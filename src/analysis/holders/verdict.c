@@ -21,7 +21,7 @@ enum {
 
 struct judge {
     struct places places;
-    const struct leak_input *last;
+    const struct leak_input *compared, *last;
     int64_t min_growth;
     enum leak_finding *findings;     /* by holder */
     struct birthplaces *birthplaces; /* of the last snapshot */
@@ -230,7 +230,8 @@ static bool list(const struct judge *judge, bool wants_leaks, int64_t least, siz
             bool comes_last = wants_leaks && is_conservative(judge, id);
             ok = ranking_offer(&ranking, id, (uint64_t)gain | (uint64_t)!comes_last << 63, error);
             list->conservative_count += comes_last;
-            list->growth_bytes += gain;
+            leak_list_count(list, judge->compared, growth->snapshot_count,
+                            growth->holders[id].bytes);
         }
     }
     ranking_settle(&ranking);
@@ -275,7 +276,8 @@ bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t 
 {
     const struct leak_input *last = &compared[report->compared_count - 1];
     struct birthplaces birthplaces = {0};
-    struct judge judge = {.last = last,
+    struct judge judge = {.compared = compared,
+                          .last = last,
                           .min_growth = min_growth,
                           .birthplaces = &birthplaces,
                           .start_ns = last->snapshot->time_ns - report->span_ns};
