@@ -20,6 +20,7 @@ core_sources += \
 	src/analysis/holders/cargo.c src/analysis/holders/cargo.h \
 	src/analysis/holders/finalizers.c src/analysis/holders/finalizers.h \
 	src/analysis/holders/growth.c src/analysis/holders/growth.h \
+	src/analysis/holders/handovers.c src/analysis/holders/handovers.h \
 	src/analysis/holders/makers.c src/analysis/holders/makers.h \
 	src/analysis/holders/merge.c src/analysis/holders/merge.h \
 	src/analysis/holders/owners.c src/analysis/holders/owners.h \

@@ -172,6 +172,78 @@ static void a_semaphores_waiters_are_entered_from_it_alone(void)
     end_series(&series);
 }
 
+/* Every other wait can be cancelled by a token that lives as long as the program. */
+static void draw_waits_with_a_token(struct toy *toy, int count)
+{
+    uint32_t waiter =
+        toy_child(toy, add_singleton(toy, "Gate"), ITEMS, "System.Threading.SemaphoreSlim", 32);
+    uint32_t token =
+        toy_root(toy, ROOT_STATIC, "App.Stop", toy_object(toy, "System.Threading.Token", 32));
+    for (uint32_t i = 0, last_callback = 0; i < (uint32_t)count; i++) {
+        waiter = toy_child(toy, waiter, NEXT, "System.Threading.SemaphoreSlim+TaskNode", 80);
+        uint32_t promise = toy_child(toy, waiter, ITEMS, "System.Threading.Promise", 80);
+        toy_child(toy, promise, ITEMS, "Job", ITEM_SIZE);
+        if (i % 2 == 0)
+            continue;
+        uint32_t callback = add_list_node(toy, token, &last_callback, "System.Threading.Callback");
+        toy_ref(toy, callback, ITEMS, promise);
+        toy_ref(toy, promise, LEFT, callback);
+    }
+}
+
+static void a_token_takes_no_waiters_from_a_semaphore(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_waits_with_a_token);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "Gate.items", "Job"));
+    CU_ASSERT_STRING_EQUAL(holder_name_field(&suspects->items[0].also).text, "App.Stop");
+    end_series(&series);
+}
+
+/* In the second and the last snapshot the loop runs, and only its thread has the context. */
+static void draw_busy_loop(struct toy *toy, int count)
+{
+    uint32_t task = add_singleton(toy, "Mailer+<Send>d__3");
+    uint32_t thread = toy_root(toy, ROOT_THREAD_STATIC, "System.Threading.Thread.current",
+                               toy_object(toy, "System.Threading.Thread", 64));
+    uint32_t context = toy_child(toy, count % (2 * STEP) ? task : thread, NEXT,
+                                 "System.Threading.ExecutionContext", 32);
+    fill_array(toy, add_array(toy, context, ITEMS), "Property", count);
+}
+
+static void a_context_that_changes_hands_is_one_leak(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_busy_loop);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "System.Threading.Thread.current", "Property"));
+    CU_ASSERT_EQUAL(suspects->items[0].growth_bytes, ADDED * ITEM_SIZE);
+    end_series(&series);
+}
+
+/* A request's context goes just as a leak of other objects begins. */
+static void draw_passing_context(struct toy *toy, int count)
+{
+    uint32_t context =
+        toy_child(toy, add_singleton(toy, "Server"), NEXT, "System.Threading.ExecutionContext", 32);
+    fill_array(toy, add_array(toy, context, ITEMS), "Property", count == STEP ? STEP : 0);
+    fill_array(toy, add_array(toy, add_singleton(toy, "History"), ITEMS), "Order", count - STEP);
+}
+
+static void a_context_that_ends_takes_nothing_from_a_leak(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_passing_context);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT(is_leak(&suspects->items[0], "History.items", "Order"));
+    CU_ASSERT_EQUAL(suspects->items[0].growth_bytes, ADDED * ITEM_SIZE);
+    end_series(&series);
+}
+
 static void draw_two_tables(struct toy *toy, int count)
 {
     uint32_t sessions = add_singleton(toy, "Sessions");
@@ -298,6 +370,35 @@ static void the_nearer_limit_is_forecast(void)
     find_suspects(&series);
     forecast = series.report.forecast;
     CU_ASSERT(forecast.is_gc_limit && forecast.left_ns == 3 * HOUR_NS);
+    end_series(&series);
+}
+
+static void draw_three_leaks(struct toy *toy, int count)
+{
+    fill_array(toy, add_array(toy, add_singleton(toy, "History"), ITEMS), "Order", 3 * count);
+    fill_array(toy, add_array(toy, add_singleton(toy, "Outbox"), ITEMS), "Mail", 2 * count);
+    fill_array(toy, add_array(toy, add_singleton(toy, "Sessions"), ITEMS), "Session", count);
+}
+
+static void suspects_that_are_not_listed_count_in_the_forecast(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_three_leaks);
+    struct snapshot *last = &series.snapshots[ROUNDS - 1];
+    last->working_set_bytes = 1 << 30;
+    last->memory_limit_bytes = last->working_set_bytes + INT64_C(10) * 6 * STEP * ITEM_SIZE;
+    for (int by_class = 0; by_class < 2; by_class++) {
+        for (int round = 0; by_class && round < ROUNDS; round++) {
+            series.snapshots[round].is_full = false;
+            series.snapshots[round].after_full_gc = true;
+        }
+        leak_report_free(&series.report);
+        MUST(leaks_find(series.inputs, ROUNDS, LEAKS_DEFAULT_MIN_GROWTH, 1, &series.report,
+                        &fixture_error));
+        CU_ASSERT_EQUAL(series.report.evidence, by_class ? EVIDENCE_CLASSES : EVIDENCE_PATHS);
+        CU_ASSERT_EQUAL(series.report.suspects.left_out, 2);
+        CU_ASSERT_EQUAL(series.report.forecast.left_ns, 10 * HOUR_NS);
+    }
     end_series(&series);
 }
 
@@ -599,6 +700,8 @@ CU_TestInfo holders_tests[] = {
     {"the field can be of a class that rises elsewhere",
      the_field_can_be_of_a_class_that_rises_elsewhere},
     {"the nearer limit is forecast", the_nearer_limit_is_forecast},
+    {"suspects that are not listed count in the forecast",
+     suspects_that_are_not_listed_count_in_the_forecast},
     {"a leak that is let go at exit is found", a_leak_that_is_let_go_at_exit_is_found},
     {"what has a few items of two leaks does not join them",
      what_has_a_few_items_of_two_leaks_does_not_join_them},
@@ -624,6 +727,10 @@ CU_TestInfo holders_tests[] = {
      a_holder_of_a_few_parts_does_not_head_the_leak},
     {"a semaphore's waiters are entered from it alone",
      a_semaphores_waiters_are_entered_from_it_alone},
+    {"a token takes no waiters from a semaphore", a_token_takes_no_waiters_from_a_semaphore},
+    {"a context that changes hands is one leak", a_context_that_changes_hands_is_one_leak},
+    {"a context that ends takes nothing from a leak",
+     a_context_that_ends_takes_nothing_from_a_leak},
     {"what two lists share stays with one", what_two_lists_share_stays_with_one},
     CU_TEST_INFO_NULL,
 };

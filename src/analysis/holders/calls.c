@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/async_graph.h"
+#include "analysis/trend.h"
 #include "base/array.h"
 
 /* To be named, a method or a stack has at least so many, and this part of its class's growth. */
@@ -72,7 +73,9 @@ static void learn_class(struct finder *finder, uint32_t class_id)
     if (!tally || !layout || (class->growth = growth_in(growth, tally->counts)) < FEWEST)
         return;
     class->is_delegate = class_is_delegate(layout);
-    class->is_frame = class_is_async_frame(heap, class_id);
+    /* Calls that are merely in flight come and go. */
+    class->is_frame = class_is_async_frame(heap, class_id) &&
+                      trend_of(tally->counts, growth->snapshot_count, 1) == TREND_GROWING;
     for (const struct caller *caller = callers; caller < callers + COUNT_OF(callers); caller++)
         if (strcmp(heap_class_name(heap, class_id), caller->class) == 0) {
             class->caller = caller;

@@ -214,6 +214,8 @@ static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32
     growth->holders[holder].counts[adder->at]++;
     if (heap_is_only_conservative(growth->scene.heap, id))
         growth->holders[holder].conservative_bytes[adder->at] += (int64_t)heap->sizes[id];
+    if (bits_get(growth->scene.ambient, id))
+        growth->holders[holder].ambient_bytes[adder->at] += (int64_t)heap->sizes[id];
     if (adder->at + 1 == growth->snapshot_count) {
         tally->first_place = place < tally->first_place ? place : tally->first_place;
         tally->ambient_count += bits_get(growth->scene.ambient, id);
@@ -328,7 +330,7 @@ bool growth_measure(const struct leak_input *inputs, size_t input_count, struct 
         return false;
     for (size_t i = 0; i < input_count; i++) {
         if (!open_scene(growth, &inputs[i], true, error) || !search_charge(growth, error) ||
-            (&inputs[i] == last && !mark_ambient(growth, error)) || !add_up(growth, i, error))
+            !mark_ambient(growth, error) || !add_up(growth, i, error))
             return false;
         if (i + 2 == input_count &&
             !finalizers_note_earlier(&growth->finalizers, growth->scene.heap, error))

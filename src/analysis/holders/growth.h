@@ -21,6 +21,7 @@ struct growth_class {
     bool extends_library;     /* it seems to derive from a library's class */
     bool is_delegate;
     bool is_list_node; /* it points at its neighbours and at its list's head */
+    bool is_waiter;    /* a node in a semaphore's list */
 };
 
 /* Those below ROOT_KIND_COUNT are an `enum root_kind`. */
@@ -50,6 +51,7 @@ struct holder {
     uint32_t also;        /* the largest that was merged into this one, or 0 */
     int64_t bytes[LEAKS_MAX_SNAPSHOTS], counts[LEAKS_MAX_SNAPSHOTS];
     int64_t conservative_bytes[LEAKS_MAX_SNAPSHOTS]; /* of `bytes` */
+    int64_t ambient_bytes[LEAKS_MAX_SNAPSHOTS]; /* likewise, before merging; see `struct scene` */
 };
 
 /* One class under one holder. */
@@ -83,7 +85,7 @@ struct scene {
     uint64_t *alive;   /* a bit each: it is known to be no garbage, in a way that compares */
     bool has_conservative_roots;
     struct charges charges;
-    uint64_t *ambient; /* in the last, a bit each: it was found through an execution context */
+    uint64_t *ambient; /* a bit each: it was found through an execution context */
 };
 
 struct growth {

@@ -183,7 +183,7 @@ static bool leads(const struct merger *merger, size_t left, size_t right)
                                                                   : a->growth > b->growth;
 }
 
-static bool move_figures(struct growth *growth, uint32_t from, uint32_t into, struct error *error)
+bool holders_move_figures(struct growth *growth, uint32_t from, uint32_t into, struct error *error)
 {
     struct holder *source = &growth->holders[from], *target = &growth->holders[into];
     for (uint32_t id = source->first_tally; id; id = growth->tallies[id].next) {
@@ -259,7 +259,7 @@ static bool merge_candidates(struct merger *merger, struct error *error)
         struct holder *head = &growth->holders[leader->holder];
         if (!head->also && is_elsewhere(merger, at, leader_of(merger, at)))
             head->also = each->holder;
-        if (!move_figures(growth, each->holder, leader->holder, error))
+        if (!holders_move_figures(growth, each->holder, leader->holder, error))
             return false;
     }
     return true;

@@ -8,4 +8,7 @@
 bool holders_merge(struct growth *growth, const struct charges *vias, int64_t min_growth,
                    struct error *error);
 
+/* Adds all of one holder's figures to another's, and leaves it empty. */
+bool holders_move_figures(struct growth *growth, uint32_t from, uint32_t into, struct error *error);
+
 #endif

@@ -135,7 +135,7 @@ static bool add_semaphore_list(struct growth *growth, struct error *error)
                              growth_class_named(growth, "System.Threading.SemaphoreSlim+TaskNode")};
     if (!ends[0] || !ends[1])
         return true;
-    growth->classes[ends[1]].is_list_node = true;
+    growth->classes[ends[1]].is_list_node = growth->classes[ends[1]].is_waiter = true;
     return map_insert(&growth->list_heads, ends, sizeof ends, error);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/holders/handovers.h"
 #include "analysis/holders/merge.h"
 #include "analysis/holders/search.h"
 
@@ -150,7 +151,7 @@ bool places_find(const struct leak_input *inputs, size_t input_count, int64_t mi
 {
     *places = (struct places){0};
     struct growth *growth = &places->growth;
-    return growth_measure(inputs, input_count, growth, error) &&
+    return growth_measure(inputs, input_count, growth, error) && handovers_merge(growth, error) &&
            search_vias(growth, CLASS_THIRD_PARTY, &places->vias[0], error) &&
            holders_merge(growth, &places->vias[0], min_growth, error) &&
            search_vias(growth, CLASS_OWN, &places->vias[1], error) && place_holders(places, error);

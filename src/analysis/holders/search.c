@@ -25,7 +25,7 @@ struct search {
     const struct charges *vias; /* NULL while those are searched for... */
     enum class_kind least;      /* ...from code of at least this kind */
     uint32_t done;              /* how many of `order` have been followed */
-    uint32_t linked;            /* likewise, along their lists */
+    uint32_t linked[2];         /* likewise, along their lists; by whether those are of waiters */
     uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
     uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
     struct offer *put_off;
@@ -131,13 +131,14 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
 /* A node's place in its list is chance: a timer's depends on the core that made it. If that counted
  * as distance, what two lists share would move between them, and hide the growth of one. So lists
  * are followed when all else is done, and their nodes make one level. */
-static void follow_lists(struct search *search)
+static void follow_lists(struct search *search, bool of_waiters)
 {
     const struct graph *graph = &search->growth->scene.graph;
     struct charges *charges = search->charges;
-    for (; search->linked < charges->count; search->linked++) {
-        uint32_t id = charges->order[search->linked];
-        if (!bits_get(search->list_nodes, id))
+    for (uint32_t *linked = &search->linked[of_waiters]; *linked < charges->count; ++*linked) {
+        uint32_t id = charges->order[*linked];
+        if (!bits_get(search->list_nodes, id) ||
+            growth_class_of(search->growth, id)->is_waiter != of_waiters)
             continue;
         for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
             struct offer offer = {graph->targets[ref], charges->holders[id], id, graph->slots[ref]};
@@ -300,7 +301,11 @@ static bool take_turn(struct search *search, enum turn turn, struct error *error
             take(search, search->put_off[search->put_off_count - 1], false);
         if (!spread(search, UINT32_MAX, error))
             return false;
-        follow_lists(search);
+        /* A call that waits at a semaphore is its, and not the token's or timer's that can end it.
+         */
+        follow_lists(search, true);
+        if (search->done == search->charges->count)
+            follow_lists(search, false);
     } while (search->done < search->charges->count || (opens_side_doors && search->put_off_count));
     return true;
 }
