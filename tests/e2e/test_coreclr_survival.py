@@ -157,14 +157,21 @@ def test_a_target_that_exits_during_a_snapshot_keeps_its_status(heapdb, target, 
         assert len(recorder.popen.stderr.read().splitlines()) == 1
 
 
+@pytest.mark.parametrize(
+    "mode, work, snapshots",
+    [
+        pytest.param({}, [], 30, id="workstation-30"),
+        pytest.param(SERVER_GC, ["background", "large"], 300, id="server-300", marks=pytest.mark.slow),
+    ],
+)
 @pytest.mark.parametrize("runtime", ["dotnet11", *CORECLR])
-def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target, spawn, runtime):
-    process = target(runtime, STRESS, args=["unloading", "threads"])
+def test_assemblies_and_threads_may_come_and_go_during_snapshots(heapdb, target, spawn, runtime, mode, work, snapshots):
+    process = target(runtime, STRESS, args=["unloading", "threads", *work], env=mode)
     for options in (["--full"], ["--full", "--fork"], ["--next-gc"], ["--gc", "--full"]):
         collect(heapdb, process, *options)
-    record_on_request(heapdb, spawn, process, 30, "--full-every", "2", "--alloc")
-    assert_whole_snapshots(heapdb, 4 + 30)
-    assert heapdb.value(FILE, "select count(live_sample_count) from snapshots") == 15
+    record_on_request(heapdb, spawn, process, snapshots, "--full-every", "2", "--alloc", "--values")
+    assert_whole_snapshots(heapdb, 4 + snapshots)
+    assert heapdb.value(FILE, "select count(live_sample_count) from snapshots where has_values") == snapshots // 2
     rows = heapdb.sql(FILE, "select class, module from classes where class like '%Passing%' or class like '%unknown%'")
     assert rows and all(re.fullmatch(r"Passing\.Type\d+", row["class"]) and row["module"] == "Passing" for row in rows)
     assert process.finish() == 0
@@ -225,7 +232,9 @@ def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spaw
     def take(fresh_attaches, recorded):
         for attach in range(fresh_attaches):
             collect(heapdb, process, *ways[attach % len(ways)], *NO_LIMIT)
-        record_on_request(heapdb, spawn, process, recorded, "--full-every", "10", "--values", *NO_LIMIT)
+        for way in [], ["--fork"]:
+            options = ["--full-every", "5", "--values", "--alloc", *way, *NO_LIMIT]
+            record_on_request(heapdb, spawn, process, recorded // 2, *options)
         wait_for_detach(process)
         answered, failed, live, heap_start = map(int, process.ask("state").split())
         assert failed == 0
@@ -236,6 +245,9 @@ def test_a_service_under_load_is_unharmed_by_many_snapshots(heapdb, target, spaw
     assert answered_later > answered
     assert live_later - live < 2 << 20 and native_later - native < 4 << 20
     assert heapdb.sql(FILE, "select note from snapshots") == [{"note": None}] * (len(ways) + 10 + snapshots)
+    followed = heapdb.sql(FILE, "select has_values, live_sample_count from snapshots where live_sample_count is not null")
+    assert len(followed) >= snapshots * 4 // 25 and all(row["has_values"] for row in followed)
+    assert any(row["live_sample_count"] for row in followed)
     assert process.finish() == 0
 
 
