@@ -15,7 +15,7 @@
 #include "store/recording.h"
 #include "wire/varint.h"
 
-enum { MAX_WAITING_BYTES = 16 << 20, FRAME_CACHE_SIZE = 4096 };
+enum { MAX_WAITING_BYTES = 16 << 20, FRAME_CACHE_SIZE = 1 << 15 };
 
 /* Samples that name an unloaded method arrive within a second or two. */
 static const int64_t dead_method_patience_ns = INT64_C(60) * 1000000000;
@@ -41,7 +41,8 @@ struct profile_sink {
     size_t class_limit, class_capacity;
     char *json;
     size_t json_capacity;
-    uint64_t map_version; /* counts the changes that void `cache` */
+    /* These count the changes that void `cache`: all of them, and those that can end live code. */
+    uint64_t map_version, live_code_version;
     struct cached_frame cache[FRAME_CACHE_SIZE];
 };
 
@@ -122,6 +123,7 @@ static bool store_code(struct profile_sink *sink, struct message *message, struc
     range.size = take_up_to(message, WIRE_MAX_CODE_SIZE);
     range.kind = (enum code_kind)take_up_to(message, CODE_KIND_COUNT - 1);
     range.is_listed = take_up_to(message, 1);
+    sink->live_code_version += !range.is_listed;
     return is_whole(message, error) &&
            (range.size == 0 || code_map_add_range(&sink->map, &range, error));
 }
@@ -151,14 +153,28 @@ static bool store_unload(struct profile_sink *sink, struct message *message, str
 {
     int64_t time_ns = take_time(sink, message);
     int64_t key_or_owner = take_number(message);
+    sink->live_code_version++;
     return is_whole(message, error) && code_map_unload(&sink->map, key_or_owner, time_ns, error);
+}
+
+static bool lose_track(struct profile_sink *sink, int64_t time_ns, struct error *error)
+{
+    sink->live_code_version++;
+    return code_map_lose_track(&sink->map, time_ns, error);
 }
 
 static bool store_leaving(struct profile_sink *sink, struct message *message, struct error *error)
 {
     int64_t time_ns = take_time(sink, message);
     sink->is_following = false;
-    return is_whole(message, error) && code_map_lose_track(&sink->map, time_ns, error);
+    return is_whole(message, error) && lose_track(sink, time_ns, error);
+}
+
+/* A steady program's samples name the same code second after second, so that is found only once. */
+static uint64_t version_for(const struct profile_sink *sink, const struct cached_frame *cached)
+{
+    bool is_live_code = frame_is_address(cached->frame) && cached->match.until_ns == INT64_MAX;
+    return is_live_code ? sink->live_code_version : sink->map_version;
 }
 
 static bool resolve(struct profile_sink *sink, uint64_t frame, int64_t time_ns,
@@ -169,13 +185,14 @@ static bool resolve(struct profile_sink *sink, uint64_t frame, int64_t time_ns,
     struct cached_frame *cached =
         &sink->cache[(frame * 0x9E3779B97F4A7C15u >> 32) % FRAME_CACHE_SIZE];
     struct code_match *match = &cached->match;
-    if (cached->frame != frame || cached->version != sink->map_version ||
+    if (cached->frame != frame || cached->version != version_for(sink, cached) ||
         time_ns < match->from_ns || time_ns >= match->until_ns) {
-        *cached = (struct cached_frame){frame, sink->map_version, {0, INT64_MIN, INT64_MAX}};
+        *cached = (struct cached_frame){frame, 0, {0, INT64_MIN, INT64_MAX}};
         if (is_address
                 ? !code_map_find(sink->store, sink->map.recording_id, value, time_ns, match, error)
                 : !code_map_method_id(&sink->map, value, &match->method_id, error))
             return false;
+        cached->version = version_for(sink, cached);
     }
     *resolved = (struct sample_frame){.method_id = match->method_id};
     resolved->address = is_address && match->method_id == QUERY_NULL ? value : QUERY_NULL;
@@ -248,7 +265,7 @@ static bool store_loss(struct profile_sink *sink, struct message *message, struc
                      "events; `heapdb allocs` says how many");
     sink->has_warned = true;
     return samples_add_loss(sink->store, sink->map.recording_id, &loss, error) &&
-           (loss.code_events == 0 || code_map_lose_track(&sink->map, loss.time_ns, error));
+           (loss.code_events == 0 || lose_track(sink, loss.time_ns, error));
 }
 
 /* The runtime may have gone silent right after the last message that it caused. */
@@ -259,7 +276,7 @@ static bool store_unheard(struct profile_sink *sink, struct message *message, st
                                       QUERY_NULL};
     return is_whole(message, error) &&
            samples_add_loss(sink->store, sink->map.recording_id, &loss, error) &&
-           code_map_lose_track(&sink->map, last_heard_ns + 1, error);
+           lose_track(sink, last_heard_ns + 1, error);
 }
 
 static bool store_message(struct profile_sink *sink, uint32_t type, struct message *message,
@@ -320,6 +337,7 @@ bool profile_sink_flush(struct profile_sink *sink, struct error *error)
     if (store_waiting(sink, size, error))
         return store_commit(sink->store, error);
     store_rollback(sink->store);
+    sink->live_code_version++;
     return false;
 }
 
@@ -422,7 +440,7 @@ static bool store_cut_off(struct profile_sink *sink, struct error *error)
     const struct profile_loss loss = {"cut-off", sink->latest_ns, QUERY_NULL, QUERY_NULL,
                                       QUERY_NULL};
     return samples_add_loss(sink->store, sink->map.recording_id, &loss, error) &&
-           code_map_lose_track(&sink->map, sink->latest_ns + 1, error);
+           lose_track(sink, sink->latest_ns + 1, error);
 }
 
 bool profile_sink_close(struct profile_sink *sink, struct error *error)

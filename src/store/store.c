@@ -44,7 +44,8 @@ static void disconnect(struct store *store)
 static bool connect_to(struct store *store, const char *name, int flags, struct error *error)
 {
     disconnect(store);
-    if (sqlite3_open_v2(name, &store->db, flags, NULL) != SQLITE_OK)
+    /* One thread uses a store. */
+    if (sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return store_fail(store, error);
     store->patience_ms = store->mode == STORE_READ ? READER_PATIENCE_MS : WRITER_PATIENCE_MS;
     sqlite3_busy_handler(store->db, store_wait_for_lock, store);
