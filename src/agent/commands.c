@@ -8,7 +8,8 @@
 #include "agent/followed.h"
 #include "agent/session.h"
 
-enum { TICK_MS = 10, BRIEF_IDLE_MS = 10000, MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 5 };
+enum { TICK_MS = 10, CALM_TICK_MS = 100, CALM_NEWS_BYTES = 4 << 10, BRIEF_IDLE_MS = 10000 };
+enum { MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 5 };
 
 struct command {
     uint32_t type;
@@ -245,12 +246,22 @@ static void say_hello(struct session *session)
         session_send_checkpoint(session, start, "RuntimeInit");
 }
 
+/* Samples are sent once a second, so while little code is new, most ticks would only cost the
+ * program a wake-up. `news_bytes` were queued during the last one. */
+static int tick_ms(const struct session *session, uint64_t news_bytes)
+{
+    if (!session->follow_flags)
+        return -1;
+    bool is_calm = session->follow_flags == FOLLOW_ALLOC_SAMPLED && news_bytes < CALM_NEWS_BYTES;
+    return is_calm ? CALM_TICK_MS : TICK_MS;
+}
+
 /* Returns whether the recorder has sent something, or gone. */
-static bool wait_for_work(struct session *session)
+static bool wait_for_work(struct session *session, uint64_t news_bytes)
 {
     struct pollfd sources[] = {{.fd = session->socket, .events = POLLIN},
                                {.fd = session->doorbell, .events = POLLIN}};
-    int timeout_ms = session->is_brief ? BRIEF_IDLE_MS : session->follow_flags ? TICK_MS : -1;
+    int timeout_ms = session->is_brief ? BRIEF_IDLE_MS : tick_ms(session, news_bytes);
     int ready = poll(sources, 2, timeout_ms);
     if ((ready < 0 && errno != EINTR) || (ready == 0 && session->is_brief))
         session->is_broken = true;
@@ -267,9 +278,12 @@ void session_run(struct session *session)
     say_hello(session);
     send_news(session);
     struct command command = {0};
+    uint64_t news_bytes = 0;
     while (!session->is_broken && command.type != (session->is_brief ? WIRE_TAKE : WIRE_FINISH)) {
-        bool has_command = wait_for_work(session);
+        uint64_t reserved = atomic_load(&session->queue.reserved);
+        bool has_command = wait_for_work(session, news_bytes);
         send_news(session);
+        news_bytes = atomic_load(&session->queue.reserved) - reserved;
         if (has_command && !receive_command(session, &command))
             session->is_broken = true;
         else if (has_command)

@@ -14,7 +14,8 @@ from overhead import recorded
 import storefront  # on the path that `measure` adds
 
 TURNS = int(sys.argv[1]) if len(sys.argv) > 1 else 30
-WARM_UP_ROUNDS, ROUNDS = 20, 4
+# The JIT takes that long to settle.
+WARM_UP_ROUNDS, ROUNDS = 100, 4
 REQUESTS = ROUNDS * storefront.SHOPPERS * (storefront.ORDERS_PER_SHOPPER + 4)
 TARGET = 0.02
 
