@@ -4,6 +4,9 @@ using System;
 using System.IO;
 using System.Text;
 using System.Text.RegularExpressions;
+#pragma warning disable IDE0005 // The linter has no ClrMD, and would take this line for unused.
+using Microsoft.Diagnostics.Runtime;
+#pragma warning restore IDE0005
 
 internal static class DumpedValues
 {
