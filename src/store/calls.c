@@ -5,40 +5,15 @@
 
 #include "base/array.h"
 #include "store/checksum.h"
-#include "store/column.h"
 #include "store/internal.h"
-#include "wire/varint.h"
 
-enum column { ID_STEP, PARTS, FLAGS, STATE, METHOD, COLUMN_TOTAL };
-enum {
-    BLOCK_ROWS = 16384,
-    MAX_NAME_BYTES = 4096,
-    MAX_RAW_BYTES = (UINT16_MAX + 1) * MAX_NAME_BYTES
-};
+enum { MAX_RAW_BYTES = (UINT16_MAX + 1) * CALL_MAX_NAME_BYTES };
 
 struct call_buffers {
-    uint64_t columns[COLUMN_TOTAL][BLOCK_ROWS];
+    struct call_columns columns;
     uint32_t count, last_id;
-    uint8_t raw[COLUMN_TOTAL * COLUMN_CAPACITY(BLOCK_ROWS)];
+    uint8_t raw[CALL_BLOCK_CAPACITY];
 };
-
-bool method_names_set(struct method_names *methods, uint16_t number, const char *name,
-                      struct error *error)
-{
-    if (!array_reserve(&methods->names, &methods->capacity, (size_t)number + 1, error))
-        return false;
-    free(methods->names[number]);
-    methods->names[number] = strndup(name, MAX_NAME_BYTES - 1);
-    return methods->names[number] || error_no_memory(error);
-}
-
-void method_names_free(struct method_names *methods)
-{
-    for (size_t i = 0; i < methods->capacity; i++)
-        free(methods->names[i]);
-    free((void *)methods->names);
-    *methods = (struct method_names){0};
-}
 
 /* Each covers the one before, so that a lost block shows. */
 static uint64_t block_checksum(uint64_t before, int64_t row_count, int64_t raw_size,
@@ -74,11 +49,9 @@ static bool flush_notes(struct call_writer *writer, struct error *error)
 {
     struct call_buffers *buffers = writer->buffers;
     uint32_t count = buffers->count;
-    uint8_t *at = buffers->raw;
-    for (size_t i = 0; i < COLUMN_TOTAL; i++)
-        at = column_put(at, buffers->columns[i], count);
+    size_t size = call_block_encode(&buffers->columns, count, buffers->raw);
     buffers->count = 0;
-    return insert_block(writer, count, buffers->raw, (size_t)(at - buffers->raw), error);
+    return insert_block(writer, count, buffers->raw, size, error);
 }
 
 bool call_writer_add(struct call_writer *writer, struct noted_object object, struct error *error)
@@ -88,14 +61,9 @@ bool call_writer_add(struct call_writer *writer, struct noted_object object, str
     struct call_buffers *buffers = writer->buffers;
     if (object.object_id <= buffers->last_id)
         return error_set(error, "cannot store two notes on one object; their source is damaged");
-    if (buffers->count == BLOCK_ROWS && !flush_notes(writer, error))
+    if (buffers->count == CALL_BLOCK_ROWS && !flush_notes(writer, error))
         return false;
-    uint32_t row = buffers->count++;
-    buffers->columns[ID_STEP][row] = object.object_id - buffers->last_id - 1;
-    buffers->columns[PARTS][row] = object.note.parts;
-    buffers->columns[FLAGS][row] = object.note.flags;
-    buffers->columns[STATE][row] = zigzag_encode(object.note.state);
-    buffers->columns[METHOD][row] = object.note.method;
+    call_block_set_row(&buffers->columns, buffers->count++, object, buffers->last_id);
     buffers->last_id = object.object_id;
     return true;
 }
@@ -144,8 +112,8 @@ struct loader {
     struct store *store;
     const struct snapshot *snapshot;
     struct snapshot_calls *calls;
-    uint64_t (*columns)[BLOCK_ROWS];
-    uint64_t checksum, last_id;
+    struct call_columns *columns;
+    uint64_t checksum;
     bool has_names; /* they come last */
 };
 
@@ -159,39 +127,22 @@ static bool read_notes(struct loader *loader, const uint8_t *raw, size_t size, s
                        struct error *error)
 {
     struct snapshot_calls *calls = loader->calls;
-    uint64_t(*columns)[BLOCK_ROWS] = loader->columns;
-    const uint8_t *at = raw;
-    for (size_t i = 0; i < COLUMN_TOTAL; i++)
-        if (!column_get(&at, raw + size, columns[i], count))
-            return damaged(loader, error);
+    uint32_t last_id = calls->count ? calls->objects[calls->count - 1].object_id : 0;
+    struct call_block block = {raw, size, count, last_id};
     if (!array_reserve(&calls->objects, &calls->capacity, calls->count + count, error))
         return false;
-    for (size_t row = 0; row < count; row++) {
-        if (columns[ID_STEP][row] >=
-            (uint64_t)loader->snapshot->stored_object_count - loader->last_id)
-            return damaged(loader, error);
-        loader->last_id += columns[ID_STEP][row] + 1;
-        calls->objects[calls->count++] =
-            (struct noted_object){(uint32_t)loader->last_id,
-                                  {.flags = (uint32_t)columns[FLAGS][row],
-                                   .state = (int32_t)zigzag_decode(columns[STATE][row]),
-                                   .method = (uint16_t)columns[METHOD][row],
-                                   .parts = (uint8_t)columns[PARTS][row]}};
-    }
+    if (!call_block_decode(block, (uint64_t)loader->snapshot->stored_object_count, loader->columns,
+                           calls->objects + calls->count))
+        return damaged(loader, error);
+    calls->count += count;
     return true;
 }
 
 static bool read_names(struct loader *loader, const char *raw, size_t size, struct error *error)
 {
     loader->has_names = true;
-    if (raw[size - 1])
-        return damaged(loader, error);
-    uint32_t number = 0;
-    for (const char *at = raw; at < raw + size && number <= UINT16_MAX;
-         at += strlen(at) + 1, number++)
-        if (*at && !method_names_set(&loader->calls->methods, (uint16_t)number, at, error))
-            return false;
-    return true;
+    return raw[size - 1] ? damaged(loader, error)
+                         : method_names_decode(&loader->calls->methods, raw, size, error);
 }
 
 static bool read_block(void *context, sqlite3_stmt *row, struct error *error)
@@ -200,7 +151,7 @@ static bool read_block(void *context, sqlite3_stmt *row, struct error *error)
     int64_t count = sqlite3_column_int64(row, 0), raw_size = sqlite3_column_int64(row, 1);
     const char *data = sqlite3_column_blob(row, 3);
     int size = sqlite3_column_bytes(row, 3);
-    if (!data || loader->has_names || count < 0 || count > BLOCK_ROWS || raw_size < 1 ||
+    if (!data || loader->has_names || count < 0 || count > CALL_BLOCK_ROWS || raw_size < 1 ||
         raw_size > MAX_RAW_BYTES)
         return damaged(loader, error);
     loader->checksum = block_checksum(loader->checksum, count, raw_size, data, (size_t)size);
@@ -226,14 +177,14 @@ bool snapshot_calls_load(struct store *store, const struct snapshot *snapshot,
     struct loader loader = {.store = store,
                             .snapshot = snapshot,
                             .calls = calls,
-                            .columns = malloc(COLUMN_TOTAL * sizeof *loader.columns)};
+                            .columns = malloc(sizeof *loader.columns)};
     bool ok = (loader.columns || error_no_memory(error)) &&
               store_each(store,
                          "SELECT row_count, raw_size, checksum, data FROM call_blocks"
                          " WHERE snapshot_id = ?1 ORDER BY position",
                          VALUES(sql_integer(snapshot->snapshot_id)), read_block, &loader, error) &&
               (loader.has_names || !calls->count || damaged(&loader, error));
-    free((void *)loader.columns);
+    free(loader.columns);
     if (!ok)
         snapshot_calls_free(calls);
     calls->is_loaded = ok;

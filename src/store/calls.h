@@ -3,23 +3,8 @@
 #ifndef HEAPDB_STORE_CALLS_H
 #define HEAPDB_STORE_CALLS_H
 
+#include "store/call_block.h"
 #include "store/snapshot.h"
-#include "wire/calls.h"
-
-struct noted_object {
-    uint32_t object_id;
-    struct call_note note;
-};
-
-/* Zero-initialise. */
-struct method_names {
-    char **names; /* by number; NULL for a method without one */
-    size_t capacity;
-};
-
-bool method_names_set(struct method_names *methods, uint16_t number, const char *name,
-                      struct error *error);
-void method_names_free(struct method_names *methods);
 
 /* Zero-initialise. It has no objects for an older or an imported snapshot. */
 struct snapshot_calls {

@@ -1,5 +1,6 @@
 core_sources += \
 	src/store/cache.c src/store/cache.h \
+	src/store/call_block.c src/store/call_block.h \
 	src/store/calls.c src/store/calls.h \
 	src/store/census.c src/store/census.h \
 	src/store/census_sweep.c src/store/census_sweep.h \
@@ -47,6 +48,7 @@ fuzz-chunk: unit-tests$(EXEEXT)
 		-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(AM_CPPFLAGS) -o fuzz/chunk \
 		$(addprefix $(top_srcdir)/,tests/fuzz/chunk_fuzz.c src/store/chunk.c \
 			src/store/chunk_refs.c src/store/chunk_values.c src/store/column.c \
+			src/store/call_block.c src/base/array.c \
 			src/store/value_layout.c src/wire/decoder.c src/base/error.c) $(CORE_LIBS)
 	fuzz/chunk -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/chunk-corpus
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "chunk_fuzz.h"
-#include "store/chunk.h"
+#include "store/call_block.h"
 
 enum { MAX_CLASS = 5000, OBJECT_COUNT = 100000 };
 
@@ -105,13 +105,58 @@ static bool try_layout(struct chunk_head head, const uint8_t *raw)
     return true;
 }
 
+static bool try_call_notes(struct call_block block)
+{
+    static struct call_columns columns;
+    static struct noted_object noted[2][CALL_BLOCK_ROWS];
+    static uint8_t raw[CALL_BLOCK_CAPACITY];
+    if (!block.row_count || block.row_count > CALL_BLOCK_ROWS ||
+        !call_block_decode(block, OBJECT_COUNT, &columns, noted[0]))
+        return false;
+    for (uint32_t i = 0, before = block.id_before; i < block.row_count; i++) {
+        require(noted[0][i].object_id > before && noted[0][i].object_id <= OBJECT_COUNT);
+        call_block_set_row(&columns, i, noted[0][i], before);
+        before = noted[0][i].object_id;
+    }
+    block.raw = raw;
+    block.size = call_block_encode(&columns, block.row_count, raw);
+    require(call_block_decode(block, OBJECT_COUNT, &columns, noted[1]));
+    for (size_t i = 0; i < block.row_count; i++) {
+        const struct noted_object *a = &noted[0][i], *b = &noted[1][i];
+        require(a->object_id == b->object_id && a->note.parts == b->note.parts &&
+                a->note.flags == b->note.flags && a->note.state == b->note.state &&
+                a->note.method == b->note.method);
+    }
+    return true;
+}
+
+static bool try_method_names(const char *raw, size_t size)
+{
+    struct method_names methods = {0};
+    if (!size || raw[size - 1])
+        return false;
+    require(method_names_decode(&methods, raw, size, &(struct error){0}));
+    for (size_t start = 0, number = 0; start < size && number <= UINT16_MAX; number++) {
+        const char *name = number < methods.capacity ? methods.names[number] : NULL;
+        require(strncmp(name ? name : "", raw + start, CALL_MAX_NAME_BYTES - 1) == 0);
+        start += strlen(raw + start) + 1;
+    }
+    method_names_free(&methods);
+    return true;
+}
+
 bool chunk_fuzz_accepts(const uint8_t *data, size_t size)
 {
     struct chunk_fuzz_prefix prefix;
     if (size < sizeof prefix || size > MAX_RAW_SIZE)
         return false;
     memcpy(&prefix, data, sizeof prefix);
-    enum chunk_kind kind = (enum chunk_kind)(prefix.kind % CHUNK_KIND_COUNT);
+    if (prefix.kind % FUZZ_KIND_COUNT == FUZZ_CALL_NOTES)
+        return try_call_notes((struct call_block){data + sizeof prefix, size - sizeof prefix,
+                                                  prefix.row_count, prefix.last_id});
+    if (prefix.kind % FUZZ_KIND_COUNT == FUZZ_METHOD_NAMES)
+        return try_method_names((const char *)data + sizeof prefix, size - sizeof prefix);
+    enum chunk_kind kind = (enum chunk_kind)(prefix.kind % FUZZ_KIND_COUNT);
     struct chunk_head head = {.first_id = 1,
                               .last_id = kind == CHUNK_OBJECTS ? prefix.row_count : prefix.last_id,
                               .row_count = prefix.row_count,

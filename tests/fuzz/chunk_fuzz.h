@@ -2,7 +2,10 @@
 #ifndef HEAPDB_TESTS_CHUNK_FUZZ_H
 #define HEAPDB_TESTS_CHUNK_FUZZ_H
 
-#include "store/objects.h"
+#include "store/chunk.h"
+
+/* Beside the kinds of chunk: the two kinds of row in `call_blocks`. */
+enum { FUZZ_CALL_NOTES = CHUNK_KIND_COUNT, FUZZ_METHOD_NAMES, FUZZ_KIND_COUNT };
 
 /* An input is this, and then a chunk's bytes. Its first object has id 1. */
 struct chunk_fuzz_prefix {

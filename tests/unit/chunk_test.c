@@ -3,6 +3,7 @@
 
 #include "../fuzz/chunk_fuzz.h"
 #include "base/array.h"
+#include "store/call_block.h"
 #include "store/chunk.h"
 #include "store_fixture.h"
 
@@ -62,6 +63,26 @@ static size_t make_input(enum chunk_kind kind, uint64_t seed, uint8_t *input)
     return sizeof prefix + size;
 }
 
+static size_t make_call_input(uint16_t kind, uint64_t seed, uint8_t *input)
+{
+    static struct call_columns columns;
+    static const char names[] = "\0A.m\0\0B.n";
+    struct chunk_fuzz_prefix prefix = {.kind = kind, .row_count = (uint16_t)(3 + seed * 60)};
+    uint8_t *raw = mempcpy(input, &prefix, sizeof prefix);
+    if (kind == FUZZ_METHOD_NAMES) {
+        memcpy(raw, names, sizeof names);
+        return sizeof prefix + sizeof names;
+    }
+    for (uint32_t row = 0, before = 0; row < prefix.row_count; row++) {
+        uint32_t bits = (uint32_t)seeded_random(&seed), id = before + bits % 9 + 1;
+        struct call_note note = {bits % 7 ? 0 : bits, (int32_t)(bits % 5) - 2,
+                                 (uint16_t)(bits % 300), bits % 16};
+        call_block_set_row(&columns, row, (struct noted_object){id, note}, before);
+        before = id;
+    }
+    return sizeof prefix + call_block_encode(&columns, prefix.row_count, raw);
+}
+
 static void save_as_fuzz_seed(const uint8_t *input, size_t size, uint64_t number)
 {
     const char *folder = getenv("HEAPDB_FUZZ_SEEDS");
@@ -74,10 +95,12 @@ static void mutated_chunks_are_refused_or_decode_within_range(void)
 {
     static uint8_t input[MAX_RAW_SIZE];
     size_t accepted = 0, refused = 0;
-    for (uint64_t trial = 0; trial < UINT64_C(8) * CHUNK_KIND_COUNT; trial++) {
+    for (uint64_t trial = 0; trial < UINT64_C(8) * FUZZ_KIND_COUNT; trial++) {
         uint64_t seed = trial;
-        size_t size = make_input((enum chunk_kind)(trial % CHUNK_KIND_COUNT),
-                                 trial / CHUNK_KIND_COUNT, input);
+        uint16_t kind = (uint16_t)(trial % FUZZ_KIND_COUNT);
+        size_t size = kind < FUZZ_CALL_NOTES
+                          ? make_input((enum chunk_kind)kind, trial / FUZZ_KIND_COUNT, input)
+                          : make_call_input(kind, trial / FUZZ_KIND_COUNT, input);
         CU_ASSERT(chunk_fuzz_accepts(input, size));
         save_as_fuzz_seed(input, size, trial);
         for (int round = 0; round < 300; round++) {
