@@ -31,9 +31,11 @@ unit_suite_sources += \
 	tests/unit/ring_test.c \
 	tests/unit/sql_tables_test.c \
 	tests/unit/store_test.c \
+	tests/unit/stream_test.c \
 	tests/unit/text_test.c \
 	tests/unit/trend_test.c \
 	tests/unit/watch_test.c \
+	tests/unit/word_packer_test.c \
 	tests/unit/units_test.c
 
 unit_support_sources += \
@@ -116,4 +118,5 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.p
 check_LTLIBRARIES += libagent-parts.la
 libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c \
 	src/base/bounded_text.c src/agent/followed.c src/agent/system.c \
+	src/agent/channel.c src/agent/stream.c src/agent/word_packer.c \
 	src/agent/coreclr/host/class_memory.c

@@ -22,12 +22,46 @@ void call_notes_close(struct call_notes *notes)
     agent_unmap(notes->slots, SLOT_COUNT * sizeof *notes->slots);
 }
 
-void call_notes_flush(struct call_notes *notes)
+static void send_batch(struct call_notes *notes)
 {
     if (notes->size)
         walk_add_part(notes->walk, WIRE_CALL_NOTES, notes->batch, notes->size);
     notes->size = 0;
     notes->last_address = 0;
+}
+
+void call_notes_end_run(struct call_notes *notes)
+{
+    struct call_run *run = &notes->run;
+    uint8_t parts = run->note.parts;
+    if (!parts)
+        return;
+    if (unlikely(notes->size > CALL_BATCH_SIZE - CALL_NOTE_SIZE))
+        send_batch(notes);
+    uint64_t address = run->last_address - run->repeats * run->stride;
+    uint8_t *at = varint_put(notes->batch + notes->size,
+                             zigzag_encode((int64_t)(address - notes->last_address) >> 3));
+    *at++ = parts | (run->repeats ? CALL_REPEATS : 0);
+    if (parts & CALL_HAS_FLAGS) {
+        memcpy(at, &run->note.flags, sizeof run->note.flags);
+        at += sizeof run->note.flags;
+    }
+    if (parts & CALL_HAS_STATE)
+        at = varint_put(at, zigzag_encode(run->note.state));
+    if (parts & CALL_HAS_METHOD)
+        at = varint_put(at, run->note.method);
+    if (run->repeats)
+        at = varint_put(varint_put(at, run->repeats), run->stride / 8);
+    notes->size = (size_t)(at - notes->batch);
+    notes->last_address = address;
+    run->note.parts = 0;
+    run->repeats = 0;
+}
+
+void call_notes_flush(struct call_notes *notes)
+{
+    call_notes_end_run(notes);
+    send_batch(notes);
 }
 
 uint16_t call_notes_number(struct call_notes *notes, uintptr_t key)

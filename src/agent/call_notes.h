@@ -8,7 +8,7 @@
 #include "base/bounded_text.h"
 #include "wire/calls.h"
 
-enum { CALL_BATCH_SIZE = 8 << 10, CALL_NOTE_SIZE = 4 * VARINT_MAX_SIZE, CALL_SLOT_BITS = 17 };
+enum { CALL_BATCH_SIZE = 8 << 10, CALL_NOTE_SIZE = 6 * VARINT_MAX_SIZE, CALL_SLOT_BITS = 17 };
 
 /* Shared with a forked child. */
 struct call_methods {
@@ -16,11 +16,19 @@ struct call_methods {
     uintptr_t keys[UINT16_MAX + 1]; /* by number */
 };
 
+/* Objects with one note, at even distances. Tasks and delegates that pile up mostly lie so. */
+struct call_run {
+    struct call_note note; /* no parts: there is no run */
+    uint32_t repeats;
+    uint64_t last_address, stride;
+};
+
 struct call_notes {
     struct walk *walk;
     struct call_methods *methods;
-    uint16_t *slots; /* method numbers, by the hash of their keys */
-    uint64_t last_address;
+    uint16_t *slots;       /* method numbers, by the hash of their keys */
+    struct call_run run;   /* not yet in the batch */
+    uint64_t last_address; /* in the batch */
     size_t size;
     uint8_t batch[CALL_BATCH_SIZE];
 };
@@ -29,50 +37,37 @@ struct call_notes {
 bool call_notes_open(struct call_notes *notes, struct walk *walk);
 void call_notes_close(struct call_notes *notes);
 
-/* Between two objects, and once after the last. Two batches need an object between them, or they
- * would share a frame, and the second one's addresses would count from the first's. */
+/* After the last object. */
 void call_notes_flush(struct call_notes *notes);
 
-/* `distance` is from the object of the note before. Returns the end. */
-static inline uint8_t *call_note_put(uint8_t *at, uint64_t distance, struct call_note note)
-{
-    at = varint_put(at, zigzag_encode((int64_t)distance >> 3));
-    *at++ = note.parts;
-    if (note.parts & CALL_HAS_FLAGS) {
-        __builtin_memcpy(at, &note.flags, sizeof note.flags);
-        at += sizeof note.flags;
-    }
-    if (note.parts & CALL_HAS_STATE)
-        at = varint_put(at, zigzag_encode(note.state));
-    if (note.parts & CALL_HAS_METHOD)
-        at = varint_put(at, note.method);
-    return at;
-}
-
-/* Between two objects. Returns where a note fits; more do up to `call_notes_limit`. */
-static inline uint8_t *call_notes_room(struct call_notes *notes)
-{
-    if (unlikely(notes->size > CALL_BATCH_SIZE - CALL_NOTE_SIZE))
-        call_notes_flush(notes);
-    return notes->batch + notes->size;
-}
-
-static inline const uint8_t *call_notes_limit(const struct call_notes *notes)
-{
-    return notes->batch + CALL_BATCH_SIZE - CALL_NOTE_SIZE;
-}
-
-static inline void call_notes_end(struct call_notes *notes, const uint8_t *at, uint64_t address)
-{
-    notes->size = (size_t)(at - notes->batch);
-    notes->last_address = address;
-}
+/* The slow path of `call_notes_add`. */
+void call_notes_end_run(struct call_notes *notes);
 
 /* Between two objects. */
-static inline void call_notes_add(struct call_notes *notes, uint64_t address, struct call_note note)
+static inline __attribute__((always_inline)) void
+call_notes_add(struct call_notes *notes, uint64_t address, struct call_note note)
 {
-    uint8_t *at = call_notes_room(notes);
-    call_notes_end(notes, call_note_put(at, address - notes->last_address, note), address);
+    struct call_run *run = &notes->run;
+    uint64_t stride = address - run->last_address;
+    bool is_same =
+        !((note.flags ^ run->note.flags) | (uint32_t)(note.state ^ run->note.state) |
+          (uint32_t)(note.method ^ run->note.method) | (uint32_t)(note.parts ^ run->note.parts));
+    if (is_same && (run->repeats ? stride == run->stride && run->repeats < CALL_MAX_REPEATS
+                                 : stride <= CALL_MAX_STRIDE)) {
+        run->repeats++;
+        run->stride = stride;
+    } else {
+        call_notes_end_run(notes);
+        run->note = note;
+    }
+    run->last_address = address;
+}
+
+/* The same for a run of up to CALL_MAX_REPEATS and CALL_MAX_STRIDE. */
+static inline void call_notes_add_run(struct call_notes *notes, struct call_run run)
+{
+    call_notes_end_run(notes);
+    notes->run = run;
 }
 
 /* Finds or adds a method by a key of the runtime's agent. 0 once there are too many. */

@@ -24,7 +24,8 @@ agent_sources += \
 	src/agent/system.c src/agent/system.h \
 	src/agent/value_layout.c src/agent/value_layout.h \
 	src/agent/walk.c src/agent/walk.h \
-	src/agent/walk_values.c src/agent/walk_values.h
+	src/agent/walk_values.c src/agent/walk_values.h \
+	src/agent/word_packer.c src/agent/word_packer.h
 
 include_HEADERS = src/agent/heapdb.h
 

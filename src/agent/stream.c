@@ -3,37 +3,169 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "agent/channel.h"
 #include "agent/system.h"
 #include "wire/wire.h"
 
-enum { SPARE_BLOCKS = STREAM_BLOCK_COUNT / 8 };
+enum { SPARE_BLOCKS = STREAM_BLOCK_COUNT / 8, BLOCKS_BEFORE_SENDER_WAKES = 16 };
+
+/* A small part of the time that a walk takes to fill the ring. */
+#define NAP_NS (MILLISECOND_NS / 5)
 
 static size_t ring_size(const struct stream *stream)
 {
     return (size_t)stream->block_count * STREAM_BLOCK_SIZE;
 }
 
-static uint32_t block_after_first(const struct stream *stream, uint32_t distance)
+static uint32_t waiting_count(const struct stream *stream)
 {
-    return (stream->first_full + distance) % stream->block_count;
+    return stream->full_count - stream->sent_count;
 }
 
-static uint8_t *block_start(const struct stream *stream, uint32_t block)
+/* `number` is one of the two counts. */
+static uint8_t *block_start(const struct stream *stream, uint32_t number)
 {
-    return stream->blocks + (size_t)block * STREAM_BLOCK_SIZE;
+    return stream->blocks + (size_t)(number % stream->block_count) * STREAM_BLOCK_SIZE;
 }
 
 static void start_block(struct stream *stream)
 {
     /* While the recorder keeps up, one block is enough, and it stays in the processor's cache. */
-    if (!stream->full_count)
-        stream->first_full = 0;
-    stream->at = block_start(stream, block_after_first(stream, stream->full_count));
+    if (!stream->sender.is_running && !waiting_count(stream))
+        stream->full_count = stream->sent_count = 0;
+    stream->at = block_start(stream, stream->full_count);
     stream->limit = stream->at + STREAM_BLOCK_SIZE;
 }
+
+static void end_block(struct stream *stream)
+{
+    uint32_t number = stream->full_count;
+    stream->sizes[number % stream->block_count] =
+        (uint32_t)(stream->at - block_start(stream, number));
+    stream->full_count = number + 1;
+}
+
+static const uint8_t *rest_of_first_block(const struct stream *stream, size_t *size)
+{
+    *size = stream->sizes[stream->sent_count % stream->block_count] - stream->first_sent;
+    return block_start(stream, stream->sent_count) + stream->first_sent;
+}
+
+static void drop_first_block(struct stream *stream)
+{
+    stream->first_sent = 0;
+    stream->sent_count++;
+}
+
+static void drop_untouched_blocks(struct stream *stream)
+{
+    stream->full_count = stream->sent_count + (stream->first_sent > 0);
+}
+
+/* Leaves `kept` blocks waiting, or more when the socket is full. False when it is broken. */
+static bool send_without_waiting(struct stream *stream, uint32_t kept)
+{
+    while (waiting_count(stream) > kept) {
+        size_t size;
+        const uint8_t *rest = rest_of_first_block(stream, &size);
+        ssize_t sent = send(stream->socket, rest, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent < 0)
+            return errno == EAGAIN || errno == EINTR;
+        stream->first_sent += (size_t)sent;
+        if ((size_t)sent == size)
+            drop_first_block(stream);
+    }
+    return true;
+}
+
+/* --- With no sender --- */
+
+static void wait_for_recorder(struct stream *stream)
+{
+    uint64_t now = agent_now();
+    uint64_t left_ms = now < stream->deadline_ns ? (stream->deadline_ns - now) / MILLISECOND_NS : 0;
+    bool deadline_is_nearer = left_ms < (uint64_t)stream->stall_ms;
+    if (!channel_wait(stream->socket, POLLOUT,
+                      deadline_is_nearer ? (int)left_ms : stream->stall_ms))
+        stream->state = deadline_is_nearer ? STREAM_PAST_DEADLINE : STREAM_STALLED;
+}
+
+static void send_block(struct stream *stream)
+{
+    end_block(stream);
+    stream->is_sending |= waiting_count(stream) >= stream->block_count - SPARE_BLOCKS;
+    while (stream->is_sending && stream->state == STREAM_OK) {
+        /* What a large ring has beyond a small one stays until after the pause. */
+        if (!send_without_waiting(stream, stream->block_count - STREAM_BLOCK_COUNT))
+            stream->state = STREAM_STALLED;
+        else if (waiting_count(stream) < stream->block_count)
+            return;
+        else
+            wait_for_recorder(stream);
+    }
+}
+
+/* --- With one. Each side naps for the other, as waking a thread would cost the walk more --- */
+
+static void *run_sender(void *argument)
+{
+    struct stream *stream = argument;
+    struct stream_sender *sender = &stream->sender;
+    channel_wait(sender->doorbell, POLLIN, -1);
+    while (!sender->must_stop && !sender->has_lost_socket) {
+        sender->has_lost_socket = !send_without_waiting(stream, 0);
+        if (waiting_count(stream))
+            channel_wait(stream->socket, POLLOUT, 1);
+        else
+            agent_sleep(NAP_NS);
+    }
+    return NULL;
+}
+
+void stream_start_sender(struct stream *stream)
+{
+    struct stream_sender *sender = &stream->sender;
+    sender->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (sender->doorbell < 0)
+        return;
+    sender->is_running = agent_thread_start(&sender->thread, run_sender, stream);
+    if (!sender->is_running)
+        close(sender->doorbell);
+}
+
+static void stop_sender(struct stream *stream)
+{
+    struct stream_sender *sender = &stream->sender;
+    if (!sender->is_running)
+        return;
+    sender->must_stop = true;
+    eventfd_write(sender->doorbell, 1);
+    agent_thread_join(sender->thread);
+    close(sender->doorbell);
+    sender->is_running = false;
+}
+
+/* Only once the next block is free, so that after a failure the writer still has one of its own. */
+static void hand_block_to_sender(struct stream *stream)
+{
+    uint64_t stall_ns = agent_now() + (uint64_t)stream->stall_ms * MILLISECOND_NS;
+    for (; waiting_count(stream) == stream->block_count - 1; agent_sleep(NAP_NS)) {
+        uint64_t now = agent_now();
+        if (stream->sender.has_lost_socket || now > stall_ns || now > stream->deadline_ns) {
+            stream->state = now > stream->deadline_ns ? STREAM_PAST_DEADLINE : STREAM_STALLED;
+            return;
+        }
+    }
+    end_block(stream);
+    if (stream->full_count == BLOCKS_BEFORE_SENDER_WAKES)
+        eventfd_write(stream->sender.doorbell, 1);
+}
+
+/* --- Either way --- */
 
 bool stream_open(struct stream *stream, int socket, uint32_t block_count)
 {
@@ -63,12 +195,13 @@ void stream_restart(struct stream *stream, int socket)
 
 void stream_close(struct stream *stream)
 {
+    stop_sender(stream);
     agent_discount_memory(stream->blocks ? -(int64_t)ring_size(stream) : 0);
     agent_unmap(stream->blocks, ring_size(stream));
     stream->blocks = NULL;
 }
 
-static void end_frame(struct stream *stream)
+void stream_end_frame(struct stream *stream)
 {
     if (!stream->frame)
         return;
@@ -78,64 +211,14 @@ static void end_frame(struct stream *stream)
     stream->frame = NULL;
 }
 
-static void end_block(struct stream *stream)
-{
-    uint32_t block = block_after_first(stream, stream->full_count++);
-    stream->sizes[block] = (uint32_t)(stream->at - block_start(stream, block));
-}
-
-static void drop_first_block(struct stream *stream)
-{
-    stream->first_full = block_after_first(stream, 1);
-    stream->full_count--;
-    stream->first_sent = 0;
-}
-
-static void send_without_waiting(struct stream *stream)
-{
-    /* What a large ring has beyond a small one stays until after the pause. */
-    while (stream->full_count > stream->block_count - STREAM_BLOCK_COUNT) {
-        size_t size = stream->sizes[stream->first_full];
-        ssize_t sent =
-            send(stream->socket, block_start(stream, stream->first_full) + stream->first_sent,
-                 size - stream->first_sent, MSG_NOSIGNAL | MSG_DONTWAIT);
-        if (sent < 0) {
-            if (errno != EAGAIN && errno != EINTR)
-                stream->state = STREAM_STALLED;
-            return;
-        }
-        stream->first_sent += (size_t)sent;
-        if (stream->first_sent == size)
-            drop_first_block(stream);
-    }
-}
-
-static void wait_for_recorder(struct stream *stream)
-{
-    uint64_t now = agent_now();
-    uint64_t left_ms = now < stream->deadline_ns ? (stream->deadline_ns - now) / MILLISECOND_NS : 0;
-    bool deadline_is_nearer = left_ms < (uint64_t)stream->stall_ms;
-    if (!channel_wait(stream->socket, POLLOUT,
-                      deadline_is_nearer ? (int)left_ms : stream->stall_ms))
-        stream->state = deadline_is_nearer ? STREAM_PAST_DEADLINE : STREAM_STALLED;
-}
-
 static void next_block(struct stream *stream)
 {
-    if (stream->state == STREAM_OK) {
-        end_block(stream);
-        stream->is_sending |= stream->full_count >= stream->block_count - SPARE_BLOCKS;
-        if (stream->is_sending)
-            send_without_waiting(stream);
-        while (stream->state == STREAM_OK && stream->full_count == stream->block_count) {
-            wait_for_recorder(stream);
-            send_without_waiting(stream);
-        }
-        if (stream->state == STREAM_OK && agent_now() > stream->deadline_ns)
-            stream->state = STREAM_PAST_DEADLINE;
-    }
-    if (stream->state != STREAM_OK)
-        stream->full_count = stream->first_sent > 0;
+    if (stream->state == STREAM_OK)
+        (stream->sender.is_running ? hand_block_to_sender : send_block)(stream);
+    if (stream->state == STREAM_OK && agent_now() > stream->deadline_ns)
+        stream->state = STREAM_PAST_DEADLINE;
+    if (stream->state != STREAM_OK && !stream->sender.is_running)
+        drop_untouched_blocks(stream);
     start_block(stream);
 }
 
@@ -144,7 +227,7 @@ void stream_reserve(struct stream *stream, uint32_t type, size_t size)
     size_t room = (size_t)(stream->limit - stream->at);
     if (stream->frame && stream->frame_type == type && room >= size)
         return;
-    end_frame(stream);
+    stream_end_frame(stream);
     if (room < sizeof(struct wire_header) + size)
         next_block(stream);
     stream->frame = stream->at;
@@ -154,14 +237,15 @@ void stream_reserve(struct stream *stream, uint32_t type, size_t size)
 
 bool stream_drain(struct stream *stream, bool keep, int patience_ms)
 {
-    end_frame(stream);
+    stop_sender(stream);
+    stream_end_frame(stream);
     if (keep)
         end_block(stream);
     else
-        stream->full_count = stream->first_sent > 0;
-    for (; stream->full_count; drop_first_block(stream)) {
-        const uint8_t *rest = block_start(stream, stream->first_full) + stream->first_sent;
-        size_t size = stream->sizes[stream->first_full] - stream->first_sent;
+        drop_untouched_blocks(stream);
+    for (; waiting_count(stream); drop_first_block(stream)) {
+        size_t size;
+        const uint8_t *rest = rest_of_first_block(stream, &size);
         if (!channel_send(stream->socket, rest, size, patience_ms))
             return false;
     }

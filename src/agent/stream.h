@@ -3,6 +3,8 @@
 #ifndef HEAPDB_AGENT_STREAM_H
 #define HEAPDB_AGENT_STREAM_H
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,13 +12,22 @@
 enum {
     STREAM_BLOCK_SIZE = 128 << 10,
     STREAM_BLOCK_COUNT = 64,
-    STREAM_LARGE_BLOCK_COUNT = 176,
+    STREAM_LARGE_BLOCK_COUNT = 96,
     /* A recorder that reads nothing for this long is taken for stopped. */
     STREAM_STALL_MS = 2500,
     STREAM_PATIENT_STALL_MS = 60000,
 };
 
 enum stream_state { STREAM_OK, STREAM_STALLED, STREAM_PAST_DEADLINE };
+
+/* A thread that sends the full blocks, so that another core does the kernel's copying. While it
+ * runs, it alone writes to the socket and changes `sent_count` and `first_sent`. */
+struct stream_sender {
+    bool is_running;
+    pthread_t thread;
+    int doorbell; /* an eventfd, which it sleeps on until it is first needed */
+    atomic_bool must_stop, has_lost_socket;
+};
 
 struct stream {
     uint8_t *at, *limit; /* the open frame's end, and its block's */
@@ -26,8 +37,9 @@ struct stream {
     uint8_t *blocks;
     uint32_t block_count;
     uint32_t sizes[STREAM_LARGE_BLOCK_COUNT];
-    uint32_t first_full, full_count; /* blocks that wait to be sent */
-    size_t first_sent;               /* how much of the first one has gone */
+    _Atomic uint32_t full_count, sent_count; /* the blocks between them wait to be sent */
+    size_t first_sent;                       /* how much of the first of those has gone */
+    struct stream_sender sender;
     bool is_sending; /* once the ring has run short; a small heap is sent after the pause */
     int stall_ms;
     uint64_t deadline_ns;    /* no wait for the recorder goes past it */
@@ -36,6 +48,9 @@ struct stream {
 
 /* Faults the whole buffer in. `block_count` is one of the two above. */
 bool stream_open(struct stream *stream, int socket, uint32_t block_count);
+/* Until `stream_drain`, and the stream must not move meanwhile. If no thread can be had, the writer
+ * sends. */
+void stream_start_sender(struct stream *stream);
 /* Empties it, for a writer that keeps nobody waiting and so can be patient. */
 void stream_restart(struct stream *stream, int socket);
 /* Takes a zeroed stream too. */
@@ -43,6 +58,7 @@ void stream_close(struct stream *stream);
 
 /* Makes the open frame one of `type` with room for `size` bytes at `stream->at`. */
 void stream_reserve(struct stream *stream, uint32_t type, size_t size);
+void stream_end_frame(struct stream *stream);
 
 /* Sends the rest; or, without `keep`, only what completes a block that is partly sent.
  * False means that the socket is of no more use. */

@@ -4,18 +4,23 @@
 
 #include "agent/channel.h"
 #include "agent/message.h"
+#include "agent/word_packer.h"
 #include "base/bounded_text.h"
 #include "wire/string_hash.h"
 
 enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
 
-/* Values make several times the bytes, and sending is the dearest part of their pause. Where there
- * is no room to fork, memory is too short to spend on that. */
+/* Values make several times the bytes, which would all be sent in the pause. */
+static bool sends_much_in_pause(const struct take_request *request)
+{
+    return (request->flags & (TAKE_VALUES | TAKE_FORK)) == TAKE_VALUES;
+}
+
+/* Where there is no room to fork, memory is too short for a large ring. */
 uint32_t walk_block_count(const struct take_request *request)
 {
-    bool is_large =
-        (request->flags & (TAKE_VALUES | TAKE_FORK)) == TAKE_VALUES && request->most_memory_to_fork;
-    return is_large ? STREAM_LARGE_BLOCK_COUNT : STREAM_BLOCK_COUNT;
+    return sends_much_in_pause(request) && request->most_memory_to_fork ? STREAM_LARGE_BLOCK_COUNT
+                                                                        : STREAM_BLOCK_COUNT;
 }
 
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,
@@ -33,6 +38,10 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
         return walk->tallies != NULL;
     if (!walk->tallies || !stream_open(&walk->stream, socket, walk_block_count(request)))
         return false;
+    if (request->flags & TAKE_VALUES)
+        word_packer_prepare();
+    if (sends_much_in_pause(request))
+        stream_start_sender(&walk->stream);
     walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
     return true;
 }
@@ -256,4 +265,5 @@ void walk_add_part(struct walk *walk, enum wire_message type, const void *items,
     uint8_t *at = begin_item(walk, type, size);
     memcpy(at, items, size);
     walk->stream.at = at + size;
+    stream_end_frame(&walk->stream);
 }

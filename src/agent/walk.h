@@ -192,7 +192,7 @@ struct usual_form {
 
 enum {
     WALK_USUAL_SIZE_LIMIT = VARINT_SHORT_LIMIT,
-    WALK_USUAL_ROOM = WALK_ITEM_SIZE + (size_t)SHAPE_SLOTS * WORD_MAX_SIZE,
+    WALK_USUAL_ROOM = WALK_ITEM_SIZE + (size_t)(SHAPE_SLOTS / 2 + 1) * PAIR_MAX_SIZE,
 };
 
 /* Before a class's first `walk_put_shaped`. `slots` has a bit for each that holds a reference. */
@@ -259,6 +259,19 @@ static inline uint64_t walk_narrow_four(uint8_t *at, const uint16_t *units)
     return four;
 }
 
+/* The same for eight, in one vector. Returns its two halves, joined by OR. */
+static inline uint64_t walk_narrow_eight(uint8_t *at, const uint16_t *units)
+{
+    typedef uint8_t narrow __attribute__((vector_size(8)));
+    uint16_t eight __attribute__((vector_size(16)));
+    uint64_t halves[2];
+    __builtin_memcpy(&eight, units, sizeof eight);
+    __builtin_memcpy(halves, units, sizeof halves);
+    narrow bytes = __builtin_convertvector(eight, narrow);
+    __builtin_memcpy(at, &bytes, sizeof bytes);
+    return halves[0] | halves[1];
+}
+
 /* The short form of a whole string under TAKE_VALUES. NULL unless it is all ASCII. */
 static inline uint8_t *walk_put_ascii(uint8_t *at, const uint16_t *units, uint32_t length)
 {
@@ -269,10 +282,12 @@ static inline uint8_t *walk_put_ascii(uint8_t *at, const uint16_t *units, uint32
             seen |= units[i];
             at[i] = (uint8_t)units[i];
         }
+    } else if (length < 8) {
+        seen = walk_narrow_four(at, units) | walk_narrow_four(at + length - 4, units + length - 4);
     } else {
-        for (uint32_t i = 0; i + 4 < length; i += 4)
-            seen |= walk_narrow_four(at + i, units + i);
-        seen |= walk_narrow_four(at + length - 4, units + length - 4);
+        for (uint32_t i = 0; i + 8 < length; i += 8)
+            seen |= walk_narrow_eight(at + i, units + i);
+        seen |= walk_narrow_eight(at + length - 8, units + length - 8);
     }
     return seen & UINT64_C(0xff80ff80ff80ff80) ? NULL : at + length;
 }
@@ -290,7 +305,7 @@ void walk_add_link(struct walk *walk, int64_t slot, uint64_t from, uint64_t targ
 /* An item of WIRE_LIVE_SAMPLES: its numbers up to the frames, and those as they go on the wire. */
 void walk_add_live_sample(struct walk *walk, const uint64_t *numbers, size_t count,
                           const uint8_t *stack, size_t stack_size);
-/* Whole items of any other list, in far less than a block of the stream. */
+/* A whole frame of any other list, in far less than a block of the stream. */
 void walk_add_part(struct walk *walk, enum wire_message type, const void *items, size_t size);
 
 #endif

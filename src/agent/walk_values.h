@@ -1,11 +1,14 @@
 /* Writing objects under TAKE_VALUES (wire/values.h). All of it may run while the world is stopped.
  *
  * `walk_add_values` follows each `walk_begin_object`. The functions for usual objects take the
- * place of `walk_put_shaped` and `walk_put_plain`, and read no slot past SHAPE_SLOTS. */
+ * place of `walk_put_shaped` and `walk_put_plain`, and read no slot past USUAL_SLOTS_READ. */
 #ifndef HEAPDB_AGENT_WALK_VALUES_H
 #define HEAPDB_AGENT_WALK_VALUES_H
 
 #include "agent/walk.h"
+#include "agent/word_packer.h"
+
+enum { VALUE_MAX_PERIOD = 64, USUAL_SLOTS_READ = SHAPE_SLOTS + WORDS_READ_BLINDLY };
 
 /* The slots of an object that may hold primitives. */
 struct value_span {
@@ -29,7 +32,8 @@ static inline struct value_span value_span_of_array(uint64_t start, uint64_t ele
 void walk_add_values(struct walk *walk, struct object_cursor *cursor, const uint64_t *object,
                      struct value_span span);
 
-/* --- Usual objects. Those that return NULL have left the object to the slow path. --- */
+/* --- Usual objects, of which there are none without `word_packer.can_shuffle`. Those that return
+ * NULL have left the object to the slow path. --- */
 
 /* The slots from `first` up to `end`, at most SHAPE_SLOTS, that hold no reference. */
 static inline uint32_t value_slots_between(uint32_t first, uint32_t end, uint32_t references)
@@ -40,12 +44,31 @@ static inline uint32_t value_slots_between(uint32_t first, uint32_t end, uint32_
 struct usual_form walk_declare_shape_with_values(struct walk *walk, uint32_t number, uint64_t size,
                                                  uint32_t references, uint32_t value_slots);
 
-static inline uint8_t *walk_put_shaped_with_values(uint8_t *at, struct usual_form form,
-                                                   uint32_t value_slots, const uint64_t *object)
+/* A shape's value slots, counted from the first of them. */
+struct shaped_values {
+    uint32_t first, wanted;
+};
+
+static inline struct shaped_values shaped_values_of(uint32_t value_slots)
 {
-    at = walk_put_usual_head(at, form);
-    for (; value_slots; value_slots &= value_slots - 1)
-        at = word_put(at, object[(unsigned)__builtin_ctz(value_slots)]);
+    uint32_t first = (uint32_t)__builtin_ctz(value_slots | 1U << (SHAPE_SLOTS - 1));
+    return (struct shaped_values){first, value_slots >> first};
+}
+
+static inline uint8_t *walk_put_shaped_by_habit(uint8_t *at, struct usual_form form,
+                                                struct shaped_values values, uint8_t *habits,
+                                                const uint64_t *object)
+{
+    at = words_put_by_habit(walk_put_usual_head(at, form), object + values.first, values.wanted,
+                            habits);
+    return walk_put_shaped_references(at, form, object);
+}
+
+/* For objects of many shapes in no order. It reads past the object's end. */
+static inline uint8_t *walk_put_shaped_blindly(uint8_t *at, struct usual_form form,
+                                               struct shaped_values values, const uint64_t *object)
+{
+    at = words_put_blindly(walk_put_usual_head(at, form), object + values.first, values.wanted);
     return walk_put_shaped_references(at, form, object);
 }
 
@@ -61,10 +84,7 @@ static inline uint8_t *walk_put_plain_with_values(uint8_t *at, struct usual_form
         return at;
     *at = (uint8_t)span.first;
     at = varint_put_short(at + 1, span.length);
-    *at++ = 0;
-    for (uint64_t i = 0; i < span.count; i++)
-        at = word_put(at, object[span.first + i]);
-    return at;
+    return words_put_all(at, object + span.first, span.count);
 }
 
 static inline bool usual_form_is_text(struct usual_form form)

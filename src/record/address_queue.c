@@ -29,20 +29,26 @@ bool address_queue_push(struct address_queue *queue, const struct queued *item, 
     return true;
 }
 
-struct queued address_queue_pop(struct address_queue *queue)
+void address_queue_replace_lowest(struct address_queue *queue, struct queued item)
 {
     struct queued *items = queue->block.data;
-    struct queued lowest = items[0], moved = items[--queue->count];
     size_t at = 0;
     for (size_t child = 1; child < queue->count; child = at * 2 + 1) {
         if (child + 1 < queue->count && items[child + 1].address < items[child].address)
             child++;
-        if (items[child].address >= moved.address)
+        if (items[child].address >= item.address)
             break;
         items[at] = items[child];
         at = child;
     }
-    items[at] = moved;
+    items[at] = item;
+}
+
+struct queued address_queue_pop(struct address_queue *queue)
+{
+    const struct queued *items = queue->block.data;
+    struct queued lowest = items[0];
+    address_queue_replace_lowest(queue, items[--queue->count]);
     return lowest;
 }
 

@@ -21,7 +21,11 @@ struct queued {
             bool is_conservative;
         } root;
         uint64_t dependent; /* the address of the value that this key keeps */
-        struct call_note call;
+        struct {
+            struct call_note note;
+            uint16_t repeats,
+                stride; /* more objects with it, and the slots from each to the next */
+        } call;
     };
 };
 
@@ -36,7 +40,15 @@ bool address_queue_push(struct address_queue *queue, const struct queued *item,
                         struct error *error);
 /* The queue is not empty. */
 struct queued address_queue_pop(struct address_queue *queue);
+/* The same as a pop and a push, but quick if the item stays the lowest. */
+void address_queue_replace_lowest(struct address_queue *queue, struct queued item);
 void address_queue_free(struct address_queue *queue);
+
+/* The queue is not empty. */
+static inline struct queued address_queue_peek(const struct address_queue *queue)
+{
+    return *(const struct queued *)queue->block.data;
+}
 
 /* UINT64_MAX when the queue is empty. */
 static inline uint64_t address_queue_lowest(const struct address_queue *queue)

@@ -36,8 +36,8 @@ void object_stream_free(struct object_stream *stream)
 bool object_stream_seek(struct object_stream *stream, uint64_t position, struct error *error)
 {
     if (!stream->window) {
-        /* A distance or word is read with the bytes that follow it. */
-        stream->window = calloc(LARGEST_READ + LARGEST_ITEM + WORD_MAX_SIZE, 1);
+        /* A distance or pair is read with the bytes that follow it. */
+        stream->window = calloc(LARGEST_READ + LARGEST_ITEM + PAIR_MAX_SIZE, 1);
         stream->shapes = calloc(WIRE_MAX_CLASSES + 1, sizeof *stream->shapes);
         if (!stream->window || !stream->shapes)
             return error_no_memory(error);
@@ -169,27 +169,35 @@ static bool read_record(struct object_stream *stream, uint64_t record)
     }
 }
 
+/* NULL after a fault. It holds until the next read. */
+static inline const uint8_t *take_pair(struct object_stream *stream)
+{
+    size_t ready = make_ready(stream, PAIR_MAX_SIZE);
+    const uint8_t *pair = stream->at;
+    if (!ready || ready < pair_size(pair)) {
+        fail(stream);
+        return NULL;
+    }
+    stream->at += pair_size(pair);
+    return pair;
+}
+
 void object_stream_word(struct object_stream *stream, struct streamed_words *words)
 {
-    bool is_sent = words->sent >> words->phase & 1;
-    words->phase = words->phase + 1 == words->period ? 0 : words->phase + 1;
+    const uint8_t *pair = words->is_mid_pair ? NULL : take_pair(stream);
+    if (pair)
+        pair_get(pair, words->pair);
+    words->last_word = words->pair[words->is_mid_pair];
+    words->is_mid_pair = !words->is_mid_pair;
     words->next_slot++;
-    words->last_word = 0;
-    if (!is_sent)
-        return;
-    size_t ready = make_ready(stream, WORD_MAX_SIZE);
-    if (!ready || ready < word_size(stream->at) || word_size(stream->at) > WORD_MAX_SIZE) {
-        fail(stream);
-        return;
-    }
-    words->last_word = word_get(stream->at);
-    stream->at += word_size(stream->at);
 }
 
 void object_stream_skip_words(struct object_stream *stream, struct streamed_words *words)
 {
-    while (words->next_slot < words->end_slot && !stream->has_failed)
-        object_stream_word(stream, words);
+    uint64_t slot = words->next_slot + words->is_mid_pair;
+    while (slot < words->end_slot && take_pair(stream))
+        slot += 2;
+    words->next_slot = words->end_slot;
 }
 
 static bool read_word_span(struct object_stream *stream, struct streamed_object *object)
@@ -198,33 +206,21 @@ static bool read_word_span(struct object_stream *stream, struct streamed_object 
     if (count == 0)
         return true;
     uint64_t first = object_stream_number(stream), length = object_stream_number(stream);
-    uint64_t period = object_stream_number(stream);
-    if (first > slot_count || count > slot_count - first || length > UINT32_MAX ||
-        period > VALUE_MAX_PERIOD)
+    if (first > slot_count || count > slot_count - first || length > UINT32_MAX)
         return fail(stream);
-    uint64_t sent = period ? ~object_stream_number(stream) & UINT64_MAX >> (64 - period) : 1;
-    object->words = (struct streamed_words){.next_slot = first,
-                                            .end_slot = first + count,
-                                            .sent = sent,
-                                            .period = period ? (uint32_t)period : 1,
-                                            .length = (uint32_t)length};
-    /* Skipping a span that sends nothing would not end with the stream. */
-    return sent || fail(stream);
+    object->words = (struct streamed_words){
+        .next_slot = first, .end_slot = first + count, .length = (uint32_t)length};
+    return true;
 }
 
 static bool read_words_head(struct object_stream *stream, struct streamed_object *object)
 {
     if (object->form != OBJECT_SHAPED)
         return read_word_span(stream, object);
-    uint32_t sent = stream->shapes[object->class_number].value_slots;
-    if (sent) {
-        uint32_t first = (uint32_t)__builtin_ctz(sent);
-        object->words = (struct streamed_words){.next_slot = first,
-                                                .end_slot = highest_bit(sent) + 1,
-                                                .sent = sent,
-                                                .period = SHAPE_SLOTS,
-                                                .phase = first};
-    }
+    uint32_t slots = stream->shapes[object->class_number].value_slots;
+    if (slots)
+        object->words = (struct streamed_words){.next_slot = (uint64_t)__builtin_ctz(slots),
+                                                .end_slot = highest_bit(slots) + 1};
     return true;
 }
 
@@ -288,6 +284,7 @@ bool object_stream_next(struct object_stream *stream, struct streamed_object *ob
         return fail(stream);
     object_stream_correct(stream, object, stream->previous_end);
     object->words.next_slot = object->words.end_slot = 0;
+    object->words.is_mid_pair = false;
     if (object->form == OBJECT_TEXT)
         return read_text(stream, object);
     return !stream->has_values || read_words_head(stream, object);

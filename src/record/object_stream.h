@@ -23,10 +23,10 @@ struct streamed_shape {
 /* The words that an object has under TAKE_VALUES. */
 struct streamed_words {
     uint64_t next_slot, end_slot;
-    uint64_t sent;          /* a bit for each slot of a period */
-    uint32_t period, phase; /* `phase` is that of `next_slot` */
-    uint32_t length;        /* of an array */
-    uint64_t last_word;     /* of the slot before `next_slot`; 0 if that was not sent */
+    uint64_t pair[2];
+    bool is_mid_pair;   /* `next_slot` is the second of `pair` */
+    uint32_t length;    /* of an array */
+    uint64_t last_word; /* of the slot before `next_slot` */
 };
 
 /* Zero-initialise all but `spool`. */

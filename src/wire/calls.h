@@ -13,6 +13,9 @@ enum call_part {
     CALL_ALL_PARTS = (1 << 4) - 1,
 };
 
+/* Beside the parts, on the wire alone: the note is also that of objects that follow evenly. */
+enum { CALL_REPEATS = 1 << 4, CALL_MAX_REPEATS = UINT8_MAX, CALL_MAX_STRIDE = UINT16_MAX * 8 };
+
 /* As Roslyn numbers them. From 0 up, a state tells which await the method stands at. */
 enum { CALL_STATE_RUNNING = -1, CALL_STATE_FINISHED = -2 };
 

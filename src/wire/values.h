@@ -1,14 +1,14 @@
 /* What TAKE_VALUES adds to a snapshot. The pause only copies words; WIRE_VALUE_LAYOUT then says
  * which of their bytes are fields, and the recorder keeps no others.
  *
- * These records of wire/objects.h grow, and `w` is a word as below:
+ * These records of wire/objects.h grow. Slots go in pairs, as below; one that holds no value may go
+ * as 0, and so does the one that fills up the last pair.
  *
  *   RECORD_FREE     at its end: u 0, so that it still reads like a plain object
- *   RECORD_SHAPE    at its end: u a bit for each slot that is sent
- *   OBJECT_SHAPED   after its head: w for each of those slots
+ *   RECORD_SHAPE    at its end: u a bit for each slot that holds values
+ *   OBJECT_SHAPED   after its head: the slots from the first to the last of those
  *   OBJECT_PLAIN,   after the size: u a number of slots. Unless that is 0: u the first one, u an
- *   OBJECT_LISTED   array's length, u a period of at most 64 slots or 0, with a period u a bit for
- *                   each slot in it that is left out, and w for each of the others
+ *   OBJECT_LISTED   array's length, and the slots
  *   OBJECT_TEXT     after the size: u 0 and the rest as usual; or u length + 1 and a byte for each
  *                   character, for a whole string in ASCII
  *
@@ -61,9 +61,7 @@ enum {
     VALUE_MAX_FIELDS = 2048,
     VALUE_MAX_PARTS = 16,
     VALUE_MAX_OFFSET = 1 << 20,
-    VALUE_MAX_PERIOD = 64,
     VALUE_KEPT_PRIMITIVES = 16, /* of an array; the rest is mostly a buffer's payload */
-    WORD_MAX_SIZE = 9,
 };
 
 /* 0 unless it is a primitive. */
@@ -85,33 +83,31 @@ static inline bool value_type_is_compound(unsigned type)
     return type > VALUE_ENUM && type < VALUE_TYPE_LIMIT;
 }
 
-/* A word's first byte has its low four bits on top, and below them how many bytes follow with the
- * rest. Writing that takes no branch and few instructions, and is most of what values add to the
- * pause. */
+/* A pair of words is eight units of 16 bits. It goes as a byte with a bit for each unit that is
+ * left out, being 0, and then the other units. agent/word_packer.h writes it. */
+enum { PAIR_UNITS = 8, PAIR_MAX_SIZE = 1 + PAIR_UNITS * 2, PAIR_OF_ZEROS = 0xff };
 
-/* Overwrites WORD_MAX_SIZE bytes. Returns the end. */
-static inline uint8_t *word_put(uint8_t *at, uint64_t word)
+static inline size_t pair_size(const uint8_t *at)
 {
-    uint64_t more = (highest_bit(word | 1) + 4) / 8, rest = word >> 4;
-    *at = (uint8_t)(word << 4 | more);
-    __builtin_memcpy(at + 1, &rest, sizeof rest);
-    return at + 1 + more;
+    static const uint8_t set_bits[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    return PAIR_MAX_SIZE - (size_t)2 * (set_bits[*at & 15] + set_bits[*at >> 4]);
 }
 
-/* Above WORD_MAX_SIZE for a byte that starts no word. */
-static inline size_t word_size(const uint8_t *at)
+/* Reads up to PAIR_MAX_SIZE bytes. */
+static inline void pair_get(const uint8_t *at, uint64_t words[2])
 {
-    return (size_t)(*at & 15) + 1;
-}
-
-/* Reads WORD_MAX_SIZE bytes, and the word must be no longer. */
-static inline uint64_t word_get(const uint8_t *at)
-{
-    uint64_t rest;
-    size_t more = word_size(at) - 1;
-    __builtin_memcpy(&rest, at + 1, sizeof rest);
-    rest &= more ? UINT64_MAX >> (64 - 8 * more) : 0;
-    return rest << 4 | *at >> 4;
+    uint64_t is_sent = ~(uint64_t)*at++;
+    for (size_t i = 0; i < 2; i++) {
+        uint64_t word = 0;
+#pragma GCC unroll 4
+        for (unsigned shift = 0; shift < 64; shift += 16, is_sent >>= 1) {
+            uint16_t unit;
+            __builtin_memcpy(&unit, at, sizeof unit);
+            word |= (unit & -(is_sent & 1)) << shift;
+            at += sizeof unit * (is_sent & 1);
+        }
+        words[i] = word;
+    }
 }
 
 #endif

@@ -140,7 +140,8 @@ enum wire_message {
     WIRE_VALUE_LAYOUT,
     /* A part of a full snapshot; see wire/calls.h. To the end: s (address - the address before, at
      * first 0) / 8, u parts, and of those that it has: the flags in four bytes, s state,
-     * u method. */
+     * u method; and with CALL_REPEATS: u how many more objects have that note, u their stride / 8.
+     */
     WIRE_CALL_NOTES,
     /* Another. To the end: u method, text name */
     WIRE_CALL_METHODS,

@@ -374,9 +374,9 @@ static void assert_damage_is_safe(const uint8_t *whole, size_t size)
 static const uint8_t frames_with_values[] = {
     WIRE_VALUE_LAYOUT, 7, 1, 0, 0, VALUE_INT16, 10, 1, 's',
     WIRE_VALUE_LAYOUT, 7, 2, 16, 3, VALUE_UINT16, 1, 1, 'e',
-    WIRE_OBJECTS, 38, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 0, 2,
-        1 << 2 | OBJECT_SHAPED, 0xa8, 0xaa, 0xea, 0xff, 0xaf, 0xaa, 0xaa, 0xaa, 0x0a,
-        2 << 2 | OBJECT_PLAIN, 33, 2, 2, 3, 0, 0xa7, 0x1a, 0, 0xa0, 0x2a, 0, 0xa0, 0x3a, 1 << 4,
+    WIRE_OBJECTS, 39, RECORD_GAP, 2, RECORD_SHAPE, 1, 24, 0, 2,
+        1 << 2 | OBJECT_SHAPED, 0xf0, 0xaa, 0xaa, 0xfe, 0xff, 0xaa, 0xaa, 0xaa, 0xaa,
+        2 << 2 | OBJECT_PLAIN, 33, 2, 2, 3, 0xe0, 0xaa, 1, 0, 0xaa, 2, 0, 0xaa, 3, 1, 0,
         3 << 2 | OBJECT_TEXT, 28, 4, 'a', 'b', 'c',
     WIRE_SNAPSHOT, 11, 0, SUMMARY_FULL | SUMMARY_STRINGS | SUMMARY_VALUES, 1, 0, 0, 0, 0, 0, 0, 0, 0,
 };
@@ -422,14 +422,15 @@ static const uint8_t frames_with_samples[] = {
 };
 /* clang-format on */
 
-/* A task at 16 that stands at its second await, and a delegate at 40. */
+/* A task at 16 that stands at its second await, and delegates at 40 and 64. */
 /* clang-format off */
 static const uint8_t frames_with_calls[] = {
-    WIRE_OBJECTS, 6, RECORD_GAP, 2, 1 << 2 | OBJECT_PLAIN, 24, 2 << 2 | OBJECT_PLAIN, 24,
-    WIRE_CALL_NOTES, 10, 4, CALL_HAS_FLAGS | CALL_HAS_STATE, 0, 4, 0, 2, 2,
-        6, CALL_IS_DELEGATE | CALL_HAS_METHOD, 1,
+    WIRE_OBJECTS, 8, RECORD_GAP, 2, 1 << 2 | OBJECT_PLAIN, 24, 2 << 2 | OBJECT_PLAIN, 24,
+        2 << 2 | OBJECT_PLAIN, 24,
+    WIRE_CALL_NOTES, 12, 4, CALL_HAS_FLAGS | CALL_HAS_STATE, 0, 4, 0, 2, 2,
+        6, CALL_IS_DELEGATE | CALL_HAS_METHOD | CALL_REPEATS, 1, 1, 3,
     WIRE_CALL_METHODS, 5, 1, 3, 'A', '.', 'm',
-    WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 1, 24,
+    WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 2, 48,
 };
 /* clang-format on */
 

@@ -16,7 +16,9 @@ struct reader {
 
 struct calls {
     struct call_notes notes;
-    uint32_t target, handlers, is_virtual;   /* a delegate's other fields */
+    uint32_t target, handlers, is_virtual; /* a delegate's other fields */
+    MonoMethod *last_method;               /* with its number: neighbours often have the same */
+    uint16_t last_number;
     struct reader readers[WIRE_MAX_CLASSES]; /* by class number */
 };
 
@@ -104,15 +106,20 @@ static void *pointer_in(const MonoObject *object, uint32_t offset)
 static uint16_t delegate_method(struct calls *calls, const MonoObject *object, uint32_t offset)
 {
     MonoMethod *method = pointer_in(object, offset);
-    /* Wrappers and dynamic methods have no token, and may be freed before they could be named. */
-    if (!method || pointer_in(object, calls->handlers) || !mono_method_get_token(method))
+    if (!method || pointer_in(object, calls->handlers))
         return 0;
     /* Such a delegate names the method as it was declared, which its target may override. */
     const MonoObject *target = pointer_in(object, calls->target);
     if (((const char *)object)[calls->is_virtual] && target &&
         class_of(target) != mono_method_get_class(method))
         return 0;
-    return call_notes_number(&calls->notes, (uintptr_t)method);
+    if (method != calls->last_method) {
+        calls->last_method = method;
+        /* Wrappers and dynamic methods have no token, and may be freed before they are named. */
+        calls->last_number =
+            mono_method_get_token(method) ? call_notes_number(&calls->notes, (uintptr_t)method) : 0;
+    }
+    return calls->last_number;
 }
 
 /* Mono's own compiler counts the awaits from 1. */

@@ -7,7 +7,6 @@
 
 #include "agent/mono/quick_counts.h"
 #include "agent/mono/sgen.h"
-#include "agent/walk_values.h"
 
 /* A block of the old space. No such stretch of addresses is shared between spaces. */
 enum { BLOCK_BITS = 14, BLOCKS_BETWEEN_CLOCK_READS = 16, CALLS_BETWEEN_CLOCK_READS = 512 };
@@ -302,17 +301,14 @@ static int record_object(MonoObject *object, MonoClass *klass, uintptr_t slot_si
     return 0;
 }
 
-static inline uint32_t value_slots_of(const struct shape *shape, uint32_t references)
-{
-    return value_slots_between(OBJECT_HEADER_SIZE / 8, (shape->base_size + 7) / 8, references);
-}
-
-static struct usual_form find_form(struct walk *walk, const struct shape *shape, uint32_t number,
+static struct usual_form find_form(struct walk *walk, struct shape *shape, uint32_t number,
                                    const MonoObject *object)
 {
     uint32_t slots = 0;
     bool has_text = shape->kind == SHAPE_STRING && (walk->request.flags & TAKE_STRINGS);
     bool has_values = walk->request.flags & TAKE_VALUES;
+    if (has_values && !word_packer.can_shuffle)
+        return (struct usual_form){0};
     if (has_text && has_values)
         return walk_text_form(number);
     if (has_text || (shape->kind != SHAPE_PLAIN && shape->kind != SHAPE_STRING) ||
@@ -324,8 +320,11 @@ static struct usual_form find_form(struct walk *walk, const struct shape *shape,
         return walk_declare_shape(walk, number, shape->base_size, slots);
     if (shape->base_size > SHAPE_SLOTS * sizeof(uint64_t))
         return (struct usual_form){0};
-    return walk_declare_shape_with_values(walk, number, shape->base_size, slots,
-                                          value_slots_of(shape, slots));
+    uint32_t value_slots =
+        value_slots_between(OBJECT_HEADER_SIZE / 8, (shape->base_size + 7) / 8, slots);
+    shape->values = shaped_values_of(value_slots);
+    memset(shape->habits, PAIR_OF_ZEROS, sizeof shape->habits);
+    return walk_declare_shape_with_values(walk, number, shape->base_size, slots, value_slots);
 }
 
 /* The runtime would go through its nulls with no call in which to look at the clock. */
@@ -367,13 +366,12 @@ static __attribute__((noinline)) void record_unusual_object(struct visit *visit,
 }
 
 /* NULL if the object must take the slow path after all. */
-static inline uint8_t *put_with_values(uint8_t *at, const struct shape *shape,
-                                       const MonoObject *object, uint64_t size)
+static inline uint8_t *put_with_values(uint8_t *at, struct shape *shape, const MonoObject *object,
+                                       uint64_t size)
 {
     const uint64_t *slots = (const uint64_t *)object;
     if (!shape->element_size)
-        return walk_put_shaped_with_values(at, shape->form,
-                                           value_slots_of(shape, shape->form.slots), slots);
+        return walk_put_shaped_by_habit(at, shape->form, shape->values, shape->habits, slots);
     if (shape->kind == SHAPE_STRING)
         return walk_put_text(at, shape->form, size,
                              (const uint16_t *)((uintptr_t)object + STRING_DATA_OFFSET),
@@ -388,7 +386,7 @@ record_directly(MonoObject *object, size_t slot_size, struct visit *visit, bool 
     if (unlikely(enters_block(visit, object)))
         begin_block(visit, object, slot_size);
     uint32_t number = heap_class_number(visit->classes, object);
-    const struct shape *shape = &visit->classes.shapes[number];
+    struct shape *shape = &visit->classes.shapes[number];
     struct tally *tally = &visit->tallies[number];
     uint64_t size = heap_plain_size(shape, object);
     if (unlikely(!tally->count || !shape->form.head || size >= WALK_USUAL_SIZE_LIMIT)) {

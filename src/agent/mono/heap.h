@@ -5,7 +5,7 @@
 #include <mono/metadata/object.h>
 
 #include "agent/mono/calls.h"
-#include "agent/walk.h"
+#include "agent/walk_values.h"
 
 enum {
     OBJECT_HEADER_SIZE = 16,
@@ -29,10 +29,12 @@ struct shape {
     uint32_t element_size; /* 0 unless it is a string or an array */
     uint32_t length_offset;
     enum shape_kind kind;
-    struct usual_form form;        /* on a known build; set anew by each full walk */
-    bool has_call_notes;           /* likewise */
-    uint32_t most_elements;        /* of an array, whose values are kept */
-    uint32_t bounded_element_size; /* with SHAPE_WITH_BOUNDS */
+    struct usual_form form;          /* on a known build; set anew by each full walk */
+    struct shaped_values values;     /* likewise */
+    uint8_t habits[SHAPE_SLOTS / 2]; /* likewise; see `words_put_by_habit` */
+    bool has_call_notes;             /* likewise */
+    uint32_t most_elements;          /* of an array, whose values are kept */
+    uint32_t bounded_element_size;   /* with SHAPE_WITH_BOUNDS */
 };
 
 struct heap_classes {

@@ -13,6 +13,8 @@
 #define KEY_IS_RESUME_INFO (UINT64_C(1) << 62)
 
 enum { INFO_GET_FUNCTION_FROM_IP3 = 88, USUAL_CLASSES = 8192 };
+/* So many bytes of objects are written and then noted, while the next ones are being fetched. */
+enum { STRETCH_SIZE = 2048 };
 
 struct calls *calls_create(struct profiler *profiler, struct walk *walk)
 {
@@ -156,51 +158,100 @@ void calls_note(struct calls *calls, uintptr_t object, uint32_t number)
         call_notes_add(&calls->notes, object, read_note(calls, object, calls->readers[number]));
 }
 
-/* Objects of one class, for as long as there is room for them and their notes. */
-static inline __attribute__((always_inline)) uintptr_t write_same(struct calls *calls,
-                                                                  struct known_class *entry,
-                                                                  struct call_reader reader,
-                                                                  struct span span, bool has_values)
+static inline bool agree_in_32_bits(uintptr_t one, uintptr_t other, uint32_t offset)
 {
-    struct call_notes *notes = &calls->notes;
-    uint8_t *note_at = call_notes_room(notes), *at = walk_room_for_usual(notes->walk, span.start);
-    const uint8_t *limit = walk_usual_limit(notes->walk);
-    uintptr_t object = span.start, class = word_at(object), noted = notes->last_address;
-    uint32_t size = entry->base_size, count = 0;
-    do {
-        prefetch_objects_after(object);
-        note_at = call_note_put(note_at, object - noted, read_note(calls, object, reader));
-        at = has_values ? walk_put_shaped_with_values(at, reader.form,
-                                                      class_value_slots(size, reader.form.slots),
-                                                      pointer_to(object))
-                        : walk_put_shaped(at, reader.form, pointer_to(object));
-        noted = object;
-        object += size;
-        count++;
-    } while (object < span.end && word_at(object) == class && at <= limit &&
-             note_at <= call_notes_limit(notes));
-    entry->count += count;
-    entry->bytes += object - span.start;
-    call_notes_end(notes, note_at, noted);
-    walk_end_usual(notes->walk, at, object);
+    return *(const uint32_t *)pointer_to(one + offset) ==
+           *(const uint32_t *)pointer_to(other + offset);
+}
+
+static inline bool agree_in_word(uintptr_t one, uintptr_t other, uint32_t offset)
+{
+    return word_at(one + offset) == word_at(other + offset);
+}
+
+/* Whether two objects of one class agree in all that `read_note` looks at. */
+static inline bool have_one_note(const struct core_classes *core, struct call_reader reader,
+                                 uintptr_t one, uintptr_t other)
+{
+    if (reader.kind == READ_DELEGATE)
+        return agree_in_word(one, other, core->code) &&
+               agree_in_word(one, other, core->other_code) &&
+               agree_in_word(one, other, core->extra);
+    return (reader.kind != READ_TASK || agree_in_32_bits(one, other, core->task_flags)) &&
+           (reader.kind != READ_RESUME || agree_in_word(one, other, core->resume_info)) &&
+           (!reader.state || agree_in_32_bits(one, other, reader.state));
+}
+
+/* Of objects of one class and size. */
+static __attribute__((noinline)) void note_each(struct calls *calls, struct call_reader reader,
+                                                struct span span, uint32_t size)
+{
+    _Static_assert(STRETCH_SIZE / MIN_OBJECT_SIZE <= CALL_MAX_REPEATS, "a stretch fits in a run");
+    for (uintptr_t object = span.start; object < span.end;) {
+        uintptr_t first = object;
+        uint32_t repeats = 0;
+        for (object += size;
+             object < span.end && have_one_note(&calls->classes.core, reader, first, object);
+             object += size)
+            repeats++;
+        struct call_note note = read_note(calls, first, reader);
+        if (repeats)
+            call_notes_add_run(&calls->notes,
+                               (struct call_run){note, repeats, object - size, size});
+        else
+            call_notes_add(&calls->notes, first, note);
+    }
+}
+
+/* As the walk's loop would, had the class kept its form. */
+static inline __attribute__((always_inline)) uintptr_t
+write_claimed(struct walk *walk, struct known_class *entry, struct usual_form form,
+              struct span span, bool has_values)
+{
+    uintptr_t object = span.start, end = span.end;
+    uint8_t *at = walk_room_for_usual(walk, object);
+    const uint8_t *limit = walk_usual_limit(walk);
+    entry->form = form;
+    object = has_values ? known_class_write_shaped_with_values(entry, object, end, &at, limit)
+                        : known_class_write(entry, object, end, &at, limit);
+    entry->form = (struct usual_form){0};
+    walk_end_usual(walk, at, object);
     return object;
+}
+
+static __attribute__((noinline)) uintptr_t write_claimed_objects(struct walk *walk,
+                                                                 struct known_class *entry,
+                                                                 struct usual_form form,
+                                                                 struct span span)
+{
+    return write_claimed(walk, entry, form, span, false);
+}
+
+static __attribute__((noinline)) uintptr_t write_claimed_values(struct walk *walk,
+                                                                struct known_class *entry,
+                                                                struct usual_form form,
+                                                                struct span span)
+{
+    return write_claimed(walk, entry, form, span, true);
 }
 
 uintptr_t calls_write_run(struct calls *calls, struct known_classes *known, uintptr_t object,
                           uintptr_t end)
 {
-    bool has_values = known->walk->request.flags & TAKE_VALUES;
     while (object < end) {
         uintptr_t class = word_at(object);
         struct known_class *entry = known_class_entry(known, class);
         if (!known_class_serves(entry, class))
             break;
-        struct call_reader reader = calls->readers[census_number(&known->census, entry)];
-        if (!reader.form.head)
+        const struct call_reader *reader = &calls->readers[census_number(&known->census, entry)];
+        if (!reader->form.head)
             break;
-        struct span span = {object, end};
-        object = has_values ? write_same(calls, entry, reader, span, true)
-                            : write_same(calls, entry, reader, span, false);
+        uintptr_t first = object;
+        struct span stretch = {first, end - first > STRETCH_SIZE ? first + STRETCH_SIZE : end};
+        object = (known->walk->request.flags & TAKE_VALUES
+                      ? write_claimed_values
+                      : write_claimed_objects)(known->walk, entry, reader->form, stretch);
+        note_each(calls, *reader, (struct span){first, object}, entry->base_size);
     }
     return object;
 }

@@ -19,22 +19,37 @@ static inline uint32_t class_value_slots(uint32_t base_size, uint32_t references
     return value_slots_between(1, (base_size - OBJECT_HEADER_SIZE) / 8, references);
 }
 
-static inline uintptr_t known_class_write_run_with_values(struct known_class *entry,
-                                                          uintptr_t object, uintptr_t end,
-                                                          uint8_t **at, const uint8_t *limit)
+static inline struct shaped_values known_class_values(const struct known_class *entry)
 {
-    struct known_class same = *entry;
-    uint32_t value_slots = class_value_slots(same.base_size, same.form.slots);
-    uintptr_t class = word_at(object), first = object;
-    do {
-        prefetch_objects_after(object);
-        same.count++;
-        *at = walk_put_shaped_with_values(*at, same.form, value_slots, pointer_to(object));
-        object += same.base_size;
-    } while (object < end && word_at(object) == class && *at <= limit);
-    entry->count = same.count;
-    entry->bytes += object - first;
-    return object;
+    return shaped_values_of(class_value_slots(entry->base_size, entry->form.slots));
+}
+
+struct written_run {
+    uint8_t *at;
+    uintptr_t end;
+};
+
+/* Writes a shaped object and those of its class that follow, and adds them to the entry's count.
+ * It is no part of the walk's loop, so that it has all the registers. */
+struct written_run object_values_write_run(struct known_class *entry, uintptr_t object,
+                                           uintptr_t end, uint8_t *at, const uint8_t *limit);
+
+static inline uintptr_t known_class_write_shaped_with_values(struct known_class *entry,
+                                                             uintptr_t object, uintptr_t end,
+                                                             uint8_t **at, const uint8_t *limit)
+{
+    uintptr_t next = object + entry->base_size;
+    if (next < end && known_class_is(entry, word_at(next))) {
+        struct written_run run = object_values_write_run(entry, object, end, *at, limit);
+        *at = run.at;
+        next = run.end;
+    } else {
+        entry->count++;
+        *at = walk_put_shaped_blindly(*at, entry->form, known_class_values(entry),
+                                      pointer_to(object));
+    }
+    entry->bytes += next - object;
+    return next;
 }
 
 /* As `known_class_write`. */
@@ -46,7 +61,7 @@ static inline uintptr_t known_class_write_with_values(struct known_class *entry,
     if (unlikely(!form.head))
         return object;
     if (!entry->element_size)
-        return known_class_write_run_with_values(entry, object, end, at, limit);
+        return known_class_write_shaped_with_values(entry, object, end, at, limit);
     uint64_t size = known_object_size(entry, object);
     uint32_t length = object_element_count(object);
     uint8_t *written = usual_form_is_text(form)

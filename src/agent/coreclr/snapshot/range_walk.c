@@ -109,11 +109,11 @@ static bool write_ranges(struct heap_walk *heap)
         uintptr_t object = range->start, end = range->start + range->size;
         heap_walk_set_place(heap, range->generation);
         while (object < end) {
-            /* That loop reads an object without asking whether it fits. */
-            object = (heap->wants_values ? write_usual_values : write_usual_objects)(
-                heap, object, end - SHAPE_SLOTS * sizeof(uintptr_t));
-            uintptr_t next = calls_write_run(heap->calls, heap->known, object,
-                                             end - SHAPE_SLOTS * sizeof(uintptr_t));
+            /* These two read an object without asking whether it fits. */
+            uintptr_t safe_end = end - USUAL_SLOTS_READ * sizeof(uintptr_t);
+            object = (heap->wants_values ? write_usual_values : write_usual_objects)(heap, object,
+                                                                                     safe_end);
+            uintptr_t next = calls_write_run(heap->calls, heap->known, object, safe_end);
             object = next == object && object < end ? step_slowly(heap, object, end) : next;
         }
         if (object != end || heap->walk->state != WALK_OK)
