@@ -35,13 +35,16 @@ static bool report_losses(struct profile *profile)
 }
 
 /* Samples and their places leave room for code events and collections, whose loss does more harm.
- */
+ * Machine code is large and comes in bursts, so it leaves room for samples too. */
 static bool is_crowded_out(const struct queue *queue, const struct message *message)
 {
     uint64_t consumed = atomic_load(&queue->consumed);
+    uint64_t used = atomic_load(&queue->reserved) - consumed;
+    if (message->type == WIRE_NATIVE_CODE)
+        return used > QUEUE_CAPACITY / 8 * 5;
     return (message->type == WIRE_ALLOCATIONS || message->type == WIRE_PLACE ||
-            message->type == WIRE_IMAGE || message->type == WIRE_NATIVE_CODE) &&
-           atomic_load(&queue->reserved) - consumed > QUEUE_CAPACITY / 4 * 3;
+            message->type == WIRE_IMAGE) &&
+           used > QUEUE_CAPACITY / 4 * 3;
 }
 
 bool profile_send(struct profile *profile)

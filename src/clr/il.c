@@ -166,6 +166,7 @@ static uint32_t number_at(const uint8_t *bytes, size_t size)
 uint32_t il_leave_to(struct il_code code, uint32_t offset, uint32_t target)
 {
     enum { ALIGNMENT = 4, HEADER_SIZE = 4, SMALL_TABLE = 0x01, FAT_TABLE = 0x41, FINALLY = 2 };
+    enum { MAX_TABLE_SIZE = 8 << 10 };
     if (!code.has_handlers)
         return target;
     size_t padding = (ALIGNMENT - code.size % ALIGNMENT) % ALIGNMENT;
@@ -174,7 +175,8 @@ uint32_t il_leave_to(struct il_code code, uint32_t offset, uint32_t target)
     const uint8_t *table = code.bytes + code.size + padding;
     bool is_fat = table[0] == FAT_TABLE;
     size_t size = number_at(table + 1, is_fat ? 3 : 1);
-    if ((!is_fat && table[0] != SMALL_TABLE) || size > code.spare_size - padding)
+    if ((!is_fat && table[0] != SMALL_TABLE) || size > code.spare_size - padding ||
+        size > MAX_TABLE_SIZE)
         return code.size;
     /* A clause starts with its kind, the offset and length of its `try`, and its handler's offset.
      * Inner clauses come first. */

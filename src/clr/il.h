@@ -46,7 +46,7 @@ struct il_exits il_exits_at(struct il_code code, uint32_t offset);
 /* The offset of one of them, or the code's size if it lies outside. */
 uint32_t il_exit(struct il_code code, const struct il_exits *exits, uint32_t index);
 /* Where a `leave` goes next from `offset`: to the innermost `finally` on its way, or to its target.
- * The code's size if the table of handlers is damaged. */
+ * The code's size if the table of handlers is damaged, or has several hundred clauses. */
 uint32_t il_leave_to(struct il_code code, uint32_t offset, uint32_t target);
 
 #endif

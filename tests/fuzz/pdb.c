@@ -19,7 +19,8 @@ static void choose_lines(const struct pdb *pdb, uint32_t method, struct il_code 
     pdb_reveal_awaits(pdb, method, points);
     const uint32_t mapped[] = {0, code.size / 8, code.size / 2};
     const int64_t offsets[] = {-1, mapped[1], mapped[2]};
-    const struct neighbours neighbours = {{{0}, 1}, {{mapped[2]}, method % 2}, method % 4 < 2};
+    const struct neighbours neighbours = {
+        {{0}, 1}, {{mapped[2]}, method % 2}, method % 4 < 2, method % 8 < 4};
     for (size_t i = 0; i < sizeof offsets / sizeof *offsets; i++) {
         const struct il_place place = {offsets[i], mapped, sizeof mapped / sizeof *mapped,
                                        &neighbours};
@@ -43,7 +44,8 @@ static void follow_jumps(const uint8_t *data, size_t size)
     memcpy(code.bytes, data + MAP_SIZE, code.size);
     struct neighbours neighbours;
     if (native_flow_find(&code, code.size / 2, &neighbours))
-        free(il_paths_between(il_code_of(code.bytes, code.size), &neighbours));
+        free(il_paths_between(il_code_of(code.bytes, code.size), &neighbours,
+                              &(struct il_offsets){0}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

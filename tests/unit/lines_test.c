@@ -78,6 +78,38 @@ static void unmapped_code_gets_the_line_that_jumps_to_it(void)
 static void code_that_strayed_behind_another_entry_never_gets_its_line(void)
 {
     CU_ASSERT_EQUAL(rare_line(10, 0, NULL), 0);
+    CU_ASSERT_EQUAL(rare_line(10, BRANCH_AT, "\xff\xe0"), 0);    /* entered by jmp rax */
+    CU_ASSERT_EQUAL(rare_line(10, LAST_JUMP_AT, "\xff\xe0"), 0); /* left by it */
+}
+
+static void code_behind_a_throw_never_gets_its_line(void)
+{
+    /* newobj, throw; call, ret */
+    static const uint8_t il[] = {0x73, 1, 0, 0, 6, 0x7a, 0x28, 2, 0, 0, 6, 0x2a};
+    struct sequence_point points[] = {{0, {1, 41}}, {6, {1, 42}}};
+    const struct neighbours neighbours = {.before = {{0}, 1}, .may_return = true};
+    const struct il_place place = {IL_UNMAPPED, (const uint32_t[]){0}, 1, &neighbours};
+    const struct sequence_points all = {.items = points, .count = COUNT_OF(points)};
+    CU_ASSERT_EQUAL(
+        line_choose((struct il_code){.bytes = il, .size = sizeof il}, &all, &place).line, 0);
+}
+
+static void a_case_without_an_entry_may_share_the_code_of_another(void)
+{
+    static const uint8_t il[] = {
+        0x02, 0x45, 2, 0, 0, 0,    0, 0, 0, 0, 7, 0, 0, 0, /*  0: switch to 14 or 21 */
+        0x28, 1,    0, 0, 6, 0x2b, 5,                      /* 14: call, and on to 26 */
+        0x28, 2,    0, 0, 6,                               /* 21: call */
+        0x2a,                                              /* 26: ret */
+    };
+    struct sequence_point points[] = {{0, {1, 41}}, {14, {1, 42}}, {21, {1, 43}}, {26, {1, 44}}};
+    struct neighbours neighbours = {.before = {{14}, 1}, .after = {{26}, 1}};
+    const struct il_place place = {IL_UNMAPPED, (const uint32_t[]){0, 14, 26}, 3, &neighbours};
+    const struct sequence_points all = {.items = points, .count = COUNT_OF(points)};
+    const struct il_code code = {.bytes = il, .size = sizeof il};
+    CU_ASSERT_EQUAL(line_choose(code, &all, &place).line, 42);
+    neighbours.may_have_jump_table = true;
+    CU_ASSERT_EQUAL(line_choose(code, &all, &place).line, 0);
 }
 
 static void code_that_cannot_be_followed_gets_no_line(void)
@@ -125,6 +157,9 @@ CU_TestInfo lines_tests[] = {
     {"unmapped code gets the line that jumps to it", unmapped_code_gets_the_line_that_jumps_to_it},
     {"code that strayed behind another entry never gets its line",
      code_that_strayed_behind_another_entry_never_gets_its_line},
+    {"code behind a throw never gets its line", code_behind_a_throw_never_gets_its_line},
+    {"a case without an entry may share the code of another",
+     a_case_without_an_entry_may_share_the_code_of_another},
     {"code that cannot be followed gets no line", code_that_cannot_be_followed_gets_no_line},
     {"a late line never reaches a stack that took over the id",
      a_late_line_never_reaches_a_stack_that_took_over_the_id},

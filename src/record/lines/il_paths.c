@@ -5,6 +5,8 @@
 
 /* Each round goes over the whole code, and one is needed for each jump against its direction. */
 enum { MAX_ROUNDS = 32, MAX_CODE_SIZE = 1 << 16 };
+/* Each of these searches the table of handlers in each round. */
+enum { MAX_HANDLER_EXITS = 1024 };
 
 enum mark {
     IS_START = 1 << 0, /* of an instruction */
@@ -19,7 +21,7 @@ struct search {
     struct il_code code;
     uint8_t *marks;                /* for each byte, and one more for what lies outside the code */
     struct il_offsets resumptions; /* where control may go on after a `finally` */
-    bool may_return, has_changed;
+    bool may_return, has_returned, has_changed;
 };
 
 bool il_offsets_have(const struct il_offsets *set, uint32_t offset)
@@ -83,6 +85,7 @@ static void spread(struct search *search, uint32_t at)
     const struct il_code code = search->code;
     const struct il_exits exits = il_exits_at(code, at);
     bool is_return = exits.kind == IL_RETURNS || exits.kind == IL_ENDS_HANDLER;
+    search->has_returned |= is_return;
     /* Machine code need not show that a call never returns, so a throw always counts. */
     if (exits.kind == IL_THROWS || (is_return && search->may_return))
         mark(search, at, LEADS_ON);
@@ -97,9 +100,13 @@ static void spread(struct search *search, uint32_t at)
 static bool survey(struct search *search)
 {
     const struct il_code code = search->code;
+    uint32_t handler_exit_count = 0;
     for (uint32_t at = 0, size; (size = il_instruction_at(code, at).size); at += size) {
         mark(search, at, IS_START);
         const struct il_exits exits = il_exits_at(code, at);
+        handler_exit_count += exits.kind == IL_LEAVES || exits.kind == IL_ENDS_HANDLER;
+        if (handler_exit_count > MAX_HANDLER_EXITS)
+            return false;
         if (exits.kind != IL_LEAVES)
             continue;
         uint32_t target = il_exit(code, &exits, 0);
@@ -110,10 +117,12 @@ static bool survey(struct search *search)
     return true;
 }
 
-static bool mark_paths(struct search *search, const struct neighbours *neighbours)
+static bool mark_paths(struct search *search, const struct neighbours *neighbours,
+                       const struct il_offsets *other_starts)
 {
     if (!survey(search) || !mark_all(search, &neighbours->before, IS_BEFORE | IS_REACHED) ||
-        !mark_all(search, &neighbours->after, IS_AFTER))
+        !mark_all(search, &neighbours->after, IS_AFTER) ||
+        !mark_all(search, other_starts, IS_REACHED))
         return false;
     for (int round = 0; search->has_changed && round < MAX_ROUNDS; round++) {
         search->has_changed = false;
@@ -122,13 +131,17 @@ static bool mark_paths(struct search *search, const struct neighbours *neighbour
         for (uint32_t at = search->code.size; at-- > 0;)
             spread(search, at);
     }
+    /* Then the frame only seems to come after a call that never returns. */
+    if (!neighbours->after.count && !search->has_returned)
+        return false;
     /* A statement with several entries can be its own neighbour without a loop. */
     return !search->has_changed && !search->marks[search->code.size] &&
            all_have(search, &neighbours->before, LEADS_ON | IS_AFTER) &&
            all_have(search, &neighbours->after, IS_ARRIVED_AT | IS_BEFORE);
 }
 
-bool *il_paths_between(struct il_code code, const struct neighbours *neighbours)
+bool *il_paths_between(struct il_code code, const struct neighbours *neighbours,
+                       const struct il_offsets *other_starts)
 {
     /* Code that only throws may be shared by any statements, and nothing after it narrows them. */
     if (!code.size || code.size > MAX_CODE_SIZE ||
@@ -137,7 +150,7 @@ bool *il_paths_between(struct il_code code, const struct neighbours *neighbours)
     struct search search = {
         .code = code, .marks = calloc(code.size + 1, 1), .may_return = neighbours->may_return};
     bool *is_on_path = calloc(code.size, sizeof *is_on_path);
-    bool is_found = search.marks && is_on_path && mark_paths(&search, neighbours);
+    bool is_found = search.marks && is_on_path && mark_paths(&search, neighbours, other_starts);
     for (uint32_t at = 0; is_found && at < code.size; at++)
         if (search.marks[at] & LEADS_ON)
             memset(is_on_path + at, true, il_instruction_at(code, at).size);

@@ -19,11 +19,13 @@ bool il_offsets_add(struct il_offsets *set, uint32_t offset);
 struct neighbours {
     struct il_offsets before, after;
     bool may_return; /* without coming to another statement */
+    bool may_have_jump_table;
 };
 
 /* Gives a flag for each byte of the code, for `free`: whether it is part of an instruction on a
- * path between the neighbours. NULL if the IL has no such paths, if it is too large, or for
- * lack of memory. Safe on any input. */
-bool *il_paths_between(struct il_code code, const struct neighbours *neighbours);
+ * path between the neighbours, or from one of `other_starts` to those after. NULL if the IL has no
+ * such paths, if it is too large, or for lack of memory. Safe on any input. */
+bool *il_paths_between(struct il_code code, const struct neighbours *neighbours,
+                       const struct il_offsets *other_starts);
 
 #endif

@@ -5,6 +5,8 @@
 
 /* The search takes the square of this. */
 enum { MAX_STATEMENTS = 8192 };
+/* And that for each separate stretch of the paths between a frame's neighbours. */
+enum { MAX_STRETCHES = 64 };
 
 struct method {
     struct il_code code;
@@ -161,18 +163,38 @@ static void add_entry(const struct method *method, uint32_t offset, struct verdi
     add_calls(method, widen_over_moves(method, entry), verdict);
 }
 
+/* The targets of a jump table are not in the machine code. So a case without an entry may share
+ * the frame's code unseen. False if there are too many. */
+static bool find_unmapped_cases(const struct method *method, struct il_offsets *cases)
+{
+    const struct il_code code = method->code;
+    for (uint32_t at = 0, size; (size = il_instruction_at(code, at).size); at += size) {
+        const struct il_exits exits = il_exits_at(code, at);
+        for (uint32_t i = 0; exits.jump_count > 1 && i < exits.count; i++) {
+            uint32_t target = il_exit(code, &exits, i);
+            if (next_mapped(method, target) != target && !il_offsets_add(cases, target))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* False if the paths between the frame's neighbours are not known. */
 static bool add_paths(const struct method *method, struct verdict *verdict)
 {
     const struct neighbours *neighbours = method->place->neighbours;
-    bool *is_on_path = neighbours ? il_paths_between(method->code, neighbours) : NULL;
+    struct il_offsets cases = {0};
+    if (!neighbours || (neighbours->may_have_jump_table && !find_unmapped_cases(method, &cases)))
+        return false;
+    bool *is_on_path = il_paths_between(method->code, neighbours, &cases);
     if (!is_on_path)
         return false;
+    uint32_t stretch_count = 0;
     for (uint32_t at = 0; at < method->code.size && !verdict->is_torn; at++) {
         uint32_t start = at;
         while (at < method->code.size && is_on_path[at])
             at++;
-        if (at > start)
+        if (at > start && ++stretch_count <= MAX_STRETCHES)
             add_calls(method, widen_over_moves(method, (struct stretch){start, at}), verdict);
     }
     /* The frame may lie between two entries of one statement, and so on no path. */
@@ -180,16 +202,17 @@ static bool add_paths(const struct method *method, struct verdict *verdict)
         if (il_offsets_have(&neighbours->after, neighbours->before.items[i]))
             add_entry(method, neighbours->before.items[i], verdict);
     free(is_on_path);
-    return true;
+    return stretch_count <= MAX_STRETCHES;
 }
 
 /* Code without an entry of its own seems to belong to the entry before it, even when the JIT has
- * moved it there from another statement. Then control comes to it from another entry. */
+ * moved it there from another statement. Then control comes to it from another entry, or from
+ * none that can be found. */
 static bool may_be_stray(const struct il_place *place)
 {
     const struct neighbours *neighbours = place->neighbours;
     return neighbours &&
-           (neighbours->before.count > 1 || neighbours->before.items[0] != place->offset);
+           (neighbours->before.count != 1 || neighbours->before.items[0] != place->offset);
 }
 
 struct source_line line_choose(struct il_code code, const struct sequence_points *points,

@@ -211,6 +211,16 @@ static bool search_on(struct flow *flow, int32_t from, struct neighbours *neighb
     return true;
 }
 
+static void search(struct flow *flow, int32_t from, struct neighbours *neighbours)
+{
+    if (!search_back(flow, from, neighbours))
+        *neighbours = (struct neighbours){0};
+    else if (!search_on(flow, from, neighbours))
+        *neighbours = (struct neighbours){.before = neighbours->before};
+    for (int32_t i = 0; i < flow->count; i++)
+        neighbours->may_have_jump_table |= flow->instructions[i].has_unknown_target;
+}
+
 bool native_flow_find(const struct native_code *code, uint32_t offset,
                       struct neighbours *neighbours)
 {
@@ -219,11 +229,11 @@ bool native_flow_find(const struct native_code *code, uint32_t offset,
         return false;
     struct flow flow = {.instructions = malloc(code->size * sizeof *flow.instructions),
                         .pending = malloc(code->size * sizeof *flow.pending)};
-    bool is_found = flow.instructions && flow.pending && decode(code, &flow) && link_jumps(&flow) &&
-                    place_entries(code, &flow) &&
-                    search_back(&flow, index_holding(&flow, offset), neighbours) &&
-                    search_on(&flow, index_holding(&flow, offset), neighbours);
+    bool is_decoded = flow.instructions && flow.pending && decode(code, &flow) &&
+                      link_jumps(&flow) && place_entries(code, &flow);
+    if (is_decoded)
+        search(&flow, index_holding(&flow, offset), neighbours);
     free(flow.instructions);
     free(flow.pending);
-    return is_found;
+    return is_decoded;
 }

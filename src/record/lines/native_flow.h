@@ -21,8 +21,8 @@ struct native_code {
     uint32_t size, entry_count;
 };
 
-/* `offset` is within an instruction. False if the code cannot be followed that far, also for lack
- * of memory. Safe on any input. */
+/* `offset` is within an instruction. A side on which the jumps cannot be followed gets no
+ * neighbours. False if the code cannot be decoded, also for lack of memory. Safe on any input. */
 bool native_flow_find(const struct native_code *code, uint32_t offset,
                       struct neighbours *neighbours);
 
