@@ -1,5 +1,6 @@
 #include "agent/walk.h"
 
+#include <sched.h>
 #include <string.h>
 
 #include "agent/channel.h"
@@ -14,6 +15,13 @@ enum { OBJECTS_BETWEEN_CLOCK_READS = 16384, MAX_ROOT_NAME_SIZE = 4096 };
 static bool sends_much_in_pause(const struct take_request *request)
 {
     return (request->flags & (TAKE_VALUES | TAKE_FORK)) == TAKE_VALUES;
+}
+
+/* On one core, a sender would only bring into the pause what the ring can hold until after it. */
+static bool has_one_core(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1;
 }
 
 /* Where there is no room to fork, memory is too short for a large ring. */
@@ -40,7 +48,7 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
         return false;
     if (request->flags & TAKE_VALUES)
         word_packer_prepare();
-    if (sends_much_in_pause(request))
+    if (sends_much_in_pause(request) && !has_one_core())
         stream_start_sender(&walk->stream);
     walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
     return true;

@@ -54,10 +54,11 @@ def record_on_request(heapdb, spawn, process, snapshots, *options):
     assert recorder.wait() == 0
 
 
+@pytest.mark.parametrize("options", [pytest.param([], id="full"), pytest.param(["--values"], id="values", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP], ids=lambda fate: fate.name)
-def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate):
+def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate, options):
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
-    recorder = start_and_stop_in_mid_walk(spawn, process)
+    recorder = start_and_stop_in_mid_walk(spawn, process, *options)
     recorder.popen.send_signal(fate)
     if fate == signal.SIGINT:
         recorder.popen.send_signal(signal.SIGCONT)

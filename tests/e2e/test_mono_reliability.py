@@ -34,9 +34,9 @@ def await_waiting_session(process):
     wait_until(lambda: max(agent_threads(process)) > 200, "the agent to wait for a collection")
 
 
-def stopped_recorder(spawn, process):
+def stopped_recorder(spawn, process, *options):
     """Returns one that has asked for a snapshot at the next collection, and will read none of it."""
-    recorder = spawn([HEAPDB, "collect", "-p", process.pid, "-o", "cut.heapdb", "--next-gc", "--max-pause", "1h"])
+    recorder = spawn([HEAPDB, "collect", "-p", process.pid, "-o", "cut.heapdb", "--next-gc", "--max-pause", "1h", *options])
     await_waiting_session(process)
     recorder.popen.send_signal(signal.SIGSTOP)
     return recorder
@@ -46,13 +46,14 @@ def assert_next_collect_works(heapdb, process, count):
     assert census(heapdb, collect(heapdb, process, "--max-pause", "60s"))["Busy.Marker"][0] == count
 
 
+@pytest.mark.parametrize("options", [pytest.param([], id="full"), pytest.param(["--values"], id="values", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("fate", ["stopped", "killed"])
-def test_the_program_resumes_when_its_recorder_is_lost_in_mid_walk(heapdb, spawn, target, fate):
+def test_the_program_resumes_when_its_recorder_is_lost_in_mid_walk(heapdb, spawn, target, fate, options):
     process = target("mono", BUSY, args=[MANY])
-    recorder = stopped_recorder(spawn, process)
+    recorder = stopped_recorder(spawn, process, *options)
     process.tell("collect")
     if fate == "killed":
-        wait_until(lambda: "poll" in Path(f"/proc/{process.pid}/wchan").read_text() or not process.lines.empty(), "the walk")
+        wait_until(lambda: re.search("poll|nanosleep", Path(f"/proc/{process.pid}/wchan").read_text()) or not process.lines.empty(), "the walk")
         recorder.kill()
     process.read_line()
     if fate == "stopped":
