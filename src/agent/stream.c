@@ -11,7 +11,7 @@
 #include "agent/system.h"
 #include "wire/wire.h"
 
-enum { SPARE_BLOCKS = STREAM_BLOCK_COUNT / 8, BLOCKS_BEFORE_SENDER_WAKES = 16 };
+enum { SPARE_BLOCKS = STREAM_BLOCK_COUNT / 8 };
 
 /* A small part of the time that a walk takes to fill the ring. */
 #define NAP_NS (MILLISECOND_NS / 5)
@@ -161,7 +161,8 @@ static void hand_block_to_sender(struct stream *stream)
         }
     }
     end_block(stream);
-    if (stream->full_count == BLOCKS_BEFORE_SENDER_WAKES)
+    /* Late, as a busy sender and recorder slow the walk, and a small heap needs neither. */
+    if (stream->full_count == stream->block_count / 4 * 3)
         eventfd_write(stream->sender.doorbell, 1);
 }
 
