@@ -14,7 +14,8 @@ enum { TEXT_CAPACITY = WIRE_MAX_TEXT + 1, MAX_WANTED = 4096 };
 void intake_init(struct intake *intake, struct output *output, struct spool *spool, pid_t pid,
                  size_t memory_budget)
 {
-    *intake = (struct intake){.output = output, .spool = spool, .pid = pid};
+    *intake = (struct intake){
+        .output = output, .spool = spool, .pid = pid, .memory = process_memory_blank()};
     heap_parts_init(&intake->parts, spool,
                     (struct scratch){.folder = output->folder, .memory_left = memory_budget});
 }
@@ -22,6 +23,7 @@ void intake_init(struct intake *intake, struct output *output, struct spool *spo
 void intake_free(struct intake *intake)
 {
     heap_parts_clear(&intake->parts);
+    process_memory_clear(&intake->memory);
     value_layouts_free(&intake->value_layouts);
     free(intake->class_ids);
     free(intake->payload);
@@ -146,6 +148,7 @@ static void accept_answer(struct intake *intake, bool has_failed, struct decoder
         decode_text(decoder, intake->failure_text, sizeof intake->failure_text);
     }
     heap_parts_clear(&intake->parts);
+    process_memory_clear(&intake->memory);
 }
 
 static bool accept_payload(struct intake *intake, uint32_t type, struct decoder *decoder,
@@ -160,6 +163,7 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         return true;
     case WIRE_START_OVER:
         heap_parts_clear(&intake->parts);
+        process_memory_clear(&intake->memory);
         return true;
     case WIRE_NOTICE:
         accept_notice(intake, decoder);

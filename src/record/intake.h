@@ -7,7 +7,7 @@
 #include "record/object_values.h"
 #include "record/output.h"
 #include "record/profile_sink.h"
-#include "store/snapshot.h"
+#include "store/process_memory.h"
 
 /* What the recorder says about the snapshot that it asked for. */
 struct snapshot_tags {
@@ -53,6 +53,7 @@ struct intake {
     uint32_t *class_ids; /* by class number */
     size_t class_capacity;
     struct heap_parts parts;
+    struct process_memory memory; /* stored with the next WIRE_SNAPSHOT, and then cleared */
     struct value_layouts value_layouts;
     struct profile_sink *profile; /* or NULL */
     /* The one whose followed objects the next snapshot reports: perhaps another connection's. */

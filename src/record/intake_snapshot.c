@@ -151,7 +151,7 @@ static bool write_heap(struct intake *intake, struct snapshot_writer *writer,
 }
 
 static bool write_snapshot(struct intake *intake, struct snapshot *snapshot, const char *agent_note,
-                           struct stat_list *stats, struct error *error)
+                           struct stat_list *stats, bool is_collection, struct error *error)
 {
     struct output *output = intake->output;
     struct snapshot_writer *writer;
@@ -160,7 +160,8 @@ static bool write_snapshot(struct intake *intake, struct snapshot *snapshot, con
          !profile_sink_flush(intake->sample_source, error)) ||
         !snapshot_writer_begin(output->store, output->recording_id, &writer, error))
         return false;
-    if (snapshot->is_full && !write_heap(intake, writer, snapshot, stats, error)) {
+    if ((snapshot->is_full && !write_heap(intake, writer, snapshot, stats, error)) ||
+        (!is_collection && !snapshot_writer_add_memory(writer, &intake->memory, error))) {
         snapshot_writer_abandon(writer);
         return false;
     }
@@ -201,7 +202,7 @@ bool intake_store_snapshot(struct intake *intake, uint32_t type, struct decoder 
     struct stat_list stats = {0};
     bool ok = read_stats(intake, decoder, is_collection, summary.flags, &stats, error) &&
               (!(summary.flags & SUMMARY_LIVE_UNKNOWN) || mark_live_unknown(&stats, error)) &&
-              write_snapshot(intake, &snapshot, note, &stats, error);
+              write_snapshot(intake, &snapshot, note, &stats, is_collection, error);
     free(stats.items);
     if (is_collection) {
         intake->collection_count++;
@@ -213,6 +214,7 @@ bool intake_store_snapshot(struct intake *intake, uint32_t type, struct decoder 
         }
     } else {
         heap_parts_clear(&intake->parts);
+        process_memory_clear(&intake->memory);
         intake->snapshot = snapshot;
         intake->has_snapshot = ok;
     }

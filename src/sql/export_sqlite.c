@@ -32,6 +32,12 @@ static const struct exported_table tables[] = {
     {.name = "snapshots", .rows = OF_SNAPSHOT, .key = "snapshot_id"},
     {.name = "classes", .rows = "1", .key = "class_id", .indexes = {"class"}},
     {.name = "class_stats", .rows = OF_SNAPSHOT, .key = "class_id", .indexes = {"class"}},
+    {.name = "memory", .rows = OF_SNAPSHOT, .key = "part"},
+    {.name = "images", .rows = OF_SNAPSHOT, .key = "path"},
+    {.name = "gc_handles", .rows = OF_SNAPSHOT, .key = "kind"},
+    {.name = "open_files", .rows = OF_SNAPSHOT, .key = "kind"},
+    {.name = "malloc_sizes", .rows = OF_SNAPSHOT, .key = "size"},
+    {.name = "native_owners", .rows = OF_SNAPSHOT, .key = "class_id"},
     {.name = "objects",
      .rows = OF_SNAPSHOT,
      .key = "object_id",
@@ -102,7 +108,8 @@ static const char *column_type(sqlite3_stmt *rows, int column)
     if (declared && strcmp(declared, "BLOB") == 0 && strcmp(name, "value") == 0)
         return ""; /* each row has its own type */
     bool is_text = declared ? strcmp(declared, "TEXT") == 0
-                            : strcmp(name, "kind") == 0 || strcmp(name, "name") == 0;
+                            : strcmp(name, "kind") == 0 || strcmp(name, "name") == 0 ||
+                                  strcmp(name, "part") == 0;
     return is_text ? "TEXT" : "INTEGER";
 }
 

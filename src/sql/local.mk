@@ -39,6 +39,7 @@ heapdb_la_SOURCES = src/sql/extension.c src/sql/extension_host.h $(sql_part_sour
 	src/store/disk.c \
 	src/store/live_samples.c \
 	src/store/log.c \
+	src/store/memory_rows.c \
 	src/store/objects.c \
 	src/store/older.c \
 	src/store/profile_code.c \

@@ -10,7 +10,8 @@ static const char table_names[] =
     "SELECT name FROM (SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema)"
     " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
     " AND name NOT IN ('snapshot_rows', 'recording_classes', 'class_changes', 'root_rows',"
-    "  'chunks', 'call_blocks', 'class_layouts', 'class_fields', 'recording_checksums')"
+    "  'chunks', 'call_blocks', 'class_layouts', 'class_fields', 'recording_checksums',"
+    "  'memory_rows', 'image_paths')"
     " UNION SELECT name FROM pragma_module_list"
     "  WHERE name IN ('delegates', 'field_values', 'objects', 'refs', 'retention', 'strings')"
     " ORDER BY name";

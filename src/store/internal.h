@@ -7,6 +7,7 @@
 #include "store/census.h"
 #include "store/classes.h"
 #include "store/live_samples.h"
+#include "store/process_memory.h"
 #include "store/query.h"
 #include "store/verify.h"
 
@@ -109,8 +110,11 @@ struct snapshot_row {
     struct snapshot snapshot;
     int64_t census_checksum, roots_checksum, chunks_checksum;
     int64_t live_samples_checksum; /* UNMEASURED when `live_sample_count` is */
+    int64_t memory_checksum;       /* UNMEASURED when it has no rows in `memory_rows` */
+    struct process_figures figures;
 };
 
+struct snapshot_row snapshot_row_blank(void);
 bool snapshot_row_get(struct store *store, int64_t snapshot_id, struct snapshot_row *row,
                       struct error *error);
 bool snapshot_row_insert(struct store *store, const struct snapshot_row *row, struct error *error);
@@ -135,6 +139,13 @@ bool live_sample_is_possible(const struct live_sample *sample, int64_t object_co
 /* Adds to the sums unless the object has a sample already. */
 bool live_sample_insert(struct store *store, int64_t snapshot_id, const struct live_sample *sample,
                         struct live_sample_sums *sums, struct error *error);
+
+/* `memory` is settled. Its `figures` go into the snapshot's row, and come from there. */
+bool memory_rows_insert(struct store *store, int64_t snapshot_id,
+                        const struct process_memory *memory, int64_t *checksum,
+                        struct error *error);
+bool memory_rows_read(struct store *store, const struct snapshot_row *row,
+                      struct process_memory *memory, struct error *error);
 
 uint32_t class_name_checksum(const struct class_name *class);
 uint32_t class_layout_checksum(uint32_t class_id, const struct class_layout *layout);

@@ -15,9 +15,11 @@ core_sources += \
 	src/store/internal.h \
 	src/store/live_samples.c src/store/live_samples.h \
 	src/store/log.c src/store/log.h \
+	src/store/memory_rows.c \
 	src/store/merge.c src/store/merge.h \
 	src/store/objects.c src/store/objects.h \
 	src/store/older.c src/store/older.h \
+	src/store/process_memory.c src/store/process_memory.h \
 	src/store/profile_code.c src/store/profile_code.h \
 	src/store/profile_lines.c src/store/profile_lines.h \
 	src/store/profile_query.c src/store/profile_query.h \

@@ -242,6 +242,18 @@ static bool copy_calls(struct merge *merge, const struct snapshot *snapshot,
     return ok;
 }
 
+static bool copy_memory(struct merge *merge, int64_t snapshot_id, struct snapshot_writer *writer,
+                        struct error *error)
+{
+    struct process_memory memory;
+    bool ok = reading(merge, snapshot_memory(merge->source, snapshot_id, &memory, error));
+    for (size_t i = 0; i < memory.owner_count; i++)
+        memory.owners[i].class_id = map_class(merge, memory.owners[i].class_id);
+    ok = ok && snapshot_writer_add_memory(writer, &memory, error);
+    process_memory_clear(&memory);
+    return ok;
+}
+
 static bool write_snapshot(struct merge *merge, struct snapshot *snapshot,
                            const struct class_stat *stats, size_t count, struct error *error)
 {
@@ -249,10 +261,11 @@ static bool write_snapshot(struct merge *merge, struct snapshot *snapshot,
     struct snapshot_writer *writer;
     if (!snapshot_writer_begin(merge->target, merge->target_id, &writer, error))
         return false;
-    if (snapshot->is_full && !(copy_objects(merge, snapshot, writer, error) &&
-                               copy_calls(merge, snapshot, writer, error) &&
-                               copy_live_samples(merge, snapshot, writer, error) &&
-                               copy_roots(merge, snapshot->snapshot_id, writer, error))) {
+    if (!copy_memory(merge, snapshot->snapshot_id, writer, error) ||
+        (snapshot->is_full && !(copy_objects(merge, snapshot, writer, error) &&
+                                copy_calls(merge, snapshot, writer, error) &&
+                                copy_live_samples(merge, snapshot, writer, error) &&
+                                copy_roots(merge, snapshot->snapshot_id, writer, error)))) {
         snapshot_writer_abandon(writer);
         return false;
     }

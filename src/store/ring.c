@@ -149,6 +149,8 @@ static bool trim(struct ring *ring, int64_t limit_bytes, struct error *error)
         return false;
     if (drop_oldest(ring, limit_bytes / 4 * 3, limit_bytes, error) &&
         drop_memory_snapshots(ring, limit_bytes, error) &&
+        store_execute(store, "DELETE FROM image_paths WHERE path NOT IN (SELECT path FROM images)",
+                      error) &&
         store_execute(store, "PRAGMA main.incremental_vacuum", error) && measure(ring, error))
         return store_commit(store, error);
     store_rollback(store);

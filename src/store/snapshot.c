@@ -22,6 +22,7 @@ struct column {
         .size = sizeof((struct snapshot_row *)0)->member                                           \
     }
 #define SUMMARY(kind, column) COLUMN(kind, column, snapshot.column)
+#define PROCESS(kind, column) COLUMN(kind, column, figures.column)
 
 /* The columns of format 1 come first, in the order of `snapshot_rows`, and never change. There,
  * `checksum` follows them. */
@@ -62,17 +63,35 @@ static const struct column columns[] = {
     SUMMARY(FIGURE, live_sample_count),
     COLUMN(FIGURE, live_samples_checksum, live_samples_checksum),
     SUMMARY(FLAG, has_values),
+    SUMMARY(FLAG, has_parts),
+    COLUMN(FIGURE, memory_checksum, memory_checksum),
+    PROCESS(FIGURE, thread_count),
+    PROCESS(FIGURE, assembly_count),
+    PROCESS(FIGURE, handle_count),
+    PROCESS(FIGURE, fd_count),
+    PROCESS(FIGURE, dynamic_assembly_count),
+    PROCESS(FIGURE, dynamic_method_count),
+    PROCESS(FIGURE, container_bytes),
+    PROCESS(FIGURE, container_anonymous_bytes),
+    PROCESS(FIGURE, container_file_bytes),
+    PROCESS(FIGURE, container_shared_bytes),
+    PROCESS(TEXT, malloc_note),
 };
 
 enum { FORMAT_1_COUNT = 30, COLUMN_COUNT = COUNT_OF(columns) };
 
-struct snapshot snapshot_blank(void)
+struct snapshot_row snapshot_row_blank(void)
 {
     struct snapshot_row row = {0};
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         if (columns[i].type == FIGURE)
             *(int64_t *)((char *)&row + columns[i].offset) = UNMEASURED;
-    return row.snapshot;
+    return row;
+}
+
+struct snapshot snapshot_blank(void)
+{
+    return snapshot_row_blank().snapshot;
 }
 
 static struct sql_value value_of(const struct snapshot_row *row, const struct column *column)
@@ -140,6 +159,10 @@ static int find_column(sqlite3_stmt *source, int index)
 {
     if (index < FORMAT_1_COUNT)
         return index;
+    /* Its place in a file of the newest format, whose `checksum` comes before it. */
+    if (index + 1 < sqlite3_column_count(source) &&
+        strcmp(sqlite3_column_name(source, index + 1), columns[index].name) == 0)
+        return index + 1;
     for (int position = FORMAT_1_COUNT + 1; position < sqlite3_column_count(source); position++)
         if (sqlite3_stricmp(sqlite3_column_name(source, position), columns[index].name) == 0)
             return position;
@@ -182,7 +205,7 @@ struct row_reading {
 static bool read_row(void *context, sqlite3_stmt *source, struct error *error)
 {
     const struct row_reading *reading = context;
-    struct snapshot_row row = {.snapshot = snapshot_blank(), .live_samples_checksum = UNMEASURED};
+    struct snapshot_row row = snapshot_row_blank();
     bool is_valid = true;
     for (int i = 0; i < COLUMN_COUNT; i++)
         is_valid &= read_column(source, i, &row);

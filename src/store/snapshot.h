@@ -21,6 +21,7 @@ struct snapshot {
     char note[256]; /* why a figure is missing */
     int64_t time_ns;
     bool is_full, after_full_gc, has_all_roots, has_strings, has_values;
+    bool has_parts;        /* of its resident memory; see store/process_memory.h */
     bool has_freed;        /* freed figures were measured, so an absent one is 0 */
     bool is_background_gc; /* the collection that it describes ran in the background */
     bool is_estimate;      /* per-class figures are scaled up from a sample of the objects */

@@ -38,6 +38,8 @@ struct snapshot_writer {
     uint32_t roots_checksum, chunks_checksum;
     bool has_live_samples;
     struct live_sample_sums live_samples;
+    struct process_figures figures;
+    int64_t memory_checksum, resident_bytes;
 };
 
 bool snapshot_writer_begin(struct store *store, int64_t recording_id,
@@ -56,6 +58,8 @@ bool snapshot_writer_begin(struct store *store, int64_t recording_id,
         return false;
     }
     (*writer)->store = store;
+    (*writer)->figures = snapshot_row_blank().figures;
+    (*writer)->memory_checksum = (*writer)->resident_bytes = UNMEASURED;
     (*writer)->recording_id = recording_id;
     (*writer)->snapshot_id = last_id < 1 ? 1 : last_id + 1;
     return true;
@@ -295,6 +299,17 @@ bool snapshot_writer_add_live_samples(struct snapshot_writer *writer,
     return true;
 }
 
+bool snapshot_writer_add_memory(struct snapshot_writer *writer, struct process_memory *memory,
+                                struct error *error)
+{
+    if (!process_memory_settle(memory, error))
+        return false;
+    writer->figures = memory->figures;
+    writer->resident_bytes = process_memory_total(memory);
+    return memory_rows_insert(writer->store, writer->snapshot_id, memory, &writer->memory_checksum,
+                              error);
+}
+
 struct call_writer snapshot_writer_calls(const struct snapshot_writer *writer)
 {
     return (struct call_writer){.store = writer->store, .snapshot_id = writer->snapshot_id};
@@ -329,6 +344,9 @@ static void fill_in(const struct snapshot_writer *writer, struct snapshot *snaps
     snapshot->ref_count = snapshot->is_full ? writer->ref_count : UNMEASURED;
     snapshot->live_sample_count =
         writer->has_live_samples ? writer->live_samples.count : UNMEASURED;
+    snapshot->has_parts = writer->resident_bytes != UNMEASURED;
+    if (snapshot->has_parts)
+        snapshot->working_set_bytes = writer->resident_bytes;
     /* A random UUID: version 4, variant 1. */
     sqlite3_randomness(sizeof snapshot->uuid, snapshot->uuid);
     snapshot->uuid[6] = (snapshot->uuid[6] & 0x0f) | 0x40;
@@ -342,7 +360,9 @@ static bool write_rest(struct snapshot_writer *writer, struct snapshot *snapshot
         return false;
     fill_in(writer, snapshot);
     struct snapshot_row row = {.roots_checksum = writer->roots_checksum,
-                               .chunks_checksum = writer->chunks_checksum};
+                               .chunks_checksum = writer->chunks_checksum,
+                               .memory_checksum = writer->memory_checksum,
+                               .figures = writer->figures};
     row.live_samples_checksum =
         writer->has_live_samples ? (int64_t)writer->live_samples.checksum : UNMEASURED;
     if (!census_write(writer->store, snapshot, stats, stat_count, &row.census_checksum, error))

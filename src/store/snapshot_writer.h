@@ -5,6 +5,7 @@
 #include "store/calls.h"
 #include "store/live_samples.h"
 #include "store/objects.h"
+#include "store/process_memory.h"
 
 struct snapshot_writer;
 
@@ -34,6 +35,10 @@ bool snapshot_writer_add_root(struct snapshot_writer *writer, const struct root 
 bool snapshot_writer_add_live_samples(struct snapshot_writer *writer,
                                       const struct live_sample *samples, size_t count,
                                       struct error *error);
+
+/* At most once. Settles `memory`; the sum of its parts becomes the snapshot's working set. */
+bool snapshot_writer_add_memory(struct snapshot_writer *writer, struct process_memory *memory,
+                                struct error *error);
 
 /* For the notes on its tasks and delegates. */
 struct call_writer snapshot_writer_calls(const struct snapshot_writer *writer);

@@ -38,6 +38,16 @@ static bool check_live_samples(struct store *store, int64_t snapshot_id, struct 
     return ok;
 }
 
+static bool check_memory(struct store *store, const struct snapshot_row *row, struct error *error)
+{
+    struct process_memory memory;
+    if (row->memory_checksum == UNMEASURED)
+        return true;
+    bool ok = memory_rows_read(store, row, &memory, error);
+    process_memory_clear(&memory);
+    return ok;
+}
+
 static bool add_snapshot(void *context, const struct snapshot_row *row, struct error *error)
 {
     struct census_check *check = context;
@@ -54,8 +64,9 @@ static bool add_snapshot(void *context, const struct snapshot_row *row, struct e
               snapshot_roots(check->store, snapshot->snapshot_id, &roots, &root_count, error);
     check->root_count += (int64_t)root_count;
     free(roots);
-    return ok && (snapshot->live_sample_count == UNMEASURED ||
-                  check_live_samples(check->store, snapshot->snapshot_id, error));
+    return ok && check_memory(check->store, row, error) &&
+           (snapshot->live_sample_count == UNMEASURED ||
+            check_live_samples(check->store, snapshot->snapshot_id, error));
 }
 
 static int compare_sums(const void *left, const void *right)
@@ -225,7 +236,7 @@ static int note_table(void *context, int action, const char *table, const char *
     if (action != SQLITE_READ || !table)
         return SQLITE_OK;
     if (strcmp(table, "class_changes") == 0 || strcmp(table, "root_rows") == 0 ||
-        strcmp(table, "live_samples") == 0)
+        strcmp(table, "live_samples") == 0 || strcmp(table, "memory_rows") == 0)
         store->touched_parts |= PART_SNAPSHOTS;
     for (const struct recording_table *known = recording_tables; known->name; known++)
         if (known->sealed_columns && strcmp(table, known->name) == 0)

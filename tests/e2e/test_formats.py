@@ -81,6 +81,38 @@ def test_a_file_of_each_version_is_as_whole_after_a_merge(heapdb, file):
     assert_is_whole(heapdb, "merged.heapdb")
 
 
+def test_the_memory_of_a_process_survives_a_merge_and_an_export(heapdb):
+    names = ["objects", "gc free", "gc bookkeeping", "malloc", "malloc used", "malloc free", "jit code", "loader heaps",
+             "stacks", "images", "other"]
+    expected = {
+        "part, resident_bytes FROM memory": {(name, i << 30) for i, name in enumerate(names, 1) if name != "malloc"},
+        "count, kind FROM gc_handles": set(enumerate(["weak", "weak long", "strong", "pinned", "ref counted", "dependent", "other"], 10)),
+        "count, kind FROM open_files": set(enumerate(["file", "socket", "pipe", "other"], 20)),
+        "path, resident_bytes FROM images": {("/app/Rare.dll", 8192)},
+        "size, count, unowned_count FROM malloc_sizes": {(48, 9, 2)},
+        "class, count, bytes FROM native_owners": {("Rare", 7, 336)},
+        "working_set_bytes, thread_count, handle_count, fd_count, container_bytes, malloc_note FROM (SELECT * FROM snapshots WHERE has_parts)":
+            {(62 << 30, 1, 91, 86, 99, "one arena")},
+    }
+    rare = "SELECT max(snapshot_id) FROM snapshots WHERE stored_object_count = 7"
+    heapdb("merge", released(1), released(2), "-o", "merged.heapdb")
+    heapdb("export", f"merged.heapdb@{heapdb.value('merged.heapdb', rare)}", "--to", "sqlite", "-o", "plain.db")
+    with closing(sqlite3.connect(heapdb.folder / "plain.db")) as plain:
+        for selection, answer in expected.items():
+            query = f"SELECT {selection} WHERE snapshot_id = ({rare})"
+            assert set(rows(heapdb, "merged.heapdb", query)) == set(plain.execute(query)) == answer
+            assert rows(heapdb, released(1), query) == []
+
+
+@pytest.mark.parametrize("damage", ["UPDATE memory_rows SET figure = figure + 1", "DELETE FROM memory_rows WHERE list = 5",
+                                    "UPDATE image_paths SET path = path || 'x'"])
+def test_damaged_figures_of_memory_are_refused(heapdb, damage):
+    file = shutil.copy(released(2), heapdb.folder)
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute(damage)
+    assert "memory figures" in heapdb.error("sql", file, "SELECT * FROM images")
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_reading_shows_the_newest_columns_and_changes_nothing(heapdb, version):
     file = shutil.copy(released(version), heapdb.folder / "old.heapdb")

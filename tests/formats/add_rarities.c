@@ -1,5 +1,6 @@
 /* Appends a recording with what a small real program does not give, or not without its paths:
- * strings, the highest addresses, every kind of root and slot, limits, and unknown live figures. */
+ * strings, the highest addresses, every kind of root and slot, limits, a walk of malloc's heap,
+ * and unknown live figures. */
 #include <stdio.h>
 
 #include "store/classes.h"
@@ -24,6 +25,26 @@ static bool add_objects(struct snapshot_writer *writer, uint32_t class_id, struc
     return ok;
 }
 
+static bool add_memory(struct snapshot_writer *writer, uint32_t class_id, struct error *error)
+{
+    struct process_memory memory = process_memory_blank();
+    for (int64_t i = 0; i < MEMORY_PART_COUNT; i++)
+        memory.parts[i] = (i + 1) << 30;
+    memory.parts[MEMORY_MALLOC] = UNMEASURED;
+    for (int i = 0; i < GC_HANDLE_KIND_COUNT; i++)
+        memory.handles[i] = 10 + i;
+    for (int i = 0; i < OPEN_FILE_KIND_COUNT; i++)
+        memory.open_files[i] = 20 + i;
+    memory.figures =
+        (struct process_figures){1, 2, UNMEASURED, UNMEASURED, 3, 4, 99, 5, 6, 7, "one arena"};
+    bool ok = process_memory_add_image(&memory, "/app/Rare.dll", 8192, error) &&
+              process_memory_add_size(&memory, (struct malloc_size){48, 9, 2}, error) &&
+              process_memory_add_owner(&memory, (struct native_owner){class_id, 7, 336}, error) &&
+              snapshot_writer_add_memory(writer, &memory, error);
+    process_memory_clear(&memory);
+    return ok;
+}
+
 static bool add_recording(struct store *store, struct error *error)
 {
     int64_t id;
@@ -39,7 +60,7 @@ static bool add_recording(struct store *store, struct error *error)
            class_intern(store, &(struct class_name){"Rare", "Rare.dll", "Plugin", 1},
                         &live.class_id, error) &&
            snapshot_writer_begin(store, id, &writer, error) &&
-           add_objects(writer, live.class_id, error) &&
+           add_objects(writer, live.class_id, error) && add_memory(writer, live.class_id, error) &&
            snapshot_writer_commit(writer, &full, &live, 1, error) &&
            snapshot_writer_begin(store, id, &writer, error) &&
            snapshot_writer_commit(
