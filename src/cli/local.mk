@@ -14,6 +14,7 @@ command_sources += \
 	src/cli/inspect.c \
 	src/cli/leaks.c \
 	src/cli/list.c \
+	src/cli/memory.c \
 	src/cli/merge.c \
 	src/cli/paths.c \
 	src/cli/ps.c \

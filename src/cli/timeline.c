@@ -63,9 +63,10 @@ const struct command timeline_command = {
     .usage = "FILE [OPTION]...",
     .description =
         "Shows the heap's size, what each collection freed, the process's working set,\n"
-        "and how long heapdb paused it. On a terminal it adds sparklines. A table of more\n"
-        "than 60 snapshots is summed up in about 30 rows, unless --top is given; CSV and\n"
-        "JSON have every snapshot. The file may still be recording.",
+        "and how long heapdb paused it. On a terminal it adds sparklines, also for each\n"
+        "part of the working set. A table of more than 60 snapshots is summed up in about\n"
+        "30 rows, unless --top is given; CSV and JSON have every snapshot, with its parts.\n"
+        "The file may still be recording.",
     .examples = "heapdb timeline shop.heapdb\n"
                 "# do orders pile up in the last ten minutes?\n"
                 "heapdb timeline shop.heapdb --class Shop.Order --since 10m\n"

@@ -246,11 +246,12 @@ static void explain(FILE *out, const struct comparison *comparison,
     else
         console_paragraph(out, "Note: %s; %s.", remark, garbage_cure(comparison));
     if (before->working_set_bytes != UNMEASURED && after->working_set_bytes != UNMEASURED)
-        console_paragraph(out,
-                          "The working set, which also has free space and native memory, went "
-                          "from %s to %s.",
-                          units_size(before->working_set_bytes).text,
-                          units_size(after->working_set_bytes).text);
+        console_paragraph(
+            out,
+            "The working set, which also has GC free space and native memory, went "
+            "from %s to %s%s.",
+            units_size(before->working_set_bytes).text, units_size(after->working_set_bytes).text,
+            before->has_parts && after->has_parts ? "; 'heapdb memory' shows each part" : "");
 }
 
 /* Unasked, garbage is looked for only where that is quick, and a failure to find it is no error. */

@@ -16,6 +16,9 @@ core_sources += \
 	src/report/leak_report.c src/report/leak_report.h \
 	src/report/leak_words.c src/report/leak_words.h \
 	src/report/live_allocations.c \
+	src/report/memory_lines.c src/report/memory_lines.h \
+	src/report/memory_report.c src/report/memory_report.h \
+	src/report/memory_table.c src/report/memory_table.h \
 	src/report/object_report.c src/report/object_report.h \
 	src/report/object_values.c src/report/object_values.h \
 	src/report/object_view.c src/report/object_view.h \

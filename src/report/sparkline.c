@@ -3,7 +3,7 @@
 #include "base/console.h"
 #include "base/units.h"
 
-enum { LEVELS = 8, TITLE_WIDTH = 12, RANGE_WIDTH = 23, FEWEST_CELLS = 8, MOST_CELLS = 100 };
+enum { LEVELS = 8, TITLE_WIDTH = 17, RANGE_WIDTH = 23, FEWEST_CELLS = 8, MOST_CELLS = 100 };
 
 static int64_t cell_value(enum sparkline_kind kind, const int64_t *bytes, size_t first, size_t end)
 {

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "report/class_rows.h"
 #include "report/provenance.h"
+#include "store/process_memory.h"
 
 enum {
     LIVE_BYTES,
@@ -182,25 +183,29 @@ static void explain_counted(FILE *out, const struct snapshot *snapshot,
                                                    : provenance_garbage_cure(provenance, snapshot));
 }
 
-static void explain_left_out(FILE *out, const struct snapshot *snapshot)
+static void explain_left_out(FILE *out, const struct snapshot *snapshot, int64_t gc_free_bytes)
 {
-    char free_space[48] = "", working_set[80] = "";
-    if (snapshot->free_bytes != UNMEASURED)
-        snprintf(free_space, sizeof free_space, " (%s)", units_size(snapshot->free_bytes).text);
+    char free_space[48] = "", working_set[80] = "", gaps[80] = "";
+    if (gc_free_bytes != UNMEASURED)
+        snprintf(free_space, sizeof free_space, " (%s)", units_size(gc_free_bytes).text);
     if (snapshot->working_set_bytes != UNMEASURED)
         snprintf(working_set, sizeof working_set, "; the process's working set was %s",
                  units_size(snapshot->working_set_bytes).text);
-    console_paragraph(out, "Left out: free space in the GC heap%s and native memory%s.", free_space,
-                      working_set);
+    if (snapshot->free_bytes != UNMEASURED)
+        snprintf(gaps, sizeof gaps, " The gaps between objects come to %s.",
+                 units_size(snapshot->free_bytes).text);
+    console_paragraph(out, "Left out: free space in the GC heap%s and native memory%s%s.%s",
+                      free_space, working_set,
+                      snapshot->has_parts ? ", which 'heapdb memory' explains" : "", gaps);
 }
 
 static void explain(FILE *out, const struct snapshot *snapshot, const struct provenance *provenance,
-                    const struct garbage *garbage)
+                    const struct garbage *garbage, int64_t gc_free_bytes)
 {
     fputc('\n', out);
     explain_counted(out, snapshot, provenance, garbage);
     if (snapshot->total_bytes != UNMEASURED)
-        explain_left_out(out, snapshot);
+        explain_left_out(out, snapshot, gc_free_bytes);
     if (snapshot->has_freed && snapshot->gc_generation != UNMEASURED)
         console_paragraph(out, "Freed: what this one %sgeneration %d collection reclaimed.",
                           snapshot->is_background_gc ? "background " : "",
@@ -217,13 +222,17 @@ static bool print(FILE *out, struct store *store, const struct snapshot *snapsho
     if (options->format != FORMAT_TABLE)
         return print_rows(out, snapshot, knows_garbage, rows, options, error);
     struct provenance provenance;
-    if (!provenance_load(store, snapshot->recording_id, &provenance, error))
+    struct process_memory memory;
+    if (!provenance_load(store, snapshot->recording_id, &provenance, error) ||
+        !snapshot_memory(store, snapshot->snapshot_id, &memory, error))
         return false;
+    int64_t gc_free_bytes = snapshot_gc_free_bytes(snapshot, &memory);
+    process_memory_clear(&memory);
     provenance_print_title(out, "", store, snapshot, &provenance);
     fputc('\n', out);
     if (!print_rows(out, snapshot, knows_garbage, rows, options, error))
         return false;
-    explain(out, snapshot, &provenance, garbage);
+    explain(out, snapshot, &provenance, garbage, gc_free_bytes);
     return true;
 }
 

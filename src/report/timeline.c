@@ -8,6 +8,7 @@
 #include "base/console.h"
 #include "base/units.h"
 #include "report/class_rows.h"
+#include "report/memory_lines.h"
 #include "report/provenance.h"
 #include "report/sparkline.h"
 #include "store/census_sweep.h"
@@ -15,8 +16,12 @@
 enum { MOST_SINGLE_ROWS = 60, GROUPS = 30, WIDTH_FOR_ALL_COLUMNS = 110 };
 #define DAY_NS (INT64_C(86400) * 1000000000)
 
+/* A snapshot's parts of memory, and then these. */
+enum { THREADS = MEMORY_PART_COUNT, ASSEMBLIES, HANDLES, DESCRIPTORS, PROCESS_FIGURE_COUNT };
+
 struct point {
     const struct snapshot *snapshot;
+    int64_t *process_figures; /* NULL when it has no parts */
     int64_t unix_ns, pid;
     bool starts_process; /* another than that of the point before */
 };
@@ -29,7 +34,34 @@ struct timeline {
     struct provenance first_process;
     enum time_style time_style;
     bool has_several_processes, has_freed, has_collections, has_labels, has_estimates;
+    bool has_parts, has_unsplit_malloc;
 };
+
+static bool load_parts(struct timeline *timeline, struct store *store, struct point *point,
+                       struct error *error)
+{
+    struct process_memory memory;
+    int64_t *figures = point->process_figures = calloc(PROCESS_FIGURE_COUNT, sizeof *figures);
+    if (!figures)
+        return error_no_memory(error);
+    if (!snapshot_memory_unless_dropped(store, point->snapshot->snapshot_id, &memory, error))
+        return false;
+    for (enum memory_part part = 0; part < MEMORY_PART_COUNT; part++)
+        figures[part] = process_memory_part(&memory, part);
+    figures[THREADS] = memory.figures.thread_count;
+    figures[ASSEMBLIES] = memory.figures.assembly_count;
+    figures[HANDLES] = memory.figures.handle_count;
+    figures[DESCRIPTORS] = memory.figures.fd_count;
+    timeline->has_parts = true;
+    timeline->has_unsplit_malloc |= memory.parts[MEMORY_MALLOC] != UNMEASURED;
+    process_memory_clear(&memory);
+    return true;
+}
+
+static int64_t process_figure_of(const struct point *point, int figure)
+{
+    return point->process_figures ? point->process_figures[figure] : UNMEASURED;
+}
 
 static bool load_points(struct timeline *timeline, struct store *store,
                         struct snapshot *const *snapshots, struct error *error)
@@ -55,6 +87,8 @@ static bool load_points(struct timeline *timeline, struct store *store,
         timeline->has_collections |= snapshot->gc_generation >= 0 || snapshot->after_full_gc;
         timeline->has_labels |= snapshot->label[0] != '\0';
         timeline->has_estimates |= snapshot->is_estimate;
+        if (snapshot->has_parts && !load_parts(timeline, store, point, error))
+            return false;
     }
     bool is_one_day = timeline->points[0].unix_ns / DAY_NS ==
                       timeline->points[timeline->count - 1].unix_ns / DAY_NS;
@@ -86,6 +120,21 @@ static bool print_single_rows(const struct timeline *timeline, struct error *err
         {"pause_ns", is_wide || !has_glob ? "Pause" : NULL, COLUMN_DURATION},
         {"label", timeline->has_labels ? "Label" : NULL, COLUMN_NAME},
         {"is_estimate", NULL, COLUMN_FLAG},
+        {"objects_bytes", NULL, COLUMN_BYTES},
+        {"gc_free_bytes", NULL, COLUMN_BYTES},
+        {"gc_bookkeeping_bytes", NULL, COLUMN_BYTES},
+        {"malloc_bytes", NULL, COLUMN_BYTES},
+        {"malloc_used_bytes", NULL, COLUMN_BYTES},
+        {"malloc_free_bytes", NULL, COLUMN_BYTES},
+        {"jit_code_bytes", NULL, COLUMN_BYTES},
+        {"loader_heaps_bytes", NULL, COLUMN_BYTES},
+        {"stacks_bytes", NULL, COLUMN_BYTES},
+        {"images_bytes", NULL, COLUMN_BYTES},
+        {"other_bytes", NULL, COLUMN_BYTES},
+        {"thread_count", NULL, COLUMN_COUNT},
+        {"assembly_count", NULL, COLUMN_COUNT},
+        {"handle_count", NULL, COLUMN_COUNT},
+        {"fd_count", NULL, COLUMN_COUNT},
     };
     enum table_format format = timeline->options->format;
     struct table *table = table_begin(timeline->out, format, columns, COUNT_OF(columns));
@@ -114,6 +163,8 @@ static bool print_single_rows(const struct timeline *timeline, struct error *err
         table_measured(table, snapshot->pause_ns);
         table_text(table, snapshot->label[0] ? snapshot->label : NULL);
         table_integer(table, snapshot->is_estimate);
+        for (int figure = 0; figure < PROCESS_FIGURE_COUNT; figure++)
+            table_measured(table, process_figure_of(point, figure));
     }
     return table_end(table, error);
 }
@@ -216,6 +267,22 @@ static void print_sparkline(const struct timeline *timeline, const char *title, 
     free(bytes);
 }
 
+static void print_part_sparklines(const struct timeline *timeline)
+{
+    int64_t *bytes = calloc(timeline->count, sizeof *bytes);
+    for (enum memory_part part = 0; bytes && part < MEMORY_PART_COUNT; part++) {
+        if (!memory_part_is_shown(part, !timeline->has_unsplit_malloc))
+            continue;
+        char title[32];
+        snprintf(title, sizeof title, "  %s", memory_part_name(part));
+        for (size_t i = 0; i < timeline->count; i++)
+            bytes[i] = process_figure_of(&timeline->points[i], (int)part);
+        sparkline_print(timeline->out, title, SPARKLINE_PEAKS, bytes, timeline->count,
+                        console_width(timeline->out));
+    }
+    free(bytes);
+}
+
 static void print_title(const struct timeline *timeline, const struct store *store)
 {
     FILE *out = timeline->out;
@@ -249,6 +316,8 @@ static void print_remarks(const struct timeline *timeline)
         console_paragraph(timeline->out, "Sizes may include garbage, except after a full GC.");
     else
         console_paragraph(timeline->out, "Each snapshot is after a full GC, without garbage.");
+    if (timeline->has_parts && !timeline->options->class_glob)
+        console_paragraph(timeline->out, "'heapdb memory' splits the working set into its parts.");
     if (timeline->has_estimates)
         console_paragraph(timeline->out, "Some figures are estimates; 'heapdb list' shows which.");
     if (gaps > 0)
@@ -301,6 +370,8 @@ static bool print_for_people(struct timeline *timeline, const struct store *stor
                         FIGURE(total_bytes));
         print_sparkline(timeline, "Freed", FIGURE(freed_bytes));
         print_sparkline(timeline, "Working set", FIGURE(working_set_bytes));
+        if (timeline->has_parts && !timeline->options->class_glob)
+            print_part_sparklines(timeline);
     }
     return true;
 }
@@ -331,6 +402,8 @@ bool timeline_print(FILE *out, struct store *store, struct snapshot *const *snap
                 load_points(&timeline, store, snapshots, error) &&
                 (options->format == FORMAT_TABLE ? print_for_people(&timeline, store, error)
                                                  : print_single_rows(&timeline, error));
+    for (size_t i = 0; i < count; i++)
+        free(timeline.points[i].process_figures);
     free(timeline.points);
     return done;
 }

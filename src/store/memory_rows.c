@@ -169,3 +169,13 @@ bool snapshot_memory(struct store *store, int64_t snapshot_id, struct process_me
     return snapshot_row_get(store, snapshot_id, &row, error) &&
            memory_rows_read(store, &row, memory, error);
 }
+
+bool snapshot_memory_unless_dropped(struct store *store, int64_t snapshot_id,
+                                    struct process_memory *memory, struct error *error)
+{
+    int64_t count;
+    return snapshot_memory(store, snapshot_id, memory, error) ||
+           (store_number(store, "SELECT count(*) FROM main.snapshot_rows WHERE snapshot_id = ?1",
+                         VALUES(sql_integer(snapshot_id)), &count, error) &&
+            count == 0);
+}

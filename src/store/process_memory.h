@@ -80,6 +80,10 @@ bool process_memory_settle(struct process_memory *memory, struct error *error);
 bool snapshot_memory(struct store *store, int64_t snapshot_id, struct process_memory *memory,
                      struct error *error);
 
+/* The same, but blank too for a snapshot that a ring has dropped since it was listed. */
+bool snapshot_memory_unless_dropped(struct store *store, int64_t snapshot_id,
+                                    struct process_memory *memory, struct error *error);
+
 /* The sum of the parts, which is the snapshot's `working_set_bytes`. */
 int64_t process_memory_total(const struct process_memory *memory);
 /* `parts[part]`, but MEMORY_MALLOC is the total also where it is stored as used and free. */

@@ -4,6 +4,7 @@
  *   meta       KEY  VALUE
  *   class      NAME  MODULE  LOAD_CONTEXT           numbered from 0 in their order
  *   stat       CLASS  COUNT  BYTES  FREED  BYTES    holds until it is given again
+ *   memory     LIST  ITEM  FIGURE  SECOND_FIGURE    for the next snapshot; see `add_memory`
  *   snapshot   TIME_NS  LABEL  GENERATION  WORKING_SET    a generation of -1 is no collection
  *   end        ENDED_BY
  *
@@ -23,6 +24,7 @@ struct maker {
     int64_t recording_id;
     struct class_stat stats[MOST_CLASSES];
     size_t class_count;
+    struct process_memory memory;
     const char *texts[MOST_FIELDS];
     int64_t numbers[MOST_FIELDS];
 };
@@ -48,6 +50,42 @@ static void split(struct maker *maker, char *line)
     }
 }
 
+static bool set_figure(int64_t *figures, size_t count, const int64_t *numbers, struct error *error)
+{
+    if ((size_t)numbers[2] >= count)
+        return error_set(error, "there is no such item");
+    figures[numbers[2]] = numbers[3];
+    return true;
+}
+
+static bool add_memory(struct maker *maker, struct error *error)
+{
+    struct process_memory *memory = &maker->memory;
+    struct process_figures *figures = &memory->figures;
+    const char *list = maker->texts[1] ? maker->texts[1] : "";
+    const int64_t *numbers = maker->numbers;
+    if (strcmp(list, "part") == 0)
+        return set_figure(memory->parts, MEMORY_PART_COUNT, numbers, error);
+    if (strcmp(list, "handles") == 0)
+        return set_figure(memory->handles, GC_HANDLE_KIND_COUNT, numbers, error);
+    if (strcmp(list, "image") == 0)
+        return process_memory_add_image(memory, maker->texts[2], numbers[3], error);
+    if (strcmp(list, "size") == 0)
+        return process_memory_add_size(
+            memory, (struct malloc_size){numbers[2], numbers[3], numbers[4]}, error);
+    if (strcmp(list, "owner") == 0 && (size_t)numbers[2] < maker->class_count) {
+        struct native_owner owner = {maker->stats[numbers[2]].class_id, numbers[3], numbers[4]};
+        return process_memory_add_owner(memory, owner, error);
+    }
+    if (strcmp(list, "container") != 0)
+        return error_set(error, "there is no list '%s'", list);
+    figures->container_bytes = numbers[2];
+    figures->container_anonymous_bytes = numbers[3];
+    figures->container_file_bytes = numbers[4];
+    figures->container_shared_bytes = numbers[5];
+    return true;
+}
+
 static bool write_snapshot(struct maker *maker, struct error *error)
 {
     struct snapshot snapshot = snapshot_blank();
@@ -60,8 +98,11 @@ static bool write_snapshot(struct maker *maker, struct error *error)
     snapshot.pause_ns = 1500000;
     snprintf(snapshot.trigger, sizeof snapshot.trigger, snapshot.has_freed ? "gc" : "collect");
     struct snapshot_writer *writer;
-    return snapshot_writer_begin(maker->store, maker->recording_id, &writer, error) &&
-           snapshot_writer_commit(writer, &snapshot, maker->stats, maker->class_count, error);
+    bool ok = snapshot_writer_begin(maker->store, maker->recording_id, &writer, error) &&
+              snapshot_writer_add_memory(writer, &maker->memory, error) &&
+              snapshot_writer_commit(writer, &snapshot, maker->stats, maker->class_count, error);
+    process_memory_clear(&maker->memory);
+    return ok;
 }
 
 static bool obey(struct maker *maker, struct error *error)
@@ -84,6 +125,8 @@ static bool obey(struct maker *maker, struct error *error)
         *stat = (struct class_stat){stat->class_id, numbers[2], numbers[3], numbers[4], numbers[5]};
         return true;
     }
+    if (strcmp(word, "memory") == 0)
+        return add_memory(maker, error);
     if (strcmp(word, "snapshot") == 0)
         return write_snapshot(maker, error);
     if (strcmp(word, "end") == 0)
@@ -94,6 +137,7 @@ static bool obey(struct maker *maker, struct error *error)
 int main(int word_count, char **words)
 {
     static struct maker maker;
+    maker.memory = process_memory_blank();
     struct error error = {.message = "usage: make-recording FILE"};
     bool done = word_count == 2 && store_open(words[1], STORE_APPEND, &maker.store, &error) &&
                 store_begin(maker.store, &error);

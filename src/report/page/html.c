@@ -75,8 +75,9 @@ static bool write_data(const struct html_input *input, FILE *out, struct error *
         const char *key;
         bool (*write)(struct json *json, const struct html_input *input, struct error *error);
     } parts[] = {
-        {"about", write_about}, {"timeline", html_timeline}, {"classes", html_classes},
-        {"leaks", html_leaks},  {"retained", html_retained}, {"allocations", html_allocations},
+        {"about", write_about},  {"timeline", html_timeline}, {"classes", html_classes},
+        {"leaks", html_leaks},   {"retained", html_retained}, {"allocations", html_allocations},
+        {"memory", html_memory},
     };
     struct json json = {.out = out};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

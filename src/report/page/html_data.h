@@ -12,8 +12,9 @@ enum {
     SHARE_OF_A_TREE = 500 * 1000,
     SHARE_OF_SUSPECTS = 200 * 1000,
     SHARE_OF_METADATA = 50 * 1000,
-    /* These bound the snapshots' own rows to about 500 kB. */
+    /* These bound the snapshots' own rows to about 600 kB. */
     MAX_TIMELINE_POINTS = 2000,
+    MAX_MEMORY_POINTS = 500,
     MAX_CLASS_TABLES = 250,
 };
 
@@ -34,6 +35,7 @@ void json_measured(struct json *json, const char *before, int64_t value);
 size_t html_thin(const struct html_input *input, size_t *indexes, size_t count, size_t limit);
 void html_snapshot(struct json *json, const struct html_input *input, size_t index);
 bool html_timeline(struct json *json, const struct html_input *input, struct error *error);
+bool html_memory(struct json *json, const struct html_input *input, struct error *error);
 bool html_classes(struct json *json, const struct html_input *input, struct error *error);
 bool html_leaks(struct json *json, const struct html_input *input, struct error *error);
 bool html_retained(struct json *json, const struct html_input *input, struct error *error);

@@ -4,6 +4,7 @@ core_sources += \
 	src/report/page/html_data.h \
 	src/report/page/html_json.c \
 	src/report/page/html_leaks.c \
+	src/report/page/html_memory.c \
 	src/report/page/html_timeline.c \
 	src/report/page/html_trees.c
 
@@ -14,6 +15,7 @@ unit_suite_sources += tests/unit/html_test.c
 page_scripts = \
 	src/report/page/parts.js \
 	src/report/page/timeline.js \
+	src/report/page/memory.js \
 	src/report/page/leaks.js \
 	src/report/page/trees.js \
 	src/report/page/classes.js \

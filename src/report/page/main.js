@@ -40,6 +40,7 @@ function footer() {
 
 const views = [
     ["timeline", "Timeline", timelineView],
+    ["memory", "Memory by part", memoryView],
     ["leaks", "Leak suspects", leaksView],
     ["retained", "Retained size", retainedView],
     ["classes", "Classes", classesView],
