@@ -25,7 +25,7 @@ static const struct listing_names {
 } listing_names[LISTING_COUNT] = {
     [LISTING_PARTS] = {"part", "Part", .bytes = FIGURE("Resident", "resident_bytes"),
                        .has_meanings = true},
-    [LISTING_CONTAINER] = {"name", "Beside it", .bytes = FIGURE("Size", "bytes"),
+    [LISTING_CONTAINER] = {"name", "Container, limits", .bytes = FIGURE("Size", "bytes"),
                            .has_meanings = true},
     [LISTING_COUNTS] = {"name", "Of", .count = FIGURE("Count", "count")},
     [LISTING_IMAGES] = {"path", "Largest images", .bytes = FIGURE("Resident", "resident_bytes"),

@@ -116,7 +116,7 @@ def test_snapshots_without_live_figures_are_skipped_with_a_notice(heapdb):
     assert pick(rows, "live_count", "freed_count") == [(1, None), (2, None), (None, 4)]
 
 
-@pytest.mark.parametrize("command", ["info", "list", "report", "diff", "timeline", "sql"])
+@pytest.mark.parametrize("command", ["info", "list", "report", "diff", "timeline", "memory", "sql"])
 def test_a_bad_file_gets_one_line_and_is_left_alone(heapdb, shop, command):
     (heapdb.folder / "notes.txt").write_text("not a recording\n" * 100)
     shutil.copy(heapdb.folder / FILE, heapdb.folder / "new.heapdb")
