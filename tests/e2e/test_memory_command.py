@@ -93,8 +93,13 @@ def test_a_file_shows_the_change_from_its_first_parts_to_its_last(heapdb, shop):
     def only(listing, *keys):
         return pick(heapdb.rows("memory", FILE, "--only", listing), *keys)
 
-    assert only("images", "path", "resident_bytes_delta") == [(HOSTILE_PATH, None), ("/app/a.so", MIB)]
-    assert only("owners", "class", "count_delta", "bytes", "is_estimate") == [("Shop.Handle", 48, 40 * MIB, 1)]
+    assert only("images", "path", "resident_bytes_delta") == [
+        (HOSTILE_PATH, None),
+        ("/app/a.so", MIB),
+    ]
+    assert only("owners", "class", "count_delta", "bytes", "is_estimate") == [
+        ("Shop.Handle", 48, 40 * MIB, 1)
+    ]
     assert only("sizes", "size", "count", "unowned_count") == [(4096, 300, 50), (32, 1000, None)]
     assert ("strong handles", 7, 9) in only("counts", "name", "count_before", "count")
 
@@ -136,7 +141,9 @@ def test_altered_parts_are_refused(heapdb, shop):
 
 
 def test_the_timeline_has_the_parts_and_report_the_same_free_space(heapdb, shop, terminal):  # noqa: F811
-    assert pick(heapdb.rows("timeline", FILE), "gc_free_bytes", "malloc_bytes", "malloc_free_bytes") == [
+    assert pick(
+        heapdb.rows("timeline", FILE), "gc_free_bytes", "malloc_bytes", "malloc_free_bytes"
+    ) == [
         (None, None, None),
         (5 * MIB, 20 * MIB, 4 * MIB),
         (5 * MIB, 30 * MIB, None),
@@ -146,7 +153,9 @@ def test_the_timeline_has_the_parts_and_report_the_same_free_space(heapdb, shop,
     assert malloc.split() == ["malloc", "▁▂█", "20.0", "MiB", "to", "70.0", "MiB"]
     assert "free space in the GC heap (7.0 MiB)" in heapdb("report", FILE).stdout
     for operand in (FILE, f"{FILE}@4"):
-        assert not any("…" in line or len(line) > 78 for line in terminal.run("memory", operand)[3:-4])
+        assert not any(
+            "…" in line or len(line) > 78 for line in terminal.run("memory", operand)[3:-4]
+        )
 
 
 def test_the_page_stacks_the_parts(heapdb, shop):

@@ -52,6 +52,7 @@ function partsTable() {
     });
     const swatch = row => element("span.swatch", {style: `--colour: ${partColour(row)}`}, row.name);
     const changes = first !== last;
+    /** @type {Table & {element?: HTMLElement}} */
     const table = new Table(changes ? "change" : "after", rows.length);
     table.show([
         {key: "name", heading: "Part", style: "text", cell: swatch},
