@@ -35,6 +35,7 @@ install_test_packages() {
     install_build_packages libcunit1-dev python3-pytest python3-pytest-xdist sqlite3 \
         mono-devel mono-utils libmono-profiler libmono-2.0-dev node-d3 chromium \
         protobuf-compiler golang-github-google-pprof-dev \
+        libjemalloc2 libtcmalloc-minimal4 \
         tmux zsh man-db groff-base locales util-linux mount "$@"
 }
 

@@ -6,6 +6,7 @@
 #include "agent/channel.h"
 #include "agent/farewell.h"
 #include "agent/followed.h"
+#include "agent/malloc/survey.h"
 #include "agent/session.h"
 
 enum { TICK_MS = 10, CALM_TICK_MS = 100, CALM_NEWS_BYTES = 4 << 10, BRIEF_IDLE_MS = 10000 };
@@ -83,6 +84,9 @@ static bool check_walk(struct session *session, const struct walk *walk)
 
 static bool send_snapshot(struct session *session, struct walk *walk)
 {
+    if (walk->malloc_survey &&
+        !(session_send_names(session) && malloc_survey_send(walk->malloc_survey, session)))
+        return false;
     struct wire_summary *summary = &walk->summary;
     summary->flags |= walk->request.flags & TAKE_FULL ? SUMMARY_FULL : 0;
     summary->flags |= walk->request.flags & TAKE_STRINGS ? SUMMARY_STRINGS : 0;
@@ -102,6 +106,8 @@ static bool send_snapshot(struct session *session, struct walk *walk)
 
 static bool try_snapshot(struct session *session, struct walk *walk)
 {
+    if (walk->request.flags & TAKE_NATIVE && !(walk->malloc_survey = malloc_survey_open()))
+        return session_fail_for_memory(session);
     followed_hold(walk);
     session->wants_values = walk->request.flags & TAKE_VALUES;
     bool taken = session->runtime->take(session, walk);
@@ -116,6 +122,8 @@ static bool try_snapshot(struct session *session, struct walk *walk)
         naming_want_values(&session->naming);
     taken = check_walk(session, walk) && taken;
     session_drain_walk(session, walk, taken);
+    if (taken && walk->malloc_survey)
+        malloc_survey_complete(walk->malloc_survey, session, &walk->request);
     if (walk->summary.working_set_bytes < 0)
         walk->summary.working_set_bytes = agent_working_set();
     return taken && send_snapshot(session, walk);
@@ -138,6 +146,7 @@ static bool take_snapshot(struct session *session, struct take_request *request)
         bool is_open = walk_open(&walk, session->classes, session->socket, request);
         bool taken = is_open ? try_snapshot(session, &walk) : session_fail_for_memory(session);
         bool tries_again = is_open && !taken && start_over(session, &walk, request);
+        malloc_survey_close(walk.malloc_survey);
         walk_close(&walk);
         if (!tries_again)
             return taken;

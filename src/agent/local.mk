@@ -2,6 +2,7 @@ agent_sources += \
 	src/agent/call_notes.c src/agent/call_notes.h \
 	src/agent/channel.c src/agent/channel.h \
 	src/agent/checkpoints.c src/agent/checkpoints.h \
+	src/agent/child.c src/agent/child.h \
 	src/agent/class_table.c src/agent/class_table.h \
 	src/agent/commands.c \
 	src/agent/digest.c src/agent/digest.h \
@@ -26,6 +27,8 @@ agent_sources += \
 	src/agent/walk.c src/agent/walk.h \
 	src/agent/walk_values.c src/agent/walk_values.h \
 	src/agent/word_packer.c src/agent/word_packer.h
+
+include src/agent/malloc/local.mk
 
 include_HEADERS = src/agent/heapdb.h
 

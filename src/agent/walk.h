@@ -25,6 +25,7 @@ struct take_request {
     uint64_t most_memory_to_fork; /* anonymous bytes; with more, there is no room for a copy */
     uint64_t sample_key;          /* see agent/followed.h; or 0 */
     uint32_t miss_count;          /* attempts so far that ended in `walk.has_missed` */
+    uint32_t torn_count;          /* and in `walk.is_torn` */
 };
 
 enum walk_state { WALK_OK, WALK_TOO_LONG, WALK_STALLED, WALK_TOO_MANY_CLASSES };
@@ -40,10 +41,12 @@ struct walk {
     struct take_request request;
     /* The runtime's agent fills it in; the flags for what it contains follow the request. */
     struct wire_summary summary;
-    struct followed *followed; /* while it holds them; or NULL */
-    int generation, space;     /* of the last place record; -1 before the first */
+    struct followed *followed;           /* while it holds them; or NULL */
+    struct malloc_survey *malloc_survey; /* under TAKE_NATIVE */
+    int generation, space;               /* of the last place record; -1 before the first */
     bool lacked_room_to_fork;
     bool has_missed;  /* it lost its way, and another moment may do better */
+    bool is_torn;     /* it was dropped to get a better view of malloc's heap */
     char notes[1024]; /* for `walk_add_note` */
 };
 

@@ -202,18 +202,20 @@ int64_t memory_room(const struct memory_group *group)
     return machine < 0 || room < machine ? room : machine;
 }
 
-struct fork_room memory_room_to_fork(pid_t pid, const struct memory_group *group)
+struct fork_room memory_room_to_fork(pid_t pid, const struct memory_group *group,
+                                     int64_t child_bytes)
 {
     struct fork_room room = {.dies_as_one = memory_group_dies_as_one(group),
                              .free_bytes = memory_room(group)};
     int64_t anonymous = memory_status(pid, "RssAnon:"), copies = room.dies_as_one ? 2 : 1;
-    room.needed_bytes = copies * anonymous + memory_status(pid, "VmPTE:") + FORK_MARGIN;
+    room.needed_bytes =
+        copies * anonymous + memory_status(pid, "VmPTE:") + child_bytes + FORK_MARGIN;
     /* Each byte that the process gains before the fork is taken from the room, and needs its
      * copies. */
     if (room.free_bytes < 0)
         room.most_anonymous_bytes = INT64_MAX;
     else if (room.needed_bytes <= room.free_bytes)
         room.most_anonymous_bytes =
-            anonymous + (room.free_bytes - room.needed_bytes) / (1 + copies);
+            anonymous + (room.free_bytes - room.needed_bytes) / (1 + copies + (child_bytes > 0));
     return room;
 }

@@ -47,7 +47,8 @@ struct fork_room {
 
 /* A fork's worst case is that the process writes to all of its pages while the child walks. Where
  * the child's OOM kill would take the process along, that must also be free to grow as much again.
- */
-struct fork_room memory_room_to_fork(pid_t pid, const struct memory_group *group);
+ * `child_bytes` are what the child takes for itself; they grow no faster than the process. */
+struct fork_room memory_room_to_fork(pid_t pid, const struct memory_group *group,
+                                     int64_t child_bytes);
 
 #endif

@@ -23,6 +23,8 @@ const struct option_spec capture_option_specs[] = {
      "implies --full"},
     {"fork", 0, OPTION_FLAG, NULL, false,
      "pause only to fork, and walk the child's copy of the heap (CoreCLR)"},
+    {"native", 0, OPTION_FLAG, NULL, false,
+     "also walk malloc's heap, in a forked child: used and free, sizes, and owning classes"},
     {"strings", 0, OPTION_FLAG, NULL, false,
      "store the start of each string, which may be secret; implies --full"},
     {"values", 0, OPTION_FLAG, NULL, false,
@@ -74,6 +76,7 @@ bool capture_options_read(const struct arguments *arguments, struct capture_opti
         .take_flags = flag_if(arguments, "full", TAKE_FULL) | flag_if(arguments, "gc", TAKE_GC) |
                       flag_if(arguments, "next-gc", TAKE_NEXT_GC | TAKE_FULL) |
                       flag_if(arguments, "fork", TAKE_FORK) |
+                      flag_if(arguments, "native", TAKE_NATIVE) |
                       flag_if(arguments, "strings", TAKE_STRINGS | TAKE_FULL) |
                       flag_if(arguments, "values", TAKE_VALUES | TAKE_STRINGS | TAKE_FULL),
         .max_pause_ns = option_number(arguments, "max-pause", 2 * SECOND),

@@ -170,7 +170,7 @@ static bool diagnose(struct record_options *settings, const char *page, struct e
         return error_usage(error, "-o and --html both name %s; give --html another name", page);
     if (page && !check_page(page, error))
         return false;
-    settings->capture.take_flags = TAKE_FULL | TAKE_NO_GC;
+    settings->capture.take_flags = TAKE_FULL | TAKE_NO_GC | TAKE_NATIVE;
     settings->capture.next_gc_wait_ns = watch->duration_ns;
     bool is_recorded = record(settings, say_why_it_ended, error);
     if (!is_recorded && !watch->snapshot_count)
@@ -221,7 +221,8 @@ const struct command diagnose_command = {
         "far. Keep the process under its usual load meanwhile.\n"
         "\n"
         "It samples allocations and takes up to 16 full snapshots, and forces no GC. It\n"
-        "forks where a pause would be long. The recording stays, for the other commands.",
+        "forks where there is room, and then also walks malloc's heap. The recording\n"
+        "stays, for the other commands.",
     .examples = "heapdb diagnose -n Shop\n"
                 "# a slow leak, with a page to attach to a ticket\n"
                 "heapdb diagnose -p 4242 --duration 30m --html shop.html",

@@ -28,6 +28,12 @@ enum {
     STRING_CHARS_OFFSET = 12,
 };
 
+/* Whether GC.SuppressFinalize was called, by the word before the object. */
+static inline bool header_suppresses_finalizer(uint64_t header)
+{
+    return header >> 32 & 0x40000000U;
+}
+
 static inline uint32_t class_element_size(const struct method_table *class)
 {
     return class->flags & HAS_ELEMENTS ? class->flags & 0xffff : 0;

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "record/clock.h"
+#include "record/malloc_intake.h"
 #include "store/classes.h"
 #include "store/recording.h"
 
@@ -184,6 +185,8 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         return call_parts_add_methods(&intake->parts.calls, decoder, error);
     case WIRE_LIVE_SAMPLES:
         return live_parts_add(&intake->parts.live, decoder, error);
+    case WIRE_MALLOC:
+        return malloc_intake_accept(intake, decoder, error);
     case WIRE_LINKS:
         return heap_parts_add_links(&intake->parts, decoder, error);
     case WIRE_SNAPSHOT:

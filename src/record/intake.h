@@ -42,6 +42,7 @@ struct intake {
     enum wire_failure failure;
     char failure_text[512];
     struct snapshot snapshot;
+    char malloc_note[sizeof((struct process_figures){0}).malloc_note]; /* of that snapshot */
     struct wire_estimate estimate;
     int64_t collection_count;
     struct wanted_snapshot *wanted; /* oldest first */

@@ -1,5 +1,6 @@
 #include "record/target.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #include "record/attach.h"
 #include "record/clock.h"
 #include "record/diagnostics.h"
+#include "wire/malloc.h"
 
 #define HELLO_PATIENCE (15 * SECOND)
 #define SLOT_PATIENCE (10 * SECOND)
@@ -21,6 +23,8 @@ enum notice {
     SAID_FORCED_GC = 1 << 2,
     SAID_NURSERY_GC = 1 << 3,
     SAID_NO_LIVE_SAMPLES = 1 << 4,
+    SAID_NO_ROOM_FOR_MALLOC = 1 << 5,
+    SAID_MALLOC_NOTE = 1 << 6,
 };
 
 static bool is_first(struct target *target, enum notice notice)
@@ -151,7 +155,7 @@ bool target_connect_for_one(struct target *target, struct error *error)
 static uint64_t check_room_to_fork(struct target *target, const struct session *session,
                                    struct take *take)
 {
-    struct fork_room room = memory_room_to_fork(target->process.pid, &session->intake.group);
+    struct fork_room room = memory_room_to_fork(target->process.pid, &session->intake.group, 0);
     take->flags |= room.dies_as_one ? TAKE_DIES_AS_ONE : 0;
     if (room.most_anonymous_bytes || !(take->flags & TAKE_FORK))
         return (uint64_t)room.most_anonymous_bytes;
@@ -161,6 +165,31 @@ static uint64_t check_room_to_fork(struct target *target, const struct session *
                      "plain walk",
                      room.dies_as_one ? "under memory.oom.group, copied and new pages"
                                       : "copied pages",
+                     units_size(room.needed_bytes).text, units_size(room.free_bytes).text);
+    return 0;
+}
+
+/* The same for the walk of malloc's heap, which is left out where this returns 0. */
+static uint64_t check_room_for_malloc(struct target *target, struct session *session,
+                                      struct take *take)
+{
+    pid_t pid = target->process.pid;
+    int64_t anonymous = memory_status(pid, "RssAnon:");
+    uint64_t workspace = malloc_workspace_size(anonymous > 0 ? (uint64_t)anonymous : 0);
+    struct fork_room room = memory_room_to_fork(pid, &session->intake.group, (int64_t)workspace);
+    if (room.most_anonymous_bytes) {
+        /* That child may as well walk the objects, which shortens the pause. */
+        take->flags |= target->process.runtime == RUNTIME_CORECLR ? TAKE_FORK : 0;
+        take->flags |= room.dies_as_one ? TAKE_DIES_AS_ONE : 0;
+        return (uint64_t)room.most_anonymous_bytes;
+    }
+    take->flags &= ~(uint32_t)TAKE_NATIVE;
+    struct process_figures *figures = &session->intake.memory.figures;
+    snprintf(figures->malloc_note, sizeof figures->malloc_note, "%s",
+             WIRE_NOTE_NOT_WALKED WIRE_NOTE_NO_ROOM_TO_FORK);
+    if (is_first(target, SAID_NO_ROOM_FOR_MALLOC))
+        console_note("no room to fork: a walk of malloc's heap could take %s, and the memory limit "
+                     "leaves %s; going on without it",
                      units_size(room.needed_bytes).text, units_size(room.free_bytes).text);
     return 0;
 }
@@ -198,6 +227,8 @@ static void note_outcome(struct target *target, const struct intake *intake, str
         take->estimate = intake->estimate;
         say_method(target, take);
         say_if_unfollowed(target, intake);
+        if (intake->malloc_note[0] && is_first(target, SAID_MALLOC_NOTE))
+            console_note("%s", intake->malloc_note);
     } else if (take->answer == ANSWER_FAILED) {
         take->failure = intake->failure;
         error_format(&take->why_not, EXIT_FAILED, "%s", intake->failure_text);
@@ -218,7 +249,11 @@ static bool take_in(struct target *target, struct session *session, struct take 
 {
     const struct capture_options *options = target->options;
     bool waits = take->flags & TAKE_NEXT_GC;
-    uint64_t most_memory_to_fork = check_room_to_fork(target, session, take);
+    uint64_t most_memory_to_fork =
+        take->flags & TAKE_NATIVE ? check_room_for_malloc(target, session, take) : 0;
+    if (!most_memory_to_fork)
+        most_memory_to_fork = check_room_to_fork(target, session, take);
+    session->intake.malloc_note[0] = '\0';
     session->intake.sample_source = target->session ? target->session->intake.profile : NULL;
     const uint64_t numbers[] = {take->flags, (uint64_t)options->max_pause_ns,
                                 (uint64_t)options->next_gc_wait_ns, most_memory_to_fork,

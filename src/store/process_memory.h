@@ -34,7 +34,7 @@ struct malloc_size {
     int64_t unowned_count; /* those that no object leads to; UNMEASURED if none was looked for */
 };
 
-/* An estimate: `count` objects of the class lead to `bytes` of malloc's chunks. */
+/* An estimate: `count` objects of the class lead to `bytes` of malloc's, resident. */
 struct native_owner {
     uint32_t class_id;
     int64_t count, bytes;

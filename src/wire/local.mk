@@ -3,6 +3,7 @@ core_sources += \
 	src/wire/decoder.c src/wire/decoder.h \
 	src/wire/diagnostics.h \
 	src/wire/heap.h \
+	src/wire/malloc.h \
 	src/wire/memory_kinds.h \
 	src/wire/objects.h \
 	src/wire/places.h \

@@ -56,7 +56,8 @@ enum wire_take_flag {
     TAKE_DIES_AS_ONE = 1 << 7,  /* an OOM kill of a forked child would end the process too */
     TAKE_ONLY_STATICS = 1 << 8, /* for benchmarks: on CoreCLR, no other root without a GC */
     TAKE_VALUES = 1 << 9,       /* see wire/values.h */
-    TAKE_NO_GC = 1 << 10, /* fail with FAILURE_NO_COLLECTION where one would have to be forced */
+    TAKE_NO_GC = 1 << 10,  /* fail with FAILURE_NO_COLLECTION where one would have to be forced */
+    TAKE_NATIVE = 1 << 11, /* see wire/malloc.h */
 };
 
 /* The note of a collection whose count of the whole heap was abandoned. */
@@ -145,6 +146,8 @@ enum wire_message {
     WIRE_CALL_NOTES,
     /* Another. To the end: u method, text name */
     WIRE_CALL_METHODS,
+    /* A part of a snapshot; see wire/malloc.h. */
+    WIRE_MALLOC,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,

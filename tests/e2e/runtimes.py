@@ -29,6 +29,10 @@ PROVIDED = {
         name: f"{name}/lib/dotnet/dotnet"
         for name in ["dotnet11", "dotnet11-arm64", "dotnet9", "dotnet8", "dotnet7", "dotnet6", *OLDEST_PATCHES]
     },
+    **{
+        name: f"{name}/x86_64-conda-linux-gnu/sysroot/lib64/ld-linux-x86-64.so.2"
+        for name in ["glibc2.28", "glibc2.39"]
+    },
     "mono612": "mono612/bin/mono",
     "pwsh": "powershell/bin/pwsh",
     "dotnet-dump": "dotnet-dump/dotnet-dump",

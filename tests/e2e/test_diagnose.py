@@ -212,7 +212,7 @@ def test_the_line_that_leaks_is_named_also_when_the_process_dies(heapdb, spawn, 
     assert "the GC's limit of 512 MiB is reached in about" in screen
     assert f"process {process.pid} " in screen.splitlines()[-1]
     assert f"For more: heapdb leaks {FILE} --from 2\n" in screen
-    assert methods(heapdb) == {"suspend"}
+    assert methods(heapdb) == {"fork"}
 
     assert line in (heapdb.folder / "page.html").read_text()
     assert line in heapdb("leaks", FILE).stdout
@@ -295,7 +295,7 @@ def test_other_versions_name_the_line(heapdb, spawn, target, runtime):
     screen = watch_snapshots(heapdb, spawn, process, 4)
     assert HEADLINE in screen
     assert f"Makers.Ledger.Keep ({place_of(source_path(PROGRAM), '// kept')})" in screen
-    assert methods(heapdb) == {"suspend"}
+    assert methods(heapdb) == {"fork"}
 
 
 @slow

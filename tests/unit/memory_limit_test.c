@@ -85,9 +85,9 @@ static void a_group_dies_as_one_if_it_or_a_parent_says_so(void)
     struct memory_group group = {.is_v2 = true, .mount_size = strlen(scratch_path("whole"))};
     snprintf(group.folder, sizeof group.folder, "%s", scratch_path("whole/app"));
     put_file("whole/app/memory.oom.group", "0\n");
-    CU_ASSERT(!memory_room_to_fork(getpid(), &group).dies_as_one);
+    CU_ASSERT(!memory_room_to_fork(getpid(), &group, 0).dies_as_one);
     put_file("whole/memory.oom.group", "1\n");
-    CU_ASSERT(memory_room_to_fork(getpid(), &group).dies_as_one);
+    CU_ASSERT(memory_room_to_fork(getpid(), &group, 0).dies_as_one);
 }
 
 CU_TestInfo memory_limit_tests[] = {

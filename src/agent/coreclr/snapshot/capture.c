@@ -6,14 +6,18 @@
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/gc_roots.h"
 #include "agent/coreclr/snapshot/method.h"
+#include "agent/coreclr/snapshot/native_owners.h"
 #include "agent/coreclr/snapshot/residency.h"
 #include "agent/coreclr/snapshot/stack_roots.h"
 #include "agent/coreclr/snapshot/statics.h"
 #include "agent/followed.h"
+#include "agent/malloc/survey.h"
 
 #define BACKGROUND_GC_PATIENCE_NS (60 * SECOND_NS)
 /* How long the background threads must have slept to suggest that they have no collection. */
 #define QUIET_NS (100 * MILLISECOND_NS)
+
+enum { MAX_TORN_WALKS = 2 };
 
 void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *heap))
 {
@@ -134,6 +138,17 @@ static bool fail_for_no_child(struct capture *capture)
                         gc_would_do ? "--gc, or " : "");
 }
 
+/* The owners of malloc's chunks can be had only from a fork in a pause. Another pause is cheap,
+ * unless it takes a collection. */
+static bool is_worth_repeating(const struct capture *capture)
+{
+    const struct walk *walk = capture->walk;
+    return malloc_survey_is_torn(walk->malloc_survey) &&
+           walk->request.torn_count < MAX_TORN_WALKS &&
+           !method_uses_gc(capture->profiler, &walk->request) &&
+           !atomic_load(&capture->profiler->is_shutting_down);
+}
+
 /* After the pause. */
 static bool finish_walk(struct capture *capture)
 {
@@ -153,7 +168,8 @@ static bool finish_walk(struct capture *capture)
         return session_fail(session, FAILURE_UNSUPPORTED,
                             "this runtime's heap is not laid out as heapdb knows it; use a newer "
                             "heapdb");
-    return capture->is_walked;
+    capture->walk->is_torn = capture->is_walked && is_worth_repeating(capture);
+    return capture->is_walked && !capture->walk->is_torn;
 }
 
 /* Sent between whole frames of the walk. */
@@ -225,6 +241,8 @@ bool capture_take(struct session *session, struct walk *walk)
 
     pthread_mutex_lock(&profiler->take_lock);
     bool taken = heap_walk_open(&capture.heap, profiler, walk) || session_fail_for_memory(session);
+    if (taken && walk->malloc_survey)
+        native_owners_prepare(&capture.heap);
     bool uses_gc = method_uses_gc(profiler, &walk->request);
     if (uses_gc)
         gc_walk_open(&capture);

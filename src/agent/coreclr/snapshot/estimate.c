@@ -1,10 +1,10 @@
 #include "agent/coreclr/snapshot/estimate.h"
 
+#include "agent/child.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/heap_sample.h"
 #include "agent/coreclr/snapshot/method.h"
-#include "agent/coreclr/snapshot/residency.h"
 
 /* For each object, roughly; doc/performance.md has the measurements. */
 enum { CENSUS_NS = 5, FULL_NS = 15, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };

@@ -1,26 +1,14 @@
 #include "agent/coreclr/snapshot/fork_walk.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/channel.h"
-#include "agent/coreclr/snapshot/residency.h"
-
-USE_FIRST_VERSION(pthread_sigmask);
-
-enum {
-    CLOSE_RANGE_CALL = 436, /* the same on every architecture; older headers lack it */
-    CHILD_LIFETIME_SECONDS = 600,
-};
+#include "agent/child.h"
+#include "agent/coreclr/snapshot/native_owners.h"
 
 /* In place of a pid, while a child is being started or ended. */
 enum { CHANGING = -1 };
@@ -36,52 +24,11 @@ struct fork_result {
 
 /* --- In the child, which has one thread, and so calls nothing that may take a lock --- */
 
-static void keep_only_descriptor(int kept)
-{
-    dup2(kept, 0);
-    if (syscall(CLOSE_RANGE_CALL, 1, ~0U, 0) == 0)
-        return;
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    for (int descriptor = 1; (rlim_t)descriptor < limit.rlim_cur && descriptor < INT32_MAX;
-         descriptor++)
-        close(descriptor);
-}
-
-static void volunteer_for_oom_killer(void)
-{
-    int file = open("/proc/self/oom_score_adj", O_WRONLY);
-    if (file >= 0 && write(file, "1000", 4) >= 0)
-        close(file);
-}
-
-/* A fault must end the child quietly, not run the runtime's crash handler or leave a core. The
- * program's signals stay blocked. */
-static void take_over_signals(void)
-{
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGALRM};
-    sigset_t wanted;
-    sigemptyset(&wanted);
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        sigaction(fatal[i], &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        sigaddset(&wanted, fatal[i]);
-    }
-    prctl(PR_SET_DUMPABLE, 0);
-    sigprocmask(SIG_UNBLOCK, &wanted, NULL);
-    alarm(CHILD_LIFETIME_SECONDS);
-}
-
 static _Noreturn void run_child(int socket, struct fork_result *result, struct heap_walk *heap,
                                 bool (*walk_heap)(struct heap_walk *heap))
 {
-    keep_only_descriptor(socket);
-    /* Where the whole group dies with its victim, that would draw the killer to the target. */
-    if (!(heap->walk->request.flags & TAKE_DIES_AS_ONE))
-        volunteer_for_oom_killer();
-    prctl(PR_SET_NAME, "heapdb-walk");
-    take_over_signals();
-
     struct walk *walk = heap->walk;
+    child_settle(socket, &walk->request);
     walk_restart_on(walk, 0);
     bool is_walked = walk_heap(heap);
     result->is_lost = heap->is_lost;
@@ -92,36 +39,24 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
     result->highest = heap->highest;
     result->is_complete = is_walked && (!walk->stream.blocks ||
                                         stream_drain(&walk->stream, true, SESSION_PATIENCE_MS));
+    if (result->is_complete && walk->malloc_survey)
+        native_owners_survey(heap);
     _exit(0);
 }
 
 /* --- In the target --- */
 
-/* No exit signal: the program gets no SIGCHLD, and its own waits do not see the child. */
-static pid_t clone_quietly(void)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
-    if (pid != 0)
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pid;
-}
-
 bool fork_walk_start(struct fork_walk *child, struct heap_walk *heap,
                      bool (*walk_heap)(struct heap_walk *heap))
 {
-    /* Here, so that no fork skips it; and now, as a snapshot may have waited for a long time. */
-    uint64_t most_memory = heap->walk->request.most_memory_to_fork;
-    heap->walk->lacked_room_to_fork = !most_memory || anonymous_memory() > most_memory;
+    heap->walk->lacked_room_to_fork = !child_has_room(&heap->walk->request);
     int ends[2];
     if (heap->walk->lacked_room_to_fork ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     struct fork_result *result = agent_map_shared(sizeof *result);
     atomic_store(child->running, CHANGING);
-    pid_t pid = result ? clone_quietly() : -1;
+    pid_t pid = result ? child_clone() : -1;
     if (pid == 0)
         run_child(ends[1], result, heap, walk_heap);
     atomic_store(child->running, pid > 0 ? pid : 0);
@@ -169,9 +104,7 @@ void fork_walk_cut_short(_Atomic pid_t *running, uint64_t patience_ns)
         if (pid == CHANGING || agent_now() - start < patience_ns ||
             !atomic_compare_exchange_strong(running, &pid, CHANGING))
             continue;
-        kill(pid, SIGKILL);
-        while (waitpid(pid, NULL, (int)__WCLONE) < 0 && errno == EINTR)
-            continue;
+        child_end(pid);
         atomic_store(running, 0);
         return;
     }
@@ -200,5 +133,6 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct h
                session, FAILURE_OTHER,
                "the forked walk ended early, for lack of memory or because the target unloaded "
                "an assembly or ended; try %s",
-               walk->request.flags & TAKE_FORK ? "without --fork" : "again");
+               (walk->request.flags & (TAKE_FORK | TAKE_NATIVE)) == TAKE_FORK ? "without --fork"
+                                                                              : "again");
 }

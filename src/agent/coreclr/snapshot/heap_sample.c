@@ -1,4 +1,5 @@
 #include "agent/coreclr/snapshot/heap_sample.h"
+#include "agent/child.h"
 
 #include <unistd.h>
 

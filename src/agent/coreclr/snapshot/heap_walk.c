@@ -341,6 +341,7 @@ bool heap_walk_suspended(struct heap_walk *heap)
 {
     if (heap->is_unaided)
         return walk_unaided(heap);
+    heap->is_enumerated = true;
     bool is_floor = heap->walk->request.flags & TAKE_FLOOR;
     enumerate(heap, is_floor ? on_object_do_nothing : on_first_object);
     if (!is_floor && !heap->knows_ranges && !heap->is_lost) {
@@ -368,4 +369,21 @@ bool heap_walk_after_gc(struct heap_walk *heap)
     if (!heap->is_lost)
         walk_ranges(heap);
     return finish(heap);
+}
+
+/* --- Once more --- */
+
+bool heap_walk_again(struct heap_walk *heap, int32_t (*visit)(uintptr_t object, void *context),
+                     void *context)
+{
+    if (heap->is_enumerated)
+        return COM_CALL(heap->info, INFO_ENUMERATE_GC_HEAP_OBJECTS, visit, context) >= 0;
+    for (uint32_t i = 0; i < heap->range_count; i++) {
+        uintptr_t object = heap->ranges[i].start, end = object + heap->ranges[i].size;
+        for (; object < end; object += object_stride(object_size(object, object_class(object)))) {
+            prefetch_objects_after(object);
+            visit(object, context);
+        }
+    }
+    return true;
 }

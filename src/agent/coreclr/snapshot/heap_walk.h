@@ -27,6 +27,7 @@ struct heap_walk {
 
     const struct clr_layout *layout;
     bool knows_ranges;     /* our own walk goes from range to range; the runtime's does not tell */
+    bool is_enumerated;    /* the heap is fit for a walk only inside the runtime's */
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;
     uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
@@ -54,6 +55,11 @@ bool heap_walk_suspended(struct heap_walk *heap);
 /* Inside GarbageCollectionFinished of a blocking collection, where the runtime refuses its own
  * walk. Needs MONITOR_GC or MONITOR_BASIC_GC. */
 bool heap_walk_after_gc(struct heap_walk *heap);
+
+/* After either has succeeded without the API, in the same child. `visit` returns true, and may also
+ * be given free space. */
+bool heap_walk_again(struct heap_walk *heap, int32_t (*visit)(uintptr_t object, void *context),
+                     void *context);
 
 /* For the files that the walk is made of. Those with a result return false to end it. */
 

@@ -14,6 +14,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/known_classes.c src/agent/coreclr/snapshot/known_classes.h \
 	src/agent/coreclr/snapshot/loaded_types.c src/agent/coreclr/snapshot/loaded_types.h \
 	src/agent/coreclr/snapshot/method.c src/agent/coreclr/snapshot/method.h \
+	src/agent/coreclr/snapshot/native_owners.c src/agent/coreclr/snapshot/native_owners.h \
 	src/agent/coreclr/snapshot/object_values.c src/agent/coreclr/snapshot/object_values.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \

@@ -19,6 +19,10 @@ bool method_plan_retry(struct session *session, const struct walk *walk,
                        struct take_request *request)
 {
     const struct profiler *profiler = session->context;
+    if (walk->is_torn) {
+        request->torn_count++;
+        return true;
+    }
     if (!profiler->walks_unaided || method_uses_gc(profiler, request) || walk->state != WALK_OK)
         return false;
     if (walk->has_missed && ++request->miss_count < MAX_MISSES) {

@@ -34,7 +34,7 @@ static inline enum wire_last_snapshot method_at_exit(const struct profiler *prof
 void method_prepare(struct profiler *profiler);
 
 /* For `struct runtime`. An unaided walk that missed is tried again. Where none succeeds or can be
- * made safe, a forced collection serves instead. */
+ * made safe, a forced collection serves instead. A torn one is tried again too. */
 bool method_plan_retry(struct session *session, const struct walk *walk,
                        struct take_request *request);
 

@@ -22,18 +22,6 @@ struct memory_map {
     int pagemap;
 };
 
-uint64_t anonymous_memory(void)
-{
-    static const char key[] = "RssAnon:";
-    char status[8192];
-    const char *line =
-        agent_read_file("/proc/self/status", status, sizeof status) ? strstr(status, key) : NULL;
-    if (!line)
-        return 0;
-    line += strlen(key);
-    return agent_parse_number(line + strspn(line, " \t")) << 10;
-}
-
 static bool open_map(struct memory_map *map)
 {
     map->pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);

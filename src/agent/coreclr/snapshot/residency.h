@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Their size in all, which includes the heap; 0 when unknown. */
-uint64_t anonymous_memory(void);
-
 /* Calls `visit` for each, in address order. */
 bool residency_visit(void (*visit)(void *context, uintptr_t page), void *context);
 
