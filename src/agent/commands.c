@@ -123,7 +123,7 @@ static bool try_snapshot(struct session *session, struct walk *walk)
     taken = check_walk(session, walk) && taken;
     session_drain_walk(session, walk, taken);
     if (taken && walk->malloc_survey)
-        malloc_survey_complete(walk->malloc_survey, session, &walk->request);
+        malloc_survey_complete(session, walk);
     if (walk->summary.working_set_bytes < 0)
         walk->summary.working_set_bytes = agent_working_set();
     return taken && send_snapshot(session, walk);

@@ -24,7 +24,8 @@ enum notice {
     SAID_NURSERY_GC = 1 << 3,
     SAID_NO_LIVE_SAMPLES = 1 << 4,
     SAID_NO_ROOM_FOR_MALLOC = 1 << 5,
-    SAID_MALLOC_NOTE = 1 << 6,
+    SAID_NO_TIME_FOR_MALLOC = 1 << 6,
+    SAID_MALLOC_NOTE = 1 << 7,
 };
 
 static bool is_first(struct target *target, enum notice notice)
@@ -169,12 +170,28 @@ static uint64_t check_room_to_fork(struct target *target, const struct session *
     return 0;
 }
 
-/* The same for the walk of malloc's heap, which is left out where this returns 0. */
+static void leave_out_malloc(struct session *session, struct take *take, const char *reason)
+{
+    take->flags &= ~(uint32_t)TAKE_NATIVE;
+    struct process_figures *figures = &session->intake.memory.figures;
+    snprintf(figures->malloc_note, sizeof figures->malloc_note, WIRE_NOTE_NOT_WALKED "%s", reason);
+}
+
+/* As `check_room_to_fork`, for the walk of malloc's heap, which is left out where it returns 0. */
 static uint64_t check_room_for_malloc(struct target *target, struct session *session,
                                       struct take *take)
 {
     pid_t pid = target->process.pid;
-    int64_t anonymous = memory_status(pid, "RssAnon:");
+    int64_t anonymous = memory_status(pid, "RssAnon:"), limit_ns = target->options->max_pause_ns;
+    /* Nothing can cut a fork short. */
+    if (limit_ns && anonymous / FORK_BYTES_PER_NS > limit_ns && !(take->flags & TAKE_FORK)) {
+        leave_out_malloc(session, take, "the fork would pass the pause limit");
+        if (is_first(target, SAID_NO_TIME_FOR_MALLOC))
+            console_note("a fork would pause the process for about %s, so malloc's heap is not "
+                         "walked; raise --max-pause",
+                         units_duration(anonymous / FORK_BYTES_PER_NS).text);
+        return 0;
+    }
     uint64_t workspace = malloc_workspace_size(anonymous > 0 ? (uint64_t)anonymous : 0);
     struct fork_room room = memory_room_to_fork(pid, &session->intake.group, (int64_t)workspace);
     if (room.most_anonymous_bytes) {
@@ -183,10 +200,7 @@ static uint64_t check_room_for_malloc(struct target *target, struct session *ses
         take->flags |= room.dies_as_one ? TAKE_DIES_AS_ONE : 0;
         return (uint64_t)room.most_anonymous_bytes;
     }
-    take->flags &= ~(uint32_t)TAKE_NATIVE;
-    struct process_figures *figures = &session->intake.memory.figures;
-    snprintf(figures->malloc_note, sizeof figures->malloc_note, "%s",
-             WIRE_NOTE_NOT_WALKED WIRE_NOTE_NO_ROOM_TO_FORK);
+    leave_out_malloc(session, take, WIRE_NOTE_NO_ROOM_TO_FORK);
     if (is_first(target, SAID_NO_ROOM_FOR_MALLOC))
         console_note("no room to fork: a walk of malloc's heap could take %s, and the memory limit "
                      "leaves %s; going on without it",

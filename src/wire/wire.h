@@ -60,6 +60,9 @@ enum wire_take_flag {
     TAKE_NATIVE = 1 << 11, /* see wire/malloc.h */
 };
 
+/* How fast the kernel copies the page tables of anonymous memory, roughly. */
+enum { FORK_BYTES_PER_NS = 50 };
+
 /* The note of a collection whose count of the whole heap was abandoned. */
 #define WIRE_NOTE_PAUSE_LIMIT "counting the old objects reached the pause limit"
 /* The note of a snapshot that has no live samples for that reason. */

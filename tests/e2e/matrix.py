@@ -131,6 +131,15 @@ def assert_string(subject):
     assert subject.rows(query) == [(15, "größe" * 3)]
 
 
+def assert_malloc(subject, has_owners):
+    """The anchor has a chunk of 50,000 bytes, to which malloc adds 16."""
+    query = "SELECT count, unowned_count FROM malloc_sizes WHERE size = 50016"
+    assert subject.rows(query) == [(1, 0 if has_owners else None)]
+    owners = subject.rows("SELECT count FROM native_owners WHERE class = 'Matrix.Anchor'")
+    assert owners == ([(1,)] if has_owners else [])
+    assert subject.rows("SELECT malloc_note IS NULL FROM snapshots") == [(has_owners,)]
+
+
 def free_litter(subject):
     """Returns the number of each collection, and how much litter it must have freed."""
     subject.ask("collect 2")

@@ -68,9 +68,9 @@ def test_collect(start, setting, can_walk):
     for options in (
         [],
         ["--full"],
-        ["--values", "--fork"],
+        ["--values", "--fork", "--native"],
         ["--full", "--gc"],
-        ["--gc", "--fork"],
+        ["--gc", "--native"],
     ):
         is_forced = "--gc" in options or not can_walk
         subject.ask("litter 777")
@@ -88,6 +88,8 @@ def test_collect(start, setting, can_walk):
             matrix.assert_graph(subject, after_gc=is_forced)
         if "--values" in options:
             matrix.assert_string(subject)
+        if "--native" in options:
+            matrix.assert_malloc(subject, has_owners=True)
         subject.assert_healthy_after_detach()
 
     assert subject.rows(

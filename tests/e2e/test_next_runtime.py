@@ -68,7 +68,7 @@ def assert_graph(subject, is_described, had_collection):
 @pytest.mark.parametrize("gc_mode", GC_MODES)
 def test_collect(start, is_described, gc_mode):
     subject = start(is_described, gc_mode)
-    for options in ([], ["--full"], ["--full", "--fork"], ["--gc"], ["--full", "--gc"]):
+    for options in ([], ["--full"], ["--full", "--native"], ["--gc"], ["--full", "--gc"]):
         is_forced = "--gc" in options
         subject.ask("litter 777")
         before = int(subject.ask("collections"))
@@ -82,6 +82,8 @@ def test_collect(start, is_described, gc_mode):
             assert_graph(subject, is_described, is_forced)
         else:
             assert_census(subject, is_described)
+        if "--native" in options:
+            matrix.assert_malloc(subject, has_owners=False)
         subject.assert_healthy_after_detach()
 
     matrix.collect_at_next_gc(subject)

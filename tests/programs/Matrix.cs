@@ -15,7 +15,10 @@ sealed class Link
     public Link Next;
 }
 
-sealed class Anchor;
+sealed class Anchor
+{
+    public readonly nint Chunk = System.Runtime.InteropServices.Marshal.AllocHGlobal(50_000);
+}
 
 sealed class Litter;
 

@@ -24,12 +24,18 @@ struct owner_search {
     struct size_table *sizes;
     struct tally *owners;
     struct frontier of_libraries, of_objects;
-    bool has_met_inner_pointer, takes_inner_pointers;
+    bool has_met_inner_pointer; /* in an object */
+    bool takes_inner_pointers;  /* which are the likeliest to be stale */
 };
 
 static bool find_target(const struct owner_search *search, uintptr_t word, struct chunk *chunk)
 {
     return word >= LOWEST_POINTER && chunks_find(search->heap, word, chunk);
+}
+
+static bool is_near_start(const struct malloc_heap *heap, struct chunk chunk, uintptr_t pointer)
+{
+    return pointer - chunk.start <= (chunk.segment->arena ? NEAR_START : malloc_page_size(heap));
 }
 
 static void add_to_frontier(struct owner_search *search, struct chunk chunk, uint32_t owner)
@@ -71,7 +77,8 @@ static void claim_targets(struct owner_search *search, uintptr_t start, uintptr_
 {
     struct chunk chunk;
     for (uintptr_t at = start; at + sizeof at <= end; at += sizeof at)
-        if (find_target(search, load_word(at), &chunk))
+        if (find_target(search, load_word(at), &chunk) &&
+            (search->takes_inner_pointers || is_near_start(search->heap, chunk, load_word(at))))
             reach(search, chunk, owner);
 }
 
@@ -117,11 +124,6 @@ static void claim_for_libraries(struct owner_search *search)
             if (pages_are_mapped(heap, page, page_size))
                 claim_targets(search, page, page + page_size, NOBODY);
     }
-}
-
-static bool is_near_start(const struct malloc_heap *heap, struct chunk chunk, uintptr_t pointer)
-{
-    return pointer - chunk.start <= (chunk.segment->arena ? NEAR_START : malloc_page_size(heap));
 }
 
 static bool holds_a_start(const struct owner_search *search, const uintptr_t *fields, size_t count)
@@ -173,6 +175,8 @@ bool owners_find(struct malloc_heap *heap, const struct object_source *objects,
     claim_for_libraries(&search);
     if (!objects->visit(objects->context, &search))
         return false;
+    search.takes_inner_pointers = true;
+    claim_for_libraries(&search);
     for (int step = 0; step < CONTESTED_STEPS; step++) {
         follow_one_step(&search, &search.of_libraries);
         follow_one_step(&search, &search.of_objects);
@@ -182,7 +186,6 @@ bool owners_find(struct malloc_heap *heap, const struct object_source *objects,
     if (search.of_libraries.has_overflowed)
         return true;
     follow_to_the_end(&search, &search.of_objects);
-    search.takes_inner_pointers = true;
     if (search.has_met_inner_pointer && !objects->visit(objects->context, &search))
         return false;
     follow_to_the_end(&search, &search.of_objects);

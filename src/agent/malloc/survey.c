@@ -114,15 +114,17 @@ bool malloc_survey_is_torn(const struct malloc_survey *survey)
 }
 
 /* Returns why there was no child, or NULL. */
-static const char *run_in_own_child(struct malloc_survey *survey, struct session *session,
-                                    const struct take_request *request)
+static const char *run_in_own_child(struct session *session, struct walk *walk)
 {
+    struct malloc_survey *survey = walk->malloc_survey;
+    const struct take_request *request = &walk->request;
     static const char forbidden[] = "the process may not fork";
     if (!child_has_room(request))
         return WIRE_NOTE_NO_ROOM_TO_FORK;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return forbidden;
+    uint64_t start_ns = agent_now();
     pid_t pid = child_clone();
     if (pid == 0) {
         child_settle(ends[1], request);
@@ -132,6 +134,9 @@ static const char *run_in_own_child(struct malloc_survey *survey, struct session
                               : "this runtime's objects cannot be read in a forked child");
         _exit(0);
     }
+    /* A thread that writes to memory meanwhile waits for the fork. */
+    if (walk->summary.pause_ns != WIRE_UNMEASURED)
+        walk->summary.pause_ns += (int64_t)(agent_now() - start_ns);
     close(ends[1]);
     if (pid > 0) {
         /* Until the child ends or the recorder goes. */
@@ -145,14 +150,14 @@ static const char *run_in_own_child(struct malloc_survey *survey, struct session
     return pid > 0 ? NULL : forbidden;
 }
 
-void malloc_survey_complete(struct malloc_survey *survey, struct session *session,
-                            const struct take_request *request)
+void malloc_survey_complete(struct session *session, struct walk *walk)
 {
+    struct malloc_survey *survey = walk->malloc_survey;
     if (survey->libraries.other_malloc[0])
         return;
     for (int attempt = 0; attempt < OWN_ATTEMPTS && !survey->why_no_child; attempt++)
         if (!survey->has_run || malloc_survey_is_torn(survey))
-            survey->why_no_child = run_in_own_child(survey, session, request);
+            survey->why_no_child = run_in_own_child(session, walk);
 }
 
 static const char *why_not_walked(const struct malloc_survey *survey)

@@ -22,8 +22,7 @@ bool malloc_survey_is_torn(const struct malloc_survey *survey);
 
 /* After the pause. Unless a child has come to a result, it forks one of its own, with no pause and
  * so with no owners. */
-void malloc_survey_complete(struct malloc_survey *survey, struct session *session,
-                            const struct take_request *request);
+void malloc_survey_complete(struct session *session, struct walk *walk);
 
 /* After the names of the classes. */
 bool malloc_survey_send(const struct malloc_survey *survey, struct session *session);

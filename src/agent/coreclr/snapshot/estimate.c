@@ -12,7 +12,7 @@ enum { VALUES_NS = 10, VALUES_FILE_BYTES = 7 }; /* on top of those */
 enum { SMALL_HEAP_OBJECTS = 150000 };
 /* A refusal assumes a machine that is this many times as fast. */
 enum { BENEFIT_OF_DOUBT = 5 };
-enum { FORK_BYTES_PER_NS = 50, CENSUS_MEMORY = 4 << 20, FULL_MEMORY = 6 << 20 };
+enum { CENSUS_MEMORY = 4 << 20, FULL_MEMORY = 6 << 20 };
 
 /* A guest learns the roots from the runtime's own walk of every object, which nothing can end. */
 static bool needs_heap_dump(const struct profiler *profiler, const struct take_request *request)
