@@ -193,10 +193,10 @@ namespace Mallocs
                 chunks[slot] = round % 5 == 0 ? realloc(chunks[slot], size)
                     : round % 17 == 0 ? memalign(256, size) : malloc(size);
                 Marshal.WriteInt64(chunks[slot], slot);
-                if (round % 500 != 0)
+                if (round % 300 != 0)
                     continue;
                 Interlocked.Increment(ref rounds);
-                Thread.Sleep(2);
+                Thread.Sleep(20);
             }
         }
 

@@ -217,6 +217,8 @@ static void add_notes(struct capture *capture)
     if (!capture->profiler->layout.is_tried)
         walk_add_note(capture->walk, "heapdb has not been tried on this version of .NET");
     walk_add_note(capture->walk, capture->heap.note);
+    if (capture->walk->request.torn_count)
+        walk_add_note(capture->walk, "the pause was repeated, as a thread was inside malloc");
     if (capture->statics)
         walk_add_note(capture->walk, statics_note(capture->statics));
     if (capture->stacks && !(capture->walk->summary.flags & SUMMARY_ALL_ROOTS))
