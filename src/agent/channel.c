@@ -36,7 +36,7 @@ static int keep_if_trusted(int socket)
         return close_failed(socket);
     int buffer_size = SEND_BUFFER_SIZE;
     setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_size, sizeof buffer_size);
-    return socket;
+    return agent_mark_descriptor(socket);
 }
 
 int channel_listen(const char *name)
@@ -47,7 +47,7 @@ int channel_listen(const char *name)
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) != 0 ||
         listen(listener, 16) != 0)
         return close_failed(listener);
-    return listener;
+    return agent_mark_descriptor(listener);
 }
 
 /* What is left of a timeout that began at `start`. */

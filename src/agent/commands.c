@@ -7,6 +7,7 @@
 #include "agent/farewell.h"
 #include "agent/followed.h"
 #include "agent/malloc/survey.h"
+#include "agent/memory/measure.h"
 #include "agent/session.h"
 
 enum { TICK_MS = 10, CALM_TICK_MS = 100, CALM_NEWS_BYTES = 4 << 10, BRIEF_IDLE_MS = 10000 };
@@ -124,9 +125,9 @@ static bool try_snapshot(struct session *session, struct walk *walk)
     session_drain_walk(session, walk, taken);
     if (taken && walk->malloc_survey)
         malloc_survey_complete(session, walk);
-    if (walk->summary.working_set_bytes < 0)
-        walk->summary.working_set_bytes = agent_working_set();
-    return taken && send_snapshot(session, walk);
+    /* Naming pages in metadata, which would otherwise look like growth at the second snapshot. */
+    return taken && session_send_names(session) && measure_memory(session, walk) &&
+           send_snapshot(session, walk);
 }
 
 static bool start_over(struct session *session, const struct walk *walk,

@@ -201,6 +201,16 @@ struct followed *followed_open(uint64_t key, const struct weak_handles *handles)
     return followed;
 }
 
+int64_t followed_handle_count(void)
+{
+    size_t count = 0;
+    pthread_mutex_lock(&listed.lock);
+    for (const struct followed *followed = listed.first; followed; followed = followed->next)
+        count += atomic_load(&followed->count);
+    pthread_mutex_unlock(&listed.lock);
+    return (int64_t)count;
+}
+
 void followed_withdraw(struct followed *followed)
 {
     pthread_mutex_lock(&listed.lock);

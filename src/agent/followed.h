@@ -19,6 +19,9 @@ struct weak_handles {
 
 struct followed;
 
+/* The handles of all that are open, which are no handles of the program's. */
+int64_t followed_handle_count(void);
+
 /* --- On the thread of the session that follows --- */
 
 /* Any instance of the agent finds it by `key`, which the recorder chose. NULL without memory. */

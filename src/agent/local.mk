@@ -29,6 +29,7 @@ agent_sources += \
 	src/agent/word_packer.c src/agent/word_packer.h
 
 include src/agent/malloc/local.mk
+include src/agent/memory/local.mk
 
 include_HEADERS = src/agent/heapdb.h
 

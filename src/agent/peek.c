@@ -4,7 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { SMALLEST_PAGE = 4096 };
+enum { SMALLEST_PAGE = 4096, BATCH = 128 };
 
 bool peeker_open(struct peeker *peeker)
 {
@@ -27,9 +27,18 @@ bool peek(const struct peeker *peeker, uintptr_t address, void *bytes, size_t si
     return written > 0 && read(peeker->pipe[0], bytes, size) == (ssize_t)size;
 }
 
+bool peek_each(const struct peeker *peeker, const uintptr_t *addresses, size_t count, void *bytes,
+               size_t size)
+{
+    struct iovec places[BATCH];
+    for (size_t i = 0; i < count; i++)
+        places[i] = (struct iovec){(void *)addresses[i], size};
+    return writev(peeker->pipe[1], places, (int)count) > 0 &&
+           read(peeker->pipe[0], bytes, count * size) == (ssize_t)(count * size);
+}
+
 bool peek_range(const struct peeker *peeker, uintptr_t address, size_t size)
 {
-    enum { BATCH = 128 };
     uintptr_t end = address + size;
     if (address < SMALLEST_PAGE || end < address || end > INTPTR_MAX)
         return false;

@@ -6,7 +6,9 @@
 #include "agent/queue.h"
 #include "agent/walk.h"
 
+struct runtime_counts;
 struct session;
+struct survey;
 
 /* Figures are -1 when unknown. */
 struct estimate {
@@ -32,6 +34,12 @@ struct runtime {
                        struct take_request *request);
     bool (*estimate)(struct session *session, const struct take_request *request,
                      struct estimate *estimate);
+
+    /* After a `take` that succeeded: fills in the counts that it can, claims the runtime's memory,
+     * and calls `landmarks_claim`; see agent/memory/measure.h. `survey` may be NULL. False, with no
+     * `session_fail`, when the GC's heap was not claimed. */
+    bool (*survey)(struct session *session, const struct walk *walk, struct survey *survey,
+                   struct runtime_counts *counts);
 
     /* False, with no `session_fail`, when the GC has no limit. May be NULL. */
     bool (*measure_heap)(uint64_t *limit_bytes, uint64_t *used_bytes);

@@ -129,7 +129,7 @@ static void *run_sender(void *argument)
 void stream_start_sender(struct stream *stream)
 {
     struct stream_sender *sender = &stream->sender;
-    sender->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    sender->doorbell = agent_mark_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (sender->doorbell < 0)
         return;
     sender->is_running = agent_thread_start(&sender->thread, run_sender, stream);
@@ -178,7 +178,7 @@ bool stream_open(struct stream *stream, int socket, uint32_t block_count)
     if (!stream->blocks)
         return false;
     agent_prefault(stream->blocks, ring_size(stream));
-    agent_discount_memory((int64_t)ring_size(stream));
+    agent_discount_memory(stream->blocks, ring_size(stream));
     start_block(stream);
     return true;
 }
@@ -197,7 +197,6 @@ void stream_restart(struct stream *stream, int socket)
 void stream_close(struct stream *stream)
 {
     stop_sender(stream);
-    agent_discount_memory(stream->blocks ? -(int64_t)ring_size(stream) : 0);
     agent_unmap(stream->blocks, ring_size(stream));
     stream->blocks = NULL;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -34,6 +35,43 @@ void agent_sleep(uint64_t ns)
         continue;
 }
 
+/* All instances of the agent share it. A `memory` of NULL is a free place, and a size of 0 one that
+ * is being taken or given up. */
+enum { MAX_LISTED_MAPS = 512 };
+static struct listed_map {
+    void *_Atomic memory;
+    _Atomic size_t size, discounted_bytes;
+} listed_maps[MAX_LISTED_MAPS];
+
+static void list_map(void *memory, size_t size)
+{
+    for (struct listed_map *map = listed_maps; map < listed_maps + MAX_LISTED_MAPS; map++) {
+        void *none = NULL;
+        if (!map->memory && atomic_compare_exchange_strong(&map->memory, &none, memory)) {
+            map->size = size;
+            return;
+        }
+    }
+}
+
+static struct listed_map *find_map(const void *memory)
+{
+    for (struct listed_map *map = listed_maps; map < listed_maps + MAX_LISTED_MAPS; map++)
+        if (map->memory == memory)
+            return map;
+    return NULL;
+}
+
+void agent_visit_maps(void (*visit)(void *context, void *memory, size_t size), void *context)
+{
+    for (struct listed_map *map = listed_maps; map < listed_maps + MAX_LISTED_MAPS; map++) {
+        void *memory = map->memory;
+        size_t size = map->size;
+        if (memory && size && map->memory == memory)
+            visit(context, memory, size);
+    }
+}
+
 static void *map_pages(size_t size, int sharing)
 {
     void *memory =
@@ -42,6 +80,7 @@ static void *map_pages(size_t size, int sharing)
         return NULL;
     /* A huge page would charge the target 2 MiB for the first byte touched. */
     madvise(memory, size, MADV_NOHUGEPAGE);
+    list_map(memory, size);
     return memory;
 }
 
@@ -57,8 +96,14 @@ void *agent_map_shared(size_t size)
 
 void agent_unmap(void *memory, size_t size)
 {
-    if (memory)
-        munmap(memory, size);
+    if (!memory)
+        return;
+    struct listed_map *map = find_map(memory);
+    if (map) {
+        map->size = map->discounted_bytes = 0;
+        map->memory = NULL;
+    }
+    munmap(memory, size);
 }
 
 void agent_prefault(void *memory, size_t size)
@@ -93,19 +138,43 @@ static uint64_t number_after_spaces(const char *text, int spaces)
     return agent_parse_number(text);
 }
 
-static _Atomic int64_t discounted_bytes;
-
-void agent_discount_memory(int64_t bytes)
+void agent_discount_memory(const void *memory, size_t resident_bytes)
 {
-    discounted_bytes += bytes;
+    struct listed_map *map = find_map(memory);
+    if (map)
+        map->discounted_bytes = resident_bytes;
+}
+
+uint64_t agent_resident_memory(void)
+{
+    char text[256];
+    if (!agent_read_file("/proc/self/statm", text, sizeof text))
+        return 0;
+    return number_after_spaces(text, 1) * (uint64_t)getpagesize();
 }
 
 int64_t agent_working_set(void)
 {
-    char text[256];
-    if (!agent_read_file("/proc/self/statm", text, sizeof text))
-        return -1;
-    return (int64_t)number_after_spaces(text, 1) * getpagesize() - discounted_bytes;
+    uint64_t resident = agent_resident_memory(), own = 0;
+    for (struct listed_map *map = listed_maps; map < listed_maps + MAX_LISTED_MAPS; map++)
+        own += map->size ? map->discounted_bytes : 0;
+    return resident > own ? (int64_t)(resident - own) : -1;
+}
+
+/* The signal that a descriptor would raise if it were asynchronous, which ours never are. The
+ * kernel forgets it with the descriptor, so closing one needs no bookkeeping. */
+enum { DESCRIPTOR_MARK = SIGXFSZ };
+
+int agent_mark_descriptor(int descriptor)
+{
+    if (descriptor >= 0)
+        fcntl(descriptor, F_SETSIG, DESCRIPTOR_MARK);
+    return descriptor;
+}
+
+bool agent_has_marked(int descriptor)
+{
+    return fcntl(descriptor, F_GETSIG) == DESCRIPTOR_MARK;
 }
 
 uint64_t agent_process_start(void)
@@ -138,7 +207,7 @@ bool agent_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     /* A new thread inherits its name as it does its mask. */
     char name[16] = "";
     prctl(PR_GET_NAME, name);
-    prctl(PR_SET_NAME, "heapdb");
+    prctl(PR_SET_NAME, AGENT_THREAD_NAME);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     bool started = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);

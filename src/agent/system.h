@@ -23,8 +23,14 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+#define AGENT_THREAD_NAME "heapdb"
+
 #define MILLISECOND_NS UINT64_C(1000000)
 #define SECOND_NS UINT64_C(1000000000)
+
+struct address_range {
+    uintptr_t start, end;
+};
 
 /* Everything here but the threads may run while the world is stopped. */
 
@@ -37,6 +43,8 @@ void *agent_map(size_t size);
 void *agent_map_shared(size_t size);
 /* Takes NULL. */
 void agent_unmap(void *memory, size_t size);
+/* Those of every instance of the agent. One may be unmapped while it is visited. */
+void agent_visit_maps(void (*visit)(void *context, void *memory, size_t size), void *context);
 /* Touches pages now, so that a pause does not pay for their faults. Keeps their contents. */
 void agent_prefault(void *memory, size_t size);
 
@@ -44,12 +52,19 @@ void agent_prefault(void *memory, size_t size);
 bool agent_read_file(const char *path, char *text, size_t capacity);
 /* The decimal number at the start of the text, or 0. */
 uint64_t agent_parse_number(const char *text);
+/* By the kernel's count; 0 when unknown. */
+uint64_t agent_resident_memory(void);
 /* The process's resident memory, less what is discounted; or -1. */
 int64_t agent_working_set(void);
-/* For a large buffer that is there only during a snapshot; negative when it goes. */
-void agent_discount_memory(int64_t bytes);
+/* Says how much of one of our maps is resident. That holds until it is unmapped. */
+void agent_discount_memory(const void *memory, size_t resident_bytes);
 /* When the process started, on the clock of `agent_now`, to about 10 ms; 0 when unknown. */
 uint64_t agent_process_start(void);
+
+/* For a descriptor that outlasts a moment, so that it is not counted as one of the program's.
+ * Takes -1, and returns what it was given. */
+int agent_mark_descriptor(int descriptor);
+bool agent_has_marked(int descriptor);
 
 bool agent_try_lock(pthread_mutex_t *lock);
 

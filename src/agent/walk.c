@@ -57,6 +57,7 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
 void walk_close(struct walk *walk)
 {
     tallies_destroy(walk->tallies);
+    agent_unmap(walk->regions, sizeof *walk->regions);
     stream_close(&walk->stream);
 }
 

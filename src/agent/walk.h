@@ -14,6 +14,7 @@
 #define HEAPDB_AGENT_WALK_H
 
 #include "agent/class_table.h"
+#include "agent/memory/heap_regions.h"
 #include "agent/stream.h"
 #include "wire/values.h"
 #include "wire/varint.h"
@@ -44,6 +45,7 @@ struct walk {
     struct followed *followed;           /* while it holds them; or NULL */
     struct malloc_survey *malloc_survey; /* under TAKE_NATIVE */
     int generation, space;               /* of the last place record; -1 before the first */
+    struct heap_regions *regions;        /* where the runtime tells, or NULL; shared with a child */
     bool lacked_room_to_fork;
     bool has_missed;  /* it lost its way, and another moment may do better */
     bool is_torn;     /* it was dropped to get a better view of malloc's heap */

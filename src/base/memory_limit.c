@@ -192,6 +192,34 @@ bool memory_group_dies_as_one(const struct memory_group *group)
     return false;
 }
 
+/* In version 2 the root has no count at all. In version 1 it alone has this file. */
+static bool is_root_of_v1(const struct memory_group *group)
+{
+    char *text = read_in(group->folder, strlen(group->folder), "cgroup.sane_behavior");
+    bool is_root = text != NULL;
+    free(text);
+    return is_root;
+}
+
+bool memory_group_charge(const struct memory_group *group, struct memory_charge *charge)
+{
+    size_t size = strlen(group->folder);
+    bool is_v2 = group->is_v2;
+    if (!size || (!is_v2 && is_root_of_v1(group)))
+        return false;
+    char *figures = read_in(group->folder, size, "memory.stat");
+    int64_t cache = proc_number(figures, is_v2 ? "file " : "total_cache ");
+    *charge = (struct memory_charge){
+        .bytes = number_in(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes"),
+        .anonymous_bytes = proc_number(figures, is_v2 ? "anon " : "total_rss "),
+        .shared_bytes = proc_number(figures, is_v2 ? "shmem " : "total_shmem ")};
+    free(figures);
+    /* The kernel counts shared memory among the files. */
+    bool has_both = charge->shared_bytes >= 0 && cache >= charge->shared_bytes;
+    charge->file_bytes = has_both ? cache - charge->shared_bytes : -1;
+    return charge->bytes >= 0;
+}
+
 int64_t memory_room(const struct memory_group *group)
 {
     int64_t machine = kilobytes_in("/proc/meminfo", "MemAvailable:");

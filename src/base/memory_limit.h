@@ -31,6 +31,14 @@ int64_t memory_group_lowest_limit(const struct memory_group *group);
 /* Whether the OOM killer takes all of its processes with any one: `memory.oom.group`. */
 bool memory_group_dies_as_one(const struct memory_group *group);
 
+/* What a group is charged, for all of its processes. The three parts do not overlap. */
+struct memory_charge {
+    int64_t bytes, anonymous_bytes, file_bytes, shared_bytes;
+};
+
+/* False for the root group, which is the whole machine, and for one that we cannot see. */
+bool memory_group_charge(const struct memory_group *group, struct memory_charge *charge);
+
 /* What the group and the machine both still have to give. */
 int64_t memory_room(const struct memory_group *group);
 

@@ -142,17 +142,20 @@ ITEM(HANDLE_MAP_BUCKETS,        ROOTS, FIXED,   "HandleTableMap.BucketsPtr", 8, 
 ITEM(HANDLE_MAP_NEXT,           ROOTS, FIXED,   "HandleTableMap.Next", 8,                ALL(8))
 ITEM(HANDLE_BUCKET_COUNT,       ROOTS, FIXED,   "$InitialHandleTableArraySize", 0,       ALL(10))
 ITEM(HANDLE_BUCKET_TABLES,      ROOTS, FIXED,   "HandleTableBucket.Table", 8,            ALL(0))
-ITEM(HANDLE_TABLE_SEGMENTS,     ROOTS, CHECKED, "HandleTable.SegmentList", 8,            NONE, NONE, 48, 48, 56, 56,  LACKING)
-ITEM(HANDLE_KIND_COUNT,         ROOTS, FIXED,   "$HandleMaxInternalTypes", 0,            NONE, NONE, 12, 12, 13, 13,  13)
+ITEM(HANDLE_TABLE_SEGMENTS,     ROOTS, CHECKED, "HandleTable.SegmentList", 8,            SEARCH, SEARCH, 48, 48, 56, 56,  LACKING)
+ITEM(HANDLE_KIND_COUNT,         ROOTS, FIXED,   "$HandleMaxInternalTypes", 0,            12, 12, 12, 12, 13, 13,  13)
 ITEM(HANDLE_SEGMENT_SIZE,       ROOTS, FIXED,   "$HandleSegmentSize", 0,                 ALL(65536))
 ITEM(HANDLE_BLOCK_COUNT,        ROOTS, FIXED,   "$HandleBlocksPerSegment", 0,            ALL(120))
 ITEM(HANDLE_BLOCK_LENGTH,       ROOTS, FIXED,   "$HandlesPerBlock", 0,                   ALL(64))
 ITEM(HANDLE_NO_BLOCK,           ROOTS, FIXED,   "$BlockInvalid", 0,                      ALL(255))
 ITEM(HANDLE_WHEN_FREE,          ROOTS, FIXED,   "$DebugDestroyedHandleValue", 0,         ALL(0))
+ITEM(HANDLE_TABLE_MOST_HEAD,    ROOTS, FIXED,   NULL, 0,                                 ALL(384))
+ITEM(HANDLE_CACHE_SIZE,         ROOTS, FIXED,   NULL, 0,                                 ALL(1024))
+ITEM(SEGMENT_FREE_MASKS,        ROOTS, CHECKED, NULL, 0,                                 ALL(600))
 ITEM(SEGMENT_KINDS,             ROOTS, FIXED,   NULL, 0,                                 ALL(1560))
 ITEM(SEGMENT_VALUE_BLOCKS,      ROOTS, FIXED,   "TableSegment.RgUserData", 0,            ALL(1680))
-ITEM(SEGMENT_NEXT,              ROOTS, FIXED,   "TableSegment.NextSegment", 8,           NONE, NONE, 1992, 1992, 1998, 1998,  1998)
-ITEM(SEGMENT_TABLE,             ROOTS, CHECKED, NULL, 8,                                 NONE, NONE, 2000, 2000, 2006, 2006,  2006)
+ITEM(SEGMENT_NEXT,              ROOTS, FIXED,   "TableSegment.NextSegment", 8,           1992, 1992, 1992, 1992, 1998, 1998,  1998)
+ITEM(SEGMENT_TABLE,             ROOTS, CHECKED, NULL, 8,                                 2000, 2000, 2000, 2000, 2006, 2006,  2006)
 ITEM(SEGMENT_BLOCKS,            ROOTS, FIXED,   "TableSegment.RgValue", 0,               ALL(4096))
 /* Threads */
 ITEM(THREAD_CONTRACT,           ROOTS, FIXED,   "@Thread", 0,                            ALL(1))
@@ -173,6 +176,12 @@ ITEM(PROTECTED_NEXT,            ROOTS, FIXED,   "GCFrame.Next", 8,              
 ITEM(PROTECTED_THREAD,          ROOTS, CHECKED, NULL, 8,                                 ALL(8))
 ITEM(PROTECTED_SLOTS,           ROOTS, FIXED,   "GCFrame.ObjRefs", 8,                    ALL(16))
 ITEM(PROTECTED_COUNT,           ROOTS, FIXED,   "GCFrame.NumObjRefs", 4,                 ALL(24))
+
+/* --- The head of the GC's tables of its heap, which is found by a search --- */
+ITEM(TABLES_USERS,              GC_TABLES, CHECKED, NULL, 4,  TRIED(0))
+ITEM(TABLES_SIZE,               GC_TABLES, CHECKED, NULL, 8,  48, 48, 8, 8, 8, 8,  LACKING)
+ITEM(TABLES_LOWEST,             GC_TABLES, CHECKED, NULL, 8,  8, 8, 24, 24, 24, 24,  LACKING)
+ITEM(TABLES_HIGHEST,            GC_TABLES, CHECKED, NULL, 8,  16, 16, 32, 32, 32, 32,  LACKING)
 
 /* --- Tasks and delegates, whose fields are found by name. No descriptor tells what their values mean --- */
 ITEM(KNOWS_TASKS_AND_DELEGATES, CALLS, FIXED, NULL, 0,                                   TRIED(1))

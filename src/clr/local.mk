@@ -5,6 +5,9 @@ clr_sources = \
 	src/clr/field_record.h \
 	src/clr/finalizer_queue.c src/clr/finalizer_queue.h \
 	src/clr/gc_bounds.c src/clr/gc_bounds.h \
+	src/clr/gc_tables.c src/clr/gc_tables.h \
+	src/clr/handle_counts.c src/clr/handle_counts.h \
+	src/clr/handle_tables.c src/clr/handle_tables.h \
 	src/clr/handles.c src/clr/handles.h \
 	src/clr/il.c src/clr/il.h \
 	src/clr/image.c src/clr/image.h \

@@ -7,6 +7,7 @@
 #include "base/console.h"
 #include "record/clock.h"
 #include "record/malloc_intake.h"
+#include "record/memory_intake.h"
 #include "store/classes.h"
 #include "store/recording.h"
 
@@ -189,6 +190,9 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         return malloc_intake_accept(intake, decoder, error);
     case WIRE_LINKS:
         return heap_parts_add_links(&intake->parts, decoder, error);
+    case WIRE_MEMORY:
+        memory_intake_add_container(&intake->memory, &intake->group);
+        return memory_intake_accept(&intake->memory, decoder, error);
     case WIRE_SNAPSHOT:
     case WIRE_COLLECTION:
         return intake_store_snapshot(intake, type, decoder, error);

@@ -20,6 +20,7 @@ core_sources += \
 	src/record/link.c src/record/link.h \
 	src/record/live_parts.c src/record/live_parts.h \
 	src/record/malloc_intake.c src/record/malloc_intake.h \
+	src/record/memory_intake.c src/record/memory_intake.h \
 	src/record/object_stream.c src/record/object_stream.h \
 	src/record/object_values.c src/record/object_values.h \
 	src/record/options.h \

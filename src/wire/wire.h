@@ -151,6 +151,11 @@ enum wire_message {
     WIRE_CALL_METHODS,
     /* A part of a snapshot; see wire/malloc.h. */
     WIRE_MALLOC,
+    /* A part of every snapshot; see wire/memory_kinds.h. maybe bytes of each `enum memory_part`,
+     * maybe count of each `enum gc_handle_kind` and of each `enum open_file_kind`, maybe threads,
+     * maybe assemblies, maybe dynamic ones, then to the end: u resident bytes, text a mapped file's
+     * path, which may come again. */
+    WIRE_MEMORY,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,

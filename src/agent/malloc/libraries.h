@@ -6,10 +6,6 @@
 
 enum { MAX_DATA_RANGES = 2048 };
 
-struct address_range {
-    uintptr_t start, end;
-};
-
 struct libraries {
     char other_malloc[80]; /* empty if it is glibc's */
     struct address_range libc_data;

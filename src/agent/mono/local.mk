@@ -37,6 +37,8 @@ libmono_profiler_heapdb_la_SOURCES = $(agent_sources) \
 	src/agent/mono/ranges.h \
 	src/agent/mono/roots.c \
 	src/agent/mono/roots.h \
+	src/agent/mono/runtime_memory.c \
+	src/agent/mono/runtime_memory.h \
 	src/agent/mono/settings.c \
 	src/agent/mono/settings.h \
 	src/agent/mono/sgen.c \

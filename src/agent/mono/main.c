@@ -11,6 +11,7 @@
 #include "agent/mono/pause.h"
 #include "agent/mono/profiling.h"
 #include "agent/mono/ranges.h"
+#include "agent/mono/runtime_memory.h"
 #include "agent/mono/settings.h"
 #include "agent/mono/sgen.h"
 #include "agent/mono/snapshot.h"
@@ -26,8 +27,6 @@ AGENT_EXPORT void mono_profiler_init_heapdb(const char *description);
 
 static char runtime_version[64];
 static atomic_bool has_exited;
-/* What SGen had mapped before the program ran: the nursery and its own tables. */
-static _Atomic int64_t first_heap_size;
 
 /* The domain whose classes are about to be freed. The thread that does it has the hold. */
 static MonoDomain *dying_domain;
@@ -62,14 +61,11 @@ static void add_metadata(struct session *session, struct message *hello)
         message_text(hello, pairs[i]);
 }
 
-/* `mono_gc_get_heap_size` only reads a counter. */
 static bool measure_heap(uint64_t *limit_bytes, uint64_t *used_bytes)
 {
-    struct settings settings = settings_read();
-    int64_t growth = first_heap_size ? mono_gc_get_heap_size() - first_heap_size : 0;
-    *limit_bytes = settings.max_heap_bytes;
-    *used_bytes = settings.nursery_bytes + (growth > 0 ? (uint64_t)growth : 0);
-    return settings.max_heap_bytes != 0;
+    *limit_bytes = settings_read().max_heap_bytes;
+    *used_bytes = runtime_memory_heap_size();
+    return *limit_bytes != 0;
 }
 
 static bool follow(struct session *session, uint32_t flags)
@@ -132,6 +128,7 @@ static const struct runtime mono_runtime = {
     .add_metadata = add_metadata,
     .take = snapshot_take,
     .estimate = snapshot_estimate,
+    .survey = runtime_memory_survey,
     .measure_heap = measure_heap,
     .follow = follow,
     .tick = profiling_tick,
@@ -194,7 +191,7 @@ static void on_domain_unloaded(MonoProfiler *profiler, MonoDomain *domain)
 static void on_initialized(MonoProfiler *profiler)
 {
     (void)profiler;
-    first_heap_size = mono_gc_get_heap_size();
+    runtime_memory_note_start();
     gate_open();
 }
 
@@ -245,6 +242,7 @@ void mono_profiler_init_heapdb(const char *description)
 
     MonoProfilerHandle profiler = mono_profiler_create(NULL);
     ranges_follow(profiler);
+    runtime_memory_follow();
     pause_follow(profiler);
     profiling_prepare(profiler, options.alloc);
     mono_profiler_set_runtime_initialized_callback(profiler, on_initialized);

@@ -153,7 +153,7 @@ static void *serve(void *argument)
 bool hold_open(struct collections *all)
 {
     struct hold *hold = &all->hold;
-    hold->doorbell = eventfd(0, EFD_CLOEXEC);
+    hold->doorbell = agent_mark_descriptor(eventfd(0, EFD_CLOEXEC));
     hold->has_thread = hold->doorbell >= 0 && agent_thread_start(&hold->thread, serve, all);
     return hold->has_thread;
 }

@@ -78,6 +78,9 @@ enum info_slot {
     INFO_ENUMERATE_GC_HEAP_OBJECTS = 114,
 };
 
+/* The flags of INFO_GET_MODULE_INFO2. */
+enum { MODULE_IS_DYNAMIC = 0x4, MODULE_IS_COLLECTIBLE = 0x8, MODULE_IS_FLAT = 0x20 };
+
 /* ICorProfilerCallback, up to version 11. */
 enum callback_slot {
     CALLBACK_INITIALIZE = 3,

@@ -6,7 +6,6 @@
 #include "base/bounded_text.h"
 #include "clr/image.h"
 
-enum { MODULE_IS_DYNAMIC = 0x4, MODULE_IS_COLLECTIBLE = 0x8, MODULE_IS_FLAT = 0x20 };
 enum { MAX_PATH_UNITS = 4096 };
 
 static void name_module(struct modules *modules, struct module *module, uint16_t *path,

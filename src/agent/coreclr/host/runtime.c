@@ -6,6 +6,7 @@
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/field_names.h"
 #include "agent/coreclr/snapshot/method.h"
+#include "agent/coreclr/snapshot/runtime_memory.h"
 #include "agent/coreclr/snapshot/value_fields.h"
 
 /* Needs the unload lock. Returns how many sessions there are then. */
@@ -89,6 +90,7 @@ const struct runtime coreclr_runtime = {
     .take = capture_take,
     .plan_retry = method_plan_retry,
     .estimate = estimate_snapshot,
+    .survey = runtime_memory_survey,
     .follow = follow,
     .tick = followers_tick,
     .unfollow = followers_stop,

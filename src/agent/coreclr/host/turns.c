@@ -22,7 +22,7 @@ int turn_await(enum turn turn)
         }
         agent_sleep(MILLISECOND_NS);
     }
-    return lock;
+    return agent_mark_descriptor(lock);
 }
 
 void turn_end(int lock)

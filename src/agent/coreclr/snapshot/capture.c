@@ -7,7 +7,6 @@
 #include "agent/coreclr/snapshot/gc_roots.h"
 #include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/native_owners.h"
-#include "agent/coreclr/snapshot/residency.h"
 #include "agent/coreclr/snapshot/stack_roots.h"
 #include "agent/coreclr/snapshot/statics.h"
 #include "agent/followed.h"
@@ -266,8 +265,6 @@ bool capture_take(struct session *session, struct walk *walk)
             calls_name_methods(capture.heap.calls);
         explain_method(&capture);
         add_notes(&capture);
-        walk->summary.gc_resident_bytes =
-            residency_of_gc_heap(capture.heap.lowest, capture.heap.highest);
     }
     if (uses_gc)
         gc_walk_close(&capture);

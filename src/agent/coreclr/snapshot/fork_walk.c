@@ -19,7 +19,6 @@ struct fork_result {
     uint32_t flags; /* of the summary */
     int64_t free_bytes;
     const char *note;
-    uintptr_t lowest, highest;
 };
 
 /* --- In the child, which has one thread, and so calls nothing that may take a lock --- */
@@ -35,8 +34,6 @@ static _Noreturn void run_child(int socket, struct fork_result *result, struct h
     result->flags = walk->summary.flags;
     result->free_bytes = walk->summary.free_bytes;
     result->note = heap->note;
-    result->lowest = heap->lowest;
-    result->highest = heap->highest;
     result->is_complete = is_walked && (!walk->stream.blocks ||
                                         stream_drain(&walk->stream, true, SESSION_PATIENCE_MS));
     if (result->is_complete && walk->malloc_survey)
@@ -122,8 +119,6 @@ bool fork_walk_finish(struct fork_walk *child, struct session *session, struct h
     walk->summary.free_bytes = child->result->free_bytes;
     heap->is_lost = child->result->is_lost;
     heap->note = child->result->note;
-    heap->lowest = child->result->lowest;
-    heap->highest = child->result->highest;
 
     fork_walk_cut_short(child->running, 0);
     close(child->socket);

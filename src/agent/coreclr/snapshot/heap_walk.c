@@ -16,6 +16,9 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* Those of a 4 GiB heap. */
+enum { PREFAULTED_REGIONS = 1024 };
+
 static bool add_frozen_ranges(struct heap_walk *heap)
 {
     uint32_t count = 0;
@@ -60,7 +63,10 @@ bool heap_walk_open(struct heap_walk *heap, struct profiler *profiler, struct wa
         heap->first_thread = find_first_thread(profiler->info);
     if (heap->is_full && heap->known)
         heap->calls = heap->known->calls = calls_create(profiler, walk);
-    return heap->known && heap->ranges && (heap->calls || !heap->is_full);
+    walk->regions = agent_map_shared(sizeof *walk->regions);
+    if (walk->regions)
+        agent_prefault(walk->regions, PREFAULTED_REGIONS * sizeof *walk->regions->items);
+    return heap->known && heap->ranges && walk->regions && (heap->calls || !heap->is_full);
 }
 
 void heap_walk_close(struct heap_walk *heap)
@@ -88,12 +94,10 @@ void heap_walk_set_place(struct heap_walk *heap, int generation)
 
 static void note_region(struct heap_walk *heap, const struct generation_range *range)
 {
-    if (range->generation == GENERATION_FROZEN || !range->start)
-        return;
-    if (!heap->lowest || range->start < heap->lowest)
-        heap->lowest = range->start;
-    if (range->start > heap->highest)
-        heap->highest = range->start;
+    if (range->start)
+        heap_regions_add(heap->walk->regions, (struct heap_region){range->start, range->size,
+                                                                   range->reserved_size,
+                                                                   range->generation});
 }
 
 /* Every region and generation starts after a gap. Frozen objects lie in none. */

@@ -30,7 +30,6 @@ struct heap_walk {
     bool is_enumerated;    /* the heap is fit for a walk only inside the runtime's */
     uintptr_t range_start; /* the region that the last object lay in */
     uint64_t range_size;
-    uintptr_t lowest, highest; /* the starts of the regions met; 0 before the first */
 
     /* Where the runtime has no walk, and so does not prepare the heap for ours */
     bool is_unaided;

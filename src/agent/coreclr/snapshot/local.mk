@@ -18,6 +18,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/object_values.c src/agent/coreclr/snapshot/object_values.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \
+	src/agent/coreclr/snapshot/runtime_memory.c src/agent/coreclr/snapshot/runtime_memory.h \
 	src/agent/coreclr/snapshot/stack_methods.c src/agent/coreclr/snapshot/stack_methods.h \
 	src/agent/coreclr/snapshot/stack_roots.c src/agent/coreclr/snapshot/stack_roots.h \
 	src/agent/coreclr/snapshot/static_list.h \

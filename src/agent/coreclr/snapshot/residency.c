@@ -9,12 +9,10 @@
 
 #define PAGE_IS_RESIDENT (UINT64_C(1) << 63)
 enum { PAGES_AT_ONCE = 2048 };
-/* Past the last region in use, uncommitted room of this size is the rest of the reservation. */
-enum { UNUSED_RESERVATION = 64 << 20 };
 
 struct mapping {
     uintptr_t start, end;
-    bool is_committed, is_reserved; /* anonymous, and writable or without access */
+    bool is_committed; /* anonymous and writable */
 };
 
 struct memory_map {
@@ -56,7 +54,6 @@ static bool next_mapping(struct memory_map *map, struct mapping *mapping)
     rest += *rest == '-';
     mapping->end = read_hex(&rest);
     mapping->is_committed = strcmp(rest, " rw-p 00000000 00:00 0 \n") == 0;
-    mapping->is_reserved = strcmp(rest, " ---p 00000000 00:00 0 \n") == 0;
     return true;
 }
 
@@ -86,33 +83,4 @@ bool residency_visit(void (*visit)(void *context, uintptr_t page), void *context
             visit_pages(&map, mapping.start, mapping.end, visit, context);
     close_map(&map);
     return true;
-}
-
-static void count_page(void *count, uintptr_t page)
-{
-    (void)page;
-    ++*(int64_t *)count;
-}
-
-int64_t residency_of_gc_heap(uintptr_t lowest, uintptr_t highest)
-{
-    struct memory_map map;
-    if (!highest || !open_map(&map))
-        return -1;
-    int64_t pages = 0;
-    uintptr_t reached = lowest;
-    bool has_ended = false;
-    for (struct mapping mapping; !has_ended && next_mapping(&map, &mapping);) {
-        if (mapping.end <= reached)
-            continue;
-        if (mapping.start > reached || !(mapping.is_committed || mapping.is_reserved))
-            break;
-        if (mapping.is_committed)
-            visit_pages(&map, reached, mapping.end, count_page, &pages);
-        has_ended = mapping.is_reserved && mapping.end > highest &&
-                    mapping.end - mapping.start >= UNUSED_RESERVATION;
-        reached = mapping.end;
-    }
-    close_map(&map);
-    return has_ended ? pages * getpagesize() : -1;
 }

@@ -9,8 +9,4 @@
 /* Calls `visit` for each, in address order. */
 bool residency_visit(void (*visit)(void *context, uintptr_t page), void *context);
 
-/* The resident bytes of the GC's reservation, empty regions included, given its lowest and highest
- * regions in use. Returns -1 when those do not lie in one reservation. */
-int64_t residency_of_gc_heap(uintptr_t lowest, uintptr_t highest);
-
 #endif
