@@ -49,6 +49,8 @@ def shop(tmp_path_factory):
         assert processes[1].wait() == 0
         target.ask("invoice")
         heapdb(*collect, "--values")
+        target.ask("scan")
+        heapdb(*collect, "--full", "--native")
     finally:
         for process in processes:
             process.kill()
@@ -66,6 +68,13 @@ def test_the_cookbook_answers_what_the_sample_knows(shop):
         return [tuple(row[column] for column in columns) for row in shop.sql(file, unasked.pop(title))]
 
     assert ("Shop.Order", 500, 500 * ORDER) in ask("grew", "class", "more_objects", "more_bytes")
+    parts = dict(ask("part of the process", "part", "more_bytes"))
+    first, second = shop.rows("timeline", "snapshots.heapdb")[:2]
+    assert sum(parts.values()) == second["working_set_bytes"] - first["working_set_bytes"]
+    assert parts["objects"] == pytest.approx(500 * (ORDER + LINES + CITY), rel=0.1)
+    # A chunk has a header of 8 bytes, and is a multiple of 16.
+    assert ask("own native", "class", "objects", "bytes_each")[0] == ("Shop.Scan", 20, pytest.approx(100_008, abs=8))
+    assert (pytest.approx(70_012, abs=4), 30) in ask("no owner", "size", "chunks")
     # Besides the orders, there are the list's array and the empty one that it began with.
     assert 1000 <= dict(ask("assembly", "module", "objects"))["Cookbook.dll"] <= 1003
     assert ask("large object", "class", "size")[0] == ("System.Byte[]", 24 + 200_000)

@@ -3,9 +3,11 @@
 //   expire  drops 300 sessions after they have reached generation 2
 //   bill    makes 2,000 receipts that die at once, and collects generation 0
 //   invoice keeps 30 invoices by their numbers; each third one is paid
+//   scan    keeps 20 scans of 100,000 bytes of native memory each, and loses 30 blocks of 70,008
 using System;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 
 namespace Shop
 {
@@ -18,6 +20,21 @@ namespace Shop
     class Session { }
 
     class Receipt { }
+
+    class Scan
+    {
+        public static List<Scan> Kept;
+        public IntPtr Pixels = Marshal.AllocHGlobal(100000);
+
+        public static void Run()
+        {
+            Kept = new List<Scan>();
+            for (int i = 0; i < 20; i++)
+                Kept.Add(new Scan());
+            for (int i = 0; i < 30; i++)
+                Marshal.AllocHGlobal(70008);
+        }
+    }
 
     enum Status { Open, Paid }
 
@@ -86,6 +103,8 @@ namespace Shop
                     TakeOrders();
                 if (step == "invoice")
                     Invoice.Issue();
+                if (step == "scan")
+                    Scan.Run();
                 if (step == "expire")
                 {
                     OpenSessions();

@@ -21,6 +21,18 @@ static int64_t file_size(const char *path)
     return status.st_size;
 }
 
+/* With an image that no other snapshot has. */
+static void add_memory(struct snapshot_writer *writer, int64_t time_ns)
+{
+    struct process_memory memory = process_memory_blank();
+    char path[32];
+    snprintf(path, sizeof path, "/plugins/%lld.dll", (long long)time_ns);
+    memory.parts[MEMORY_OTHER] = time_ns;
+    MUST(process_memory_add_image(&memory, path, 4096, &fixture_error));
+    MUST(snapshot_writer_add_memory(writer, &memory, &fixture_error));
+    process_memory_clear(&memory);
+}
+
 static void add_snapshot(struct player *player, const char *trigger, int64_t time_ns,
                          uint32_t objects)
 {
@@ -33,6 +45,7 @@ static void add_snapshot(struct player *player, const char *trigger, int64_t tim
         object.size = 24 + seeded_random(&seed) % 4096 * 8;
         MUST(snapshot_writer_add_object(writer, &object, &fixture_error));
     }
+    add_memory(writer, time_ns);
     struct snapshot snapshot = snapshot_blank();
     snapshot.time_ns = time_ns;
     snapshot.is_full = true;
@@ -88,6 +101,10 @@ static void an_endless_recording_stays_small_and_keeps_the_names_it_needs(void)
     ASSERT_ROWS(store,
                 "SELECT trigger, time_ns FROM snapshots WHERE time_ns NOT BETWEEN 40000 AND 79999",
                 "memory|4000;interval|80000;");
+    ASSERT_ROWS(store,
+                "SELECT (SELECT count(*) FROM image_paths) - count(*),"
+                " (SELECT count(*) FROM memory) - count(*) FROM snapshots",
+                "0|0;");
     ASSERT_ROWS(store,
                 "SELECT count(*) FROM class_stats JOIN snapshots USING (snapshot_id)"
                 " WHERE live_count <> iif(class_id = 1, time_ns, 7)",
