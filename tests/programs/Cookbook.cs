@@ -30,7 +30,10 @@ namespace Shop
         {
             Kept = new List<Scan>();
             for (int i = 0; i < 20; i++)
+            {
                 Kept.Add(new Scan());
+                Marshal.Copy(Cache.Picture, 0, Kept[i].Pixels, 100000);
+            }
             for (int i = 0; i < 30; i++)
                 Marshal.AllocHGlobal(70008);
         }

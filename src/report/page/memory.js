@@ -55,8 +55,8 @@ function partsTable() {
     /** @type {Table & {element?: HTMLElement}} */
     const table = new Table(changes ? "change" : "after", rows.length);
     table.show([
-        {key: "name", heading: "Part", style: "text", cell: swatch},
-        {key: "meaning", heading: "What it is", style: "name"},
+        {key: "name", heading: "Part", style: "name", cell: swatch},
+        {key: "meaning", heading: "What it is", style: "text"},
         changes && {key: "before", heading: `At @${first.id}`, format: size, hasTotal: true},
         {key: "after", heading: `At @${last.id}`, format: size, hasTotal: true, hasBar: true},
         changes && {key: "change", heading: "Change", format: signed(size), isDelta: true,
