@@ -26,6 +26,7 @@ unit_suite_sources += \
 	tests/unit/memory_test.c \
 	tests/unit/older_test.c \
 	tests/unit/plain_names_test.c \
+	tests/unit/process_findings_test.c \
 	tests/unit/profile_test.c \
 	tests/unit/reach_test.c \
 	tests/unit/ring_test.c \

@@ -7,6 +7,7 @@
 #include "analysis/holder_name.h"
 #include "analysis/path.h"
 #include "analysis/table_keys.h"
+#include "store/process_memory.h"
 
 enum {
     LEAKS_MAX_SNAPSHOTS = 16,         /* of more, so many are compared, evenly spaced */
@@ -59,6 +60,7 @@ struct leak_suspect {
     int64_t bytes_per_hour;              /* or UNMEASURED */
 
     /* The rest is zeroed with EVIDENCE_CLASSES. */
+    uint32_t holder_id; /* tells it from the others of its report */
     struct holder_name holder;
     struct holder_name via;  /* the user's field that leads to a library's */
     struct holder_name also; /* another holder of the same objects */
@@ -67,7 +69,7 @@ struct leak_suspect {
     bool has_more_entries;   /* that last step multiplies, so the trunk's collection gets longer */
     bool are_longer; /* the growth is in the size of each of `class`, although a few were added */
     bool is_conservative; /* what grows is reached only by conservative roots, and may be dead */
-    bool holds_load_contexts, is_finalizer_queue, is_async_local;
+    bool holds_load_contexts, is_finalizer_queue, is_async_local, is_under_handles;
     bool is_chain;                /* each of `class` holds the next... */
     struct label chain_field;     /* ...through this field, if it is known */
     struct birthplace birthplace; /* of those of `class` that were made during the growth */
@@ -92,7 +94,8 @@ struct memory_change {
     int64_t before, after; /* both UNMEASURED unless both are known */
 };
 
-/* When all suspects, listed or not, going on as they are, fill the process's memory. */
+/* When all suspects and other findings, listed or not, going on as they are, fill the process's
+ * memory. */
 struct leak_forecast {
     int64_t limit_bytes; /* UNMEASURED when there is no forecast */
     bool is_gc_limit;    /* or else the control group's */
@@ -105,12 +108,16 @@ struct leak_report {
     size_t compared_count; /* with two, a suspect "grew"; with more it "keeps growing" */
     bool omits_exit;       /* the snapshot at exit would only hide the suspects */
     int64_t span_ns;
+    size_t top; /* as asked for */
     struct leak_list suspects;
-    struct leak_list mentions; /* what grew, and is no suspect */
+    struct process_findings *findings; /* growth that is not objects; analysis/process_findings.h */
+    struct leak_list mentions;         /* what grew, and is no suspect */
     struct leak_forecast forecast;
     struct label finalizing; /* the finalizer that runs in the last two snapshots; or empty */
 
     struct memory_change process, objects, gc_free, native;
+    bool has_parts;                                /* the first and the last snapshot both do */
+    struct memory_change parts[MEMORY_PART_COUNT]; /* malloc either whole, or as used and free */
     bool is_mostly_native; /* the managed heap does not explain the process's growth */
     struct memory_change reachable;
     bool always_rose; /* the reachable bytes, in every snapshot */
@@ -125,6 +132,9 @@ bool leaks_find(const struct leak_input *inputs, size_t input_count, int64_t min
 void leak_report_free(struct leak_report *report);
 /* Leaves only the suspects that precise roots prove. The list's sums stay as they were. */
 void leak_report_drop_conservative(struct leak_report *report);
+
+/* Bytes an hour; UNMEASURED unless they rose. */
+int64_t leak_rate(const struct leak_input *compared, size_t count, const int64_t *bytes);
 
 /* Adds one that grew to the list's sums, whether or not it will be listed. */
 void leak_list_count(struct leak_list *list, const struct leak_input *compared, size_t count,

@@ -29,7 +29,9 @@ core_sources += \
 	src/analysis/holders/search.c src/analysis/holders/search.h \
 	src/analysis/holders/stand_ins.c \
 	src/analysis/holders/verdict.c src/analysis/holders/verdict.h \
+	src/analysis/holders/wrappers.c src/analysis/holders/wrappers.h \
 	src/analysis/leak_classes.c src/analysis/leak_classes.h \
+	src/analysis/leak_order.c src/analysis/leak_order.h \
 	src/analysis/leaks.c src/analysis/leaks.h \
 	src/analysis/memory.c src/analysis/memory.h \
 	src/analysis/object_groups.c src/analysis/object_groups.h \
@@ -37,6 +39,8 @@ core_sources += \
 	src/analysis/path.c src/analysis/path.h \
 	src/analysis/path_tree.c src/analysis/path_tree.h \
 	src/analysis/paths.c src/analysis/paths.h \
+	src/analysis/process_findings.c src/analysis/process_findings.h \
+	src/analysis/process_series.c src/analysis/process_series.h \
 	src/analysis/ranking.c src/analysis/ranking.h \
 	src/analysis/reach.c src/analysis/reach.h \
 	src/analysis/references.c src/analysis/references.h \

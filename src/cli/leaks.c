@@ -56,10 +56,14 @@ const struct command leaks_command = {
     .summary = "rank what keeps growing, and name the field that holds it",
     .usage = "FILE... [OPTION]...",
     .description =
-        "First splits the growth of the process into objects, GC free space and native\n"
-        "memory. Then ranks the fields whose holdings keep growing, each with the class\n"
-        "that multiplies and its rate. What levelled off is no suspect, and neither is\n"
-        "garbage. Two snapshots show only what grew; it takes three to show a trend.\n"
+        "First shows which parts of the process's memory changed. Then ranks the fields\n"
+        "whose holdings keep growing, each with the class that multiplies and its rate.\n"
+        "What levelled off is no suspect, and neither is garbage. Two snapshots show only\n"
+        "what grew; it takes three to show a trend.\n"
+        "\n"
+        "Native memory, free space, assemblies, threads, handles and open files that keep\n"
+        "growing are ranked with them, though not in CSV or JSON. Snapshots that were\n"
+        "taken with --native show what owns malloc's memory.\n"
         "\n"
         "Holders come from full snapshots, best from those with all roots. Censuses after\n"
         "a full GC give classes alone. Of more than 16 snapshots, 16 are compared.",

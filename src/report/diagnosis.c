@@ -1,5 +1,6 @@
 #include "report/diagnosis.h"
 
+#include "analysis/leak_order.h"
 #include "base/console.h"
 #include "report/leak_report.h"
 #include "report/leak_words.h"
@@ -39,22 +40,24 @@ static void print_changes(FILE *out, const struct leak_report *report)
     fputs(".\n", out);
     /* Objects can fill pages that were resident already, so the two do not rule each other out. */
     int64_t growth = report->process.after - report->process.before;
-    if (report->is_mostly_native && report->suspects.growth_bytes < growth / 2)
+    if (report->is_mostly_native && !report->findings->count &&
+        report->suspects.growth_bytes < growth / 2)
         console_paragraph(out, "Most of that growth is outside the GC's heap, in compiled code, "
                                "stacks or native libraries.");
     putc('\n', out);
 }
 
-static void print_suspects(FILE *out, const struct leak_report *report)
+static void print_suspects(FILE *out, const struct leak_report *report, const struct snapshot *last)
 {
     struct label forecast = leak_forecast_text(report);
-    leak_suspects_print(out, report, 0, false, false);
-    if (report->suspects.left_out)
+    leak_entries_print(out, report, false, false);
+    if (leak_entries_left_out(report))
         console_line(out, "Not shown: %s.",
-                     counted(report->suspects.left_out, "smaller suspect").text);
+                     counted(leak_entries_left_out(report), "smaller suspect").text);
     if (*forecast.text)
         console_line(out, "%s", forecast.text);
-    else if (report->compared_count > 2)
+    else if (report->compared_count > 2 && last->memory_limit_bytes == UNMEASURED &&
+             last->gc_limit_bytes == UNMEASURED)
         console_line(out, "No memory limit is known, so there is no forecast.");
     if (report->compared_count == 2 || report->span_ns < SHORT_SPAN_NS)
         console_paragraph(out, "So short a series cannot tell a leak from a cache that is still "
@@ -88,6 +91,7 @@ static void print_no_suspect(FILE *out, const struct leak_report *report)
             console_line(out, "  +%s in %s: %s", units_size(mention->growth_bytes).text,
                          leak_headline(mention).text, leak_mention_reason(mention));
     }
+    leak_part_mentions_print(out, report);
     console_paragraph(out, "A slow leak may need a longer --duration, or the load that causes it.");
 }
 
@@ -102,15 +106,18 @@ bool diagnosis_print(FILE *out, const struct diagnosis *diagnosis, struct error 
         print_title(out, diagnosis, error);
     if (ok && has_series) {
         print_changes(out, &report);
-        (report.suspects.count ? print_suspects : print_no_suspect)(out, &report);
         last = &diagnosis->inputs[report.compared[report.compared_count - 1]];
+        if (leak_entry_count(&report))
+            print_suspects(out, &report, last->snapshot);
+        else
+            print_no_suspect(out, &report);
     } else if (ok) {
         console_line(out, "One snapshot cannot show growth; that needs a longer watch.");
     }
     if (ok && report.lacks_roots)
         console_paragraph(out, "Without a collection some roots are unknown here, so a leak that "
                                "only those hold could go unseen.");
-    if (ok && !report.suspects.count) {
+    if (ok && !leak_entry_count(&report)) {
         putc('\n', out);
         ok = print_biggest(out, last, error);
         putc('\n', out);

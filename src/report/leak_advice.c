@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analysis/process_findings.h"
 #include "base/array.h"
 
 static const char event[] = "An event keeps its subscribers: remove their handlers.";
@@ -118,6 +119,16 @@ static const char *fixed_advice(const struct leak_suspect *suspect)
     return advice;
 }
 
+static bool comes_with_assemblies(const struct leak_report *report,
+                                  const struct leak_suspect *suspect)
+{
+    for (size_t i = 0; i < report->findings->count; i++)
+        if (report->findings->items[i].cause == CAUSE_ASSEMBLIES)
+            return suspect->is_under_handles &&
+                   matches("System.Reflection.Runtime*", suspect->class);
+    return false;
+}
+
 struct label leak_advice(const struct leak_report *report, const struct leak_suspect *suspect)
 {
     if (suspect->is_finalizer_queue && *report->finalizing.text)
@@ -126,6 +137,8 @@ struct label leak_advice(const struct leak_report *report, const struct leak_sus
     if (suspect->is_finalizer_queue)
         return label_of("The finalizer thread is stuck, or too slow: these stay in its queue. Look "
                         "at its stack.");
+    if (comes_with_assemblies(report, suspect))
+        return label_of("The runtime keeps these for the assemblies that pile up.");
     const char *advice = fixed_advice(suspect);
     if (suspect->is_conservative)
         return label_of("Only a conservative root reaches these: a word on a stack that looks like "

@@ -15,7 +15,13 @@ struct leak_report_options {
 bool leak_report_print(FILE *out, const struct leak_report *report,
                        const struct leak_report_options *options, struct error *error);
 
-/* For people: the suspects alone. The keys of their dictionaries may be secret. */
+/* For people: the suspects and the other findings, in one order. */
+void leak_entries_print(FILE *out, const struct leak_report *report, bool has_full_paths,
+                        bool shows_keys);
+/* A line for each part of the process that grew by much, and is no finding. */
+void leak_part_mentions_print(FILE *out, const struct leak_report *report);
+
+/* For people: the managed suspects alone. The keys of their dictionaries may be secret. */
 void leak_suspects_print(FILE *out, const struct leak_report *report, int indent,
                          bool has_full_paths, bool shows_keys);
 

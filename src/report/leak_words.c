@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/leak_order.h"
 #include "base/units.h"
 #include "report/birthplace_words.h"
 #include "report/plain_names.h"
@@ -76,10 +77,12 @@ const char *leak_mention_reason(const struct leak_suspect *mention)
 struct label leak_forecast_text(const struct leak_report *report)
 {
     const struct leak_forecast *forecast = &report->forecast;
-    const struct leak_list *suspects = &report->suspects;
-    const char *rate = suspects->left_out    ? "the rates of all suspects together"
-                       : suspects->count > 1 ? "these rates together"
-                                             : "this rate";
+    size_t count = leak_entry_count(report);
+    bool omits_findings = forecast->is_gc_limit && report->findings->count;
+    const char *rate = omits_findings                  ? "the rate of the objects alone"
+                       : leak_entries_left_out(report) ? "the rates of all suspects together"
+                       : count > 1                     ? "these rates together"
+                                                       : "this rate";
     struct label label = {""};
     if (forecast->limit_bytes != UNMEASURED)
         snprintf(label.text, sizeof label.text, "At %s, %s limit of %s is reached in about %s.",

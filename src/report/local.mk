@@ -11,6 +11,7 @@ core_sources += \
 	src/report/inventory_snapshots.c \
 	src/report/json_escape.c src/report/json_escape.h \
 	src/report/diagnosis.c src/report/diagnosis.h \
+	src/report/finding_words.c src/report/finding_words.h \
 	src/report/leak_advice.c src/report/leak_advice.h \
 	src/report/leak_keys.c src/report/leak_keys.h \
 	src/report/leak_report.c src/report/leak_report.h \

@@ -64,7 +64,7 @@ def test_a_leak_is_found_across_files_with_no_collection(heapdb, target, runtime
     (suspect,) = heapdb.rows("leaks", *reversed(files))
     assert (suspect["field"], suspect["class"]) == ("Shop.PriceFeed.Changed", "Shop.Basket")
     text = heapdb("leaks", *files).stdout
-    assert text.index("native memory") < text.index("1. Shop.PriceFeed.Changed keeps growing")
+    assert text.index("working set") < text.index("1. Shop.PriceFeed.Changed keeps growing")
 
     text = heapdb("leaks", *files[1:]).stdout
     assert "1. Shop.PriceFeed.Changed grew" in text and "keeps growing" not in text

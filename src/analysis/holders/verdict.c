@@ -6,6 +6,7 @@
 #include "analysis/holders/calls.h"
 #include "analysis/holders/makers.h"
 #include "analysis/holders/places.h"
+#include "analysis/holders/wrappers.h"
 #include "analysis/ranking.h"
 #include "analysis/trend.h"
 #include "base/array.h"
@@ -200,12 +201,15 @@ static bool describe(const struct judge *judge, uint32_t holder, struct leak_sus
     const struct growth *growth = &judge->places.growth;
     const struct tally *tally =
         growth_tally(growth, holder, judge->places.by_holder[holder].cargo.class);
+    uint32_t kind = growth->holders[holder].key.kind;
+    suspect->holder_id = holder;
     suspect->finding = judge->findings[holder];
     memcpy(suspect->bytes, growth->holders[holder].bytes, sizeof suspect->bytes);
     memcpy(suspect->counts, tally->counts, sizeof suspect->counts);
     suspect->growth_bytes = growth_in(growth, suspect->bytes);
     suspect->growth_count = growth_in(growth, suspect->counts);
-    suspect->is_finalizer_queue = growth->holders[holder].key.kind == ROOT_FINALIZER_QUEUE;
+    suspect->is_finalizer_queue = kind == ROOT_FINALIZER_QUEUE;
+    suspect->is_under_handles = kind == ROOT_STRONG || kind == ROOT_PINNED;
     suspect->is_conservative = is_conservative(judge, holder);
     suspect->class = strdup(growth_class_name(growth, tally->class));
     return (suspect->class || error_no_memory(error)) &&
@@ -240,6 +244,24 @@ static bool list(const struct judge *judge, bool wants_leaks, int64_t least, siz
     for (size_t i = 0; ok && i < ranking.count; i++)
         ok = describe(judge, ranking.items[i].id, &list->items[list->count++], error);
     free(ranking.items);
+    return ok;
+}
+
+/* A holder of wrappers gets a finding even if its objects are too few to make it a suspect. It is
+ * then not mentioned as well. */
+static bool find_wrappers(const struct judge *judge, struct process_findings *findings,
+                          struct error *error)
+{
+    bool ok =
+        wrappers_find(&judge->places.growth, judge->findings, judge->min_growth, findings, error);
+    for (size_t i = 0; ok && i < findings->count; i++) {
+        struct leak_suspect *holder = findings->items[i].holder;
+        if (!holder)
+            continue;
+        ok = describe(judge, holder->holder_id, holder, error);
+        if (holder->finding != FINDING_LEAK)
+            judge->findings[holder->holder_id] = FINDING_NONE;
+    }
     return ok;
 }
 
@@ -291,7 +313,8 @@ bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t 
             judge.findings[id] = judge_holder(&judge, id);
         set_side_effects_aside(&judge);
         add_up(growth, report);
-        ok = list(&judge, true, 0, top, &report->suspects, error);
+        ok = list(&judge, true, 0, top, &report->suspects, error) &&
+             find_wrappers(&judge, report->findings, error);
         ok = ok && list(&judge, false, least_to_mention(report, min_growth), MAX_MENTIONS,
                         &report->mentions, error);
     }

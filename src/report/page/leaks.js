@@ -1,18 +1,27 @@
 // What grows, and the path that holds it.
 
-function suspectCard(suspect) {
-    const most = Math.max(...suspect.bytes);
+function holderLines(suspect) {
     const path = suspect.holder ? [suspect.holder, ...suspect.steps] : [];
+    return [
+        element("p", code(suspect.name), ` ${data.leaks.verdict}`, suspect.field ? [", held by ", code(suspect.field)] : null),
+        element("ol.path", path.map((step, depth) => element("li", {style: `--depth: ${Math.min(depth, 12)}`}, step))),
+        ...suspect.birthplace.map(line => element("p", line)),
+    ];
+}
+
+// Growth that is not objects has a headline in place of a holder.
+function suspectCard(suspect) {
+    const most = Math.max(...suspect.figures);
+    const format = suspect.areBytes ? size : count;
     return element("div.suspect",
         element("div",
-            element("b.grew", signed(size)(suspect.growth)),
-            element("div.note", signed(number => plural(number, "object"))(suspect.moreObjects)),
-            element("div.trend", suspect.bytes.map(bytes =>
-                element("span", {title: size(bytes), style: `height: ${percent(bytes / most)}`})))),
+            element("b.grew", signed(format)(suspect.growth)),
+            !suspect.headline && element("div.note", signed(number => plural(number, "object"))(suspect.moreObjects)),
+            element("div.trend", suspect.figures.map(figure =>
+                element("span", {title: format(figure), style: `height: ${percent(figure / most)}`})))),
         element("div",
-            element("p", code(suspect.name), ` ${data.leaks.verdict}`, suspect.field ? [", held by ", code(suspect.field)] : null),
-            element("ol.path", path.map((step, depth) => element("li", {style: `--depth: ${Math.min(depth, 12)}`}, step))),
-            suspect.birthplace.map(line => element("p", line)),
+            suspect.headline ? element("p", suspect.headline) : holderLines(suspect),
+            suspect.evidence.length > 0 && note(suspect.evidence.join(" ")),
             Boolean(suspect.advice) && note(suspect.advice)));
 }
 
@@ -21,14 +30,13 @@ function mentionLine(mention) {
 }
 
 function growthSplit(leaks) {
-    const parts = [["process", "process"], ["objects", "objects"], ["gcFree", "GC free space"], ["native", "native memory"]];
-    return parts.filter(([key]) => leaks[key] !== null).map(([key, name]) => `${name} ${signed(size)(leaks[key])}`).join(", ");
+    return leaks.split.filter(({growth}) => growth !== null).map(({name, growth}) => `${name} ${signed(size)(growth)}`).join(", ");
 }
 
 function leaksView(section) {
     const {leaks} = data;
     if (!leaks) return section.append(note("Finding what grows needs two or more snapshots."));
-    if (!leaks.hasEvidence) {
+    if (!leaks.hasEvidence && !leaks.suspects.length) {
         return section.append(note("No two snapshots tell live objects from garbage. Take them with ",
             code("heapdb collect --full"), "; on Mono, add ", code("--gc"), "."));
     }
