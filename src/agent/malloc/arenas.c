@@ -24,7 +24,7 @@ static bool is_arena(const struct malloc_heap *heap, uintptr_t address)
     const struct bin *last = &arena->bins[BIN_COUNT - 1];
     return last->first == (uintptr_t)last - CHUNK_HEADER_SIZE && last->last == last->first &&
            arena->size && arena->top % CHUNK_ALIGNMENT == 0 && arena->top != address &&
-           pages_are_mapped(heap, arena->top, CHUNK_HEADER_SIZE);
+           (arena->lock || pages_are_mapped(heap, arena->top, CHUNK_HEADER_SIZE));
 }
 
 static bool is_main_arena(const struct malloc_heap *heap, uintptr_t address)
@@ -73,7 +73,8 @@ static bool add_segment(struct malloc_heap *heap, struct segment segment)
     if ((at > heap->segments && at[-1].end > segment.start) ||
         (at < end && at->start < segment.end) ||
         !pages_are_mapped(heap, segment.start, segment.end - segment.start))
-        return malloc_heap_fail_in(heap, segment.arena ? segment.arena : heap->main_arena);
+        return segment.arena ? malloc_heap_fail_in(heap, segment.arena)
+                             : malloc_heap_fail(heap, MALLOC_TORN);
     memmove(at + 1, at, (size_t)(end - at) * sizeof *at);
     *at = segment;
     heap->segment_count++;

@@ -133,10 +133,11 @@ static uintptr_t next_in_segment(const struct segment *segment, uintptr_t from)
 
 bool chunks_next(const struct malloc_heap *heap, struct chunk *chunk)
 {
-    for (struct segment *segment = chunk->segment ? chunk->segment : heap->segments;
-         segment < heap->segments + heap->segment_count; segment++) {
-        uintptr_t start = next_in_segment(
-            segment, segment == chunk->segment ? chunk->start + chunk->size : segment->start);
+    size_t first = chunk->size ? (size_t)(chunk->segment - heap->segments) : 0;
+    for (size_t i = first; i < heap->segment_count; i++) {
+        struct segment *segment = &heap->segments[i];
+        uintptr_t from = chunk->start + chunk->size;
+        uintptr_t start = next_in_segment(segment, from > segment->start ? from : segment->start);
         if (start) {
             *chunk = (struct chunk){segment, start, chunk_size(start)};
             return true;
