@@ -219,6 +219,8 @@ namespace Mallocs
                 case "churn": Repeat(count, () => new Thread(() => Churn(Environment.CurrentManagedThreadId)).Start()); break;
                 // A mapping in the way of `brk` makes the main arena go on elsewhere.
                 case "block-brk": mmap(sbrk(0), 4096, 0, 0x32, -1, 0); break;
+                // The header of a mapped chunk that is not on malloc's books, as while one is freed.
+                case "feign": Repeat(count, () => Marshal.WriteInt64(mmap(IntPtr.Zero, size, 3, 0x22, -1, 0), 8, size | 2)); break;
                 // As another layout would look: a size that leads nowhere, in a chunk that stays.
                 case "spoil": Marshal.WriteInt64(Filled(size), -8, 0x19); break;
                 default: throw new ArgumentException(command);
