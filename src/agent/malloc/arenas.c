@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agent/malloc/heap.h"
+#include "agent/memory/glibc_blocks.h"
 
 enum {
     MAX_ARENAS = 4096,
@@ -12,7 +13,7 @@ enum {
 
 static uintptr_t heap_of(uintptr_t address)
 {
-    return address & ~(uintptr_t)(HEAP_ALIGNMENT - 1);
+    return address & ~(uintptr_t)(GLIBC_HEAP_ALIGNMENT - 1);
 }
 
 /* An empty bin points at itself, as if it were a chunk's links. No arena fills all of them. */
@@ -40,6 +41,12 @@ static bool is_main_arena(const struct malloc_heap *heap, uintptr_t address)
     return false;
 }
 
+/* In a piece of the main arena. */
+static bool can_be_first(uintptr_t chunk)
+{
+    return (chunk_header(chunk)->size_and_flags & CHUNK_FLAGS) == PREVIOUS_IS_USED;
+}
+
 static bool are_totals(const struct malloc_heap *heap, uintptr_t address)
 {
     const struct malloc_totals *totals = memory_at(address);
@@ -48,8 +55,7 @@ static bool are_totals(const struct malloc_heap *heap, uintptr_t address)
     return totals->cache_bin_count - 1 < UINT64_C(2) * CACHE_BIN_COUNT &&
            (totals->mapped_bytes | totals->most_mapped_bytes) % malloc_page_size(heap) == 0 &&
            (arena->flags & ARENA_IS_SCATTERED || arena->top - totals->main_heap < arena->size) &&
-           pages_are_mapped(heap, first, CHUNK_HEADER_SIZE) &&
-           (chunk_header(first)->size_and_flags & CHUNK_FLAGS) == PREVIOUS_IS_USED;
+           pages_are_mapped(heap, first, CHUNK_HEADER_SIZE) && can_be_first(first);
 }
 
 static const void *search_libc(const struct malloc_heap *heap, size_t size,
@@ -88,7 +94,7 @@ static bool add_heaps(struct malloc_heap *heap, const struct arena *arena)
     for (uintptr_t start = heap_of(arena->top); start;) {
         const struct heap_header *header = memory_at(start);
         if (start != heap_of(start) || !pages_are_mapped(heap, start, sizeof *header) ||
-            header->arena != (uintptr_t)arena || header->size > HEAP_ALIGNMENT ||
+            header->arena != (uintptr_t)arena || header->size > GLIBC_HEAP_ALIGNMENT ||
             header->size % malloc_page_size(heap))
             return malloc_heap_fail_in(heap, arena);
         uintptr_t chunk = start == first ? (uintptr_t)(arena + 1) : start + header_size;
@@ -158,10 +164,8 @@ static bool search_page(struct search *search, uintptr_t page)
     if (search->passed_count < heap->segment_count &&
         heap->segments[search->passed_count].start < limit)
         limit = heap->segments[search->passed_count].start;
-    const struct chunk_header *header = chunk_header(page);
-    uint64_t size = chunk_size(page), flags = header->size_and_flags & CHUNK_FLAGS;
-    if (!header->previous_size && flags == IS_MAPPED && size && size <= limit - page &&
-        size % malloc_page_size(heap) == 0) {
+    uint64_t size = glibc_mapped_chunk_size(page, memory_at(page), limit);
+    if (size) {
         search->mapped_bytes += size;
         return add_segment(
             heap, (struct segment){.start = page, .end = page + size, .first_chunk = page});
@@ -171,7 +175,7 @@ static bool search_page(struct search *search, uintptr_t page)
     uintptr_t start = page;
     if (search->totals->main_heap - page < malloc_page_size(heap))
         start = search->totals->main_heap;
-    else if (header->previous_size || flags != PREVIOUS_IS_USED)
+    else if (chunk_header(page)->previous_size || !can_be_first(page))
         return true;
     uintptr_t end = end_of_piece(heap, align_chunk(start), limit);
     search->piece_bytes += end ? end - start : 0;

@@ -12,7 +12,6 @@ enum {
     FAST_BIN_COUNT = 10,
     BIN_COUNT = 127,
     CACHE_BIN_COUNT = 64,
-    HEAP_ALIGNMENT = 64 << 20,
 };
 
 enum { PREVIOUS_IS_USED = 1, IS_MAPPED = 2, CHUNK_FLAGS = 7 };

@@ -1,12 +1,12 @@
 /* Which memory is mapped, and which of it is resident. */
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/malloc/heap.h"
+#include "agent/memory/mappings.h"
 
-enum { MAX_MAPPINGS = 1 << 16 };
+enum { MAX_WRITABLE_MAPPINGS = 1 << 16 };
 
 void *pages_take(struct malloc_heap *heap, size_t size)
 {
@@ -19,31 +19,22 @@ void *pages_take(struct malloc_heap *heap, size_t size)
     return (void *)start;
 }
 
-static uintptr_t read_hex(const char **text)
-{
-    static const char digits[] = "0123456789abcdef";
-    uintptr_t number = 0;
-    for (const char *digit = NULL; **text && (digit = strchr(digits, **text)); ++*text)
-        number = number * 16 + (uintptr_t)(digit - digits);
-    return number;
-}
-
 static bool add_mapping(struct malloc_heap *heap, const char *line)
 {
-    static const char writable[] = " rw-p ", anonymous[] = " rw-p 00000000 00:00 0 ";
-    struct writable_mapping mapping = {.start = read_hex(&line)};
-    line += *line == '-';
-    mapping.end = read_hex(&line);
-    if (strncmp(line, writable, strlen(writable)) != 0)
+    struct mapping parsed;
+    if (!mapping_parse(line, &parsed) || !parsed.is_readable || !parsed.is_writable)
         return true;
-    mapping.is_anonymous = strncmp(line, anonymous, strlen(anonymous)) == 0;
+    bool is_anonymous = parsed.kind == MAPPING_ANONYMOUS || parsed.kind == MAPPING_BREAK;
+    if (!is_anonymous && parsed.kind != MAPPING_FILE)
+        return true;
+    struct writable_mapping mapping = {parsed.range.start, parsed.range.end, is_anonymous};
     struct writable_mapping *next = heap->mappings + heap->mapping_count;
     if (heap->mapping_count && next[-1].end == mapping.start &&
         next[-1].is_anonymous == mapping.is_anonymous) {
         next[-1].end = mapping.end;
         return true;
     }
-    if (heap->mapping_count++ == MAX_MAPPINGS)
+    if (heap->mapping_count++ == MAX_WRITABLE_MAPPINGS)
         return malloc_heap_fail(heap, MALLOC_TOO_LARGE);
     *next = mapping;
     return true;
@@ -51,10 +42,10 @@ static bool add_mapping(struct malloc_heap *heap, const char *line)
 
 bool pages_read_mappings(struct malloc_heap *heap)
 {
-    heap->mappings = pages_take(heap, MAX_MAPPINGS * sizeof *heap->mappings);
+    heap->mappings = pages_take(heap, MAX_WRITABLE_MAPPINGS * sizeof *heap->mappings);
     int file = open("/proc/self/maps", O_RDONLY);
     bool ok = heap->mappings && (file >= 0 || malloc_heap_fail(heap, MALLOC_UNREADABLE));
-    char text[4096], line[80]; /* which has room for all but the name */
+    char text[4096], line[128]; /* which has room for the start of the name */
     size_t length = 0;
     for (ssize_t size = 0; ok && (size = read(file, text, sizeof text)) > 0;) {
         for (ssize_t i = 0; ok && i < size; i++) {

@@ -50,9 +50,7 @@ static const char *next_field(const char *text)
     return text + strspn(text, " ");
 }
 
-/* A line reads "START-END rwxp OFFSET DEVICE INODE NAME". Returns the name, or NULL for any other
- * line. */
-static const char *parse(const char *line, struct mapping *mapping)
+const char *mapping_parse(const char *line, struct mapping *mapping)
 {
     *mapping = (struct mapping){.range.start = read_hex(&line)};
     if (*line++ != '-')
@@ -123,7 +121,7 @@ bool mappings_read(struct mappings *mappings, bool with_sizes)
     char line[PATH_MAX + 256];
     while (mappings->count < MAX_MAPPINGS && read_line(file, line, sizeof line)) {
         struct mapping mapping;
-        const char *name = parse(line, &mapping);
+        const char *name = mapping_parse(line, &mapping);
         if (name && mapping.kind == MAPPING_FILE)
             mapping.file = add_file(mappings, name);
         if (name)

@@ -45,6 +45,10 @@ struct mappings {
  * pages, however large that is. False without /proc, or when they do not fit. */
 bool mappings_read(struct mappings *mappings, bool with_sizes);
 
+/* A line reads "START-END rwxp OFFSET DEVICE INODE NAME". Returns the name, or NULL for any other
+ * line. It may run in a forked child. */
+const char *mapping_parse(const char *line, struct mapping *mapping);
+
 /* The one with the address, or NULL. */
 const struct mapping *mappings_find(const struct mappings *mappings, uintptr_t address);
 
