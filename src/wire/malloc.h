@@ -1,5 +1,6 @@
-/* WIRE_MALLOC, which TAKE_NATIVE adds just before WIRE_SNAPSHOT:
+/* WIRE_MALLOC, which TAKE_NATIVE adds after the parts of memory, just before WIRE_SNAPSHOT:
  *   text why something is missing, maybe resident bytes that are free,
+ *   u resident bytes of the main arena outside [heap], which were measured as "other",
  *   u how many sizes, and for each: u size, u used chunks, maybe those with no owner,
  *   then to the end: u class number, u owning objects, u resident bytes that they own. */
 #ifndef HEAPDB_WIRE_MALLOC_H

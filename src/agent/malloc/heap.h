@@ -53,6 +53,7 @@ struct malloc_heap {
     struct writable_mapping *mappings; /* in address order, like the segments */
     struct segment *segments;
     size_t mapping_count, segment_count;
+    struct address_range break_area; /* what `brk` has given */
     const struct arena *main_arena;
 };
 

@@ -24,6 +24,10 @@ static bool add_mapping(struct malloc_heap *heap, const char *line)
     struct mapping parsed;
     if (!mapping_parse(line, &parsed) || !parsed.is_readable || !parsed.is_writable)
         return true;
+    if (parsed.kind == MAPPING_BREAK) {
+        heap->break_area.start = heap->break_area.end ? heap->break_area.start : parsed.range.start;
+        heap->break_area.end = parsed.range.end;
+    }
     bool is_anonymous = parsed.kind == MAPPING_ANONYMOUS || parsed.kind == MAPPING_BREAK;
     if (!is_anonymous && parsed.kind != MAPPING_FILE)
         return true;

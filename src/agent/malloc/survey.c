@@ -19,7 +19,7 @@ struct malloc_survey {
     const char *why_no_child, *why_no_owners;
 
     enum walk_outcome outcome;
-    uint64_t free_bytes;
+    uint64_t free_bytes, scattered_bytes;
     bool has_owners;
     struct tally *owners;
     size_t size_count;
@@ -57,11 +57,15 @@ void malloc_survey_skip(struct malloc_survey *survey, struct address_range gc_he
 static void count_chunks(struct malloc_survey *survey, const struct malloc_heap *heap,
                          struct size_table *sizes)
 {
-    uint64_t free_bytes = 0;
+    uint64_t free_bytes = 0, scattered_bytes = 0;
     for (size_t i = 0; i < heap->segment_count; i++) {
         struct segment *segment = &heap->segments[i];
         struct chunk all = {segment, segment->first_chunk, segment->end - segment->first_chunk};
-        free_bytes += pages_resident_bytes(heap, all);
+        uint64_t bytes = pages_resident_bytes(heap, all);
+        free_bytes += bytes;
+        if (segment->arena == heap->main_arena &&
+            (segment->end <= heap->break_area.start || segment->start >= heap->break_area.end))
+            scattered_bytes += bytes;
     }
     for (struct chunk chunk = {0}; chunks_next(heap, &chunk);) {
         free_bytes -= pages_resident_bytes(heap, chunk);
@@ -70,6 +74,7 @@ static void count_chunks(struct malloc_survey *survey, const struct malloc_heap 
             row->count++;
     }
     survey->free_bytes = free_bytes;
+    survey->scattered_bytes = scattered_bytes;
     survey->size_count = sizes_pick(sizes, survey->sizes, WIRE_MAX_MALLOC_SIZES);
 }
 
@@ -198,6 +203,7 @@ bool malloc_survey_send(const struct malloc_survey *survey, struct session *sess
     struct message message = session_message(session, WIRE_MALLOC);
     message_text(&message, note);
     message_maybe(&message, is_walked ? (int64_t)survey->free_bytes : WIRE_UNMEASURED);
+    message_u(&message, is_walked ? survey->scattered_bytes : 0);
     message_u(&message, is_walked ? survey->size_count : 0);
     for (size_t i = 0; is_walked && i < survey->size_count; i++) {
         const struct size_row *row = &survey->sizes[i];
