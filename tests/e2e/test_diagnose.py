@@ -212,7 +212,8 @@ def test_the_line_that_leaks_is_named_also_when_the_process_dies(heapdb, spawn, 
     assert "the GC's limit of 512 MiB is reached in about" in screen
     assert f"process {process.pid} " in screen.splitlines()[-1]
     assert f"For more: heapdb leaks {FILE} --from 2\n" in screen
-    assert methods(heapdb) == {"fork"}
+    watched = "SELECT DISTINCT method, malloc_note FROM snapshots WHERE recording_id = 2"
+    assert heapdb.sql(FILE, watched) == [{"method": "fork", "malloc_note": None}]
 
     assert line in (heapdb.folder / "page.html").read_text()
     assert line in heapdb("leaks", FILE).stdout
