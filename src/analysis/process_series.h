@@ -35,7 +35,7 @@ struct process_series {
     int64_t weak_references[LEAKS_MAX_SNAPSHOTS]; /* objects, dead or alive; each has a handle */
 
     /* Without owners, these two are of all chunks in use. */
-    int64_t unowned[LEAKS_MAX_SNAPSHOTS]; /* resident bytes */
+    int64_t unowned[LEAKS_MAX_SNAPSHOTS];     /* resident bytes */
     struct size_gain sizes[SERIES_MAX_SIZES]; /* the most bytes first; a count of 0 ends them */
 
     struct map owner_names;

@@ -205,6 +205,7 @@ static void say_evidence(struct finding_text *text, const struct leak_report *re
                            "MALLOC_MMAP_THRESHOLD_=16384 in the environment,"));
         say(text, label_of("buffers of that size and more are returned as they are freed, for a "
                            "system call each."));
+        say(text, label_of("Where several threads allocate, MALLOC_ARENA_MAX=1 lowers it too."));
         break;
     case CAUSE_GC_FREE:
         say(text, label_of("This is no leak: the objects are gone, and the GC keeps their memory "
