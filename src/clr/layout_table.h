@@ -20,6 +20,7 @@ ITEM(SAMPLES_ALLOCATIONS,       BEHAVIOUR, FIXED, NULL, 0,  0, 0, 0, 0, 1, 1,  1
 ITEM(HAS_WEAK_HANDLES,          BEHAVIOUR, FIXED, NULL, 0,  0, 0, 1, 1, 1, 1,  0)
 ITEM(HAS_INLINE_ARRAYS,         BEHAVIOUR, FIXED, NULL, 0,  0, 0, 1, 1, 1, 1,  1)
 ITEM(HAS_CONTINUATIONS,         BEHAVIOUR, FIXED, NULL, 0,  0, 0, 0, 0, 0, 1,  1)
+ITEM(HAS_DYNAMIC_RESOLVERS,     BEHAVIOUR, FIXED, NULL, 0,  1, 1, 1, 1, 1, 1,  0)
 /* How far behind the count of guests lies the event mask of all profilers together. */
 ITEM(ALL_PROFILERS_MASK,        BEHAVIOUR, CHECKED, NULL, 0,  NONE, NONE, 32, 32, 32, 32,  NONE)
 

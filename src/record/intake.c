@@ -69,10 +69,15 @@ static bool accept_class(struct intake *intake, struct decoder *decoder, struct 
                                .module = module[0] ? module : NULL,
                                .load_context = context[0] ? context : NULL,
                                .variant = (int64_t)decode_unsigned(decoder, UINT64_MAX)};
-    return decoder->is_bad ||
-           (array_reserve(&intake->class_ids, &intake->class_capacity, number + 1, error) &&
-            output_prepare(intake->output, error) &&
-            class_intern(intake->output->store, &class, &intake->class_ids[number], error));
+    if (decoder->is_bad)
+        return true;
+    if (!array_reserve(&intake->class_ids, &intake->class_capacity, number + 1, error) ||
+        !output_prepare(intake->output, error) ||
+        !class_intern(intake->output->store, &class, &intake->class_ids[number], error))
+        return false;
+    if (strcmp(name, WIRE_RESOLVER_CLASS) == 0)
+        intake->resolver_class_id = intake->class_ids[number];
+    return true;
 }
 
 static bool accept_layout(struct intake *intake, struct decoder *decoder, struct error *error)

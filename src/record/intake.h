@@ -53,6 +53,7 @@ struct intake {
     int64_t origin_ns;   /* the recording's, on the process's clock */
     uint32_t *class_ids; /* by class number */
     size_t class_capacity;
+    uint32_t resolver_class_id; /* that of WIRE_RESOLVER_CLASS, once it has come */
     struct heap_parts parts;
     struct process_memory memory; /* stored with the next WIRE_SNAPSHOT, and then cleared */
     struct value_layouts value_layouts;

@@ -9,6 +9,7 @@
 #include "record/clock.h"
 #include "record/convert.h"
 #include "record/intake.h"
+#include "record/memory_intake.h"
 
 struct stat_list {
     struct class_stat *items;
@@ -150,6 +151,14 @@ static bool write_heap(struct intake *intake, struct snapshot_writer *writer,
     return true;
 }
 
+static bool write_memory(struct intake *intake, struct snapshot_writer *writer,
+                         const struct stat_list *stats, struct error *error)
+{
+    memory_intake_add_resolvers(&intake->memory, intake->resolver_class_id, stats->items,
+                                stats->count);
+    return snapshot_writer_add_memory(writer, &intake->memory, error);
+}
+
 static bool write_snapshot(struct intake *intake, struct snapshot *snapshot, const char *agent_note,
                            struct stat_list *stats, bool is_collection, struct error *error)
 {
@@ -161,7 +170,7 @@ static bool write_snapshot(struct intake *intake, struct snapshot *snapshot, con
         !snapshot_writer_begin(output->store, output->recording_id, &writer, error))
         return false;
     if ((snapshot->is_full && !write_heap(intake, writer, snapshot, stats, error)) ||
-        (!is_collection && !snapshot_writer_add_memory(writer, &intake->memory, error))) {
+        (!is_collection && !write_memory(intake, writer, stats, error))) {
         snapshot_writer_abandon(writer);
         return false;
     }

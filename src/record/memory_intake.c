@@ -17,6 +17,7 @@ bool memory_intake_accept(struct process_memory *memory, struct decoder *decoder
     memory->figures.thread_count = decode_maybe(decoder);
     memory->figures.assembly_count = decode_maybe(decoder);
     memory->figures.dynamic_assembly_count = decode_maybe(decoder);
+    memory->figures.dynamic_method_count = decode_unsigned(decoder, 1) ? 0 : UNMEASURED;
     while (decoder_has_more(decoder)) {
         char path[PATH_MAX];
         int64_t resident_bytes = decode_figure(decoder);
@@ -25,6 +26,17 @@ bool memory_intake_accept(struct process_memory *memory, struct decoder *decoder
             return false;
     }
     return true;
+}
+
+void memory_intake_add_resolvers(struct process_memory *memory, uint32_t class_id,
+                                 const struct class_stat *stats, size_t stat_count)
+{
+    int64_t *count = &memory->figures.dynamic_method_count;
+    for (size_t i = 0; i < stat_count && *count != UNMEASURED; i++)
+        if (stats[i].live_count == UNMEASURED)
+            *count = UNMEASURED;
+        else if (stats[i].class_id == class_id)
+            *count += stats[i].live_count;
 }
 
 void memory_intake_add_container(struct process_memory *memory, const struct memory_group *group)

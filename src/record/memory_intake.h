@@ -10,6 +10,10 @@
 bool memory_intake_accept(struct process_memory *memory, struct decoder *decoder,
                           struct error *error);
 
+/* Counts the dynamic methods, given the id of WIRE_RESOLVER_CLASS or 0. */
+void memory_intake_add_resolvers(struct process_memory *memory, uint32_t class_id,
+                                 const struct class_stat *stats, size_t stat_count);
+
 /* Adds what the process's control group is charged now. */
 void memory_intake_add_container(struct process_memory *memory, const struct memory_group *group);
 

@@ -69,6 +69,9 @@ enum { FORK_BYTES_PER_NS = 50 };
 #define WIRE_NOTE_HANDLES_WATCHED                                                                  \
     "another profiler watches new handles, so sampled objects are not followed"
 
+/* CoreCLR has one object of it for each dynamic method that it has prepared to run. */
+#define WIRE_RESOLVER_CLASS "System.Reflection.Emit.DynamicResolver"
+
 enum wire_follow_flag {
     FOLLOW_EVERY_GC = 1 << 0,
     FOLLOW_ALLOC_SAMPLED = 1 << 1,
@@ -153,8 +156,8 @@ enum wire_message {
     WIRE_MALLOC,
     /* A part of every snapshot; see wire/memory_kinds.h. maybe bytes of each `enum memory_part`,
      * maybe count of each `enum gc_handle_kind` and of each `enum open_file_kind`, maybe threads,
-     * maybe assemblies, maybe dynamic ones, then to the end: u resident bytes, text a mapped file's
-     * path, which may come again. */
+     * maybe assemblies, maybe dynamic ones, u whether WIRE_RESOLVER_CLASS holds, then to the end:
+     * u resident bytes, text a mapped file's path, which may come again. */
     WIRE_MEMORY,
 
     /* Allocation samples and the code map take the numbers from here on. */

@@ -96,6 +96,20 @@ def collect_at_next_gc(subject):
     assert subject.rows("SELECT method FROM snapshots") == [("own-gc",)]
 
 
+def assert_memory_parts(subject, knows_runtime=True):
+    """test_memory_parts.py checks the sizes."""
+    parts = dict(subject.rows("SELECT part, resident_bytes FROM memory WHERE snapshot_id = 1"))
+    ((total, threads, assemblies, files, handles),) = subject.rows(
+        "SELECT working_set_bytes, thread_count, assembly_count, fd_count, handle_count"
+        " FROM snapshots WHERE snapshot_id = 1"
+    )
+    assert sum(parts.values()) == total and parts["other"] <= 0.03 * total
+    assert parts["objects"] > LINKS * OBJECT_SIZE and parts["gc free"] >= 0
+    assert min(parts[name] for name in ("jit code", "loader heaps", "stacks", "images")) > 0
+    assert min(threads, assemblies, files) > 1
+    assert ("gc bookkeeping" in parts, handles is not None) == (knows_runtime, knows_runtime)
+
+
 def assert_census(subject):
     """A note would tell of a slower walk, or of something missing."""
     assert subject.rows(

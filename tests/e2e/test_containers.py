@@ -66,6 +66,26 @@ def test_a_read_only_container_of_another_user_is_reached_by_the_hosts_pid(heapd
     assert copies(pid, "/tmp") == [] and len(mapped_agents(pid)) <= 1
 
 
+def test_a_contained_target_that_is_not_dumpable_has_its_memory_by_part(heapdb, contained, public):
+    built = Path(sample_command("dotnet", "programs/Occupying.cs")[-1])
+    shutil.copytree(built.parent, public / "app")
+    command = [program("dotnet"), public / "app" / built.name]
+    process, pid = contained(HIDE_AGENT, "mount -t tmpfs none /tmp", user=NOBODY, command=command)
+    for line in "large-chunks 40", "array 30", "threads 10", "files 10":
+        assert process.ask(line) == "done"
+    for is_dumpable in 1, 0:
+        assert process.ask(f"dumpable {is_dumpable}") == "done"
+        heapdb("collect", "-p", pid, "-o", "a")
+    # That is what keeps the agent from reading it.
+    assert Path(f"/proc/{pid}/pagemap").stat().st_uid == 0
+    for part, least in {"malloc": 40, "objects": 30, "stacks": 10, "other": 0}.items():
+        rows = heapdb.sql("a", f"SELECT resident_bytes >> 20 AS mib FROM memory WHERE part = '{part}'")
+        assert [least <= row["mib"] <= least + 2 for row in rows] == [True, True], part
+    for count in "thread_count", "fd_count":
+        first, second = column(heapdb, "a", count)
+        assert first > 10 and second > 10
+
+
 def test_agent_dir_serves_where_nothing_else_may_hold_code(heapdb, contained, public):
     folder = public / "für agents 😀"
     folder.mkdir()
@@ -220,4 +240,6 @@ def test_a_published_program_is_collected_unless_it_is_native(heapdb, spawn, kin
         row for row in heapdb.rows("ps") if row["pid"] == process.pid).items()
     heapdb("collect", "-p", process.pid, "--full", "-o", "a")
     assert links(heapdb, "a") == [1000] and column(heapdb, "a", "gc_limit_bytes") == [209715200]
+    other = heapdb.value("a", "SELECT resident_bytes FROM memory WHERE part = 'other'")
+    assert other <= 0.03 * column(heapdb, "a", "working_set_bytes")[0]
     assert heapdb.value("a", "SELECT count(*) FROM roots WHERE name = 'Recorded.head'") == 1

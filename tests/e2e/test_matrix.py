@@ -84,6 +84,7 @@ def test_collect(start, setting, can_walk):
             "SELECT total(live_count) FROM class_stats WHERE class = 'Matrix.Litter'"
         ) == [(0 if is_forced else 777,)], options
         matrix.assert_census(subject)
+        matrix.assert_memory_parts(subject)
         if "--full" in options or "--values" in options:
             matrix.assert_graph(subject, after_gc=is_forced)
         if "--values" in options:
@@ -100,6 +101,7 @@ def test_collect(start, setting, can_walk):
         assert "needs the main profiler slot" in subject.refusal("collect", "--next-gc")
     else:
         matrix.collect_at_next_gc(subject)
+        matrix.assert_memory_parts(subject)
         matrix.assert_graph(subject, after_gc=True)
     subject.assert_healthy_after_detach()
     subject.assert_ends_well()

@@ -316,3 +316,15 @@ def test_diagnostics_count_as_disabled_exactly_when_the_runtime_has_no_socket(
     else:
         heapdb("collect", "-p", process.pid, "-o", "a")
         assert len(column(heapdb, "a", "snapshot_id")) == 1
+
+
+def test_the_containers_own_count_is_stored(heapdb, container):
+    process = container("dotnet", "app")
+    heapdb("collect", "-p", process.pid, "-o", "charged")
+    (row,) = heapdb.sql("charged", "SELECT * FROM snapshots")
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    anonymous = int(re.search(r"RssAnon:\s*(\d+)", status)[1]) << 10
+    # The agent's buffers are charged too, and have gone since.
+    assert row["container_anonymous_bytes"] == pytest.approx(anonymous, abs=4 * MIB)
+    kinds = [row[f"container_{kind}_bytes"] for kind in ("anonymous", "file", "shared")]
+    assert sum(kinds) == pytest.approx(row["container_bytes"], abs=4 * MIB)

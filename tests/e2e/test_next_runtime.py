@@ -78,6 +78,7 @@ def test_collect(start, is_described, gc_mode):
             "SELECT method, (SELECT total(live_count) FROM class_stats WHERE class ="
             " 'Matrix.Litter') FROM snapshots"
         ) == [("forced-gc", 0) if is_forced else ("fork", 777)]
+        matrix.assert_memory_parts(subject, knows_runtime=False)
         if "--full" in options:
             assert_graph(subject, is_described, is_forced)
         else:

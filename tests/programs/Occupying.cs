@@ -25,6 +25,7 @@ namespace Occupying
         private const int SetDumpable = 4;
         private const int UseHugePages = 14;
 
+        private static readonly char[] Space = { ' ' };
         private static readonly List<object> Kept = new List<object>();
         private static readonly List<GCHandle> Handles = new List<GCHandle>();
         private static int sum;
@@ -142,6 +143,13 @@ namespace Occupying
             Kept.Add(method.MethodHandle.GetFunctionPointer());
         }
 
+        private static void MakeDynamicMethod()
+        {
+            var method = new DynamicMethod("Nothing", null, Type.EmptyTypes);
+            method.GetILGenerator().Emit(OpCodes.Ret);
+            Kept.Add(method.CreateDelegate(typeof(Action)));
+        }
+
         // Frees handles, collects, and maps and unmaps memory, for ever.
         private static void Churn()
         {
@@ -228,6 +236,9 @@ namespace Occupying
                 case "emit":
                     Repeat(count, Emit);
                     break;
+                case "dynamic-methods":
+                    Repeat(count, MakeDynamicMethod);
+                    break;
                 case "load":
                     Repeat(count, () => Kept.Add(Assembly.Load(File.ReadAllBytes(words[2]))));
                     break;
@@ -258,7 +269,7 @@ namespace Occupying
             Console.WriteLine("ready");
             for (string line = Console.ReadLine(); line != null; line = Console.ReadLine())
             {
-                Obey(line.Split(' '));
+                Obey(line.Split(Space, 3));
                 Console.WriteLine("done");
             }
         }

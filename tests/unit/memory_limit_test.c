@@ -26,6 +26,20 @@ static bool limit_of(const char *groups, const char *mount, struct memory_limit 
     return memory_group_limit(&group, limit);
 }
 
+static void a_charge_keeps_shared_memory_apart_from_files(void)
+{
+    struct memory_group group = {.is_v2 = true};
+    struct memory_charge charge;
+    snprintf(group.folder, sizeof group.folder, "%s", scratch_path("charged"));
+    REQUIRE(mkdir(group.folder, 0700) == 0);
+    put_file("charged/memory.stat", "anon 500\nfile 300\nfile_mapped 7\nshmem 100\n");
+    CU_ASSERT(!memory_group_charge(&group, &charge));
+    put_file("charged/memory.current", "850\n");
+    REQUIRE(memory_group_charge(&group, &charge));
+    CU_ASSERT(charge.bytes == 850 && charge.anonymous_bytes == 500);
+    CU_ASSERT(charge.file_bytes == 200 && charge.shared_bytes == 100);
+}
+
 static void in_version_2_the_ancestor_with_the_least_room_counts(void)
 {
     static const char mount[] = "2 1 0:9 / %sv2 rw shared:4 - cgroup2 cgroup2 rw\n";
@@ -95,6 +109,7 @@ CU_TestInfo memory_limit_tests[] = {
      version_1_tells_the_limit_of_a_parent_that_is_out_of_sight},
     {"a group dies as one if it or a parent says so",
      a_group_dies_as_one_if_it_or_a_parent_says_so},
+    {"a charge keeps shared memory apart from files", a_charge_keeps_shared_memory_apart_from_files},
     {"in version 2, the ancestor with the least room counts",
      in_version_2_the_ancestor_with_the_least_room_counts},
     {"version 1 wins on a hybrid machine, and its mount may start lower",

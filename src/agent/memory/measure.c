@@ -50,6 +50,7 @@ static bool send_measurement(struct session *session, const struct measurement *
     message_maybe(&message, found->threads);
     message_maybe(&message, found->runtime.assemblies);
     message_maybe(&message, found->runtime.dynamic_assemblies);
+    message_u(&message, found->runtime.has_resolvers);
     if (mappings)
         add_images(&message, mappings);
     return session_send(session, &message);

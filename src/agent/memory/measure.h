@@ -9,6 +9,7 @@
 struct runtime_counts {
     int64_t assemblies, dynamic_assemblies;
     int64_t handles[GC_HANDLE_KIND_COUNT];
+    bool has_resolvers; /* see WIRE_RESOLVER_CLASS; it starts as false */
 };
 
 /* After the pause, and after the walk's frames. Also fills in the summary's sizes of the process

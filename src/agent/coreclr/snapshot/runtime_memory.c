@@ -204,6 +204,7 @@ static void count_handles(struct inquiry *inquiry, struct runtime_counts *counts
 
 static bool inquire(struct inquiry *inquiry, const struct walk *walk, struct runtime_counts *counts)
 {
+    counts->has_resolvers = clr_is(&inquiry->profiler->layout, CLR_HAS_DYNAMIC_RESOLVERS);
     count_assemblies(inquiry, counts);
     bool is_claimed = inquiry->survey && claim_gc_heap(inquiry, walk->regions);
     if (is_claimed) {
