@@ -181,16 +181,24 @@ def test_the_agent_is_not_taken_for_the_program(heapdb, target, spawn, runtime):
     command = [HEAPDB, "record", "-p", occupant.process.pid, "-o", "b", *options]
     recorder = spawn(command, stderr=subprocess.STDOUT)
     wait_until(lambda: "heapdb: recording" in recorder.read_line(), "the recording to start")
-    occupant.do(*["array 1"] * 40)
-    recorder.popen.send_signal(signal.SIGUSR1)
-    wait_for_rows(heapdb.folder / "b", "SELECT 1 FROM snapshots", 1)
-    assert heapdb.value("b", "SELECT live_sample_count FROM snapshots") > 20
 
-    recorded = figures(heapdb, "b")
+    def take(number):
+        recorder.popen.send_signal(signal.SIGUSR1)
+        wait_for_rows(heapdb.folder / "b", "SELECT 1 FROM snapshots", number)
+        return figures(heapdb, "b")
+
+    # The runtime makes handles of its own when its events are first switched on.
+    first = take(1)
+    occupant.do(*["array 1"] * 40)
+    recorded = take(2)
+    assert heapdb.value("b", "SELECT max(live_sample_count) FROM snapshots") > 20
+    for name in "weak handles", "weak long handles":
+        assert recorded[name] == first[name], name
+
     recorded.subtract(occupant.last)
     assert_mib(recorded, {"objects": 40})
     assert recorded["other"] < MIB / 4
-    for name in "thread", "files open", "sockets open", "others open", "weak long handles":
+    for name in "thread", "files open", "sockets open", "pipes open", "others open":
         assert recorded[name] == 0, name
 
 

@@ -132,7 +132,7 @@ namespace Occupying
             ModuleBuilder module = AssemblyBuilder.DefineDynamicAssembly(name, AssemblyBuilderAccess.Run).DefineDynamicModule("Emitted");
             TypeBuilder type = module.DefineType("Maker");
             ILGenerator code = type.DefineMethod("Make", MethodAttributes.Public | MethodAttributes.Static).GetILGenerator();
-            MethodInfo callee = typeof(Thread).GetMethod("Yield");
+            MethodInfo callee = typeof(Environment).GetMethod("get_TickCount");
             Repeat(1000, () =>
             {
                 code.Emit(OpCodes.Call, callee);
@@ -140,7 +140,8 @@ namespace Occupying
             });
             code.Emit(OpCodes.Ret);
             MethodInfo method = type.CreateType().GetMethod("Make");
-            Kept.Add(method.MethodHandle.GetFunctionPointer());
+            Kept.Add(method);
+            ((Action)method.CreateDelegate(typeof(Action)))();
         }
 
         private static void MakeDynamicMethod()
