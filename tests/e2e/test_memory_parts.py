@@ -188,6 +188,7 @@ def test_the_agent_is_not_taken_for_the_program(heapdb, target, spawn, runtime):
         return figures(heapdb, "b")
 
     # The runtime makes handles of its own when its events are first switched on.
+    occupant.do(*["collect 1"] * 4)
     first = take(1)
     occupant.do(*["array 1"] * 40)
     recorded = take(2)

@@ -15,8 +15,8 @@
 enum { UNUSED_RESERVATION = 64 << 20 };
 /* A GC that has more room in one piece for small objects has segments, and no regions. */
 enum { LARGEST_SMALL_REGION = 8 << 20 };
-/* How far below the first module's record the runtime's first code may lie. */
-enum { LOADER_LEAD = 64 << 20 };
+/* How far below and above the first module's record the runtime's reservation for code reaches. */
+enum { LOADER_LEAD = 64 << 20, LOADER_REACH = INT32_MAX };
 enum { HANDLE_ATTEMPTS = 5, TOLERATED_NEW_SAMPLES = 8 };
 
 struct inquiry {
@@ -125,7 +125,9 @@ static void claim_loader_heaps(struct survey *survey, uintptr_t first_module)
     for (; mapping_adjoins(mappings, at) && first_module - at->range.start < LOADER_LEAD; at--)
         if (is_writable_code(at - 1))
             range.start = at[-1].range.start;
-    for (at = seed + 1; mapping_adjoins(mappings, at); at++) {
+    /* A heap that was freed has left a hole. */
+    const struct mapping *end = mappings->items + mappings->count;
+    for (at = seed + 1; at < end && at->range.start - first_module < LOADER_REACH; at++) {
         if (is_writable_code(at) || ends_reservation(at))
             range.end = at->range.start;
         if (ends_reservation(at))
