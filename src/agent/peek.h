@@ -18,7 +18,8 @@ void peeker_close(struct peeker *peeker);
 /* At most 4096 bytes. */
 bool peek(const struct peeker *peeker, uintptr_t address, void *bytes, size_t size);
 
-/* `size` bytes from each address, one after another; at most 128 addresses and 4096 bytes in all. */
+/* `size` bytes from each address, one after another; at most 128 addresses and 4096 bytes in all.
+ */
 bool peek_each(const struct peeker *peeker, const uintptr_t *addresses, size_t count, void *bytes,
                size_t size);
 

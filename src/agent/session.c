@@ -17,13 +17,14 @@ struct session *session_create(int socket, const struct runtime *runtime, void *
         close(socket);
         return NULL;
     }
-    *session = (struct session){.runtime = runtime,
-                                .context = context,
-                                .classes = class_table_create(),
-                                .host = host,
-                                .socket = socket,
-                                .doorbell = agent_mark_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-                                .scratch = agent_map(SESSION_SCRATCH_SIZE + NAMING_BATCH_SIZE)};
+    *session =
+        (struct session){.runtime = runtime,
+                         .context = context,
+                         .classes = class_table_create(),
+                         .host = host,
+                         .socket = socket,
+                         .doorbell = agent_mark_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+                         .scratch = agent_map(SESSION_SCRATCH_SIZE + NAMING_BATCH_SIZE)};
     if (naming_open(&session->naming, session->classes, &runtime->describer, session) &&
         session->classes && session->doorbell >= 0 && session->scratch)
         return session;

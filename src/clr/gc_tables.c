@@ -16,7 +16,8 @@ size_t clr_gc_tables_size(const struct clr *clr, const uintptr_t head[GC_TABLES_
 {
     if (!clr_knows(clr->layout, PART_GC_TABLES))
         return 0;
-    uintptr_t users = member(clr, head, CLR_TABLES_USERS), size = member(clr, head, CLR_TABLES_SIZE);
+    uintptr_t users = member(clr, head, CLR_TABLES_USERS),
+              size = member(clr, head, CLR_TABLES_SIZE);
     uintptr_t lowest = member(clr, head, CLR_TABLES_LOWEST);
     uintptr_t highest = member(clr, head, CLR_TABLES_HIGHEST);
     bool is_head = users <= CLR_MAX_HEAPS && lowest <= heap_address && heap_address < highest &&

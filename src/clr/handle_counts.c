@@ -13,9 +13,8 @@ struct segment {
 static enum gc_handle_kind kind_of(uint8_t number)
 {
     static const enum gc_handle_kind kinds[] = {
-        GC_HANDLES_WEAK,      GC_HANDLES_WEAK_LONG,
-        GC_HANDLES_STRONG,    GC_HANDLES_PINNED,
-        GC_HANDLES_OTHER,     GC_HANDLES_REF_COUNTED,
+        GC_HANDLES_WEAK,      GC_HANDLES_WEAK_LONG, GC_HANDLES_STRONG,
+        GC_HANDLES_PINNED,    GC_HANDLES_OTHER,     GC_HANDLES_REF_COUNTED,
         GC_HANDLES_DEPENDENT, GC_HANDLES_PINNED, /* for overlapped I/O */
     };
     return number < sizeof kinds / sizeof *kinds ? kinds[number] : GC_HANDLES_OTHER;

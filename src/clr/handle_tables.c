@@ -33,7 +33,8 @@ static bool read_link(const struct clr *clr, uintptr_t segment, uintptr_t table,
 
 static bool read_first_link(const struct clr *clr, uintptr_t table, struct link *link)
 {
-    struct clr_offsets offsets = clr_candidates(clr, CLR_HANDLE_TABLE_SEGMENTS, SEARCHED_TABLE_SIZE);
+    struct clr_offsets offsets =
+        clr_candidates(clr, CLR_HANDLE_TABLE_SEGMENTS, SEARCHED_TABLE_SIZE);
     for (size_t at = offsets.first; table && at < offsets.end; at += sizeof(uintptr_t))
         if (read_link(clr, clr_word(clr, table + at), table, link))
             return true;

@@ -14,7 +14,8 @@ struct reading {
 
 struct segment {
     uint8_t kinds[HANDLE_BLOCK_COUNT];
-    uint8_t value_blocks[HANDLE_BLOCK_COUNT]; /* for dependent handles, the block with their values */
+    uint8_t
+        value_blocks[HANDLE_BLOCK_COUNT]; /* for dependent handles, the block with their values */
     const uintptr_t (*blocks)[HANDLE_BLOCK_LENGTH];
     size_t block_count; /* up to the last in use; the rest may have no memory */
 };
@@ -69,7 +70,8 @@ static bool visit_segment(void *context, uintptr_t table, uintptr_t address)
     struct reading *reading = context;
     const struct clr *clr = reading->clr;
     struct segment segment = {.block_count = HANDLE_BLOCK_COUNT};
-    if (!clr_read(clr, address + clr_value(clr, CLR_SEGMENT_KINDS), segment.kinds, HANDLE_BLOCK_COUNT))
+    if (!clr_read(clr, address + clr_value(clr, CLR_SEGMENT_KINDS), segment.kinds,
+                  HANDLE_BLOCK_COUNT))
         return false;
     while (segment.block_count && segment.kinds[segment.block_count - 1] == NO_HANDLE_BLOCK)
         segment.block_count--;

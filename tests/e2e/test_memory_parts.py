@@ -1,4 +1,4 @@
-"""A snapshot's resident memory by part, and its counts, against a program that knows what it took."""
+"""Resident memory by part, and the counts, against a program that knows what it took."""
 
 import ctypes.util
 import re

@@ -64,7 +64,8 @@ struct stack_search {
 static bool learn_from_own_thread(struct survey *survey, struct stack_search *search)
 {
     uintptr_t record = (uintptr_t)pthread_self(), word = 0;
-    for (uintptr_t at = record; at < record + THREAD_RECORD_WORDS * sizeof word; at += sizeof word) {
+    for (uintptr_t at = record; at < record + THREAD_RECORD_WORDS * sizeof word;
+         at += sizeof word) {
         if (peek(&survey->pages.peeker, at, &word, sizeof word) && word == at) {
             search->offset = at % survey->pages.page_size;
             return true;

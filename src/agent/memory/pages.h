@@ -16,7 +16,7 @@ struct pages {
     struct peeker peeker;
     size_t page_size;
     size_t looks_left;
-    bool has_failed;      /* a count is too low */
+    bool has_failed;       /* a count is too low */
     bool has_cut_a_search; /* for lack of looks */
     uint64_t entries[PAGES_AT_ONCE];
 };

@@ -182,9 +182,10 @@ static void list_executable_code(struct survey *survey)
     for (size_t i = 0; i < survey->mappings.count; i++) {
         const struct mapping *mapping = &survey->mappings.items[i];
         if (mapping->kind == MAPPING_CODE_FILE && mapping->is_executable)
-            address_set_add(&survey->executable_code,
-                            (struct address_range){place_in_code_file(mapping, mapping->range.start),
-                                                   place_in_code_file(mapping, mapping->range.end)});
+            address_set_add(
+                &survey->executable_code,
+                (struct address_range){place_in_code_file(mapping, mapping->range.start),
+                                       place_in_code_file(mapping, mapping->range.end)});
     }
 }
 

@@ -25,7 +25,8 @@ struct survey {
     struct pages pages;
     uint64_t first_resident_bytes; /* by the kernel's count, before the mappings were read */
     bool has_glibc_malloc;
-    /* For a GC whose heap has no known addresses: the most that it can have of what is unclaimed. */
+    /* For a GC whose heap has no known addresses: the most that it can have of what is unclaimed.
+     */
     uint64_t unplaced_gc_bytes;
     struct mappings mappings;
     struct address_set claims[CLAIM_NONE];

@@ -95,9 +95,9 @@ void heap_walk_set_place(struct heap_walk *heap, int generation)
 static void note_region(struct heap_walk *heap, const struct generation_range *range)
 {
     if (range->start)
-        heap_regions_add(heap->walk->regions, (struct heap_region){range->start, range->size,
-                                                                   range->reserved_size,
-                                                                   range->generation});
+        heap_regions_add(heap->walk->regions,
+                         (struct heap_region){range->start, range->size, range->reserved_size,
+                                              range->generation});
 }
 
 /* Every region and generation starts after a gap. Frozen objects lie in none. */

@@ -86,7 +86,8 @@ static bool claim_gc_heap(struct inquiry *inquiry, const struct heap_regions *re
     bool has_segments = false;
     if (regions->count > MAX_HEAP_REGIONS)
         return false;
-    for (const struct heap_region *at = regions->items; at < regions->items + regions->count; at++) {
+    for (const struct heap_region *at = regions->items; at < regions->items + regions->count;
+         at++) {
         survey_claim(survey, CLAIM_OBJECTS, at->start, at->size);
         if (at->generation == GENERATION_FROZEN)
             continue;
@@ -155,7 +156,8 @@ static size_t recognise_gc_tables(void *context, uintptr_t page,
     _Static_assert((int)PAGE_LOOK_WORDS >= (int)GC_TABLES_HEAD_WORDS, "a look shows the head");
     struct inquiry *inquiry = context;
     const struct clr *clr = &inquiry->memory.clr;
-    uintptr_t table = clr_handle_tables_need_search(clr->layout) ? clr_handle_table_at(clr, page) : 0;
+    uintptr_t table =
+        clr_handle_tables_need_search(clr->layout) ? clr_handle_table_at(clr, page) : 0;
     if (table)
         note_handle_table(inquiry, table);
     size_t size = clr_gc_tables_size(clr, words, inquiry->heap_address);
