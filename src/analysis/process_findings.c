@@ -228,7 +228,12 @@ static bool judge_malloc_part(struct judge *judge, enum growth_cause cause, cons
     /* The JIT and the loader malloc too, as a program warms up. */
     int64_t code = series_gain(judge->series, judge->series->parts[MEMORY_JIT_CODE]) +
                    series_gain(judge->series, judge->series->parts[MEMORY_LOADER_HEAPS]);
-    bool is_rising = gain > code && bytes_keep_rising(judge, bytes, LEAST_MALLOC);
+    /* Chunks that only turn from used to free fill no more memory, and must give no forecast. */
+    bool only_turns_free =
+        cause == CAUSE_MALLOC_FREE &&
+        series_gain(judge->series, judge->series->parts[MEMORY_MALLOC]) < gain / 2;
+    bool is_rising =
+        gain > code && !only_turns_free && bytes_keep_rising(judge, bytes, LEAST_MALLOC);
     if (!is_rising && (cause == CAUSE_UNOWNED || cause == CAUSE_MALLOC_USED ||
                        gain < LEAST_STOPPED || gain < judge->min_growth))
         return true;
@@ -324,32 +329,35 @@ double process_findings_rate(const struct process_findings *findings)
     return sum;
 }
 
-static bool covers(const struct process_finding *finding, enum memory_part part)
+static int64_t growth_within(const struct process_finding *finding, enum memory_part part)
 {
     enum growth_cause cause = finding->cause;
+    int64_t own = finding->growth_bytes - finding->malloc_bytes;
     switch (part) {
     case MEMORY_GC_FREE:
-        return cause == CAUSE_GC_FREE;
+        return cause == CAUSE_GC_FREE ? own : 0;
     case MEMORY_MALLOC:
-        return cause <= CAUSE_MALLOC_FREE || finding->malloc_bytes > 0;
+        return cause <= CAUSE_MALLOC_FREE ? own : finding->malloc_bytes;
     case MEMORY_MALLOC_USED:
-        return cause <= CAUSE_MALLOC_USED || finding->malloc_bytes > 0;
+        return cause <= CAUSE_MALLOC ? own : finding->malloc_bytes;
     case MEMORY_MALLOC_FREE:
-        return cause == CAUSE_MALLOC_FREE;
+        return cause == CAUSE_MALLOC_FREE || cause == CAUSE_MALLOC ? own : 0;
     case MEMORY_JIT_CODE:
     case MEMORY_LOADER_HEAPS:
-        return cause == CAUSE_ASSEMBLIES || cause == CAUSE_CODE;
+        return cause == CAUSE_ASSEMBLIES || cause == CAUSE_CODE ? own : 0;
     case MEMORY_STACKS:
-        return cause == CAUSE_THREADS;
+        return cause == CAUSE_THREADS ? own : 0;
     default:
-        return part == MEMORY_OTHER && cause == CAUSE_OTHER;
+        return part == MEMORY_OTHER && cause == CAUSE_OTHER ? own : 0;
     }
 }
 
-bool process_findings_cover(const struct process_findings *findings, enum memory_part part)
+bool process_findings_cover(const struct process_findings *findings, enum memory_part part,
+                            int64_t gain)
 {
+    int64_t explained = 0;
     for (size_t i = 0; i < findings->count; i++)
-        if (covers(&findings->items[i], part))
-            return true;
-    return false;
+        explained += growth_within(&findings->items[i], part);
+    /* A finding's snapshots may span only half of the time. */
+    return explained >= gain / 4;
 }

@@ -60,8 +60,9 @@ bool process_findings_judge(struct process_findings *findings, const struct leak
 /* How fast they fill the process's memory together. */
 double process_findings_rate(const struct process_findings *findings);
 
-/* Whether a finding accounts for that part's growth. */
-bool process_findings_cover(const struct process_findings *findings, enum memory_part part);
+/* Whether the findings account for a fair share of what that part gained. */
+bool process_findings_cover(const struct process_findings *findings, enum memory_part part,
+                            int64_t gain);
 
 /* All of its growth, with that of the objects under its holder. */
 static inline int64_t process_finding_weight(const struct process_finding *finding)

@@ -61,6 +61,7 @@ static void prefer_walked(struct process_series *series, struct process_memory *
         }
     }
     int64_t span = series->inputs[series->count - 1].unix_ns - series->inputs[0].unix_ns;
+    series->walked_count = walked;
     series->is_walked =
         walked == series->count || (walked >= ENOUGH_FOR_A_TREND && to - from >= span / 2);
     if (!series->is_walked)

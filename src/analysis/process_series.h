@@ -24,6 +24,7 @@ struct process_series {
     bool is_compared;                        /* each is also compared for the managed suspects... */
     size_t compared_at[LEAKS_MAX_SNAPSHOTS]; /* ...at this place in their series */
     bool is_walked, has_owners;              /* malloc's heap, in each */
+    size_t walked_count;                     /* those with such a walk, also if they are too few */
     struct label malloc_note;                /* why a walk that was asked for was not made */
 
     int64_t parts[MEMORY_PART_COUNT][LEAKS_MAX_SNAPSHOTS]; /* MEMORY_MALLOC is always the total */

@@ -54,6 +54,7 @@ static void print_suspects(FILE *out, const struct leak_report *report, const st
     if (leak_entries_left_out(report))
         console_line(out, "Not shown: %s.",
                      counted(leak_entries_left_out(report), "smaller suspect").text);
+    leak_part_mentions_print(out, report);
     if (*forecast.text)
         console_line(out, "%s", forecast.text);
     else if (report->compared_count > 2 && last->memory_limit_bytes == UNMEASURED &&

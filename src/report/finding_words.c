@@ -1,6 +1,7 @@
 #include "report/finding_words.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,7 +45,7 @@ static void say_held(struct finding_text *text, const struct process_finding *fi
                  units_size(finding->growth_bytes).text, units_count(finding->growth_count).text,
                  leak_class_text(finding->class.text).text));
     if (!finding->holder->is_finalizer_queue)
-        say(text, label_of("Dispose of each when it is done with, and remove it from the holder."));
+        say(text, label_of("Dispose of each after use, and remove it from the holder."));
 }
 
 static void say_dropped(struct finding_text *text, const struct process_finding *finding)
@@ -66,9 +67,11 @@ static void say_wrappers(struct finding_text *text, const struct leak_report *re
                        units_count(finding->counts[0]).text,
                        units_count(finding->counts[series->count - 1]).text));
     say_what_to_dispose(text, finding);
-    if (report->evidence != EVIDENCE_PATHS || report->lacks_roots)
+    if (report->evidence != EVIDENCE_PATHS || report->lacks_roots || !series->is_compared)
         say(text, label_of("To see whether they are held or were dropped without Dispose, collect "
                            "with --full --native."));
+    else if (process_owner_is_runtimes(finding->class.text))
+        say(text, label_of("`heapdb paths --class` shows what keeps them."));
     else
         say(text, label_of("No one holder gains them; `heapdb paths --class` shows what keeps "
                            "them."));
@@ -90,6 +93,10 @@ static void say_how_to_walk(struct finding_text *text, const struct process_seri
 {
     if (*series->malloc_note.text)
         say(text, label_of("--native could not tell more: %.900s.", series->malloc_note.text));
+    else if (!series->is_walked && series->walked_count)
+        say(text, label_of("Only %zu of the %zu snapshots walked malloc's heap. Take three with "
+                           "--full --native, and start at the first with --from.",
+                           series->walked_count, series->count));
     else
         say(text, label_of("To see whether malloc's memory is in use, and what owns it, collect "
                            "with --full --native."));
@@ -103,7 +110,7 @@ static void say_shares(struct finding_text *text, const struct process_series *s
     if (finding->malloc_bytes <= 0)
         return;
     say(text,
-        label_of("Of that, %s take %s; %s is malloc's, and probably for their sake%s.", what,
+        label_of("Of that, %s take %s; %s is malloc's, and probably allocated for them%s.", what,
                  own.text, units_size(finding->malloc_bytes).text,
                  series->is_walked || *series->malloc_note.text ? "" : " (--native tells more)"));
 }
@@ -280,6 +287,12 @@ void finding_text_of(const struct leak_report *report, const struct process_find
 {
     text->headline = headline_of(report, finding);
     text->line_count = 0;
+    const struct process_series *series = &report->findings->series;
+    if (!series->is_compared || series->count != report->compared_count)
+        say(text, label_of("These figures are of %zu snapshots that measured it, from @%" PRId64
+                           " to @%" PRId64 ".",
+                           series->count, series->inputs[0].snapshot->snapshot_id,
+                           series->inputs[series->count - 1].snapshot->snapshot_id));
     say_evidence(text, report, finding);
 }
 
@@ -298,7 +311,7 @@ const char *part_mention_reason(const struct leak_report *report, enum memory_pa
     const struct memory_change *change = &report->parts[part];
     if (part == MEMORY_OBJECTS || part == MEMORY_GC_BOOKKEEPING ||
         change->after - change->before < NOTABLE_GROWTH ||
-        process_findings_cover(report->findings, part))
+        process_findings_cover(report->findings, part, change->after - change->before))
         return NULL;
     switch (part) {
     case MEMORY_GC_FREE:

@@ -252,6 +252,19 @@ def check_choice_of_frame(heapdb):
         assert heapdb.rows("leaks", FILE)[0]["allocated_at"] == expected[0]
 
 
+def test_native_memory_is_named_by_its_wrappers(heapdb, spawn, target):
+    process = target("dotnet", "programs/Unmanaged.cs", args=["dropped-compressors"])
+    process.ask("work")
+    watch = Watch(heapdb, spawn, process, "--duration", "20s")
+    for _ in range(3):
+        watch.await_snapshots(1)
+        process.ask("work")
+    watch.await_snapshots(1)
+    screen = watch.interrupt()
+    assert re.search(r"^1\. Native memory of undisposed \S*ZLibStreamHandle ", screen, re.M), screen
+    assert "What is biggest" not in screen
+
+
 def test_without_growth_it_says_what_is_biggest(heapdb, target):
     process = start(target, "dotnet", "idle")
     result = heapdb("diagnose", "-p", process.pid, "--duration", "3s")

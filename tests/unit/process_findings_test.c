@@ -1,4 +1,5 @@
 #include "analysis/leak_order.h"
+#include "report/finding_words.h"
 #include "store_fixture.h"
 
 #define MIB (INT64_C(1) << 20)
@@ -9,6 +10,7 @@ enum { STEPS = 5, CHUNK = 4096 };
 /* Censuses, an hour apart. Each part is 1 MiB until a test says otherwise. */
 struct run {
     struct process_memory memories[STEPS];
+    struct snapshot snapshots[STEPS];
     int64_t memory_limit, gc_limit;
     struct leak_report report;
 };
@@ -44,7 +46,7 @@ static void walk(struct run *run)
 
 static const struct process_findings *judge(struct run *run)
 {
-    struct snapshot snapshots[STEPS];
+    struct snapshot *snapshots = run->snapshots;
     struct leak_input inputs[STEPS];
     int64_t recording_id;
     struct store *store = fixture_record(scratch_path("run.heapdb"), &recording_id);
@@ -173,6 +175,48 @@ static void native_growth_counts_against_the_containers_limit_alone(void)
     leak_report_free(&run.report);
 }
 
+static void chunks_that_only_turn_free_give_no_forecast(void)
+{
+    struct run run = begin();
+    set_part(&run, MEMORY_MALLOC, (int[]){100, 100, 100, 100, 100});
+    set_part(&run, MEMORY_MALLOC_FREE, (int[]){1, 21, 41, 61, 81});
+    run.memory_limit = 200 * MIB;
+    const struct process_findings *findings = judge(&run);
+    REQUIRE(findings->count == 1);
+    CU_ASSERT(findings->items[0].cause == CAUSE_MALLOC_FREE && findings->items[0].has_stopped);
+    CU_ASSERT_EQUAL(run.report.forecast.limit_bytes, UNMEASURED);
+    leak_report_free(&run.report);
+}
+
+static void a_small_finding_does_not_hide_a_large_rise(void)
+{
+    struct process_finding small = {.cause = CAUSE_HELD_WRAPPERS, .growth_bytes = MIB};
+    struct process_findings findings = {.items = &small, .count = 1};
+    struct leak_report report = {.findings = &findings};
+    report.parts[MEMORY_MALLOC_USED] = (struct memory_change){10 * MIB, 210 * MIB};
+    CU_ASSERT_PTR_NOT_NULL(part_mention_reason(&report, MEMORY_MALLOC_USED));
+    small.growth_bytes = 180 * MIB;
+    CU_ASSERT_PTR_NULL(part_mention_reason(&report, MEMORY_MALLOC_USED));
+}
+
+static void a_series_that_is_walked_in_part_says_so(void)
+{
+    static const char *const starts[] = {"Only 2 of the 5 snapshots walked",
+                                         "These figures are of 3 snapshots"};
+    for (size_t walked = 2; walked <= 3; walked++) {
+        struct run run = begin();
+        struct finding_text text;
+        set_part(&run, MEMORY_MALLOC, (int[]){10, 20, 30, 40, 50});
+        for (size_t i = STEPS - walked; i < STEPS; i++)
+            run.memories[i].parts[MEMORY_MALLOC_FREE] = 0;
+        const struct process_findings *findings = judge(&run);
+        REQUIRE(findings->count == 1);
+        finding_text_of(&run.report, findings->items, &text);
+        CU_ASSERT_PTR_NOT_NULL(strstr(text.lines[0].text, starts[walked - 2]));
+        leak_report_free(&run.report);
+    }
+}
+
 static void findings_rank_among_the_suspects_and_take_their_holders_place(void)
 {
     struct leak_suspect suspects[] = {
@@ -204,6 +248,9 @@ CU_TestInfo process_findings_tests[] = {
      a_count_that_one_snapshot_lacks_does_not_grow},
     {"native growth counts against the container's limit alone",
      native_growth_counts_against_the_containers_limit_alone},
+    {"chunks that only turn free give no forecast", chunks_that_only_turn_free_give_no_forecast},
+    {"a small finding does not hide a large rise", a_small_finding_does_not_hide_a_large_rise},
+    {"a series that is walked in part says so", a_series_that_is_walked_in_part_says_so},
     {"findings rank among the suspects, and take their holder's place",
      findings_rank_among_the_suspects_and_take_their_holders_place},
     CU_TEST_INFO_NULL,
