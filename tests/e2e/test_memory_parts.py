@@ -150,6 +150,9 @@ def test_a_process_with_terabytes_mapped_is_measured_without_its_page_map(heapdb
     occupant.change("threads 1")
     change = occupant.change("reserve-gib 4000", "large-chunks 20", "array 24", "threads 8")
     assert_mib(change, {"malloc": 20, "objects": 24, "stacks": 8})
+    # A look into an untouched part of the mapping would leave a page table behind.
+    status = proc(occupant.process, "status").read_text()
+    assert int(re.search(r"VmPTE:\s*(\d+)", status)[1]) << 10 < 4 * MIB
 
 
 def test_used_and_free_take_the_place_of_malloc(heapdb, target):

@@ -254,7 +254,9 @@ namespace Occupying
                     sum += prctl(SetDumpable, count, 0, 0, 0);
                     break;
                 case "reserve-gib":
-                    Kept.Add((IntPtr)Map((long)count << 30));
+                    byte* reserved = Map((long)count << 30);
+                    *reserved = 1;
+                    Kept.Add((IntPtr)reserved);
                     break;
                 case "churn":
                     Repeat(count, () => new Thread(Churn) { IsBackground = true }.Start());

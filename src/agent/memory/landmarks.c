@@ -127,11 +127,16 @@ static void claim_arena_heaps(struct survey *survey, const struct mapping *mappi
 {
     struct block_search search = {.survey = survey, .end = mapping->range.end};
     for (uintptr_t at = mapping->range.start + -mapping->range.start % GLIBC_HEAP_ALIGNMENT;
-         at < search.end; at += GLIBC_HEAP_ALIGNMENT)
-        if (is_unclaimed(survey, at))
-            pages_search(&survey->pages, mapping,
-                         (struct address_range){at, at + survey->pages.page_size}, 0, claim_if_heap,
-                         &search);
+         at < search.end; at += GLIBC_HEAP_ALIGNMENT) {
+        if (!is_unclaimed(survey, at))
+            continue;
+        pages_search(&survey->pages, mapping,
+                     (struct address_range){at, at + survey->pages.page_size}, 0, claim_if_heap,
+                     &search);
+        /* Without the page map, each further miss could cost the process a page table. */
+        if (survey->pages.map < 0 && is_unclaimed(survey, at))
+            return;
+    }
 }
 
 /* A preloaded library that only passes calls on to glibc leaves arenas to be found. */
