@@ -1,7 +1,5 @@
 #include "agent/memory/mappings.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "agent/system.h"
@@ -98,9 +96,9 @@ static struct mapping *add_mapping(struct mappings *mappings, const struct mappi
     return place;
 }
 
-static bool read_line(FILE *file, char *line, int capacity)
+bool mappings_read_line(FILE *file, char line[MAPPING_LINE_SIZE])
 {
-    if (!fgets(line, capacity, file))
+    if (!fgets(line, MAPPING_LINE_SIZE, file))
         return false;
     char *end = strchr(line, '\n');
     if (end)
@@ -118,8 +116,8 @@ bool mappings_read(struct mappings *mappings, bool with_sizes)
     if (!file)
         return false;
     struct mapping *last = NULL;
-    char line[PATH_MAX + 256];
-    while (mappings->count < MAX_MAPPINGS && read_line(file, line, sizeof line)) {
+    char line[MAPPING_LINE_SIZE];
+    while (mappings->count < MAX_MAPPINGS && mappings_read_line(file, line)) {
         struct mapping mapping;
         const char *name = mapping_parse(line, &mapping);
         if (name && mapping.kind == MAPPING_FILE)

@@ -3,6 +3,9 @@
 #ifndef HEAPDB_AGENT_MEMORY_MAPPINGS_H
 #define HEAPDB_AGENT_MEMORY_MAPPINGS_H
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "agent/memory/address_set.h"
 
 enum mapping_kind {
@@ -44,6 +47,11 @@ struct mappings {
 /* With sizes, the kernel holds back the program's mmap calls while it goes through a mapping's
  * pages, however large that is. False without /proc, or when they do not fit. */
 bool mappings_read(struct mappings *mappings, bool with_sizes);
+
+enum { MAPPING_LINE_SIZE = PATH_MAX + 256 };
+
+/* Without its newline, and cut to fit. */
+bool mappings_read_line(FILE *file, char line[MAPPING_LINE_SIZE]);
 
 /* A line reads "START-END rwxp OFFSET DEVICE INODE NAME". Returns the name, or NULL for any other
  * line. It may run in a forked child. */

@@ -1,8 +1,8 @@
 #include "agent/coreclr/snapshot/heap_sample.h"
-#include "agent/child.h"
 
 #include <unistd.h>
 
+#include "agent/child.h"
 #include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/snapshot/residency.h"

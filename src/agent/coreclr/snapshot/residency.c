@@ -2,18 +2,12 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "agent/system.h"
+#include "agent/memory/mappings.h"
 
 #define PAGE_IS_RESIDENT (UINT64_C(1) << 63)
 enum { PAGES_AT_ONCE = 2048 };
-
-struct mapping {
-    uintptr_t start, end;
-    bool is_committed; /* anonymous and writable */
-};
 
 struct memory_map {
     FILE *maps;
@@ -35,26 +29,13 @@ static void close_map(struct memory_map *map)
     fclose(map->maps);
 }
 
-static uintptr_t read_hex(const char **text)
-{
-    static const char digits[] = "0123456789abcdef";
-    uintptr_t number = 0;
-    for (const char *digit = NULL; **text && (digit = strchr(digits, **text)); ++*text)
-        number = number * 16 + (uintptr_t)(digit - digits);
-    return number;
-}
-
 static bool next_mapping(struct memory_map *map, struct mapping *mapping)
 {
-    char line[4352];
-    if (!fgets(line, sizeof line, map->maps))
-        return false;
-    const char *rest = line;
-    mapping->start = read_hex(&rest);
-    rest += *rest == '-';
-    mapping->end = read_hex(&rest);
-    mapping->is_committed = strcmp(rest, " rw-p 00000000 00:00 0 \n") == 0;
-    return true;
+    char line[MAPPING_LINE_SIZE];
+    while (mappings_read_line(map->maps, line))
+        if (mapping_parse(line, mapping))
+            return true;
+    return false;
 }
 
 static void visit_pages(const struct memory_map *map, uintptr_t start, uintptr_t end,
@@ -79,8 +60,8 @@ bool residency_visit(void (*visit)(void *context, uintptr_t page), void *context
     if (!open_map(&map))
         return false;
     for (struct mapping mapping; next_mapping(&map, &mapping);)
-        if (mapping.is_committed)
-            visit_pages(&map, mapping.start, mapping.end, visit, context);
+        if (mapping_is_committed(&mapping) && !mapping.is_executable)
+            visit_pages(&map, mapping.range.start, mapping.range.end, visit, context);
     close_map(&map);
     return true;
 }
