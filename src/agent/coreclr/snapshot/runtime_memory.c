@@ -224,8 +224,13 @@ bool runtime_memory_survey(struct session *session, const struct walk *walk, str
 {
     struct profiler *profiler = session->context;
     struct inquiry inquiry = {.profiler = profiler, .survey = survey};
-    /* The lock keeps the runtime from ending, and the layout from changing. */
+    /* The lock keeps the runtime from ending, unless it has begun to, and the layout from changing.
+     */
     pthread_mutex_lock(&profiler->take_lock);
+    if (atomic_load(&profiler->has_shut_down)) {
+        pthread_mutex_unlock(&profiler->take_lock);
+        return false;
+    }
     bool is_claimed =
         own_memory_open(&inquiry.memory, &profiler->layout) && inquire(&inquiry, walk, counts);
     own_memory_close(&inquiry.memory);
