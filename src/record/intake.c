@@ -169,8 +169,8 @@ static bool accept_payload(struct intake *intake, uint32_t type, struct decoder 
         accept_answer(intake, type == WIRE_FAILED, decoder);
         return true;
     case WIRE_START_OVER:
+        /* No figure of memory has come yet, and the recorder's own note on malloc still holds. */
         heap_parts_clear(&intake->parts);
-        process_memory_clear(&intake->memory);
         return true;
     case WIRE_NOTICE:
         accept_notice(intake, decoder);

@@ -143,7 +143,7 @@ static bool take_for_program(struct timeline *timeline, struct error *error)
 
 static bool take_at_exit(struct timeline *timeline, struct error *error)
 {
-    /* A forked child would not outlive the process. */
+    /* A forked child would not outlive the process. Only --native, which needs one, still forks. */
     uint32_t flags =
         flags_while_waiting(timeline, timeline->options->full_every == 1) & ~(uint32_t)TAKE_FORK;
     timeline->ended_by = "target-exit";

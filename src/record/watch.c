@@ -122,10 +122,12 @@ static uint32_t take_flags(const struct watch *watch, const struct target *targe
 }
 
 /* Whether there is another way to try. What passed the pause limit is never tried again. */
-static bool change_method(struct watch *watch, const struct target *target,
-                          enum wire_failure failure)
+static bool change_method(struct watch *watch, const struct target *target, const struct take *take)
 {
-    if (failure == FAILURE_PAUSE_LIMIT && !watch->forks && can_fork(target))
+    enum wire_failure failure = take->failure;
+    /* The walk of malloc's heap brings a fork with it. */
+    bool has_tried_fork = watch->forks || take->flags & TAKE_FORK;
+    if (failure == FAILURE_PAUSE_LIMIT && !has_tried_fork && can_fork(target))
         return watch->forks = true;
     /* A census is several times as fast, but cannot wait for a collection. */
     if (failure == FAILURE_PAUSE_LIMIT && !watch->is_too_large && !watch->waits_for_collections)
@@ -175,7 +177,7 @@ static bool take_snapshot(struct watch *watch, struct target *target, struct err
             return true;
         if (!target_take(target, &take, error))
             return false;
-    } while (take.answer == ANSWER_FAILED && change_method(watch, target, take.failure));
+    } while (take.answer == ANSWER_FAILED && change_method(watch, target, &take));
     if (take.answer == ANSWER_FAILED)
         note_failure(watch, target, &take);
     if (take.answer != ANSWER_DONE)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import SERVER_GC, wait_until
-from runtimes import compile_sample, missing, program, runtime_environment
+from runtimes import compile_sample, missing, program, runtime_environment, sample_command
 from test_memory_limits import under_limit
 
 PROGRAM = "programs/Mallocs.cs"
@@ -161,13 +161,22 @@ def test_mono_gets_totals_and_sizes(heapdb, target):
     process = target("mono", PROGRAM, env=NO_CACHES)
     run(process, "leak 700 5000", "free 500 60000")
     used, free, _ = books(process)
-    found = Native(heapdb, process)
+    found = Native(heapdb, process, "--fork")
+    assert "objects cannot be read in a forked child" in found.note
     assert found.sizes[chunk_size(5000)] == 700
     assert found.used_bytes == pytest.approx(used, abs=MIB / 4)
     assert 499 * 60000 < found.parts["malloc free"] <= free
     assert set(found.unowned.values()) == {None} and not found.owner_counts
     assert "owners of malloc's chunks are not known" in found.note and found.note in found.said
     assert process.finish() == 0
+
+
+@pytest.mark.parametrize("runtime", ["dotnet", "mono"])
+def test_the_snapshot_at_exit_walks_it_too(heapdb, runtime):
+    command = ["record", "-o", "a", "--native", "--", *sample_command(runtime, PROGRAM)]
+    heapdb(*command, input="leak 700 5000\n", env=runtime_environment(runtime))
+    query = "SELECT count FROM malloc_sizes JOIN snapshots USING (snapshot_id)"
+    assert heapdb.value("a", f"{query} WHERE trigger = 'exit' AND size = {chunk_size(5000)}") == 700
 
 
 def assert_only_a_total(found, reason):

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -119,7 +121,8 @@ bool malloc_survey_is_torn(const struct malloc_survey *survey)
 }
 
 /* Returns why there was no child, or NULL. */
-static const char *run_in_own_child(struct session *session, struct walk *walk)
+static const char *run_in_own_child(struct session *session, struct walk *walk,
+                                    const char *why_no_owners)
 {
     struct malloc_survey *survey = walk->malloc_survey;
     const struct take_request *request = &walk->request;
@@ -133,10 +136,9 @@ static const char *run_in_own_child(struct session *session, struct walk *walk)
     pid_t pid = child_clone();
     if (pid == 0) {
         child_settle(ends[1], request);
-        malloc_survey_run(survey, NULL,
-                          request->flags & TAKE_FORK
-                              ? "the walk had to be repeated after the pause"
-                              : "this runtime's objects cannot be read in a forked child");
+        /* This thread waits for it, and so ends first only when the process does. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        malloc_survey_run(survey, NULL, why_no_owners);
         _exit(0);
     }
     /* A thread that writes to memory meanwhile waits for the fork. */
@@ -155,14 +157,25 @@ static const char *run_in_own_child(struct session *session, struct walk *walk)
     return pid > 0 ? NULL : forbidden;
 }
 
+/* Each fork adds to the snapshot's pause. */
+static bool has_time_to_repeat(const struct walk *walk)
+{
+    uint64_t limit_ns = walk->request.max_pause_ns;
+    uint64_t pause_ns = walk->summary.pause_ns > 0 ? (uint64_t)walk->summary.pause_ns : 0;
+    return !limit_ns || pause_ns + anonymous_memory() / FORK_BYTES_PER_NS <= limit_ns;
+}
+
 void malloc_survey_complete(struct session *session, struct walk *walk)
 {
     struct malloc_survey *survey = walk->malloc_survey;
     if (survey->libraries.other_malloc[0])
         return;
+    const char *why_no_owners = survey->has_run
+                                    ? "the walk had to be repeated after the pause"
+                                    : "this runtime's objects cannot be read in a forked child";
     for (int attempt = 0; attempt < OWN_ATTEMPTS && !survey->why_no_child; attempt++)
-        if (!survey->has_run || malloc_survey_is_torn(survey))
-            survey->why_no_child = run_in_own_child(session, walk);
+        if (!survey->has_run || (malloc_survey_is_torn(survey) && has_time_to_repeat(walk)))
+            survey->why_no_child = run_in_own_child(session, walk, why_no_owners);
 }
 
 static const char *why_not_walked(const struct malloc_survey *survey)
