@@ -34,6 +34,7 @@ include src/agent/coreclr/local.mk
 include src/agent/mono/local.mk
 include src/record/local.mk
 include src/record/lines/local.mk
+include src/dump/local.mk
 include src/store/local.mk
 include src/analysis/local.mk
 include src/sql/local.mk

@@ -31,6 +31,7 @@ clr_sources = \
 	src/clr/types.c src/clr/types.h
 
 coreclr_sources += $(clr_sources)
+core_sources += $(clr_sources)
 
 # Needs clang and its libFuzzer. Assemblies that you put in fuzz/metadata-corpus join the seeds.
 .PHONY: fuzz-metadata

@@ -1,5 +1,4 @@
 line_reader_sources = \
-	src/clr/il.c src/clr/image.c src/clr/metadata_tables.c src/clr/signature.c \
 	src/record/lines/il_paths.c src/record/lines/il_paths.h \
 	src/record/lines/line_choice.c src/record/lines/line_choice.h \
 	src/record/lines/native_flow.c src/record/lines/native_flow.h \
