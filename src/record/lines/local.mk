@@ -19,6 +19,6 @@ fuzz-pdb:
 		-debug:$$kind $(top_srcdir)/tests/programs/Lines.cs || exit; done
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(AM_CPPFLAGS) -o fuzz/pdb $(addprefix $(top_srcdir)/,tests/fuzz/pdb.c src/record/bundle.c \
-			$(filter %.c,$(line_reader_sources)) $(filter src/base/%.c,$(core_sources))) \
+			$(filter %.c,$(line_reader_sources)) $(filter src/base/%.c src/clr/%.c,$(core_sources))) \
 		$(CORE_LIBS) -lm
 	fuzz/pdb -max_total_time=$(or $(FUZZ_SECONDS),60) -timeout=10 -artifact_prefix=fuzz/ fuzz/pdb-corpus

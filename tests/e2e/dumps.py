@@ -1,0 +1,80 @@
+"""Making dumps of a test's process with the tools that people use, and asking dotnet-dump about them."""
+
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+from harness import PATIENCE
+from runtimes import missing, program
+
+DUMPED_RUNTIMES = ["dotnet11", "dotnet", "dotnet9", "dotnet8"]
+
+
+def run(*command):
+    done = subprocess.run(
+        list(map(str, command)), check=False, capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE
+    )
+    assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def dotnet_dump(process, path, kind="Heap"):
+    """`kind` is Full, Heap, Mini or Triage."""
+    run(program("dotnet-dump"), "collect", "-p", process.pid, "--type", kind, "-o", path)
+    return Path(path)
+
+
+def createdump(process, path, kind="Heap"):
+    """Gives what `dotnet_dump` gives, sooner: it runs the runtime's tool that dotnet-dump has the process run."""
+    library = re.search(r"/.*/libcoreclr\.so", Path(f"/proc/{process.pid}/maps").read_text())[0]
+    option = {"Full": "--full", "Heap": "--withheap", "Mini": "--normal", "Triage": "--triage"}[kind]
+    tool = Path(library).with_name("createdump")
+    run(tool, option, "--name", path, process.pid)
+    return Path(path)
+
+
+def on_crash(path):
+    """The variables with which a runtime that crashes writes a Heap dump."""
+    return {"DOTNET_DbgEnableMiniDump": "1", "DOTNET_DbgMiniDumpName": str(path)}
+
+
+def gcore(process, path):
+    """Start the process with SMALL_RESERVE, as gdb also writes out what is only reserved."""
+    run(program("gcore"), "-o", path, process.pid)
+    return Path(f"{path}.{process.pid}").rename(path)
+
+
+SMALL_RESERVE = {"DOTNET_GCHeapHardLimit": "0x8000000"}
+
+
+def kernel_core(process, path, limit=resource.RLIM_INFINITY):
+    """Ends the process, which runs in the folder of `path`. The core has at most `limit` bytes."""
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
+    hard_limit = resource.prlimit(process.pid, resource.RLIMIT_CORE)[1]
+    if pattern not in ("core", "core.%p") or hard_limit != resource.RLIM_INFINITY:
+        missing("a kernel that writes cores to the process's folder")
+    resource.prlimit(process.pid, resource.RLIMIT_CORE, (limit, hard_limit))
+    # The runtime has no handler for this signal, so the process ends just as it stands.
+    process.popen.send_signal(signal.SIGXCPU)
+    assert process.wait() == -signal.SIGXCPU
+    (core,) = (file for name in ("core", f"core.{process.pid}") if (file := Path(path).with_name(name)).exists())
+    return core.rename(path)
+
+
+def analyze(path, *commands):
+    """What dotnet-dump prints for the commands."""
+    words = [word for command in (*commands, "exit") for word in ("-c", command)]
+    return run(program("dotnet-dump"), "analyze", path, *words)
+
+
+def dumpheap_stat(path):
+    """Maps class names to count and bytes, as dotnet-dump finds them."""
+    found = {}
+    rows = re.findall(r"^[0-9a-f]{8,} +([\d,]+) +([\d,]+) (.+)$", analyze(path, "dumpheap -stat"), re.MULTILINE)
+    for count, size, name in rows:
+        before = found.get(name, (0, 0))
+        found[name] = (before[0] + int(count.replace(",", "")), before[1] + int(size.replace(",", "")))
+    found.pop("Free", None)
+    return found
