@@ -31,6 +31,12 @@ static bool find_beside_class(const struct clr *clr, uintptr_t class, struct cla
 
 /* --- Up to .NET 8, a module has one block for its plain classes, and a table for the others --- */
 
+static bool holds_empty_string(const struct clr *clr, uintptr_t slot, uintptr_t string_class)
+{
+    uintptr_t string = clr_word(clr, slot);
+    return clr_word(clr, string) == string_class && !clr_member(clr, string, CLR_STRING_LENGTH);
+}
+
 void storage_reader_calibrate(struct storage_reader *reader, const struct field_record *field,
                               uintptr_t slot)
 {
@@ -40,7 +46,8 @@ void storage_reader_calibrate(struct storage_reader *reader, const struct field_
     struct clr_offsets offsets = clr_candidates(clr, CLR_MODULE_DATA, SEARCHED_MODULE_BYTES);
     for (size_t offset = offsets.first; offset < offsets.end; offset += sizeof(uintptr_t)) {
         uintptr_t data = clr_word(clr, module + offset);
-        if (data && clr_member(clr, data, CLR_MODULE_DATA_BLOCK) + field->offset == slot) {
+        uintptr_t found = clr_member(clr, data, CLR_MODULE_DATA_BLOCK) + field->offset;
+        if (data && (slot ? found == slot : holds_empty_string(clr, found, field->class))) {
             reader->module_data_offset = offset;
             return;
         }

@@ -12,8 +12,8 @@ struct storage_reader {
     size_t module_data_offset; /* up to .NET 8: where in a module its statics hang; else 0 */
 };
 
-/* Fills in `module_data_offset`, given a static of the core library and the API's address for it.
- */
+/* Fills in `module_data_offset`, given String.Empty and the API's address for it. Without one, that
+ * is 0, and the field's value shows the place. */
 void storage_reader_calibrate(struct storage_reader *reader, const struct field_record *field,
                               uintptr_t slot);
 

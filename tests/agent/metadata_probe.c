@@ -54,15 +54,16 @@ static bool agree(const struct answer *one, const struct answer *other)
            (!size || memcmp(type->at, other_type->at, size) == 0);
 }
 
-static void compare(FILE *log, const struct module *module, const struct metadata *api)
+static void compare(FILE *log, const struct module_entry *entry, const struct metadata *api)
 {
+    const struct module *module = &entry->module;
     static const uint32_t kinds[] = {TOKEN_TYPE_DEFINITION, TOKEN_TYPE_REFERENCE, TOKEN_FIELD,
                                      TOKEN_METHOD};
     unsigned counts[4] = {0}, with_attributes = 0, not_utf8 = 0;
     for (size_t i = 0; i < 4; i++) {
         for (uint32_t token = kinds[i] | 1;; token++, counts[i]++) {
             struct answer ours, theirs;
-            ask(&module->image_metadata.metadata, token, &ours);
+            ask(&entry->image_metadata.metadata, token, &ours);
             ask(api, token, &theirs);
             if (!ours.exists && !theirs.exists)
                 break;
@@ -86,13 +87,14 @@ void probe_and_close(struct modules *modules)
     const char *path = getenv("METADATA_PROBE_LOG");
     FILE *log = path ? fopen(path, "ae") : NULL;
     for (size_t i = 0; log && i < modules->count; i++) {
-        const struct module *module = &modules->entries[i];
+        const struct module_entry *entry = &modules->entries[i];
+        const struct module *module = &entry->module;
         struct runtime_metadata api;
         if (!modules->ids[i] || module->is_dynamic)
             continue;
-        if (modules_metadata(modules, module->id, 0) == &module->image_metadata.metadata &&
+        if (modules_metadata(modules, module->id, 0) == &entry->image_metadata.metadata &&
             runtime_metadata_open(&api, modules->info, module->id)) {
-            compare(log, module, &api.metadata);
+            compare(log, entry, &api.metadata);
             runtime_metadata_close(&api);
         } else {
             fprintf(log, "unread\t%s\n", module->name);

@@ -1,4 +1,5 @@
 include src/agent/coreclr/host/local.mk
+include src/agent/coreclr/types/local.mk
 include src/agent/coreclr/snapshot/local.mk
 include src/agent/coreclr/collections/local.mk
 include src/agent/coreclr/tracing/local.mk

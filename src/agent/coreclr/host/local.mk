@@ -1,9 +1,9 @@
 coreclr_sources += \
+	src/agent/coreclr/host/api_types.c src/agent/coreclr/host/api_types.h \
 	src/agent/coreclr/host/background_gc.c src/agent/coreclr/host/background_gc.h \
 	src/agent/coreclr/host/callbacks.c \
 	src/agent/coreclr/host/class_memory.c src/agent/coreclr/host/class_memory.h \
 	src/agent/coreclr/host/com.h \
-	src/agent/coreclr/host/continuations.c src/agent/coreclr/host/continuations.h \
 	src/agent/coreclr/host/events.c src/agent/coreclr/host/events.h \
 	src/agent/coreclr/host/factory.c \
 	src/agent/coreclr/host/follower.c src/agent/coreclr/host/follower.h \
@@ -21,6 +21,4 @@ coreclr_sources += \
 	src/agent/coreclr/host/runtime_metadata.c src/agent/coreclr/host/runtime_metadata.h \
 	src/agent/coreclr/host/suspension.c src/agent/coreclr/host/suspension.h \
 	src/agent/coreclr/host/threads.c src/agent/coreclr/host/threads.h \
-	src/agent/coreclr/host/turns.c src/agent/coreclr/host/turns.h \
-	src/agent/coreclr/host/type_digest.c src/agent/coreclr/host/type_digest.h \
-	src/agent/coreclr/host/type_names.c src/agent/coreclr/host/type_names.h
+	src/agent/coreclr/host/turns.c src/agent/coreclr/host/turns.h

@@ -26,12 +26,13 @@ static void name_module(struct modules *modules, struct module *module, uint16_t
         text_add(&name, ".dll");
 }
 
-static bool describe_module(struct modules *modules, uintptr_t id, struct module *module)
+static bool describe_module(struct modules *modules, uintptr_t id, struct module_entry *entry)
 {
+    struct module *module = &entry->module;
     uint16_t path[MAX_PATH_UNITS] = {0};
     uint32_t length = 0, flags = 0;
     uintptr_t assembly = 0;
-    *module = (struct module){.id = id};
+    *entry = (struct module_entry){.module = {.id = id}};
     if (COM_CALL(modules->info, INFO_GET_MODULE_INFO2, id, &module->image, MAX_PATH_UNITS - 1,
                  &length, path, &assembly, &flags) < 0)
         return false;
@@ -41,8 +42,8 @@ static bool describe_module(struct modules *modules, uintptr_t id, struct module
     COM_CALL(modules->info, INFO_GET_ASSEMBLY_INFO, assembly, 0, NULL, NULL, &module->domain, NULL);
     name_module(modules, module, path, assembly);
     for (size_t i = 0; i < modules->count; i++)
-        module->copy += modules->ids[i] && !modules->entries[i].is_collectible &&
-                        strcmp(modules->entries[i].name, module->name) == 0;
+        module->copy += modules->ids[i] && !modules->entries[i].module.is_collectible &&
+                        strcmp(modules->entries[i].module.name, module->name) == 0;
     return true;
 }
 
@@ -55,7 +56,7 @@ static size_t index_of(const struct modules *modules, uintptr_t id)
 }
 
 /* Needs the lock. */
-static struct module *find_or_add(struct modules *modules, uintptr_t id)
+static struct module_entry *find_or_add(struct modules *modules, uintptr_t id)
 {
     size_t at = index_of(modules, id);
     if (!id || at < modules->count)
@@ -71,13 +72,14 @@ static struct module *find_or_add(struct modules *modules, uintptr_t id)
 const struct module *modules_get(struct modules *modules, uintptr_t id)
 {
     pthread_mutex_lock(&modules->lock);
-    const struct module *module = find_or_add(modules, id);
+    const struct module_entry *entry = find_or_add(modules, id);
     pthread_mutex_unlock(&modules->lock);
-    return module;
+    return entry ? &entry->module : NULL;
 }
 
-static bool open_image_metadata(struct module *module)
+static bool open_image_metadata(struct module_entry *entry)
 {
+    const struct module *module = &entry->module;
     if (!module->image || module->is_dynamic)
         return false;
     uint32_t size = 0;
@@ -85,21 +87,21 @@ static bool open_image_metadata(struct module *module)
     own_memory_open(&memory, NULL);
     const uint8_t *bytes = image_find_metadata(&memory.clr, module->image, module->is_flat, &size);
     own_memory_close(&memory);
-    return bytes && image_metadata_open(&module->image_metadata, bytes, size);
+    return bytes && image_metadata_open(&entry->image_metadata, bytes, size);
 }
 
 /* Needs the lock. */
-static const struct metadata *metadata_for(struct modules *modules, struct module *module,
+static const struct metadata *metadata_for(struct modules *modules, struct module_entry *entry,
                                            uint32_t token)
 {
-    struct runtime_metadata *asked = &module->runtime_metadata;
-    if (!module->has_image_metadata && !asked->import)
-        module->has_image_metadata = open_image_metadata(module);
+    struct runtime_metadata *asked = &entry->runtime_metadata;
+    if (!entry->has_image_metadata && !asked->import)
+        entry->has_image_metadata = open_image_metadata(entry);
     /* Hot reload and other profilers add tokens that the image lacks. */
-    if (module->has_image_metadata &&
-        (!TOKEN_ROW(token) || tables_have(&module->image_metadata.tables, token)))
-        return &module->image_metadata.metadata;
-    return asked->import || runtime_metadata_open(asked, modules->info, module->id)
+    if (entry->has_image_metadata &&
+        (!TOKEN_ROW(token) || tables_have(&entry->image_metadata.tables, token)))
+        return &entry->image_metadata.metadata;
+    return asked->import || runtime_metadata_open(asked, modules->info, entry->module.id)
                ? &asked->metadata
                : NULL;
 }
@@ -107,14 +109,13 @@ static const struct metadata *metadata_for(struct modules *modules, struct modul
 const struct metadata *modules_metadata(struct modules *modules, uintptr_t id, uint32_t token)
 {
     pthread_mutex_lock(&modules->lock);
-    struct module *module = find_or_add(modules, id);
-    const struct metadata *metadata = module ? metadata_for(modules, module, token) : NULL;
+    struct module_entry *entry = find_or_add(modules, id);
+    const struct metadata *metadata = entry ? metadata_for(modules, entry, token) : NULL;
     pthread_mutex_unlock(&modules->lock);
     return metadata;
 }
 
-void modules_visit(struct modules *modules, void (*visit)(void *context, const struct module *),
-                   void *context)
+void modules_visit(struct modules *modules, module_visitor *visit, void *context)
 {
     struct com_object *list = NULL;
     if (COM_CALL(modules->info, INFO_ENUM_MODULES, &list) < 0 || !list)

@@ -8,26 +8,21 @@
 #include <stddef.h>
 
 #include "agent/coreclr/host/runtime_metadata.h"
+#include "agent/coreclr/types/type_source.h"
 
-struct module {
-    uintptr_t id, domain;
-    char name[256]; /* the file's name, or the assembly's for an emitted one */
-    uint32_t copy;  /* how many lasting modules of that name came before it */
-    bool is_collectible, is_dynamic, is_flat;
-    uintptr_t image;
+struct module_entry {
+    struct module module;
     bool has_image_metadata;
     struct image_metadata image_metadata;
     struct runtime_metadata runtime_metadata;
 };
-
-enum { MAX_MODULES = 1 << 15 };
 
 struct modules {
     struct com_object *info;
     pthread_mutex_t lock;
     size_t count;
     uintptr_t ids[MAX_MODULES]; /* those of `entries`, packed for searching; 0 when free */
-    struct module entries[MAX_MODULES];
+    struct module_entry entries[MAX_MODULES];
 };
 
 /* Returns NULL for a module that is not fully loaded. Holds until it is unloaded. */
@@ -39,8 +34,7 @@ const struct metadata *modules_metadata(struct modules *modules, uintptr_t id, u
 
 /* Calls `visit`, which may be NULL, for each loaded module, in the order of their loading. Needs
  * the profiler's unload lock. */
-void modules_visit(struct modules *modules, void (*visit)(void *context, const struct module *),
-                   void *context);
+void modules_visit(struct modules *modules, module_visitor *visit, void *context);
 
 void modules_forget(struct modules *modules, uintptr_t id);
 /* Forgets all; the set can be used again. */

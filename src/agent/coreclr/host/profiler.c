@@ -91,6 +91,8 @@ static hresult meet_runtime(struct profiler *profiler, struct com_object *unknow
     snprintf(profiler->version, sizeof profiler->version, "%u.%u.%u", major, minor, patch);
     runtime_library_open_layout(&profiler->layout, profiler->info, major);
     profiler->modules.info = profiler->info;
+    profiler->types =
+        (struct type_source){.layout = &profiler->layout, .queries = &api_type_queries};
     return guest_count_raise(profiler) ? COM_OK : (hresult)RENDEZVOUS_UNKNOWN_RUNTIME;
 }
 

@@ -3,6 +3,7 @@
 #ifndef HEAPDB_CORECLR_PROFILER_H
 #define HEAPDB_CORECLR_PROFILER_H
 
+#include "agent/coreclr/host/api_types.h"
 #include "agent/coreclr/host/background_gc.h"
 #include "agent/coreclr/host/com.h"
 #include "agent/coreclr/host/events.h"
@@ -59,6 +60,7 @@ struct profiler {
     struct suspension suspension;
     struct gc_walk gc_walk;
     struct modules modules;
+    struct type_source types;
     struct threads threads;
     struct followers followers;
 };

@@ -1,13 +1,13 @@
 /* What a session needs of CoreCLR. */
 #include "agent/coreclr/host/gc_threads.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/snapshot/capture.h"
 #include "agent/coreclr/snapshot/estimate.h"
-#include "agent/coreclr/snapshot/field_names.h"
 #include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/runtime_memory.h"
 #include "agent/coreclr/snapshot/value_fields.h"
+#include "agent/coreclr/types/field_names.h"
+#include "agent/coreclr/types/type_names.h"
 
 /* Needs the unload lock. Returns how many sessions there are then. */
 static int replace_session(struct profiler *profiler, struct session *from, struct session *to)
@@ -66,15 +66,20 @@ static bool follow(struct session *session, uint32_t flags)
     return followers_start(session, flags);
 }
 
+static struct type_source *types_of(const struct session *session)
+{
+    return &((struct profiler *)session->context)->types;
+}
+
 static void describe_class(void *session, uintptr_t class, struct class_description *description)
 {
-    type_describe(((struct session *)session)->context, class, description);
+    type_describe(types_of(session), class, description);
 }
 
 static bool describe_layout(void *context, uintptr_t class, struct message *layout)
 {
     struct session *session = context;
-    return session->local && field_names_describe(session->context, session->local, class, layout);
+    return session->local && field_names_describe(types_of(session), session->local, class, layout);
 }
 
 static bool describe_values(void *context, uintptr_t class, struct message *layout)

@@ -4,7 +4,7 @@
 
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/types/type_names.h"
 #include "clr/names.h"
 #include "clr/row_table.h"
 #include "clr/types.h"
@@ -18,7 +18,7 @@ static int64_t find_offset(struct profiler *profiler, uintptr_t class, const cha
         uint32_t token, offset;
     } fields[MAX_FIELDS];
     struct class_info info;
-    for (; class && class_info_read(profiler, class, &info); class = info.parent) {
+    for (; class && class_info_read(&profiler->types, class, &info); class = info.parent) {
         const struct metadata *metadata =
             modules_metadata(&profiler->modules, info.module, info.token);
         uint32_t count = 0, token = names_find_field(metadata, info.token, name);
@@ -121,8 +121,9 @@ void call_classes_meet(struct call_classes *classes, struct profiler *profiler,
         find_core(&classes->core, profiler, clr, types);
     classes->has_core = true;
     struct class_info info;
-    if (!(class_at(class)->flags & HAS_REFERENCES) || !class_info_read(profiler, class, &info) ||
-        !is_box(profiler, types, &info) || (info.arguments[1] & TYPE_DESC_TAG))
+    if (!(class_at(class)->flags & HAS_REFERENCES) ||
+        !class_info_read(&profiler->types, class, &info) || !is_box(profiler, types, &info) ||
+        (info.arguments[1] & TYPE_DESC_TAG))
         return;
     uintptr_t machine = info.arguments[1];
     int64_t state = find_offset(profiler, machine, "<>1__state");
@@ -130,7 +131,7 @@ void call_classes_meet(struct call_classes *classes, struct profiler *profiler,
     if (state == NOT_FOUND)
         return;
     /* A debug build and an async iterator have the machine as an object of its own. */
-    if (!class_is_value_type(types, machine))
+    if (!class_is_value_type(&profiler->types, types, machine))
         add_machine(classes, profiler, machine, state);
     else if (find_field(profiler, class, "StateMachine", NULL, &start))
         add_machine(classes, profiler, class, start + state);

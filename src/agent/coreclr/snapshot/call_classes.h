@@ -3,7 +3,9 @@
 #ifndef HEAPDB_CORECLR_CALL_CLASSES_H
 #define HEAPDB_CORECLR_CALL_CLASSES_H
 
-#include "agent/coreclr/snapshot/loaded_types.h"
+#include "agent/coreclr/types/loaded_types.h"
+
+struct profiler;
 
 enum { MACHINE_SLOT_BITS = 15 };
 

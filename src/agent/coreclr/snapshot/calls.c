@@ -1,8 +1,8 @@
 #include "agent/coreclr/snapshot/calls.h"
 
+#include "agent/coreclr/host/api_types.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/object_values.h"
 #include "clr/precodes.h"
@@ -300,7 +300,7 @@ static bool is_declared_by(struct profiler *profiler, uintptr_t method, uintptr_
     struct metadata_item item;
     return COM_CALL(profiler->info, INFO_GET_FUNCTION_INFO, method, &exact_class, &module,
                     &token) >= 0 &&
-           TOKEN_ROW(token) && class_info_read(profiler, class, &info) &&
+           TOKEN_ROW(token) && class_info_read(&profiler->types, class, &info) &&
            metadata_read(modules_metadata(&profiler->modules, module, token), token, &item, NULL) &&
            item.owner == info.token;
 }

@@ -1,8 +1,8 @@
 #include "agent/coreclr/snapshot/gc_walk.h"
 
+#include "agent/coreclr/host/api_types.h"
 #include "agent/coreclr/host/events.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/capture.h"
 #include "agent/coreclr/snapshot/estimate.h"

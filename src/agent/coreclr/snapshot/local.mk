@@ -5,14 +5,12 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/capture.c src/agent/coreclr/snapshot/capture.h \
 	src/agent/coreclr/snapshot/census.c src/agent/coreclr/snapshot/census.h \
 	src/agent/coreclr/snapshot/estimate.c src/agent/coreclr/snapshot/estimate.h \
-	src/agent/coreclr/snapshot/field_names.c src/agent/coreclr/snapshot/field_names.h \
 	src/agent/coreclr/snapshot/fork_walk.c src/agent/coreclr/snapshot/fork_walk.h \
 	src/agent/coreclr/snapshot/gc_walk.c src/agent/coreclr/snapshot/gc_walk.h \
 	src/agent/coreclr/snapshot/gc_roots.c src/agent/coreclr/snapshot/gc_roots.h \
 	src/agent/coreclr/snapshot/heap_sample.c src/agent/coreclr/snapshot/heap_sample.h \
 	src/agent/coreclr/snapshot/heap_walk.c src/agent/coreclr/snapshot/heap_walk.h \
 	src/agent/coreclr/snapshot/known_classes.c src/agent/coreclr/snapshot/known_classes.h \
-	src/agent/coreclr/snapshot/loaded_types.c src/agent/coreclr/snapshot/loaded_types.h \
 	src/agent/coreclr/snapshot/method.c src/agent/coreclr/snapshot/method.h \
 	src/agent/coreclr/snapshot/native_owners.c src/agent/coreclr/snapshot/native_owners.h \
 	src/agent/coreclr/snapshot/object_values.c src/agent/coreclr/snapshot/object_values.h \
@@ -21,8 +19,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/runtime_memory.c src/agent/coreclr/snapshot/runtime_memory.h \
 	src/agent/coreclr/snapshot/stack_methods.c src/agent/coreclr/snapshot/stack_methods.h \
 	src/agent/coreclr/snapshot/stack_roots.c src/agent/coreclr/snapshot/stack_roots.h \
-	src/agent/coreclr/snapshot/static_list.h \
+	src/agent/coreclr/snapshot/statics_state.h \
 	src/agent/coreclr/snapshot/static_roots.c \
 	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h \
-	src/agent/coreclr/snapshot/struct_index.c src/agent/coreclr/snapshot/struct_index.h \
 	src/agent/coreclr/snapshot/value_fields.c src/agent/coreclr/snapshot/value_fields.h

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "agent/coreclr/host/api_types.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/host/rehearsed_memory.h"
-#include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/snapshot/stack_methods.h"
 
 /* Words beyond these are sent in the pause, with only their thread's number for a name. */

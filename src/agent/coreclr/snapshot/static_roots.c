@@ -3,8 +3,8 @@
 
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/snapshot/static_list.h"
 #include "agent/coreclr/snapshot/statics.h"
+#include "agent/coreclr/snapshot/statics_state.h"
 
 struct rooting {
     struct statics *statics;
@@ -34,10 +34,7 @@ static bool agrees_with_api(const void *context)
 static bool has_any_field(const void *context)
 {
     const struct landmark *landmark = context;
-    for (size_t i = 0; i < landmark->count; i++)
-        if (thread_storage_has_array(landmark->storage, landmark->fields[i].per_thread))
-            return true;
-    return false;
+    return static_fields_are_in(landmark->storage, landmark->fields, landmark->count);
 }
 
 static void add_root(const struct rooting *rooting, const struct static_field *field,
@@ -45,7 +42,7 @@ static void add_root(const struct rooting *rooting, const struct static_field *f
 {
     if (object)
         walk_add_root(rooting->walk, field->is_per_thread ? ROOT_THREAD_STATIC : ROOT_STATIC,
-                      object, rooting->statics->names + field->name);
+                      object, rooting->statics->list.names + field->name);
 }
 
 /* For a struct, the API gives an address inside its box. */
@@ -58,7 +55,7 @@ static void add_root_from_api(const struct rooting *rooting, const struct static
 static void add_shared_root(const struct rooting *rooting, const struct static_field *field)
 {
     uintptr_t address = 0;
-    if (field->slot && !rooting->statics->is_misread)
+    if (field->slot && !rooting->statics->list.is_misread)
         add_root(rooting, field, word_at(field->slot));
     else if (field->api_knows &&
              COM_CALL(rooting->profiler->info, INFO_GET_APP_DOMAIN_STATIC_ADDRESS, field->class,
@@ -117,8 +114,8 @@ static bool prove_storage(struct rooting *rooting)
     for (size_t i = 0; i < threads->count && i < COMPARED_THREADS; i++) {
         if (storage->thread_offset)
             thread_storage_select(storage, threads->ids[i]);
-        for (size_t at = 0; at < statics->count; at++) {
-            const struct static_field *field = &statics->fields[at];
+        for (size_t at = 0; at < statics->list.count; at++) {
+            const struct static_field *field = &statics->list.fields[at];
             struct landmark landmark = {.storage = storage, .fields = field, .count = 1};
             if (!field->per_thread.is_given || !field->api_knows || field->is_struct ||
                 COM_CALL(rooting->profiler->info, INFO_GET_THREAD_STATIC_ADDRESS2, field->class,
@@ -154,8 +151,8 @@ static void read_thread_roots(struct rooting *rooting, const struct static_field
     const struct threads *threads = &rooting->profiler->threads;
     if (!rooting->has_tried_storage && search_threads(rooting, fields, count))
         return;
-    if (!rooting->storage.thread_offset || rooting->statics->is_misread) {
-        rooting->statics->note = STATICS_MISSING_NOTE;
+    if (!rooting->storage.thread_offset || rooting->statics->list.is_misread) {
+        rooting->statics->list.note = STATICS_MISSING_NOTE;
         return;
     }
     struct thread_storage storage = rooting->storage;
@@ -189,19 +186,20 @@ void statics_add_roots(struct statics *statics, struct profiler *profiler, struc
     size_t own_count = 0;
     pthread_mutex_lock(&profiler->threads.lock);
     rooting.has_tried_storage = rooting.is_storage_proved =
-        clr_knows(&profiler->layout, PART_ROOTS) && !statics->is_misread && prove_storage(&rooting);
-    for (size_t i = 0; i < statics->count; i++) {
-        struct static_field field = statics->fields[i];
+        clr_knows(&profiler->layout, PART_ROOTS) && !statics->list.is_misread &&
+        prove_storage(&rooting);
+    for (size_t i = 0; i < statics->list.count; i++) {
+        struct static_field field = statics->list.fields[i];
         if (!field.is_per_thread) {
             add_shared_root(&rooting, &field);
         } else if (!leave_to_api(&rooting, &field) && field.per_thread.is_given) {
-            statics->fields[i] = statics->fields[own_count];
-            statics->fields[own_count++] = field;
+            statics->list.fields[i] = statics->list.fields[own_count];
+            statics->list.fields[own_count++] = field;
         }
     }
     if (own_count)
-        read_thread_roots(&rooting, statics->fields, own_count);
-    if (!profiler->threads.is_whole && !statics->note)
-        statics->note = STATICS_MISSING_NOTE;
+        read_thread_roots(&rooting, statics->list.fields, own_count);
+    if (!profiler->threads.is_whole && !statics->list.note)
+        statics->list.note = STATICS_MISSING_NOTE;
     pthread_mutex_unlock(&profiler->threads.lock);
 }

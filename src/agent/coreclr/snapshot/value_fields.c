@@ -4,7 +4,7 @@
 
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/snapshot/field_names.h"
+#include "agent/coreclr/types/field_names.h"
 #include "agent/value_layout.h"
 #include "clr/types.h"
 
@@ -31,7 +31,8 @@ static void add_value(struct describer *describer, const struct class_info *owne
         value_writer_add(&describer->writer, (enum value_type)type.element, offset);
         return;
     }
-    uintptr_t class = struct_index_find(describer->structs, describer->profiler, owner, signature);
+    uintptr_t class =
+        struct_index_find(describer->structs, &describer->profiler->types, owner, signature);
     if (class)
         add_embedded(describer, class, offset);
     else if (type.element == ELEMENT_VALUE_TYPE)
@@ -51,7 +52,8 @@ static void add_inline_array(struct describer *describer, uintptr_t class,
                              const struct class_info *info, struct signature type, uint64_t offset)
 {
     struct signature rest = type;
-    uintptr_t element = struct_index_find(describer->structs, describer->profiler, info, type);
+    uintptr_t element =
+        struct_index_find(describer->structs, &describer->profiler->types, info, type);
     uint64_t step = element ? struct_size(describer, element)
                             : value_type_size(signature_read_type(&rest).element);
     uint64_t count = step ? struct_size(describer, class) / step : 1;
@@ -84,7 +86,7 @@ static bool add_own_fields(struct describer *describer, uintptr_t class,
         text_add(path, size ? "." : "");
         if (metadata_read(modules_metadata(&profiler->modules, info->module, places[i].token),
                           places[i].token, &field, path)) {
-            if (count == 1 && class_is_inline_array(profiler, describer->structs, info))
+            if (count == 1 && class_is_inline_array(&profiler->types, describer->structs, info))
                 add_inline_array(describer, class, info, field.type, start + places[i].offset);
             else
                 add_value(describer, info, field.type, start + places[i].offset);
@@ -152,13 +154,13 @@ static void add_value_type(struct describer *describer, uintptr_t class, uint64_
     struct value_writer *writer = &describer->writer;
     struct class_info info;
     if (describer->depth > VALUE_MAX_EMBEDDING ||
-        !class_info_read(describer->profiler, class, &info)) {
+        !class_info_read(&describer->profiler->types, class, &info)) {
         value_writer_add(writer, VALUE_UNKNOWN, offset);
         return;
     }
     char memory[MAX_NAME_UNITS];
     struct text name = text_begin(memory, sizeof memory);
-    type_add_definition_name(describer->profiler, info.module, info.token, &name);
+    type_add_definition_name(&describer->profiler->types, info.module, info.token, &name);
     bool is_core = info.module == types->landmarks.core_library;
     enum value_type primitive = is_core && !is_boxed ? primitive_named(name.chars) : VALUE_UNKNOWN;
     uint32_t count_before = writer->field_count;
@@ -184,7 +186,7 @@ static void add_embedded(struct describer *describer, uintptr_t class, uint64_t 
 static void add_object(struct describer *describer, uintptr_t class)
 {
     struct class_info info;
-    for (; class && class_info_read(describer->profiler, class, &info); class = info.parent)
+    for (; class && class_info_read(&describer->profiler->types, class, &info); class = info.parent)
         add_own_fields(describer, class, &info, 0);
 }
 
@@ -206,7 +208,7 @@ bool value_fields_describe(struct profiler *profiler, const struct struct_index 
                              &rank) == COM_OK;
     message_u(layout, is_array ? table->base_size - OBJECT_HEADER_SIZE : 0);
     message_u(layout, class_element_size(table));
-    if (class_is_value_type(&structs->types, is_array ? element : class))
+    if (class_is_value_type(&profiler->types, &structs->types, is_array ? element : class))
         add_value_type(&describer, is_array ? element : class, is_array ? 0 : sizeof(uintptr_t),
                        !is_array);
     else if (!is_array)

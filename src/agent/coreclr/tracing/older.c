@@ -5,8 +5,8 @@
  * An address is put down while its frame is on a stack, so its code is alive then, and is looked up
  * later. The unload of a module first has all addresses looked up, and that of a dynamic method
  * takes its own away. So the runtime is never asked about code that is gone. */
+#include "agent/coreclr/host/api_types.h"
 #include "agent/coreclr/host/own_memory.h"
-#include "agent/coreclr/host/type_names.h"
 #include "agent/coreclr/tracing/tracing.h"
 #include "clr/types.h"
 

@@ -1,7 +1,7 @@
 /* Where a piece of code comes from, and what can take it away. */
 #include <string.h>
 
-#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/host/api_types.h"
 #include "agent/coreclr/tracing/tracing.h"
 
 enum { INFO_GET_FUNCTION_INFO2 = 38, INFO_GET_CODE_INFO4 = 92 };
@@ -36,7 +36,7 @@ static void search_arguments(struct profiler *profiler, struct code_origin *orig
     count = 1 + (count < MAX_TYPE_ARGUMENTS ? count : MAX_TYPE_ARGUMENTS);
     struct class_info info;
     for (uint32_t i = 0; i < count && !origin->argument_owner; i++) {
-        if (!classes[i] || !class_info_read(profiler, classes[i], &info))
+        if (!classes[i] || !class_info_read(&profiler->types, classes[i], &info))
             continue;
         const struct module *module = modules_get(&profiler->modules, info.module);
         if (module && module->is_collectible && module->id != origin->module)
@@ -62,7 +62,7 @@ bool code_origin_recall(struct tracing *tracing, struct code_origin *origin)
     while (at < modules->count && modules->ids[at] != origin->module)
         at++;
     bool is_loaded = origin->module && at < modules->count;
-    note_module(origin, is_loaded ? &modules->entries[at] : NULL);
+    note_module(origin, is_loaded ? &modules->entries[at].module : NULL);
     pthread_mutex_unlock(&modules->lock);
     return is_loaded || !origin->module;
 }

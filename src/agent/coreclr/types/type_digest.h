@@ -4,7 +4,7 @@
 
 #include "agent/digest.h"
 
-/* Its context is the profiler. */
+/* Its context is the source of types. */
 digest_describer type_describe_for_digest;
 
 #endif

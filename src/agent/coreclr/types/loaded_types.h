@@ -3,10 +3,8 @@
 #ifndef HEAPDB_CORECLR_LOADED_TYPES_H
 #define HEAPDB_CORECLR_LOADED_TYPES_H
 
-#include "agent/coreclr/host/modules.h"
+#include "agent/coreclr/types/type_source.h"
 #include "clr/type_tables.h"
-
-struct profiler;
 
 /* Zero-initialise. */
 struct loaded_types {
@@ -20,12 +18,13 @@ struct loaded_types {
  * and a class may come twice. */
 typedef void loaded_type_visitor(void *context, const struct module *module, uintptr_t class);
 
-/* Needs the profiler's unload lock, and the layout's PART_TYPES. False if a table was not found, or
- * not read to its end. */
-bool loaded_types_visit(struct loaded_types *types, struct profiler *profiler,
+/* Needs what `source_visit_modules` does, and the layout's PART_TYPES. False if a table was not
+ * found, or not read to its end. */
+bool loaded_types_visit(struct loaded_types *types, struct type_source *source,
                         const struct clr *clr, loaded_type_visitor *visit, void *context);
 
 /* For a class that the runtime gave or `loaded_types_visit` found. Needs PART_OBJECTS. */
-bool class_is_value_type(const struct loaded_types *types, uintptr_t class);
+bool class_is_value_type(struct type_source *source, const struct loaded_types *types,
+                         uintptr_t class);
 
 #endif

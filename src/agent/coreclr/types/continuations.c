@@ -1,30 +1,28 @@
-#include "agent/coreclr/host/continuations.h"
+#include "agent/coreclr/types/continuations.h"
 
 #include <string.h>
 
-#include "agent/coreclr/host/own_objects.h"
-#include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/types/type_names.h"
 #include "clr/types.h"
 
-uintptr_t continuation_parent(struct profiler *profiler, uintptr_t class)
+uintptr_t continuation_parent(struct type_source *source, uintptr_t class)
 {
-    if (!clr_is(&profiler->layout, CLR_HAS_CONTINUATIONS) ||
-        !clr_knows(&profiler->layout, PART_OBJECTS) || (class & TYPE_DESC_TAG))
+    if (!clr_is(source->layout, CLR_HAS_CONTINUATIONS) ||
+        !clr_knows(source->layout, PART_OBJECTS) || (class & TYPE_DESC_TAG))
         return 0;
-    uintptr_t parent = class_at(class)->parent;
+    uintptr_t parent = class_table_of(source, class)->parent;
     struct class_info info;
-    if (!parent || !class_info_read(profiler, parent, &info))
+    if (!parent || !class_info_read(source, parent, &info))
         return 0;
     char memory[MAX_NAME_UNITS];
     struct text name = text_begin(memory, sizeof memory);
-    type_add_definition_name(profiler, info.module, info.token, &name);
+    type_add_definition_name(source, info.module, info.token, &name);
     return strcmp(name.chars, "System.Runtime.CompilerServices.Continuation") == 0 ? parent : 0;
 }
 
-static uint64_t saved_values_offset(const struct method_table *table)
+static uint64_t saved_values_offset(struct type_source *source, const struct method_table *table)
 {
-    return class_at(table->parent)->base_size - OBJECT_HEADER_SIZE;
+    return class_table_of(source, table->parent)->base_size - OBJECT_HEADER_SIZE;
 }
 
 struct saved_references {
@@ -57,19 +55,20 @@ static bool add_to_run(void *context, uint64_t offset)
     return true;
 }
 
-void continuation_add_suffix(uintptr_t class, struct text *name)
+void continuation_add_suffix(struct type_source *source, uintptr_t class, struct text *name)
 {
-    const struct method_table *table = pointer_to(class);
-    struct saved_references saved = {.origin = saved_values_offset(table), .name = name};
+    const struct method_table *table = class_table_of(source, class);
+    struct saved_references saved = {.origin = saved_values_offset(source, table), .name = name};
     text_add(name, "_");
-    text_add_number(name, table->base_size - class_at(table->parent)->base_size);
+    text_add_number(name, table->base_size - class_table_of(source, table->parent)->base_size);
     class_visit_references(table, table->base_size, add_to_run, &saved);
     end_run(&saved);
 }
 
-bool continuation_add_field_name(uintptr_t class, uint64_t offset, struct text *name)
+bool continuation_add_field_name(struct type_source *source, uintptr_t class, uint64_t offset,
+                                 struct text *name)
 {
-    uint64_t origin = saved_values_offset(pointer_to(class));
+    uint64_t origin = saved_values_offset(source, class_table_of(source, class));
     if (offset < origin)
         return false;
     text_add(name, "<saved ");
@@ -78,7 +77,7 @@ bool continuation_add_field_name(uintptr_t class, uint64_t offset, struct text *
     return true;
 }
 
-bool continuation_is_collectible(uintptr_t class)
+bool continuation_is_collectible(struct type_source *source, uintptr_t class)
 {
-    return class_at(class)->flags & IS_COLLECTIBLE;
+    return class_table_of(source, class)->flags & IS_COLLECTIBLE;
 }

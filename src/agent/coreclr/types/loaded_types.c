@@ -1,14 +1,12 @@
-#include "agent/coreclr/snapshot/loaded_types.h"
+#include "agent/coreclr/types/loaded_types.h"
 
 #include <string.h>
 
-#include "agent/coreclr/host/own_objects.h"
-#include "agent/coreclr/host/profiler.h"
 #include "clr/names.h"
 #include "clr/types.h"
 
 struct listing {
-    struct profiler *profiler;
+    struct type_source *source;
     const struct clr *clr;
     struct type_tables tables;
     loaded_type_visitor *visit;
@@ -26,16 +24,11 @@ static void find_core_library(void *context, const struct module *module)
         *core_library = module->id;
 }
 
-/* Only for classes that are loaded before any managed code runs. */
-static uintptr_t find_basic_class(struct profiler *profiler, uintptr_t module, const char *name,
+static uintptr_t find_basic_class(struct type_source *source, uintptr_t module, const char *name,
                                   uint32_t *token)
 {
-    uintptr_t class = 0;
-    *token = names_find_type(modules_metadata(&profiler->modules, module, 0), name);
-    if (*token)
-        COM_CALL(profiler->info, INFO_GET_CLASS_FROM_TOKEN_AND_TYPE_ARGS, module, *token, 0, NULL,
-                 &class);
-    return class;
+    *token = names_find_type(source_metadata(source, module, 0), name);
+    return *token ? source_basic_class(source, module, *token) : 0;
 }
 
 static void try_instances(void *context, const struct module *module)
@@ -50,25 +43,25 @@ static bool fits_every_module(void *context, size_t offset)
 {
     struct listing trial = *(const struct listing *)context;
     trial.tables.instances = offset;
-    modules_visit(&trial.profiler->modules, try_instances, &trial);
+    source_visit_modules(trial.source, try_instances, &trial);
     return trial.is_whole;
 }
 
 static void calibrate(struct loaded_types *types, struct listing *listing)
 {
-    struct profiler *profiler = listing->profiler;
+    struct type_source *source = listing->source;
     struct clr_landmarks *marks = &types->landmarks;
-    modules_visit(&profiler->modules, find_core_library, &marks->core_library);
+    source_visit_modules(source, find_core_library, &marks->core_library);
     uintptr_t module = marks->core_library;
     if (!module)
         return;
     uint32_t value_type = 0;
-    marks->object_class = find_basic_class(profiler, module, "System.Object", &marks->object_token);
-    marks->string_class = find_basic_class(profiler, module, "System.String", &marks->string_token);
-    types->value_type_class = find_basic_class(profiler, module, "System.ValueType", &value_type);
+    marks->object_class = find_basic_class(source, module, "System.Object", &marks->object_token);
+    marks->string_class = find_basic_class(source, module, "System.String", &marks->string_token);
+    types->value_type_class = find_basic_class(source, module, "System.ValueType", &value_type);
     if (marks->string_class)
-        marks->empty_string_token = names_find_field(
-            modules_metadata(&profiler->modules, module, 0), marks->string_token, "Empty");
+        marks->empty_string_token =
+            names_find_field(source_metadata(source, module, 0), marks->string_token, "Empty");
     types->tables = type_tables_find(listing->clr, marks, fits_every_module, listing);
     types->is_calibrated = true;
 }
@@ -94,24 +87,25 @@ static void list_module(void *context, const struct module *module)
         type_tables_visit_instances(listing->clr, module->id + tables->instances, report, listing);
 }
 
-bool loaded_types_visit(struct loaded_types *types, struct profiler *profiler,
+bool loaded_types_visit(struct loaded_types *types, struct type_source *source,
                         const struct clr *clr, loaded_type_visitor *visit, void *context)
 {
     struct listing listing = {
-        .profiler = profiler, .clr = clr, .visit = visit, .context = context, .is_whole = true};
+        .source = source, .clr = clr, .visit = visit, .context = context, .is_whole = true};
     if (!types->is_calibrated)
         calibrate(types, &listing);
     listing.tables = types->tables;
-    modules_visit(&profiler->modules, list_module, &listing);
+    source_visit_modules(source, list_module, &listing);
     return listing.is_whole && types->tables.fields;
 }
 
-bool class_is_value_type(const struct loaded_types *types, uintptr_t class)
+bool class_is_value_type(struct type_source *source, const struct loaded_types *types,
+                         uintptr_t class)
 {
     if (!class || (class & TYPE_DESC_TAG))
         return false;
     /* An enum is one step further from System.ValueType. */
-    uintptr_t parent = class_at(class)->parent;
+    uintptr_t parent = class_table_of(source, class)->parent;
     return parent && (parent == types->value_type_class ||
-                      class_at(parent)->parent == types->value_type_class);
+                      class_table_of(source, parent)->parent == types->value_type_class);
 }

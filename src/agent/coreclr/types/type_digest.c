@@ -1,16 +1,15 @@
-#include "agent/coreclr/host/type_digest.h"
+#include "agent/coreclr/types/type_digest.h"
 
-#include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/host/type_names.h"
+#include "agent/coreclr/types/type_names.h"
 #include "clr/signature.h"
 
-static void add_class(struct digest *digest, struct profiler *profiler, uintptr_t class,
+static void add_class(struct digest *digest, struct type_source *source, uintptr_t class,
                       const struct class_info *info)
 {
     char memory[MAX_NAME_UNITS];
     struct text name = text_begin(memory, sizeof memory);
-    const struct module *module = modules_get(&profiler->modules, info->module);
-    type_add_definition_name(profiler, info->module, info->token, &name);
+    const struct module *module = source_module(source, info->module);
+    type_add_definition_name(source, info->module, info->token, &name);
     digest_add_text(digest, name.chars);
     digest_add_text(digest, module ? module->name : "");
     /* What tells copies of a module apart. */
@@ -24,18 +23,17 @@ static void add_class(struct digest *digest, struct profiler *profiler, uintptr_
 
 void type_describe_for_digest(struct digest *digest, void *context, uintptr_t part)
 {
-    struct profiler *profiler = context;
+    struct type_source *source = context;
     struct class_info info;
     uintptr_t inner = 0;
-    uint32_t element = 0, rank = 0;
-    if (part &&
-        COM_CALL(profiler->info, INFO_IS_ARRAY_CLASS, part, &element, &inner, &rank) == COM_OK) {
-        digest_add_text(digest, array_has_bounds(profiler, part) ? "[*]" : "[]");
+    uint32_t rank = part ? class_read_array(source, part, &inner) : 0;
+    if (rank) {
+        digest_add_text(digest, array_has_bounds(source, part) ? "[*]" : "[]");
         digest_add_number(digest, rank);
         digest_mention(digest, inner);
-    } else if (part && class_info_read(profiler, part, &info)) {
-        add_class(digest, profiler, part, &info);
-    } else if (type_read_composite(profiler, part, &inner) == ELEMENT_POINTER) {
+    } else if (part && class_info_read(source, part, &info)) {
+        add_class(digest, source, part, &info);
+    } else if (type_read_composite(source, part, &inner) == ELEMENT_POINTER) {
         digest_add_text(digest, "*");
         digest_mention(digest, inner);
     } else {

@@ -1,0 +1,123 @@
+#include "agent/coreclr/host/api_types.h"
+
+#include "agent/coreclr/host/own_memory.h"
+#include "agent/coreclr/host/own_objects.h"
+#include "agent/coreclr/host/profiler.h"
+#include "agent/coreclr/types/type_names.h"
+#include "clr/types.h"
+
+static struct profiler *profiler_of(struct type_source *source)
+{
+    return (struct profiler *)((char *)source - offsetof(struct profiler, types));
+}
+
+static const struct method_table *table(struct type_source *source, uintptr_t class)
+{
+    (void)source;
+    return class_at(class);
+}
+
+static bool read_class(struct type_source *source, uintptr_t class, struct class_info *info)
+{
+    hresult result = COM_CALL(profiler_of(source)->info, INFO_GET_CLASS_ID_INFO2, class,
+                              &info->module, &info->token, &info->parent, MAX_TYPE_ARGUMENTS,
+                              &info->argument_count, info->arguments);
+    if (info->argument_count > MAX_TYPE_ARGUMENTS)
+        info->argument_count = MAX_TYPE_ARGUMENTS;
+    return result >= 0 && info->module;
+}
+
+static uint32_t read_array(struct type_source *source, uintptr_t class, uintptr_t *element)
+{
+    uintptr_t found = 0;
+    uint32_t element_type = 0, rank = 0;
+    if (COM_CALL(profiler_of(source)->info, INFO_IS_ARRAY_CLASS, class, &element_type, &found,
+                 &rank) != COM_OK)
+        return 0;
+    *element = found;
+    return rank;
+}
+
+static uint8_t read_composite(struct type_source *source, uintptr_t type, uintptr_t *target)
+{
+    if (!(type & TYPE_DESC_TAG))
+        return 0;
+    struct own_memory memory;
+    own_memory_open(&memory, source->layout);
+    uint8_t element = clr_type_read_composite(&memory.clr, type, target);
+    own_memory_close(&memory);
+    return element;
+}
+
+static bool read_fields(struct type_source *source, uintptr_t class, struct field_place *places,
+                        uint32_t capacity, uint32_t *count)
+{
+    hresult result = COM_CALL(profiler_of(source)->info, INFO_GET_CLASS_LAYOUT, class, places,
+                              capacity, count, NULL);
+    return result >= 0 && *count < capacity;
+}
+
+static uint32_t struct_size(struct type_source *source, uintptr_t class)
+{
+    uint32_t count = 0, size = 0;
+    COM_CALL(profiler_of(source)->info, INFO_GET_CLASS_LAYOUT, class, NULL, 0, &count, &size);
+    return size;
+}
+
+static uintptr_t basic_class(struct type_source *source, uintptr_t module, uint32_t token)
+{
+    uintptr_t class = 0;
+    COM_CALL(profiler_of(source)->info, INFO_GET_CLASS_FROM_TOKEN_AND_TYPE_ARGS, module, token, 0,
+             NULL, &class);
+    return class;
+}
+
+static const struct module *module(struct type_source *source, uintptr_t id)
+{
+    return modules_get(&profiler_of(source)->modules, id);
+}
+
+static const struct metadata *metadata(struct type_source *source, uintptr_t id, uint32_t token)
+{
+    return modules_metadata(&profiler_of(source)->modules, id, token);
+}
+
+static void visit_modules(struct type_source *source, module_visitor *visit, void *context)
+{
+    modules_visit(&profiler_of(source)->modules, visit, context);
+}
+
+static uint64_t unload_count(struct type_source *source)
+{
+    return atomic_load(&profiler_of(source)->unload_count);
+}
+
+const struct type_queries api_type_queries = {
+    .table = table,
+    .read_class = read_class,
+    .read_array = read_array,
+    .read_composite = read_composite,
+    .read_fields = read_fields,
+    .struct_size = struct_size,
+    .basic_class = basic_class,
+    .module = module,
+    .metadata = metadata,
+    .visit_modules = visit_modules,
+    .unload_count = unload_count,
+};
+
+bool method_add_name(struct profiler *profiler, uintptr_t function, struct text *name)
+{
+    return method_add_name_in(profiler, function, 0, name);
+}
+
+bool method_add_name_in(struct profiler *profiler, uintptr_t function, uintptr_t shared_class,
+                        struct text *name)
+{
+    uintptr_t class = 0, module_id = 0;
+    uint32_t token = 0;
+    hresult result =
+        COM_CALL(profiler->info, INFO_GET_FUNCTION_INFO, function, &class, &module_id, &token);
+    return result >= 0 && type_add_method_name(&profiler->types, class ? class : shared_class,
+                                               module_id, token, name);
+}
