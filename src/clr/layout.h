@@ -21,7 +21,8 @@ enum clr_part {
     PART_ALLOCATION,
     PART_ROOTS,
     PART_GC_TABLES,
-    PART_CALLS
+    PART_CALLS,
+    PART_CODE
 };
 
 /* In place of a value; see layout_table.h. */

@@ -188,4 +188,37 @@ ITEM(TABLES_HIGHEST,            GC_TABLES, CHECKED, NULL, 8,  16, 16, 32, 32, 32
 ITEM(KNOWS_TASKS_AND_DELEGATES, CALLS, FIXED, NULL, 0,                                   TRIED(1))
 ITEM(PRECODES_HAVE_CELLS,       CALLS, FIXED, NULL, 0,                                   0, 1, 1, 1, 1, 1,  1)
 ITEM(RESUME_ADDRESS,            CALLS, FIXED, "AsyncResumeInfo.DiagnosticIP", 8,         NONE, NONE, NONE, NONE, NONE, 8,  8)
+
+/* --- From an address of code to its method, and that method's token, where no API can be asked --- */
+ITEM(CODE_CONTRACT,             CODE, FIXED,   "@ExecutionManager", 0,                   LACKING, LACKING, 1, 1, 2, 1,  LACKING)
+ITEM(CODE_RANGES,               CODE, CHECKED, "$ExecutionManagerCodeRangeMapAddress", 0, ALL(SEARCH))
+ITEM(FRAGMENT_NEXT,             CODE, FIXED,   "RangeSectionFragment.Next", 8,           ALL(0))
+ITEM(FRAGMENT_START,            CODE, FIXED,   "RangeSectionFragment.RangeBegin", 8,     ALL(8))
+ITEM(FRAGMENT_END,              CODE, FIXED,   "RangeSectionFragment.RangeEndOpen", 8,   ALL(16))
+ITEM(FRAGMENT_RANGE,            CODE, FIXED,   "RangeSectionFragment.RangeSection", 8,   ALL(24))
+ITEM(RANGE_START,               CODE, FIXED,   "RangeSection.RangeBegin", 8,             ALL(0))
+ITEM(RANGE_END,                 CODE, FIXED,   "RangeSection.RangeEndOpen", 8,           ALL(8))
+ITEM(RANGE_MODULE,              CODE, FIXED,   "RangeSection.R2RModule", 8,              ALL(32))
+ITEM(RANGE_CODE_HEAP,           CODE, FIXED,   "RangeSection.HeapList", 8,               ALL(40))
+/* Code that was compiled at run time */
+ITEM(CODE_HEAP_START,           CODE, FIXED,   "CodeHeapListNode.StartAddress", 8,       ALL(16))
+ITEM(CODE_HEAP_END,             CODE, FIXED,   "CodeHeapListNode.EndAddress", 8,         ALL(24))
+ITEM(CODE_HEAP_MAP_ORIGIN,      CODE, FIXED,   "CodeHeapListNode.MapBase", 8,            ALL(32))
+ITEM(CODE_HEAP_MAP,             CODE, FIXED,   "CodeHeapListNode.HeaderMap", 8,          ALL(40))
+ITEM(CODE_HEADER_METHOD,        CODE, FIXED,   "RealCodeHeader.MethodDesc", 8,           ALL(24))
+/* ReadyToRun code */
+ITEM(MODULE_IMAGE_CODE,         CODE, CHECKED, "Module.ReadyToRunInfo", 8,               ALL(SEARCH))
+ITEM(IMAGE_CODE_MODULE,         CODE, CHECKED, NULL, 8,                                  ALL(8))
+ITEM(IMAGE_CODE_WHOLE,          CODE, FIXED,   "ReadyToRunInfo.CompositeInfo", 8,        ALL(40))
+ITEM(IMAGE_CODE_ENTRY_POINTS,   CODE, CHECKED, "ReadyToRunInfo.EntryPointToMethodDescMap", 0, ALL(SEARCH))
+ITEM(IMAGE_CODE_FUNCTIONS,      CODE, FIXED,   "ReadyToRunInfo.RuntimeFunctions", 8,     NONE, NONE, NONE, NONE, 80, 80,  80)
+ITEM(IMAGE_CODE_FUNCTION_COUNT, CODE, FIXED,   "ReadyToRunInfo.NumRuntimeFunctions", 4,  NONE, NONE, NONE, NONE, 88, 88,  88)
+ITEM(HASH_MAP_BUCKETS,          CODE, FIXED,   "HashMap.Buckets", 8,                     ALL(16))
+ITEM(HASH_BUCKET_SIZE,          CODE, FIXED,   "Bucket.!", 0,                            ALL(64))
+ITEM(HASH_BUCKET_VALUES,        CODE, FIXED,   "Bucket.Values", 0,                       ALL(32))
+/* A method has the low bits of its token's row, and its chunk the others. */
+ITEM(METHOD_ROW,                CODE, FIXED,   "MethodDesc.Flags3AndTokenRemainder", 2,  ALL(0))
+ITEM(METHOD_ROW_BITS,           CODE, FIXED,   "$MethodDescTokenRemainderBitCount", 0,   ALL(12))
+ITEM(METHOD_CHUNK_ROW,          CODE, FIXED,   "MethodDescChunk.FlagsAndTokenRange", 2,  ALL(18))
+ITEM(METHOD_CHUNK_LAST_WORD,    CODE, FIXED,   "MethodDescChunk.Size", 1,                ALL(16))
 // clang-format on

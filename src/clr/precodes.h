@@ -7,6 +7,6 @@
 
 /* The word that the precode at `address` loads, or 0 if there is none. Stubs of other kinds have
  * the same instructions, so the caller must still prove it to be a method. */
-uintptr_t clr_precode_method(const struct clr *clr, uintptr_t address);
+uintptr_t clr_precode_method(const struct clr *clr, bool is_arm64, uintptr_t address);
 
 #endif

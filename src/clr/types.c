@@ -41,10 +41,26 @@ uint8_t clr_type_read_composite(const struct clr *clr, uintptr_t type, uintptr_t
 }
 
 /* Methods lie in chunks. Each knows its place there, in words, and the header has their class. */
+static uintptr_t chunk_of(const struct clr *clr, uintptr_t method)
+{
+    return method - clr_member(clr, method, CLR_METHOD_PLACE) * sizeof(uintptr_t) -
+           clr_value(clr, CLR_METHOD_CHUNK_SIZE);
+}
+
 uintptr_t clr_method_class(const struct clr *clr, uintptr_t method)
 {
-    uintptr_t chunk = method - clr_member(clr, method, CLR_METHOD_PLACE) * sizeof(uintptr_t) -
-                      clr_value(clr, CLR_METHOD_CHUNK_SIZE);
-    uintptr_t class = clr_member(clr, chunk, CLR_METHOD_CHUNK_CLASS);
+    uintptr_t class = clr_member(clr, chunk_of(clr, method), CLR_METHOD_CHUNK_CLASS);
     return clr_class_shared_part(clr, class) ? class : 0;
+}
+
+uint32_t clr_method_token(const struct clr *clr, uintptr_t method)
+{
+    uintptr_t chunk = chunk_of(clr, method), bits = clr_value(clr, CLR_METHOD_ROW_BITS);
+    if (!clr_knows(clr->layout, PART_CODE) ||
+        clr_member(clr, method, CLR_METHOD_PLACE) >
+            clr_member(clr, chunk, CLR_METHOD_CHUNK_LAST_WORD))
+        return 0;
+    uintptr_t low = clr_member(clr, method, CLR_METHOD_ROW) & ((1U << bits) - 1);
+    uintptr_t row = TOKEN_ROW(clr_member(clr, chunk, CLR_METHOD_CHUNK_ROW) << bits | low);
+    return row ? TOKEN_METHOD | (uint32_t)row : 0;
 }

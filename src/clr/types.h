@@ -18,5 +18,7 @@ uint8_t clr_type_read_composite(const struct clr *clr, uintptr_t type, uintptr_t
 
 /* The class of a MethodDesc, or 0. The API withholds it for code that generic instances share. */
 uintptr_t clr_method_class(const struct clr *clr, uintptr_t method);
+/* For a method that has a class. 0 for one without metadata, and unless PART_CODE is known too. */
+uint32_t clr_method_token(const struct clr *clr, uintptr_t method);
 
 #endif

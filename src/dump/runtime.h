@@ -12,24 +12,24 @@ struct runtime_thread {
     const struct dump_thread *state; /* NULL for one that has not started, or has ended */
 };
 
-struct address_range {
+struct dump_range {
     uintptr_t start;
     size_t size;
 };
 
 struct dump_runtime {
     struct dump_process *process;
-    const struct clr *clr; /* the process's, which now has `layout` */
+    const struct clr *clr;    /* the process's, which now has `layout` */
     struct clr_layout layout; /* with the GC's part */
 
     unsigned major_version;
     char version[32]; /* "10.0.12"; only "10.0" where nothing tells the rest */
     bool is_server_gc, is_single_file, is_musl;
 
-    const char *path;               /* of libcoreclr.so, or of a single-file app's program */
-    struct address_range image;     /* all of that file in memory */
-    struct address_range variables; /* all of its variables */
-    struct address_range data;      /* those of them that have no initial value */
+    const char *path;            /* of libcoreclr.so, or of a single-file app's program */
+    struct dump_range image;     /* all of that file in memory */
+    struct dump_range variables; /* all of its variables */
+    struct dump_range data;      /* those of them that have no initial value */
 
     uintptr_t first_thread; /* heads the runtime's list */
     struct runtime_thread *threads;

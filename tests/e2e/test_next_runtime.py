@@ -183,7 +183,9 @@ def facts_of(heapdb, snapshot):
 
 
 # A later runtime's roots are not read, whatever it says of them.
-READ_LATER = r"(?!ROOTS)\w+"
+READ_LATER = r"(?!ROOTS|CODE)\w+"
+# Only the reader of dumps needs the ranges of code.
+READ_NOW = r"(?!CODE)\w+"
 
 
 def lies(changes, only_checked, part):
@@ -200,7 +202,7 @@ def lies(changes, only_checked, part):
         *(
             pytest.param(
                 {**version, **gc_mode},
-                lies([-8, 1, 8, 16, 1 << 40], False, r"\w+" if name == "known" else READ_LATER),
+                lies([-8, 1, 8, 16, 1 << 40], False, READ_NOW if name == "known" else READ_LATER),
                 marks=pytest.mark.slow,
                 id=f"{name}-{'server' if gc_mode else 'workstation'}-all",
             )

@@ -5,9 +5,9 @@
 #include "agent/coreclr/snapshot/estimate.h"
 #include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/runtime_memory.h"
-#include "agent/coreclr/snapshot/value_fields.h"
 #include "agent/coreclr/types/field_names.h"
 #include "agent/coreclr/types/type_names.h"
+#include "agent/coreclr/types/value_fields.h"
 
 /* Needs the unload lock. Returns how many sessions there are then. */
 static int replace_session(struct profiler *profiler, struct session *from, struct session *to)
@@ -85,7 +85,8 @@ static bool describe_layout(void *context, uintptr_t class, struct message *layo
 static bool describe_values(void *context, uintptr_t class, struct message *layout)
 {
     struct session *session = context;
-    return session->local && value_fields_describe(session->context, session->local, class, layout);
+    struct profiler *profiler = session->context;
+    return session->local && value_fields_describe(&profiler->types, session->local, class, layout);
 }
 
 const struct runtime coreclr_runtime = {

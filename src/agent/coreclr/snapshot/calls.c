@@ -8,9 +8,11 @@
 #include "clr/precodes.h"
 #include "clr/types.h"
 
-/* A method's key is an entry point, or with one of these bits another address. */
-#define KEY_IS_METHOD (UINT64_C(1) << 63)
-#define KEY_IS_RESUME_INFO (UINT64_C(1) << 62)
+#ifdef __x86_64__
+#define IS_ARM64 false
+#else
+#define IS_ARM64 true
+#endif
 
 enum { INFO_GET_FUNCTION_FROM_IP3 = 88, USUAL_CLASSES = 8192 };
 /* So many bytes of objects are written and then noted, while the next ones are being fetched. */
@@ -28,7 +30,7 @@ struct calls *calls_create(struct profiler *profiler, struct walk *walk)
         return NULL;
     }
     agent_prefault(calls->facts, sizeof *calls->facts);
-    agent_prefault(calls->readers, USUAL_CLASSES * sizeof *calls->readers);
+    agent_prefault(calls->claims, USUAL_CLASSES * sizeof *calls->claims);
     agent_prefault(&calls->classes, sizeof calls->classes);
     return calls;
 }
@@ -59,28 +61,12 @@ static void close_memory(struct calls *calls)
 
 /* --- In the pause --- */
 
-static struct call_reader find_reader(const struct calls *calls, uintptr_t class)
-{
-    const struct core_classes *core = &calls->classes.core;
-    if (!clr_knows(&calls->profiler->layout, PART_CALLS))
-        return (struct call_reader){.kind = READ_NOTHING};
-    uint32_t state = call_classes_state_offset(&calls->classes, calls->profiler, class);
-    for (; class; class = class_at(class)->parent) {
-        if (class == core->task)
-            return (struct call_reader){.state = state, .kind = READ_TASK};
-        if (class == core->delegate)
-            return (struct call_reader){.kind = READ_DELEGATE};
-        if (class == core->continuation)
-            return (struct call_reader){.state = core->continuation_state, .kind = READ_RESUME};
-    }
-    return (struct call_reader){.state = state, .kind = state ? READ_MACHINE : READ_NOTHING};
-}
-
 static bool needs_notes(struct calls *calls, uintptr_t class, uint32_t number)
 {
-    if (unlikely(calls->readers[number].kind == READ_UNKNOWN))
-        calls->readers[number] = find_reader(calls, class);
-    return calls->readers[number].kind != READ_NOTHING;
+    struct call_reader *reader = &calls->claims[number].reader;
+    if (unlikely(reader->kind == READ_UNKNOWN))
+        *reader = call_classes_reader(&calls->classes, &calls->profiler->types, class);
+    return reader->kind != READ_NOTHING;
 }
 
 void calls_claim_class(struct calls *calls, uintptr_t class, uint32_t number,
@@ -88,34 +74,15 @@ void calls_claim_class(struct calls *calls, uintptr_t class, uint32_t number,
 {
     if (!needs_notes(calls, class, number))
         return;
-    calls->readers[number].form = *form;
+    calls->claims[number].form = *form;
     *form = (struct usual_form){0};
 }
 
-/* A delegate that is bound to a target has its method in `code`. Any other has a stub there, and
- * the method in `other_code`, unless `extra` says otherwise: it counts the handlers of a multicast
- * delegate, is -1 for native code, and names a virtual method that each call looks up. */
-static uintptr_t delegate_key(const struct core_classes *core, uintptr_t object)
-{
-    uintptr_t other_code = word_at(object + core->other_code);
-    intptr_t extra = (intptr_t)word_at(object + core->extra);
-    if (extra && extra <= INT32_MAX)
-        return 0;
-    if (!other_code)
-        return word_at(object + core->code);
-    return extra ? (uintptr_t)extra | KEY_IS_METHOD : other_code;
-}
-
-/* A delegate keeps its dynamic method alive, in the field that else has its MethodInfo or loader.
- */
 static bool may_be_dynamic(struct calls *calls, uintptr_t object)
 {
     const struct core_classes *core = &calls->classes.core;
     uintptr_t keeper = word_at(object + core->keeper);
-    if (!keeper)
-        return false;
-    uintptr_t class = clr_word(checked_memory(calls), keeper) & ~(uintptr_t)7;
-    return !class || (class != core->method_info && class != core->loader);
+    return keeper && call_keeper_may_be_dynamic(core, checked_memory(calls), keeper);
 }
 
 static __attribute__((noinline)) uint16_t number_method(struct calls *calls, uintptr_t object,
@@ -132,30 +99,19 @@ static __attribute__((noinline)) uint16_t number_method(struct calls *calls, uin
 static inline __attribute__((always_inline)) struct call_note
 read_note(struct calls *calls, uintptr_t object, struct call_reader reader)
 {
-    const struct core_classes *core = &calls->classes.core;
-    struct call_note note = {0};
-    if (reader.kind == READ_TASK) {
-        note.parts = CALL_HAS_FLAGS;
-        note.flags = *(const uint32_t *)pointer_to(object + core->task_flags);
-    } else if (reader.kind != READ_MACHINE) {
-        bool is_delegate = reader.kind == READ_DELEGATE;
-        uintptr_t key = is_delegate ? delegate_key(core, object)
-                                    : word_at(object + core->resume_info) | KEY_IS_RESUME_INFO;
-        note.parts = is_delegate ? CALL_IS_DELEGATE | CALL_HAS_METHOD : CALL_HAS_METHOD;
+    uintptr_t key = 0;
+    struct call_note note = call_read_note(&calls->classes.core, reader, pointer_to(object), &key);
+    if (note.parts & CALL_HAS_METHOD)
         note.method =
             key == calls->last_key ? calls->last_method : number_method(calls, object, key);
-    }
-    if (reader.state) {
-        note.parts |= CALL_HAS_STATE;
-        note.state = *(const int32_t *)pointer_to(object + reader.state);
-    }
     return note;
 }
 
 void calls_note(struct calls *calls, uintptr_t object, uint32_t number)
 {
     if (needs_notes(calls, (uintptr_t)object_class(object), number))
-        call_notes_add(&calls->notes, object, read_note(calls, object, calls->readers[number]));
+        call_notes_add(&calls->notes, object,
+                       read_note(calls, object, calls->claims[number].reader));
 }
 
 static inline bool agree_in_32_bits(uintptr_t one, uintptr_t other, uint32_t offset)
@@ -243,15 +199,15 @@ uintptr_t calls_write_run(struct calls *calls, struct known_classes *known, uint
         struct known_class *entry = known_class_entry(known, class);
         if (!known_class_serves(entry, class))
             break;
-        const struct call_reader *reader = &calls->readers[census_number(&known->census, entry)];
-        if (!reader->form.head)
+        const struct claimed_class *claim = &calls->claims[census_number(&known->census, entry)];
+        if (!claim->form.head)
             break;
         uintptr_t first = object;
         struct span stretch = {first, end - first > STRETCH_SIZE ? first + STRETCH_SIZE : end};
         object = (known->walk->request.flags & TAKE_VALUES
                       ? write_claimed_values
-                      : write_claimed_objects)(known->walk, entry, reader->form, stretch);
-        note_each(calls, *reader, (struct span){first, object}, entry->base_size);
+                      : write_claimed_objects)(known->walk, entry, claim->form, stretch);
+        note_each(calls, claim->reader, (struct span){first, object}, entry->base_size);
     }
     return object;
 }
@@ -279,30 +235,23 @@ static uintptr_t find_method(struct calls *calls, uint16_t number)
 {
     const struct clr *clr = checked_memory(calls);
     uintptr_t key = calls->notes.methods->keys[number];
-    /* It can be freed at any time, and its code and its record go to another. */
     if (calls->facts->may_be_dynamic[number])
         return 0;
     if (key & KEY_IS_METHOD)
         return key ^ KEY_IS_METHOD;
     if (key & KEY_IS_RESUME_INFO)
         return method_of_code(calls, clr_member(clr, key ^ KEY_IS_RESUME_INFO, CLR_RESUME_ADDRESS));
-    uintptr_t method = clr_precode_method(clr, key);
+    uintptr_t method = clr_precode_method(clr, IS_ARM64, key);
     return method ? method : method_of_code(calls, key);
 }
 
-/* A stub can look like a precode but point at other data, which may by chance lie near a class's
- * address. The token that is then read is none of that class's. */
 static bool is_declared_by(struct profiler *profiler, uintptr_t method, uintptr_t class)
 {
     uintptr_t exact_class = 0, module = 0;
     uint32_t token = 0;
-    struct class_info info;
-    struct metadata_item item;
     return COM_CALL(profiler->info, INFO_GET_FUNCTION_INFO, method, &exact_class, &module,
                     &token) >= 0 &&
-           TOKEN_ROW(token) && class_info_read(&profiler->types, class, &info) &&
-           metadata_read(modules_metadata(&profiler->modules, module, token), token, &item, NULL) &&
-           item.owner == info.token;
+           class_declares_method(&profiler->types, class, token);
 }
 
 /* Needs the unload lock. The API follows whatever it is given, so a method must prove to be one. */

@@ -5,11 +5,9 @@
 
 #include "agent/call_notes.h"
 #include "agent/coreclr/host/own_memory.h"
-#include "agent/coreclr/snapshot/call_classes.h"
+#include "agent/coreclr/types/call_classes.h"
 
 struct known_classes;
-
-enum reading { READ_UNKNOWN, READ_NOTHING, READ_MACHINE, READ_TASK, READ_DELEGATE, READ_RESUME };
 
 /* Shared with a forked child. */
 struct code_facts {
@@ -25,11 +23,10 @@ struct calls {
     bool has_memory;
     uintptr_t last_key; /* with its method's number: neighbours often have the same */
     uint16_t last_method;
-    struct call_reader {
-        uint32_t state; /* its offset, or 0 */
-        enum reading kind;
-        struct usual_form form;  /* that was claimed */
-    } readers[WIRE_MAX_CLASSES]; /* by class number */
+    struct claimed_class {
+        struct call_reader reader;
+        struct usual_form form;
+    } claims[WIRE_MAX_CLASSES]; /* by class number */
     struct call_classes classes;
 };
 

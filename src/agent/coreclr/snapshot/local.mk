@@ -1,6 +1,5 @@
 coreclr_sources += \
 	src/agent/coreclr/snapshot/api_visit.c src/agent/coreclr/snapshot/api_visit.h \
-	src/agent/coreclr/snapshot/call_classes.c src/agent/coreclr/snapshot/call_classes.h \
 	src/agent/coreclr/snapshot/calls.c src/agent/coreclr/snapshot/calls.h \
 	src/agent/coreclr/snapshot/capture.c src/agent/coreclr/snapshot/capture.h \
 	src/agent/coreclr/snapshot/census.c src/agent/coreclr/snapshot/census.h \
@@ -21,5 +20,4 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/stack_roots.c src/agent/coreclr/snapshot/stack_roots.h \
 	src/agent/coreclr/snapshot/statics_state.h \
 	src/agent/coreclr/snapshot/static_roots.c \
-	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h \
-	src/agent/coreclr/snapshot/value_fields.c src/agent/coreclr/snapshot/value_fields.h
+	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h

@@ -1,8 +1,8 @@
 #include "agent/coreclr/snapshot/statics.h"
 
 #include "agent/coreclr/host/profiler.h"
-#include "agent/coreclr/snapshot/call_classes.h"
 #include "agent/coreclr/snapshot/statics_state.h"
+#include "agent/coreclr/types/call_classes.h"
 #include "agent/coreclr/types/struct_index.h"
 
 static const char unknown_version_note[] =
@@ -32,7 +32,7 @@ static void look_at_class(void *context, const struct module *module, uintptr_t 
 {
     struct search *search = context;
     struct_index_add(search->structs, &search->profiler->types, class, module->is_collectible);
-    call_classes_meet(search->calls, search->profiler, &search->statics->memory.clr,
+    call_classes_meet(search->calls, &search->profiler->types, &search->statics->memory.clr,
                       &search->structs->types, class);
     search->statics->domain = module->domain;
     search->statics->has_met_collectible |= module->is_collectible;

@@ -1,20 +1,20 @@
-#include "agent/coreclr/snapshot/value_fields.h"
+#include "agent/coreclr/types/value_fields.h"
 
 #include <string.h>
 
-#include "agent/coreclr/host/own_objects.h"
-#include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/types/field_names.h"
 #include "agent/value_layout.h"
 #include "clr/types.h"
 
 enum { MAX_PLACES = 2 * VALUE_MAX_FIELDS };
+/* In damaged memory a struct can contain itself, many times over, and have no field to keep. */
+enum { MAX_STEPS = 16 * VALUE_MAX_FIELDS };
 
 struct describer {
-    struct profiler *profiler;
+    struct type_source *source;
     const struct struct_index *structs;
     struct value_writer writer;
-    unsigned depth;
+    unsigned depth, step_count;
     /* The fields of the class at hand, after those of each class that it is embedded in. */
     struct field_place places[MAX_PLACES];
     uint32_t place_count;
@@ -25,26 +25,20 @@ static void add_embedded(struct describer *describer, uintptr_t class, uint64_t 
 static void add_value(struct describer *describer, const struct class_info *owner,
                       struct signature signature, uint64_t offset)
 {
+    if (describer->step_count == MAX_STEPS)
+        return;
+    describer->step_count++;
     struct signature rest = signature;
     struct signature_type type = signature_read_type(&rest);
     if (value_type_size(type.element)) {
         value_writer_add(&describer->writer, (enum value_type)type.element, offset);
         return;
     }
-    uintptr_t class =
-        struct_index_find(describer->structs, &describer->profiler->types, owner, signature);
+    uintptr_t class = struct_index_find(describer->structs, describer->source, owner, signature);
     if (class)
         add_embedded(describer, class, offset);
     else if (type.element == ELEMENT_VALUE_TYPE)
         value_writer_add(&describer->writer, VALUE_UNKNOWN, offset);
-}
-
-/* The bytes that a struct takes in another, or 0. */
-static uint64_t struct_size(const struct describer *describer, uintptr_t class)
-{
-    uint32_t count = 0, size = 0;
-    COM_CALL(describer->profiler->info, INFO_GET_CLASS_LAYOUT, class, NULL, 0, &count, &size);
-    return size;
 }
 
 /* It declares one field, and repeats it. */
@@ -52,11 +46,10 @@ static void add_inline_array(struct describer *describer, uintptr_t class,
                              const struct class_info *info, struct signature type, uint64_t offset)
 {
     struct signature rest = type;
-    uintptr_t element =
-        struct_index_find(describer->structs, &describer->profiler->types, info, type);
-    uint64_t step = element ? struct_size(describer, element)
+    uintptr_t element = struct_index_find(describer->structs, describer->source, info, type);
+    uint64_t step = element ? class_struct_size(describer->source, element)
                             : value_type_size(signature_read_type(&rest).element);
-    uint64_t count = step ? struct_size(describer, class) / step : 1;
+    uint64_t count = step ? class_struct_size(describer->source, class) / step : 1;
     struct text *path = &describer->writer.path;
     size_t size = path->size;
     for (uint64_t i = 0; i < count && i < VALUE_KEPT_PRIMITIVES; i++) {
@@ -72,11 +65,10 @@ static void add_inline_array(struct describer *describer, uintptr_t class,
 static bool add_own_fields(struct describer *describer, uintptr_t class,
                            const struct class_info *info, uint64_t start)
 {
-    struct profiler *profiler = describer->profiler;
+    struct type_source *source = describer->source;
     struct field_place *places = describer->places + describer->place_count;
     uint32_t room = MAX_PLACES - describer->place_count, count = 0;
-    if (COM_CALL(profiler->info, INFO_GET_CLASS_LAYOUT, class, places, room, &count, NULL) < 0 ||
-        count >= room)
+    if (!class_read_fields(source, class, places, room, &count))
         return false;
     describer->place_count += count;
     struct text *path = &describer->writer.path;
@@ -84,9 +76,9 @@ static bool add_own_fields(struct describer *describer, uintptr_t class,
     for (uint32_t i = 0; i < count && !value_writer_is_full(&describer->writer); i++) {
         struct metadata_item field;
         text_add(path, size ? "." : "");
-        if (metadata_read(modules_metadata(&profiler->modules, info->module, places[i].token),
-                          places[i].token, &field, path)) {
-            if (count == 1 && class_is_inline_array(&profiler->types, describer->structs, info))
+        if (metadata_read(source_metadata(source, info->module, places[i].token), places[i].token,
+                          &field, path)) {
+            if (count == 1 && class_is_inline_array(source, describer->structs, info))
                 add_inline_array(describer, class, info, field.type, start + places[i].offset);
             else
                 add_value(describer, info, field.type, start + places[i].offset);
@@ -126,9 +118,9 @@ static void add_member(void *context, uint32_t token)
 static void add_enum(struct describer *describer, const struct class_info *info, const char *name,
                      uint64_t offset)
 {
-    struct enum_reader reader = {
-        .writer = &describer->writer,
-        .metadata = modules_metadata(&describer->profiler->modules, info->module, info->token)};
+    struct enum_reader reader = {.writer = &describer->writer,
+                                 .metadata =
+                                     source_metadata(describer->source, info->module, info->token)};
     metadata_visit_fields(reader.metadata, info->token, note_integer_type, &reader);
     if (!value_writer_begin_enum(reader.writer, reader.type, offset, name))
         return;
@@ -154,19 +146,19 @@ static void add_value_type(struct describer *describer, uintptr_t class, uint64_
     struct value_writer *writer = &describer->writer;
     struct class_info info;
     if (describer->depth > VALUE_MAX_EMBEDDING ||
-        !class_info_read(&describer->profiler->types, class, &info)) {
+        !class_info_read(describer->source, class, &info)) {
         value_writer_add(writer, VALUE_UNKNOWN, offset);
         return;
     }
     char memory[MAX_NAME_UNITS];
     struct text name = text_begin(memory, sizeof memory);
-    type_add_definition_name(&describer->profiler->types, info.module, info.token, &name);
+    type_add_definition_name(describer->source, info.module, info.token, &name);
     bool is_core = info.module == types->landmarks.core_library;
     enum value_type primitive = is_core && !is_boxed ? primitive_named(name.chars) : VALUE_UNKNOWN;
     uint32_t count_before = writer->field_count;
     if (primitive) {
         value_writer_add(writer, primitive, offset);
-    } else if (class_at(class)->parent != types->value_type_class) {
+    } else if (class_table_of(describer->source, class)->parent != types->value_type_class) {
         text_add(&writer->path, is_boxed ? "value__" : "");
         add_enum(describer, &info, name.chars, offset);
     } else if (!add_own_fields(describer, class, &info, offset)) {
@@ -186,32 +178,56 @@ static void add_embedded(struct describer *describer, uintptr_t class, uint64_t 
 static void add_object(struct describer *describer, uintptr_t class)
 {
     struct class_info info;
-    for (; class && class_info_read(&describer->profiler->types, class, &info); class = info.parent)
+    for (; class && class_info_read(describer->source, class, &info); class = info.parent)
         add_own_fields(describer, class, &info, 0);
 }
 
-bool value_fields_describe(struct profiler *profiler, const struct struct_index *structs,
+bool value_fields_describe(struct type_source *source, const struct struct_index *structs,
                            uintptr_t class, struct message *layout)
 {
-    const struct method_table *table = class_at(class);
-    if (!clr_knows(&profiler->layout, PART_TYPES) || (class & TYPE_DESC_TAG) ||
-        class_is_string(table))
+    const struct method_table *table = class_table_of(source, class);
+    if (!clr_knows(source->layout, PART_TYPES) || (class & TYPE_DESC_TAG) || class_is_string(table))
         return false;
     char path[VALUE_PATH_CAPACITY];
     struct describer describer = {
-        .profiler = profiler,
+        .source = source,
         .structs = structs,
         .writer = {.message = layout, .path = text_begin(path, sizeof path)}};
     uintptr_t element = 0;
-    uint32_t element_type = 0, rank = 0;
-    bool is_array = COM_CALL(profiler->info, INFO_IS_ARRAY_CLASS, class, &element_type, &element,
-                             &rank) == COM_OK;
+    bool is_array = class_read_array(source, class, &element);
     message_u(layout, is_array ? table->base_size - OBJECT_HEADER_SIZE : 0);
     message_u(layout, class_element_size(table));
-    if (class_is_value_type(&profiler->types, &structs->types, is_array ? element : class))
+    if (class_is_value_type(source, &structs->types, is_array ? element : class))
         add_value_type(&describer, is_array ? element : class, is_array ? 0 : sizeof(uintptr_t),
                        !is_array);
     else if (!is_array)
         add_object(&describer, class);
     return describer.writer.field_count > 0;
+}
+
+/* An enum counts as its integer. */
+static bool is_primitive(struct type_source *source, const struct loaded_types *types,
+                         uintptr_t class)
+{
+    if (class_table_of(source, class)->parent != types->value_type_class)
+        return true;
+    char memory[MAX_NAME_UNITS];
+    struct text name = text_begin(memory, sizeof memory);
+    struct class_info info;
+    if (class_info_read(source, class, &info) && info.module == types->landmarks.core_library)
+        type_add_definition_name(source, info.module, info.token, &name);
+    return primitive_named(name.chars) != VALUE_UNKNOWN;
+}
+
+enum element_values value_fields_of_elements(struct type_source *source,
+                                             const struct loaded_types *types, uintptr_t array)
+{
+    uintptr_t element = 0;
+    if (!class_read_array(source, array, &element))
+        return ELEMENTS_HAVE_NONE;
+    if (element & TYPE_DESC_TAG)
+        return ELEMENTS_ARE_PRIMITIVES;
+    if (!class_is_value_type(source, types, element))
+        return ELEMENTS_HAVE_NONE;
+    return is_primitive(source, types, element) ? ELEMENTS_ARE_PRIMITIVES : ELEMENTS_ARE_STRUCTS;
 }

@@ -1,0 +1,22 @@
+/* From an address of managed code to its MethodDesc, by the runtime's own map of the ranges that
+ * hold code. It is described in docs/design/datacontracts/ExecutionManager.md of dotnet/runtime. */
+#ifndef HEAPDB_DUMP_CODE_RANGES_H
+#define HEAPDB_DUMP_CODE_RANGES_H
+
+#include "dump/runtime.h"
+
+/* Set `runtime`, and zero the rest, which is what searches have found. */
+struct code_ranges {
+    const struct dump_runtime *runtime;
+    uintptr_t map;
+    unsigned search_count;
+    size_t entry_points; /* the offset of their table in a module's record of ReadyToRun code */
+};
+
+/* Both give 0 for a stub and for what cannot be read. The caller must still prove the result to be
+ * a method. */
+uintptr_t code_ranges_method_starting_at(struct code_ranges *ranges, uintptr_t address);
+/* On .NET 10 and later. Of ReadyToRun code, it knows a method's body, but not its handlers. */
+uintptr_t code_ranges_method_around(struct code_ranges *ranges, uintptr_t address);
+
+#endif
