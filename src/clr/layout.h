@@ -20,6 +20,7 @@ enum clr_part {
     PART_REGIONS,
     PART_ALLOCATION,
     PART_ROOTS,
+    PART_THREAD_LIST,
     PART_GC_TABLES,
     PART_CALLS,
     PART_CODE

@@ -21,6 +21,9 @@ ITEM(HAS_WEAK_HANDLES,          BEHAVIOUR, FIXED, NULL, 0,  0, 0, 1, 1, 1, 1,  0
 ITEM(HAS_INLINE_ARRAYS,         BEHAVIOUR, FIXED, NULL, 0,  0, 0, 1, 1, 1, 1,  1)
 ITEM(HAS_CONTINUATIONS,         BEHAVIOUR, FIXED, NULL, 0,  0, 0, 0, 0, 0, 1,  1)
 ITEM(HAS_DYNAMIC_RESOLVERS,     BEHAVIOUR, FIXED, NULL, 0,  1, 1, 1, 1, 1, 1,  0)
+ITEM(IS_READ_FROM_OUTSIDE,      BEHAVIOUR, FIXED, NULL, 0,  0, 0, 1, 1, 1, 1,  0)
+/* In the record of one heap of an assembly's metadata, which starts with the heap's address. */
+ITEM(METADATA_HEAP_SIZE,        BEHAVIOUR, CHECKED, NULL, 4,  NONE, NONE, 16, 16, 16, 16,  NONE)
 /* How far behind the count of guests lies the event mask of all profilers together. */
 ITEM(ALL_PROFILERS_MASK,        BEHAVIOUR, CHECKED, NULL, 0,  NONE, NONE, 32, 32, 32, 32,  NONE)
 
@@ -177,6 +180,17 @@ ITEM(PROTECTED_NEXT,            ROOTS, FIXED,   "GCFrame.Next", 8,              
 ITEM(PROTECTED_THREAD,          ROOTS, CHECKED, NULL, 8,                                 ALL(8))
 ITEM(PROTECTED_SLOTS,           ROOTS, FIXED,   "GCFrame.ObjRefs", 8,                    ALL(16))
 ITEM(PROTECTED_COUNT,           ROOTS, FIXED,   "GCFrame.NumObjRefs", 4,                 ALL(24))
+
+/* --- The list of all threads, for a reader that has no API to ask --- */
+ITEM(THREAD_STORE,              THREAD_LIST, CHECKED, "$ThreadStore", 8,                 TRIED(SEARCH))
+ITEM(STORE_THREAD_LIST,         THREAD_LIST, CHECKED, "ThreadStore.FirstThreadLink", 0,  TRIED(SEARCH))
+/* What follows the list's first link, by which a search knows it. */
+ITEM(THREAD_LIST_START,         THREAD_LIST, CHECKED, NULL, 8,                           NONE, NONE, 8, 8, 8, NONE,  NONE)
+ITEM(THREAD_LIST_LAST,          THREAD_LIST, CHECKED, NULL, 8,                           NONE, NONE, 16, 16, 16, NONE,  NONE)
+ITEM(THREAD_LIST_COUNT,         THREAD_LIST, CHECKED, NULL, 4,                           NONE, NONE, 24, 24, 24, NONE,  NONE)
+ITEM(LISTED_THREAD_LINK,        THREAD_LIST, CHECKED, "Thread.LinkNext", 8,              LACKING, LACKING, 232, 112, 112, 112,  LACKING)
+ITEM(LINKS_POINT_TO_THREADS,    THREAD_LIST, FIXED,   NULL, 0,                           0, 0, 0, 0, 0, 1,  LACKING)
+ITEM(THREAD_SYSTEM_ID,          THREAD_LIST, CHECKED, "Thread.OSId", 4,                  LACKING, LACKING, 424, 296, 296, 224,  LACKING)
 
 /* --- The head of the GC's tables of its heap, which is found by a search --- */
 ITEM(TABLES_USERS,              GC_TABLES, CHECKED, NULL, 4,  TRIED(0))

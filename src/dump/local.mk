@@ -2,7 +2,11 @@
 core_sources += src/dump/calls.c src/dump/calls.h src/agent/call_notes.c src/agent/value_layout.c
 core_sources += src/dump/code_ranges.c src/dump/code_ranges.h
 core_sources += src/dump/methods.c src/dump/methods.h src/clr/precodes.c
-core_sources += src/dump/core.h src/dump/core_import.h
+core_sources += src/dump/core.c src/dump/core.h src/dump/core_files.c src/dump/core_state.h
+core_sources += src/dump/core_import.h
+core_sources += src/dump/elf_core.c src/dump/elf_core.h src/dump/elf_image.c src/dump/elf_image.h
 core_sources += src/dump/process.c src/dump/process.h
-core_sources += src/dump/runtime.h
+core_sources += src/dump/runtime.c src/dump/runtime.h src/dump/runtime_threads.c
+core_sources += src/dump/runtime_version.c src/dump/runtime_version.h
+core_sources += src/dump/sysroot.c src/dump/sysroot.h
 core_sources += src/dump/types.h

@@ -41,6 +41,24 @@ enum dump_gap dump_gap_at(const struct dump_process *process, uintptr_t address)
     return mapping ? mapping->gap : GAP_LEFT_OUT;
 }
 
+uintptr_t dump_search(const struct dump_process *process, struct dump_range range,
+                      const void *bytes, size_t size)
+{
+    uintptr_t at = range.start, end = range.start + range.size;
+    for (size_t i = dump_mapping_index(process, at);
+         i < process->mapping_count && process->mappings[i].start < end; i++) {
+        if (at < process->mappings[i].start)
+            at = process->mappings[i].start;
+        size_t readable = dump_readable_size(process, at, end - at);
+        const uint8_t *view = readable ? clr_view(&process->clr, at, readable) : NULL;
+        const uint8_t *found = view ? memmem(view, readable, bytes, size) : NULL;
+        if (found)
+            return at + (size_t)(found - view);
+        at += readable;
+    }
+    return 0;
+}
+
 bool dump_thread_set_registers(struct dump_thread *thread, enum dump_machine machine,
                                const uint64_t *words, size_t count)
 {

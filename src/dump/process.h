@@ -15,6 +15,11 @@ enum dump_gap {
     GAP_NO_FILE,  /* they are those of a mapped file, which is not here or is another build */
 };
 
+struct dump_range {
+    uintptr_t start;
+    size_t size;
+};
+
 struct dump_mapping {
     uintptr_t start, end;
     const char *path;     /* of the mapped file, as the process named it; or NULL */
@@ -64,6 +69,10 @@ const struct dump_mapping *dump_mapping_at(const struct dump_process *process, u
 size_t dump_readable_size(const struct dump_process *process, uintptr_t address, size_t size);
 /* Why the byte cannot be read; GAP_LEFT_OUT also where nothing is known to be mapped. */
 enum dump_gap dump_gap_at(const struct dump_process *process, uintptr_t address);
+
+/* The first place in the range that has these bytes, or 0. */
+uintptr_t dump_search(const struct dump_process *process, struct dump_range range,
+                      const void *bytes, size_t size);
 
 static inline void dump_release(const struct dump_process *process, uintptr_t address, size_t size)
 {

@@ -6,15 +6,12 @@
 #include "clr/layout.h"
 #include "dump/process.h"
 
+#define CORE_LIBRARY_FILE "System.Private.CoreLib.dll"
+
 /* One of the runtime's own records of a thread. */
 struct runtime_thread {
     uintptr_t address;               /* of its Thread */
     const struct dump_thread *state; /* NULL for one that has not started, or has ended */
-};
-
-struct dump_range {
-    uintptr_t start;
-    size_t size;
 };
 
 struct dump_runtime {
@@ -26,14 +23,14 @@ struct dump_runtime {
     char version[32]; /* "10.0.12"; only "10.0" where nothing tells the rest */
     bool is_server_gc, is_single_file, is_musl;
 
-    const char *path;            /* of libcoreclr.so, or of a single-file app's program */
+    const char *path;            /* of libcoreclr.so or a single-file app's program; may be NULL */
     struct dump_range image;     /* all of that file in memory */
     struct dump_range variables; /* all of its variables */
     struct dump_range data;      /* those of them that have no initial value */
 
-    uintptr_t first_thread; /* heads the runtime's list */
+    uintptr_t thread_list, first_thread;
     struct runtime_thread *threads;
-    size_t thread_count;
+    size_t thread_count, thread_capacity;
 };
 
 /* Fails, with the cause, unless it is a runtime whose heap we can read. The runtime stays where it
@@ -43,5 +40,8 @@ bool dump_runtime_find(struct dump_runtime *runtime, struct dump_process *proces
 /* Lists the threads anew, for a process that has run since and stands still again. */
 bool dump_runtime_list_threads(struct dump_runtime *runtime, struct error *error);
 void dump_runtime_free(struct dump_runtime *runtime);
+
+/* Says that a part of the runtime, such as its "GC", was not found, and why. False. */
+bool dump_runtime_lacks(const struct dump_runtime *runtime, const char *what, struct error *error);
 
 #endif

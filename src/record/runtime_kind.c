@@ -62,7 +62,7 @@ static void read_version(const char *path, struct process *process)
                  (int)strcspn(version, "/"), version);
 }
 
-static void note_mapped_file(const char *path, struct process *process)
+void runtime_kind_note_file(const char *path, struct process *process)
 {
     const char *name = basename(path);
     if (starts_with(name, "libcoreclr.so")) {
@@ -90,7 +90,7 @@ void runtime_kind_detect(struct process *process)
          * as qemu-user only the data shows that, as the code is mapped for reading. */
         if (permissions && path &&
             (starts_with(permissions, " r-x") || starts_with(permissions, " rw-p")))
-            note_mapped_file(path, process);
+            runtime_kind_note_file(path, process);
     }
     free(maps);
     if (process->runtime != RUNTIME_NONE)

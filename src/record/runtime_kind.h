@@ -7,6 +7,9 @@
 /* Fills in `runtime` and the fields after it. */
 void runtime_kind_detect(struct process *process);
 
+/* The same from the path of one file that it has loaded. */
+void runtime_kind_note_file(const char *path, struct process *process);
+
 /* Whether the executable at `path` asks for musl's dynamic linker. */
 bool executable_needs_musl(const char *path);
 
