@@ -88,20 +88,8 @@ static bool send_snapshot(struct session *session, struct walk *walk)
     if (walk->malloc_survey &&
         !(session_send_names(session) && malloc_survey_send(walk->malloc_survey, session)))
         return false;
-    struct wire_summary *summary = &walk->summary;
-    summary->flags |= walk->request.flags & TAKE_FULL ? SUMMARY_FULL : 0;
-    summary->flags |= walk->request.flags & TAKE_STRINGS ? SUMMARY_STRINGS : 0;
-    summary->flags |= walk->request.flags & TAKE_VALUES ? SUMMARY_VALUES : 0;
     struct message message = session_message(session, WIRE_SNAPSHOT);
-    message_summary(&message, summary);
-    uint32_t limit = class_table_limit(session->classes);
-    for (uint32_t number = 1; number < limit; number++) {
-        if (!walk->tallies[number].count)
-            continue;
-        message_u(&message, number);
-        message_u(&message, walk->tallies[number].count);
-        message_u(&message, walk->tallies[number].bytes);
-    }
+    walk_describe(walk, &message);
     return session_send_names(session) && session_send(session, &message);
 }
 

@@ -78,6 +78,23 @@ void walk_add_note(struct walk *walk, const char *note)
     walk->summary.note = walk->notes;
 }
 
+void walk_describe(struct walk *walk, struct message *message)
+{
+    struct wire_summary *summary = &walk->summary;
+    summary->flags |= walk->request.flags & TAKE_FULL ? SUMMARY_FULL : 0;
+    summary->flags |= walk->request.flags & TAKE_STRINGS ? SUMMARY_STRINGS : 0;
+    summary->flags |= walk->request.flags & TAKE_VALUES ? SUMMARY_VALUES : 0;
+    message_summary(message, summary);
+    uint32_t limit = class_table_limit(walk->classes);
+    for (uint32_t number = 1; number < limit; number++) {
+        if (!walk->tallies[number].count)
+            continue;
+        message_u(message, number);
+        message_u(message, walk->tallies[number].count);
+        message_u(message, walk->tallies[number].bytes);
+    }
+}
+
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns)
 {
     walk->summary.time_ns = pause_start_ns;

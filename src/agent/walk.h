@@ -15,6 +15,7 @@
 
 #include "agent/class_table.h"
 #include "agent/memory/heap_regions.h"
+#include "agent/message.h"
 #include "agent/stream.h"
 #include "wire/values.h"
 #include "wire/varint.h"
@@ -66,6 +67,9 @@ void walk_restart_on(struct walk *walk, int socket);
 /* Adds to the summary's note what makes the snapshot slower or poorer than usual; NULL adds
  * nothing. */
 void walk_add_note(struct walk *walk, const char *note);
+
+/* Adds all of WIRE_SNAPSHOT, after the pause. */
+void walk_describe(struct walk *walk, struct message *message);
 
 /* Sets the snapshot's time, and starts the pause limit from then. */
 void walk_start_clock(struct walk *walk, uint64_t pause_start_ns);
@@ -223,15 +227,22 @@ static inline uint8_t *walk_put_usual_head(uint8_t *at, struct usual_form form)
     return at + (form.head >> 24);
 }
 
-static inline uint8_t *walk_put_shaped_references(uint8_t *at, struct usual_form form,
-                                                  const uint64_t *object)
+/* For an object that lies at `address` in another process. */
+static inline uint8_t *walk_put_references_from(uint8_t *at, struct usual_form form,
+                                                const uint64_t *object, uint64_t address)
 {
-    uint64_t origin = (uintptr_t)object + SHAPED_ORIGIN;
+    uint64_t origin = address + SHAPED_ORIGIN;
     for (uint32_t slots = form.slots; slots; slots &= slots - 1) {
         uint64_t target = object[(unsigned)__builtin_ctz(slots)];
         at = distance_put(at, target ? target - origin : 0);
     }
     return at;
+}
+
+static inline uint8_t *walk_put_shaped_references(uint8_t *at, struct usual_form form,
+                                                  const uint64_t *object)
+{
+    return walk_put_references_from(at, form, object, (uintptr_t)object);
 }
 
 static inline uint8_t *walk_put_shaped(uint8_t *at, struct usual_form form, const uint64_t *object)

@@ -12,7 +12,6 @@ enum trust { CHECKED, FIXED };
 #define ALL(n) n, n, n, n, n, n, n
 #define TRIED(n) n, n, n, n, n, n, LACKING
 #define TO_8(n) n, n, n, NONE, NONE, NONE, NONE
-#define ONLY_8(n) LACKING, LACKING, n, LACKING, LACKING, LACKING, LACKING
 #define FROM_9(n, later) NONE, NONE, NONE, n, n, n, later
 
 static const struct row {

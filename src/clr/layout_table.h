@@ -120,15 +120,24 @@ ITEM(REGION_FLAGS,              REGIONS, FIXED,   "HeapSegment.Flags", 8,       
 ITEM(REGION_NEXT,               REGIONS, FIXED,   "HeapSegment.Next", 8,                 ALL(48))
 
 /* --- Where the program allocates, for a walk that the runtime does not prepare --- */
-ITEM(HEAP_CURRENT_REGION,       ALLOCATION, CHECKED, NULL, 8,  ALL(LACKING))
-ITEM(HEAP_ALLOCATION_END,       ALLOCATION, CHECKED, NULL, 8,  ALL(LACKING))
-ITEM(GC_CHANGES_UNDER_WAY,      ALLOCATION, CHECKED, NULL, 4,  ALL(LACKING))
-ITEM(BACKGROUND_STATE,          ALLOCATION, CHECKED, NULL, 4,  ALL(LACKING))
-ITEM(BACKGROUND_STATE_IDLE,     ALLOCATION, FIXED,   NULL, 0,  ALL(2))
-ITEM(THREAD_NEXT_OBJECT,        ALLOCATION, CHECKED, NULL, 8,  ONLY_8(88))
-ITEM(THREAD_ALLOCATION_LIMIT,   ALLOCATION, CHECKED, NULL, 8,  ONLY_8(96))
+ITEM(HEAP_CURRENT_REGION,       ALLOCATION, CHECKED, "$GCHeapEphemeralHeapSegment|GCHeap.EphemeralHeapSegment", 8, ALL(LACKING))
+ITEM(HEAP_ALLOCATION_END,       ALLOCATION, CHECKED, "$GCHeapAllocAllocated|GCHeap.AllocAllocated", 8, ALL(LACKING))
+ITEM(GC_CHANGES_UNDER_WAY,      ALLOCATION, CHECKED, "$StructureInvalidCount", 4,        ALL(LACKING))
+ITEM(BACKGROUND_STATE,          ALLOCATION, CHECKED, "$CurrentGCState", 4,               ALL(LACKING))
+ITEM(BACKGROUND_STATE_IDLE,     ALLOCATION, FIXED,   NULL, 0,                            ALL(2))
+/* A thread's allocation context lies in its Thread, or since .NET 9 among its THREAD_LOCALS. */
+ITEM(THREAD_CONTEXT,            ALLOCATION, CHECKED, NULL, 0,                            LACKING, LACKING, 88, NONE, NONE, NONE,  NONE)
+ITEM(LOCALS_CONTEXT,            ALLOCATION, CHECKED, "EEAllocContext.GCAllocationContext", 0, NONE, NONE, NONE, 0, 8, 8,  LACKING)
+ITEM(CONTEXT_NEXT_OBJECT,       ALLOCATION, CHECKED, "GCAllocContext.Pointer", 8,        ALL(0))
+ITEM(CONTEXT_LIMIT,             ALLOCATION, CHECKED, "GCAllocContext.Limit", 8,          ALL(8))
 /* It points to the next thread's link. */
-ITEM(THREAD_LINK,               ALLOCATION, CHECKED, NULL, 8,  ONLY_8(232))
+ITEM(THREAD_LINK,               ALLOCATION, CHECKED, NULL, 8,                            TO_8(232))
+
+/* --- The object that keeps a collectible class loaded. It is proved by pointing back --- */
+ITEM(CLASS_COLLECTIBLE_FLAG,    LOADERS, FIXED,   NULL, 0,                               LACKING, LACKING, 0x10000000, 0x200000, 0x200000, 0x200000,  0x200000)
+ITEM(AUXILIARY_LOADER_MODULE,   LOADERS, CHECKED, "MethodTableAuxiliaryData.LoaderModule", 8, FROM_9(8, LACKING))
+ITEM(MODULE_LOADER,             LOADERS, CHECKED, "Module.LoaderAllocator", 8,           TRIED(SEARCH))
+ITEM(LOADER_OBJECT_HANDLE,      LOADERS, CHECKED, "LoaderAllocator.ObjectHandle", 8,     TRIED(SEARCH))
 
 /* --- Roots other than named statics, which need the regions too. No descriptor would tell of a new kind of root --- */
 ITEM(KNOWS_ALL_KINDS_OF_ROOT,   ROOTS, FIXED,   NULL, 0,                                 LACKING, LACKING, 1, 1, 1, 1,  LACKING)
@@ -163,6 +172,8 @@ ITEM(SEGMENT_TABLE,             ROOTS, CHECKED, NULL, 8,                        
 ITEM(SEGMENT_BLOCKS,            ROOTS, FIXED,   "TableSegment.RgValue", 0,               ALL(4096))
 /* Threads */
 ITEM(THREAD_CONTRACT,           ROOTS, FIXED,   "@Thread", 0,                            ALL(1))
+/* Not 0 while it runs managed code, or code of the runtime that a collection would wait for. */
+ITEM(THREAD_IS_COOPERATIVE,     ROOTS, FIXED,   "Thread.PreemptiveGCDisabled", 4,        NONE, NONE, 12, 4, 4, 4,  4)
 ITEM(THREAD_FRAME,              ROOTS, CHECKED, "Thread.Frame", 8,                       NONE, NONE, 16, 8, 8, 8,  LACKING)
 ITEM(THREAD_STACK_BOUNDS,       ROOTS, CHECKED, "Thread.CachedStackBase", 0,             TRIED(SEARCH))
 ITEM(BOUNDS_END,                ROOTS, CHECKED, NULL, 8,                                 ALL(0))

@@ -13,6 +13,7 @@ clr_sources = \
 	src/clr/image.c src/clr/image.h \
 	src/clr/layout.c src/clr/layout.h \
 	src/clr/layout_table.h \
+	src/clr/loaders.c src/clr/loaders.h \
 	src/clr/memory.h \
 	src/clr/metadata.c src/clr/metadata.h \
 	src/clr/metadata_schema.h \
@@ -22,6 +23,7 @@ clr_sources = \
 	src/clr/object_ranges.c src/clr/object_ranges.h \
 	src/clr/precodes.c src/clr/precodes.h \
 	src/clr/regions.c src/clr/regions.h \
+	src/clr/ring_watch.h \
 	src/clr/row_table.c src/clr/row_table.h \
 	src/clr/signature.c src/clr/signature.h \
 	src/clr/statics.c src/clr/statics.h \

@@ -45,46 +45,63 @@ static bool update_current_region(const struct clr *clr, uintptr_t heap,
     return add_range(ranges, 0, region.start, end);
 }
 
-/* The API's list will not do: it leaves out a native thread that has ended, which keeps its context
- * until the finalizer thread comes round. On Linux the runtime uses no context but the threads'. */
-static bool add_contexts(const struct clr *clr, uintptr_t thread, struct object_ranges *ranges)
+void clr_object_ranges_begin(const struct clr *clr, struct object_ranges *ranges)
 {
-    for (size_t count = 0; thread; count++) {
-        struct {
-            uintptr_t next_object, limit, link;
-        } found;
-        if (count == MAX_LISTED_THREADS ||
-            !CLR_MEMBERS(clr, thread, &found, CLR_THREAD_NEXT_OBJECT, CLR_THREAD_ALLOCATION_LIMIT,
-                         CLR_THREAD_LINK))
-            return false;
-        /* The GC keeps room after the limit, to turn whatever is left into free space. */
-        if (found.next_object &&
-            !add_range(ranges, GENERATION_UNUSED, found.next_object, found.limit + MIN_OBJECT_SIZE))
-            return false;
-        thread = found.link ? found.link - clr_value(clr, CLR_THREAD_LINK) : 0;
+    size_t heap_count = clr_knows_object_ranges(clr->layout) ? clr_heap_count(clr) : 0;
+    ranges->unused_bytes = 0;
+    ranges->has_faults = !heap_count;
+    for (size_t i = 0; i < heap_count; i++) {
+        uintptr_t heap = 0;
+        if (!clr_heap_find(clr, i, &heap) || !update_current_region(clr, heap, ranges))
+            ranges->has_faults = true;
     }
-    return true;
+}
+
+/* 0 for a thread that has not started, or has given its context up. */
+static uintptr_t find_context(const struct clr *clr, uintptr_t thread)
+{
+    if (clr_has(clr, CLR_THREAD_CONTEXT))
+        return thread + clr_value(clr, CLR_THREAD_CONTEXT);
+    uintptr_t locals = clr_member(clr, thread, CLR_THREAD_LOCALS);
+    return locals ? locals + clr_value(clr, CLR_LOCALS_CONTEXT) : 0;
+}
+
+/* On Linux the runtime uses no context but the threads'. */
+void clr_object_ranges_add_thread(const struct clr *clr, uintptr_t thread,
+                                  struct object_ranges *ranges)
+{
+    struct {
+        uintptr_t next_object, limit;
+    } context = {0};
+    uintptr_t address = find_context(clr, thread);
+    if (address && !CLR_MEMBERS(clr, address, &context, CLR_CONTEXT_NEXT_OBJECT, CLR_CONTEXT_LIMIT))
+        ranges->has_faults = true;
+    /* The GC keeps room after the limit, to turn whatever is left into free space. */
+    if (context.next_object &&
+        !add_range(ranges, GENERATION_UNUSED, context.next_object, context.limit + MIN_OBJECT_SIZE))
+        ranges->has_faults = true;
 }
 
 /* Each context ends the range before it, and gives its place in the array to what follows it. */
-static bool cut_out_contexts(struct object_ranges *ranges)
+static void cut_out_contexts(struct object_ranges *ranges)
 {
     struct generation_range *items = ranges->items;
+    uint32_t kept = 0;
     for (uint32_t i = 0; i < ranges->count; i++) {
-        uintptr_t start = items[i].start, end = start + items[i].size;
-        uintptr_t last_end = i ? items[i - 1].start + items[i - 1].size : 0;
-        if (items[i].generation != GENERATION_UNUSED) {
-            if (start < last_end)
-                return false;
-            continue;
+        struct generation_range item = items[i], *last = kept ? &items[kept - 1] : NULL;
+        uintptr_t end = item.start + item.size, last_end = last ? last->start + last->size : 0;
+        if (item.generation != GENERATION_UNUSED && item.start >= last_end) {
+            items[kept++] = item;
+        } else if (item.generation == GENERATION_UNUSED && last && last->generation == 0 &&
+                   item.start >= last->start && end <= last_end) {
+            last->size = item.start - last->start;
+            items[kept++] = (struct generation_range){.start = end, .size = last_end - end};
+            ranges->unused_bytes += item.size;
+        } else {
+            ranges->has_faults = true;
         }
-        if (!i || items[i - 1].generation != 0 || start < items[i - 1].start || end > last_end)
-            return false;
-        items[i - 1].size = start - items[i - 1].start;
-        items[i] = (struct generation_range){.start = end, .size = last_end - end};
-        ranges->unused_bytes += end - start;
     }
-    return true;
+    ranges->count = kept;
 }
 
 static void drop_empty(struct object_ranges *ranges)
@@ -96,23 +113,30 @@ static void drop_empty(struct object_ranges *ranges)
     ranges->count = kept;
 }
 
+void clr_object_ranges_end(struct object_ranges *ranges)
+{
+    clr_ranges_sort(ranges->items, ranges->count);
+    cut_out_contexts(ranges);
+    drop_empty(ranges);
+}
+
+/* The API's list of threads will not do: it leaves out a native thread that has ended, which keeps
+ * its context until the finalizer thread comes round. */
 bool clr_object_ranges_make(const struct clr *clr, uintptr_t first_thread,
                             struct object_ranges *ranges)
 {
-    size_t heap_count = clr_knows_object_ranges(clr->layout) ? clr_heap_count(clr) : 0;
-    ranges->unused_bytes = 0;
-    for (size_t i = 0; i < heap_count; i++) {
-        uintptr_t heap = 0;
-        if (!clr_heap_find(clr, i, &heap) || !update_current_region(clr, heap, ranges))
+    clr_object_ranges_begin(clr, ranges);
+    for (uintptr_t thread = first_thread, count = 0; thread && !ranges->has_faults; count++) {
+        struct {
+            uintptr_t link;
+        } found;
+        if (count == MAX_LISTED_THREADS || !CLR_MEMBERS(clr, thread, &found, CLR_THREAD_LINK))
             return false;
+        clr_object_ranges_add_thread(clr, thread, ranges);
+        thread = found.link ? found.link - clr_value(clr, CLR_THREAD_LINK) : 0;
     }
-    if (!heap_count || !add_contexts(clr, first_thread, ranges))
-        return false;
-    clr_ranges_sort(ranges->items, ranges->count);
-    if (!cut_out_contexts(ranges))
-        return false;
-    drop_empty(ranges);
-    return true;
+    clr_object_ranges_end(ranges);
+    return !ranges->has_faults;
 }
 
 bool clr_is_object_class(const struct clr *clr, uintptr_t word)

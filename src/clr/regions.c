@@ -1,5 +1,7 @@
 #include "clr/regions.h"
 
+#include "clr/ring_watch.h"
+
 enum { REGION_IS_FROZEN = 0x1, REGION_IS_LARGE = 0x8, REGION_IS_PINNED = 0x200 };
 
 struct region {
@@ -9,7 +11,7 @@ struct region {
 struct listing {
     struct generation_range *ranges;
     uint32_t count;
-    uint32_t room; /* counts empty regions too, so that a list that is a ring ends */
+    uint32_t room; /* counts empty regions too */
 };
 
 size_t clr_heap_count(const struct clr *clr)
@@ -40,8 +42,12 @@ static bool list_generation(const struct clr *clr, uintptr_t heap, int generatio
     uintptr_t record = heap + clr_value(clr, CLR_HEAP_GENERATIONS) +
                        (uintptr_t)generation * clr_value(clr, CLR_GENERATION_SIZE);
     struct region region = {.next = clr_member(clr, record, CLR_GENERATION_FIRST_REGION)};
+    struct ring_watch watch = {0};
     do {
-        if (!listing->room-- ||
+        if (!listing->room || closes_ring(&watch, region.next))
+            return false;
+        listing->room--;
+        if (
             !CLR_MEMBERS(clr, region.next, &region, CLR_REGION_START, CLR_REGION_END,
                          CLR_REGION_RESERVED_END, CLR_REGION_FLAGS, CLR_REGION_NEXT) ||
             !is_region_of(&region, generation))
@@ -56,22 +62,29 @@ static bool list_generation(const struct clr *clr, uintptr_t heap, int generatio
     return true;
 }
 
-bool clr_regions_list(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
+bool clr_regions_salvage(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
                       uint32_t *count)
 {
     struct listing listing = {.ranges = ranges, .room = capacity};
     size_t heap_count = clr_knows(clr->layout, PART_REGIONS) ? clr_heap_count(clr) : 0;
-    *count = 0;
+    bool is_whole = heap_count > 0;
     for (size_t i = 0; i < heap_count; i++) {
         uintptr_t heap = 0;
-        if (!clr_heap_find(clr, i, &heap))
-            return false;
+        bool has_heap = clr_heap_find(clr, i, &heap);
         for (int generation = 0; generation <= GENERATION_PINNED; generation++)
-            if (!list_generation(clr, heap, generation, &listing))
-                return false;
+            is_whole &= has_heap && list_generation(clr, heap, generation, &listing);
     }
     *count = listing.count;
-    return heap_count > 0;
+    return is_whole;
+}
+
+bool clr_regions_list(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
+                      uint32_t *count)
+{
+    if (clr_regions_salvage(clr, ranges, capacity, count))
+        return true;
+    *count = 0;
+    return false;
 }
 
 static bool comes_before(const struct generation_range *one, const struct generation_range *other)

@@ -25,6 +25,10 @@ bool clr_heap_find(const struct clr *clr, size_t index, uintptr_t *heap);
 bool clr_regions_list(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
                       uint32_t *count);
 
+/* The same, but after a failure it keeps each list up to its first fault. Some may come twice. */
+bool clr_regions_salvage(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
+                         uint32_t *count);
+
 /* By their starts; of two that start together, the higher generation comes first. */
 void clr_ranges_sort(struct generation_range *ranges, size_t count);
 

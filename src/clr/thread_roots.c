@@ -1,5 +1,7 @@
 #include "clr/thread_roots.h"
 
+#include "clr/ring_watch.h"
+
 #define NO_FRAME UINTPTR_MAX /* ends a thread's lists */
 
 enum { WORD = sizeof(uintptr_t), SEARCHED_THREAD_BYTES = 2048, SEARCH_BATCH = 32 };
@@ -7,23 +9,6 @@ enum { WORD = sizeof(uintptr_t), SEARCHED_THREAD_BYTES = 2048, SEARCH_BATCH = 32
 static bool is_on_stack(const struct thread_stack *stack, uintptr_t address)
 {
     return address >= stack->lowest && address < stack->end && address % WORD == 0;
-}
-
-/* A list that is read while its thread runs can seem to be a ring. Zero-initialise. */
-struct ring_watch {
-    uintptr_t mark;
-    size_t hops;
-};
-
-/* The mark moves on at each power of two, so a ring is noticed within a few rounds. */
-static bool closes_ring(struct ring_watch *watch, uintptr_t address)
-{
-    if (address == watch->mark)
-        return true;
-    watch->hops++;
-    if ((watch->hops & (watch->hops - 1)) == 0)
-        watch->mark = address;
-    return false;
 }
 
 /* `word` is what lies at `place`. */
@@ -140,7 +125,7 @@ bool thread_stack_find(struct thread_reader *reader, uintptr_t thread, struct th
 
 /* --- The words --- */
 
-static bool visit_words(const struct thread_reader *reader, uintptr_t start, uintptr_t end,
+bool thread_words_visit(const struct thread_reader *reader, uintptr_t start, uintptr_t end,
                         stack_word_visitor *visit, void *context)
 {
     uintptr_t words[CLR_LONGEST_READ / WORD];
@@ -196,7 +181,7 @@ static bool visit_protected(struct thread_reader *reader, const struct thread_st
             return false;
         bool is_visited = run.slots >= stack->start && run.slots < stack->end;
         if (!is_visited &&
-            !visit_words(reader, run.slots, run.slots + run.count * WORD, visit, context))
+            !thread_words_visit(reader, run.slots, run.slots + run.count * WORD, visit, context))
             return false;
     }
     return true;
@@ -205,7 +190,7 @@ static bool visit_protected(struct thread_reader *reader, const struct thread_st
 bool thread_stack_visit(struct thread_reader *reader, const struct thread_stack *stack,
                         stack_word_visitor *visit, void *context)
 {
-    return visit_words(reader, stack->start, stack->end, visit, context) &&
+    return thread_words_visit(reader, stack->start, stack->end, visit, context) &&
            visit_protected(reader, stack, visit, context);
 }
 

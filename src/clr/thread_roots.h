@@ -31,6 +31,10 @@ bool thread_stack_find(struct thread_reader *reader, uintptr_t thread, struct th
 bool thread_stack_visit(struct thread_reader *reader, const struct thread_stack *stack,
                         stack_word_visitor *visit, void *context);
 
+/* The same for any other words. */
+bool thread_words_visit(const struct thread_reader *reader, uintptr_t start, uintptr_t end,
+                        stack_word_visitor *visit, void *context);
+
 /* The array on which all of its thread statics hang, or 0. Up to .NET 8 handles hold them instead,
  * and in any version a collectible class's hang on its loader. */
 bool thread_statics_array_find(struct thread_reader *reader, uintptr_t thread, uintptr_t *array);

@@ -10,3 +10,14 @@ core_sources += src/dump/runtime.c src/dump/runtime.h src/dump/runtime_threads.c
 core_sources += src/dump/runtime_version.c src/dump/runtime_version.h
 core_sources += src/dump/sysroot.c src/dump/sysroot.h
 core_sources += src/dump/types.h
+
+# The walk, and the agent's encoders that it writes with.
+core_sources += \
+	src/dump/losses.c src/dump/losses.h \
+	src/dump/ranges.c src/dump/ranges.h \
+	src/dump/roots.c src/dump/roots.h \
+	src/dump/snapshot.c src/dump/snapshot.h \
+	src/dump/walk.c src/dump/walk.h src/dump/walk_hook.h \
+	src/agent/channel.c src/agent/class_table.c src/agent/message.c src/agent/naming.c \
+	src/agent/stream.c src/agent/system.c src/agent/walk.c src/agent/walk_values.c \
+	src/agent/word_packer.c src/agent/coreclr/snapshot/gc_roots.c

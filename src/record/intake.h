@@ -14,6 +14,7 @@ struct snapshot_tags {
     const char *trigger;
     const char *label; /* or NULL */
     const char *note;  /* or NULL */
+    const char *method; /* NULL for the agent's own */
     bool stops_on_signal;
 };
 

@@ -37,7 +37,8 @@ static struct snapshot describe(const struct intake *intake, const struct wire_s
     struct snapshot snapshot = snapshot_blank();
     snprintf(snapshot.trigger, sizeof snapshot.trigger, "%s", tags->trigger);
     snprintf(snapshot.label, sizeof snapshot.label, "%s", tags->label ? tags->label : "");
-    snprintf(snapshot.method, sizeof snapshot.method, "%s", intake_method_name(summary->method));
+    snprintf(snapshot.method, sizeof snapshot.method, "%s",
+             tags->method ? tags->method : intake_method_name(summary->method));
     add_note(&snapshot, tags->note);
     snapshot.time_ns = (int64_t)summary->time_ns - intake->origin_ns;
     snapshot.is_full = summary->flags & SUMMARY_FULL;

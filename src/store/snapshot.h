@@ -16,9 +16,9 @@ struct snapshot {
     char label[SNAPSHOT_LABEL_CAPACITY];
     /* "collect", "interval", "signal", "gc", "memory", "program", "exit" or "import" */
     char trigger[16];
-    /* "suspend", "fork", "forced-gc", "nursery-gc", "own-gc" or "import" */
+    /* "suspend", "fork", "forced-gc", "nursery-gc", "own-gc", "ptrace", "dump" or "import" */
     char method[16];
-    char note[256]; /* why a figure is missing */
+    char note[512]; /* why a figure is missing */
     int64_t time_ns;
     bool is_full, after_full_gc, has_all_roots, has_strings, has_values;
     bool has_parts;        /* of its resident memory; see store/process_memory.h */
@@ -33,6 +33,9 @@ struct snapshot {
     int64_t free_bytes, gc_resident_bytes, working_set_bytes;
     int64_t gc_limit_bytes, memory_limit_bytes; /* also UNMEASURED when there is no such limit */
 };
+
+/* A note starts so when objects or roots are missing, which every reader is warned of. */
+#define SNAPSHOT_INCOMPLETE "incomplete: "
 
 /* No flags, no text, and every figure UNMEASURED. */
 struct snapshot snapshot_blank(void);

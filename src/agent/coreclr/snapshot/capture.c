@@ -1,6 +1,7 @@
 #include "agent/coreclr/snapshot/capture.h"
 
 #include "agent/coreclr/host/gc_threads.h"
+#include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/estimate.h"
@@ -86,8 +87,13 @@ static bool suspend(struct capture *capture)
 /* Handles can be many, so a forked child reads them itself. */
 static bool walk_with_gc_roots(struct heap_walk *heap)
 {
-    if (gc_roots_add(heap->layout, heap->walk))
+    struct own_memory memory;
+    struct gc_bounds bounds;
+    own_memory_open(&memory, heap->layout);
+    if (gc_bounds_read(&memory.clr, &bounds) && gc_roots_add_handles(&memory.clr, heap->walk) &&
+        gc_roots_add_queued(&memory.clr, bounds, heap->walk))
         heap->walk->summary.flags |= SUMMARY_ALL_ROOTS;
+    own_memory_close(&memory);
     return heap->walk->state == WALK_OK && heap_walk_suspended(heap);
 }
 

@@ -1,6 +1,5 @@
 #include "agent/coreclr/snapshot/gc_roots.h"
 
-#include "agent/coreclr/host/own_memory.h"
 #include "clr/finalizer_queue.h"
 #include "clr/handles.h"
 
@@ -48,16 +47,18 @@ static bool add_queued(void *context, uintptr_t object)
     return walk_tick(batch->walk);
 }
 
-bool gc_roots_add(const struct clr_layout *layout, struct walk *walk)
+bool gc_roots_add_handles(const struct clr *clr, struct walk *walk)
 {
-    struct own_memory memory;
-    struct gc_bounds bounds;
     struct batch batch = {.walk = walk};
-    own_memory_open(&memory, layout);
-    bool has_all = gc_bounds_read(&memory.clr, &bounds) &&
-                   clr_handles_visit(&memory.clr, add_handle, &batch) &&
-                   clr_finalizer_queue_visit(&memory.clr, bounds, add_queued, &batch);
+    bool has_all = clr_handles_visit(clr, add_handle, &batch);
     send_batch(&batch);
-    own_memory_close(&memory);
+    return has_all;
+}
+
+bool gc_roots_add_queued(const struct clr *clr, struct gc_bounds bounds, struct walk *walk)
+{
+    struct batch batch = {.walk = walk};
+    bool has_all = clr_finalizer_queue_visit(clr, bounds, add_queued, &batch);
+    send_batch(&batch);
     return has_all;
 }

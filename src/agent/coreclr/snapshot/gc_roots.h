@@ -3,10 +3,11 @@
 #define HEAPDB_CORECLR_GC_ROOTS_H
 
 #include "agent/walk.h"
-#include "clr/layout.h"
+#include "clr/gc_bounds.h"
 
 /* While the world is stopped and no background collection runs; in a forked child too. False if
  * some are missing, or the walk must be abandoned. */
-bool gc_roots_add(const struct clr_layout *layout, struct walk *walk);
+bool gc_roots_add_handles(const struct clr *clr, struct walk *walk);
+bool gc_roots_add_queued(const struct clr *clr, struct gc_bounds bounds, struct walk *walk);
 
 #endif

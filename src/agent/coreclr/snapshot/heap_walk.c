@@ -11,6 +11,7 @@
 #include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/object_values.h"
+#include "agent/coreclr/snapshot/object_writer.h"
 #include "agent/coreclr/snapshot/range_walk.h"
 #include "clr/object_ranges.h"
 
@@ -80,16 +81,8 @@ void heap_walk_close(struct heap_walk *heap)
 
 void heap_walk_set_place(struct heap_walk *heap, int generation)
 {
-    if (!heap->is_full)
-        return;
-    if (generation == GENERATION_FROZEN)
-        walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_FROZEN);
-    else if (generation == GENERATION_LARGE || generation == GENERATION_PINNED)
-        walk_set_place(heap->walk, 2, generation == GENERATION_LARGE ? SPACE_LARGE : SPACE_PINNED);
-    else if (generation >= 0 && generation <= 2)
-        walk_set_place(heap->walk, generation, SPACE_SMALL);
-    else
-        walk_set_place(heap->walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
+    if (heap->is_full)
+        object_set_place(heap->walk, generation);
 }
 
 static void note_region(struct heap_walk *heap, const struct generation_range *range)
@@ -120,23 +113,6 @@ static void cross_gap(struct heap_walk *heap, uintptr_t object)
 
 /* --- One object. Each of these returns false to end the walk --- */
 
-/* Arrays up to this size are spared the divisions that set `walk_add_runs` up. */
-enum { SMALL_ARRAY_SIZE = 256 };
-
-struct direct_references {
-    struct walk *walk;
-    uintptr_t object;
-    struct object_cursor cursor;
-};
-
-ALWAYS_INLINE bool write_reference(void *context, uint64_t offset)
-{
-    struct direct_references *writer = context;
-    prefetch_objects_after(writer->object + offset);
-    return walk_add_ref(writer->walk, &writer->cursor, (int64_t)(offset / 8),
-                        word_at(writer->object + offset));
-}
-
 __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap, uintptr_t object,
                                                          uint32_t number)
 {
@@ -148,21 +124,10 @@ __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap,
         walk_add_string(walk, number, object, reported_size(size),
                         pointer_to(object + STRING_CHARS_OFFSET), object_element_count(object));
     } else {
-        struct direct_references writer = {
-            .walk = walk,
-            .object = object,
-            .cursor = walk_begin_object(walk, number, object, reported_size(size))};
+        struct object_cursor cursor = walk_begin_object(walk, number, object, reported_size(size));
         if (heap->wants_values)
-            walk_add_values(walk, &writer.cursor, pointer_to(object),
-                            object_value_span(heap, object, size));
-        struct reference_runs runs = {0};
-        if (size > SMALL_ARRAY_SIZE)
-            runs = class_reference_runs(class, size);
-        if (runs.length && runs.length <= WALK_LONGEST_RUN)
-            walk_add_runs(walk, &writer.cursor, pointer_to(object), runs);
-        else
-            class_visit_references(class, size, write_reference, &writer);
-        walk_end_object(walk, &writer.cursor);
+            walk_add_values(walk, &cursor, pointer_to(object), object_value_span(heap, object, size));
+        object_end_with_references(walk, cursor, class, object, size);
     }
     return walk->state == WALK_OK;
 }

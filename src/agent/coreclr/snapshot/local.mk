@@ -13,6 +13,7 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/method.c src/agent/coreclr/snapshot/method.h \
 	src/agent/coreclr/snapshot/native_owners.c src/agent/coreclr/snapshot/native_owners.h \
 	src/agent/coreclr/snapshot/object_values.c src/agent/coreclr/snapshot/object_values.h \
+	src/agent/coreclr/snapshot/object_writer.h \
 	src/agent/coreclr/snapshot/range_walk.c src/agent/coreclr/snapshot/range_walk.h \
 	src/agent/coreclr/snapshot/residency.c src/agent/coreclr/snapshot/residency.h \
 	src/agent/coreclr/snapshot/runtime_memory.c src/agent/coreclr/snapshot/runtime_memory.h \

@@ -12,7 +12,8 @@ void method_prepare(struct profiler *profiler)
     if (profiler->api_walks_heap || !suspension_is_safe(profiler))
         return;
     runtime_library_add_gc(&profiler->layout, profiler->info);
-    profiler->walks_unaided = clr_knows_object_ranges(&profiler->layout);
+    profiler->walks_unaided = clr_knows_object_ranges(&profiler->layout) &&
+                              profiler->layout.values[CLR_THREAD_CONTEXT] != CLR_NONE;
 }
 
 bool method_plan_retry(struct session *session, const struct walk *walk,

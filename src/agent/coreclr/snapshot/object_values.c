@@ -1,5 +1,6 @@
 #include "agent/coreclr/snapshot/object_values.h"
 
+#include "agent/coreclr/snapshot/object_writer.h"
 #include "clr/signature.h"
 
 /* The API answers this with no lock. For an enum it gives the integer's type. */
@@ -14,36 +15,14 @@ static uint32_t most_elements(struct com_object *info, const struct method_table
                                       : 0;
 }
 
-static bool mark_reference(void *context, uint64_t offset)
-{
-    struct value_span *span = context;
-    uint64_t slot = offset / 8 - span->first;
-    if (slot >= span->period)
-        return false;
-    span->references |= UINT64_C(1) << slot;
-    return true;
-}
-
 struct value_span object_value_span(const struct heap_walk *heap, uintptr_t object, uint64_t size)
 {
     const struct method_table *class = object_class(object);
-    uint64_t slot_count = (object_stride(size) - OBJECT_HEADER_SIZE) / 8;
-    uint32_t element_size = class_element_size(class);
-    if (!element_size)
-        return (struct value_span){.first = 1, .count = slot_count - 1};
-
     bool knows_references = !heap->uses_api && class->flags & HAS_REFERENCES;
-    struct value_span span = value_span_of_array(
-        class->base_size - OBJECT_HEADER_SIZE, element_size, object_element_count(object),
-        knows_references ? ALL_ELEMENTS : most_elements(heap->info, class));
-    /* With `uses_api`, only the size is sure. */
-    if (span.first + span.count > slot_count)
-        return (struct value_span){0};
-    if (knows_references && element_size / 8 <= VALUE_MAX_PERIOD) {
-        span.period = element_size / 8;
-        class_visit_references(class, class_instance_size(class, 1), mark_reference, &span);
-    }
-    return span;
+    bool keeps_all = knows_references || !class_element_size(class);
+    return class_value_span(class, size, object_element_count(object),
+                            keeps_all ? ALL_ELEMENTS : most_elements(heap->info, class),
+                            knows_references);
 }
 
 struct usual_form object_values_form(struct walk *walk, struct com_object *info,
@@ -62,11 +41,9 @@ struct usual_form object_values_form(struct walk *walk, struct com_object *info,
         form.slots = most_elements(info, class);
         return form;
     }
-    struct value_span whole = {.period = SHAPE_SLOTS};
-    if (class->base_size - OBJECT_HEADER_SIZE > SHAPE_SLOTS * sizeof(uintptr_t) ||
-        !class_visit_references(class, class->base_size, mark_reference, &whole))
+    uint32_t references = 0;
+    if (!class_find_shape(class, &references))
         return (struct usual_form){0};
-    uint32_t references = (uint32_t)whole.references;
     return walk_declare_shape_with_values(walk, number, class->base_size, references,
                                           class_value_slots(class->base_size, references));
 }
