@@ -12,13 +12,17 @@ struct field_record {
     uint32_t offset : 27, element : 5;
 };
 
-static inline bool field_record_has_token(const struct clr *clr, const struct field_record *field,
-                                          uint32_t token)
+static inline uint32_t field_record_row(const struct clr *clr, const struct field_record *field)
 {
     enum { SHARED_ROW_MASK = (1 << 17) - 1 };
     bool is_shared = clr_is(clr->layout, CLR_FIELD_ROW_MAY_HOLD_HASH) && !field->has_whole_row;
-    return field->row == TOKEN_ROW(token) ||
-           (is_shared && (field->row & SHARED_ROW_MASK) == TOKEN_ROW(token));
+    return is_shared ? field->row & SHARED_ROW_MASK : field->row;
+}
+
+static inline bool field_record_has_token(const struct clr *clr, const struct field_record *field,
+                                          uint32_t token)
+{
+    return field->row == TOKEN_ROW(token) || field_record_row(clr, field) == TOKEN_ROW(token);
 }
 
 /* Looks in a module's table of fields, which for a generic class has those of its definition.

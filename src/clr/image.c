@@ -65,6 +65,11 @@ static uintptr_t read_header(struct image *image)
                                                                        : DIRECTORIES_32_BIT);
 }
 
+bool image_metadata_starts_at(const struct clr *clr, uintptr_t address)
+{
+    return read_number(&(struct image){.clr = clr}, address, 4) == METADATA_SIGNATURE;
+}
+
 static uintptr_t find_metadata(struct image *image, uint32_t *size)
 {
     uintptr_t directories = read_header(image);
@@ -74,7 +79,7 @@ static uintptr_t find_metadata(struct image *image, uint32_t *size)
         return 0;
     *size = read_number(image, cli + METADATA_SIZE, 4);
     uintptr_t metadata = locate(image, read_number(image, cli + METADATA_ADDRESS, 4));
-    return read_number(image, metadata, 4) == METADATA_SIGNATURE ? metadata : 0;
+    return image_metadata_starts_at(image->clr, metadata) ? metadata : 0;
 }
 
 const uint8_t *image_find_metadata(const struct clr *clr, uintptr_t start, bool is_flat,

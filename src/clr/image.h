@@ -10,6 +10,8 @@
 const uint8_t *image_find_metadata(const struct clr *clr, uintptr_t start, bool is_flat,
                                    uint32_t *size);
 
+bool image_metadata_starts_at(const struct clr *clr, uintptr_t address);
+
 /* Where a relative virtual address lies, or 0. */
 uintptr_t image_locate(const struct clr *clr, uintptr_t start, bool is_flat, uint32_t address);
 

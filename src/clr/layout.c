@@ -12,6 +12,8 @@ enum trust { CHECKED, FIXED };
 #define ALL(n) n, n, n, n, n, n, n
 #define TRIED(n) n, n, n, n, n, n, LACKING
 #define TO_8(n) n, n, n, NONE, NONE, NONE, NONE
+#define FROM_8(in_8, in_9, in_10, in_11) LACKING, LACKING, in_8, in_9, in_10, in_11, LACKING
+#define SINCE_8(n) FROM_8(n, n, n, n)
 #define FROM_9(n, later) NONE, NONE, NONE, n, n, n, later
 
 static const struct row {

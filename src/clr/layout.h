@@ -17,6 +17,7 @@ enum clr_part {
     PART_OBJECTS,
     PART_TYPES,
     PART_STATICS,
+    PART_NAMES,
     PART_REGIONS,
     PART_ALLOCATION,
     PART_LOADERS,

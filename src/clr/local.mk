@@ -1,5 +1,6 @@
 # What we know of CoreCLR. It links libc alone, and reads through memory.h.
 clr_sources = \
+	src/clr/class_records.c src/clr/class_records.h \
 	src/clr/debugger_table.c src/clr/debugger_table.h \
 	src/clr/descriptor.c src/clr/descriptor.h \
 	src/clr/field_record.h \
@@ -18,6 +19,7 @@ clr_sources = \
 	src/clr/metadata.c src/clr/metadata.h \
 	src/clr/metadata_schema.h \
 	src/clr/metadata_tables.c src/clr/metadata_tables.h \
+	src/clr/module_records.c src/clr/module_records.h \
 	src/clr/names.c src/clr/names.h \
 	src/clr/object.h \
 	src/clr/object_ranges.c src/clr/object_ranges.h \

@@ -71,7 +71,13 @@ static uint32_t enclosing_type(const struct metadata_tables *tables, uint32_t ty
 
 static uint32_t type_of_method(const struct metadata_tables *tables, uint32_t method)
 {
-    uint32_t row = tables_run_owner(tables, COLUMN_TYPE_FIRST_METHOD, TOKEN_ROW(method));
+    uint32_t place = TOKEN_ROW(method);
+    if (tables->shapes[TABLE_METHOD_PTR].row_count) {
+        place = tables->shapes[TABLE_METHOD_PTR].row_count;
+        while (place && tables_number(tables, COLUMN_LISTED_METHOD, place) != TOKEN_ROW(method))
+            place--;
+    }
+    uint32_t row = tables_run_owner(tables, COLUMN_TYPE_FIRST_METHOD, place);
     return row > GLOBAL_TYPE_ROW ? TOKEN_TYPE_DEFINITION | row : 0;
 }
 
@@ -124,9 +130,12 @@ static bool read_item(const struct metadata *metadata, uint32_t token, struct me
 static void visit_fields(const struct metadata *metadata, uint32_t type, field_visitor *visit,
                          void *context)
 {
-    struct row_run run = tables_run(tables_of(metadata), COLUMN_TYPE_FIRST_FIELD, TOKEN_ROW(type));
+    const struct metadata_tables *tables = tables_of(metadata);
+    struct row_run run = tables_run(tables, COLUMN_TYPE_FIRST_FIELD, TOKEN_ROW(type));
+    bool is_listed = tables->shapes[TABLE_FIELD_PTR].row_count;
     for (uint32_t row = run.first; row < run.end; row++)
-        visit(context, TOKEN_FIELD | row);
+        visit(context,
+              is_listed ? tables_token(tables, COLUMN_LISTED_FIELD, row) : TOKEN_FIELD | row);
 }
 
 static bool has_attribute(const struct metadata *metadata, uint32_t token, const char *attribute)
@@ -146,9 +155,22 @@ static bool has_attribute(const struct metadata *metadata, uint32_t token, const
     return false;
 }
 
+static const struct metadata image_source = {
+    .read = read_item, .visit_fields = visit_fields, .has_attribute = has_attribute};
+
 bool image_metadata_open(struct image_metadata *image, const uint8_t *bytes, size_t size)
 {
-    image->metadata = (struct metadata){
-        .read = read_item, .visit_fields = visit_fields, .has_attribute = has_attribute};
+    image->metadata = image_source;
     return tables_open(&image->tables, bytes, size);
+}
+
+bool image_metadata_open_any(struct image_metadata *image, const uint8_t *bytes, size_t size)
+{
+    image->metadata = image_source;
+    return tables_open_any(&image->tables, bytes, size);
+}
+
+void image_metadata_add_assembly_name(const struct image_metadata *image, struct text *name)
+{
+    add_string(name, tables_string(&image->tables, COLUMN_ASSEMBLY_NAME, 1));
 }

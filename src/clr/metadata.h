@@ -76,7 +76,10 @@ struct image_metadata {
     struct metadata_tables tables;
 };
 
-/* As `tables_open`. */
+/* As `tables_open` and `tables_open_any`. */
 bool image_metadata_open(struct image_metadata *image, const uint8_t *bytes, size_t size);
+bool image_metadata_open_any(struct image_metadata *image, const uint8_t *bytes, size_t size);
+
+void image_metadata_add_assembly_name(const struct image_metadata *image, struct text *name);
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { ROOT_SIGNATURE = 0x424a5342 /* "BSJB" */, LONGEST_STREAM_NAME = 32, LAST_ROW = 0xffffff };
 /* The flags in the header of the tables. */
-enum { WIDE_HEAPS = 0x07, HAS_EXTRA_WORD = 0x40 };
+enum { WIDE_HEAPS = 0x07, HAS_EXTRA_WORD = 0x40, MAY_HAVE_DELETED_ROWS = 0x80 };
 
 /* A bit for each table that they may have. */
 static const uint64_t module_tables = (UINT64_C(2) << TABLE_GENERIC_CONSTRAINT) - 1;
@@ -83,7 +83,7 @@ static bool is_wide(const struct metadata_tables *tables, uint8_t kind, uint64_t
 }
 
 /* Tables that are not among `own` may come with row counts, which only decide the cells' widths. */
-static bool lay_out(struct metadata_tables *tables, uint64_t own)
+static bool lay_out(struct metadata_tables *tables, uint64_t own, bool is_uncompressed)
 {
     struct cursor cursor = {.stream = tables->rows};
     skip(&cursor, 4);
@@ -91,6 +91,8 @@ static bool lay_out(struct metadata_tables *tables, uint64_t own)
     skip(&cursor, 1);
     uint64_t present = take(&cursor, 8);
     tables->sorted = take(&cursor, 8);
+    if (is_uncompressed)
+        flags &= ~(uint64_t)MAY_HAVE_DELETED_ROWS;
     if (major < 1 || major > 2 || minor || (flags & ~(uint64_t)(WIDE_HEAPS | HAS_EXTRA_WORD)) ||
         (present & ~own))
         return false;
@@ -114,17 +116,19 @@ static bool lay_out(struct metadata_tables *tables, uint64_t own)
         cursor.has_failed |= shape->row_count > LAST_ROW;
     }
     /* With these, a type's members would not be a run of rows. */
-    return !cursor.has_failed && !tables->shapes[TABLE_FIELD_PTR].row_count &&
-           !tables->shapes[TABLE_METHOD_PTR].row_count;
+    bool has_lists =
+        tables->shapes[TABLE_FIELD_PTR].row_count || tables->shapes[TABLE_METHOD_PTR].row_count;
+    return !cursor.has_failed && (is_uncompressed || !has_lists);
 }
 
-static bool open_tables(struct metadata_tables *tables, struct metadata_stream root, uint64_t own)
+static bool open_tables(struct metadata_tables *tables, struct metadata_stream root, uint64_t own,
+                        bool is_uncompressed)
 {
-    struct metadata_stream uncompressed, *strings = &tables->strings;
-    if (!find_stream(root, "#-", &uncompressed) || uncompressed.bytes ||
-        !find_stream(root, "#~", &tables->rows) || !find_stream(root, "#Strings", strings) ||
-        !find_stream(root, "#Blob", &tables->blobs) ||
-        !find_stream(root, "#GUID", &tables->guids) || !lay_out(tables, own)) {
+    struct metadata_stream other, *strings = &tables->strings;
+    if (!find_stream(root, is_uncompressed ? "#~" : "#-", &other) || other.bytes ||
+        !find_stream(root, is_uncompressed ? "#-" : "#~", &tables->rows) ||
+        !find_stream(root, "#Strings", strings) || !find_stream(root, "#Blob", &tables->blobs) ||
+        !find_stream(root, "#GUID", &tables->guids) || !lay_out(tables, own, is_uncompressed)) {
         *tables = (struct metadata_tables){0};
         return false;
     }
@@ -137,7 +141,16 @@ static bool open_tables(struct metadata_tables *tables, struct metadata_stream r
 bool tables_open(struct metadata_tables *tables, const uint8_t *bytes, size_t size)
 {
     *tables = (struct metadata_tables){0};
-    return open_tables(tables, (struct metadata_stream){bytes, size}, module_tables);
+    return open_tables(tables, (struct metadata_stream){bytes, size}, module_tables, false);
+}
+
+bool tables_open_any(struct metadata_tables *tables, const uint8_t *bytes, size_t size)
+{
+    const struct metadata_stream root = {bytes, size};
+    struct metadata_stream delta;
+    /* That stream marks an edit, in which all columns are wide. */
+    return tables_open(tables, bytes, size) || (find_stream(root, "#JTD", &delta) && !delta.bytes &&
+                                                open_tables(tables, root, module_tables, true));
 }
 
 /* Its "#Pdb" stream has the id, the entry point's token, and the row counts of the module. */
@@ -152,7 +165,8 @@ const uint8_t *tables_open_pdb(struct metadata_tables *tables, const uint8_t *by
     uint64_t counted = take(&cursor, 8);
     for (size_t table = 0; table < TABLE_COUNT; table++)
         tables->shapes[table].row_count = counted >> table & 1 ? (uint32_t)take(&cursor, 4) : 0;
-    if (!cursor.has_failed && !(counted & ~module_tables) && open_tables(tables, root, pdb_tables))
+    if (!cursor.has_failed && !(counted & ~module_tables) &&
+        open_tables(tables, root, pdb_tables, false))
         return cursor.stream.bytes;
     *tables = (struct metadata_tables){0};
     return NULL;

@@ -77,9 +77,11 @@ enum metadata_column {
     COLUMN_TYPE_NAMESPACE,
     COLUMN_TYPE_FIRST_FIELD = TABLE_TYPE_DEF << 4 | 4,
     COLUMN_TYPE_FIRST_METHOD,
+    COLUMN_LISTED_FIELD = TABLE_FIELD_PTR << 4,
     COLUMN_FIELD_FLAGS = TABLE_FIELD << 4,
     COLUMN_FIELD_NAME,
     COLUMN_FIELD_SIGNATURE,
+    COLUMN_LISTED_METHOD = TABLE_METHOD_PTR << 4,
     COLUMN_METHOD_BODY = TABLE_METHOD << 4,
     COLUMN_METHOD_FLAGS = TABLE_METHOD << 4 | 2,
     COLUMN_METHOD_NAME,
@@ -88,6 +90,7 @@ enum metadata_column {
     COLUMN_CONSTANT_VALUE,
     COLUMN_ATTRIBUTE_PARENT = TABLE_ATTRIBUTE << 4,
     COLUMN_ATTRIBUTE_CONSTRUCTOR,
+    COLUMN_ASSEMBLY_NAME = TABLE_ASSEMBLY << 4 | 7,
     COLUMN_NESTED_TYPE = TABLE_NESTED_CLASS << 4,
     COLUMN_NESTED_ENCLOSING_TYPE,
     COLUMN_DOCUMENT_NAME = TABLE_DOCUMENT << 4,
@@ -119,7 +122,11 @@ struct metadata_tables {
  * editors and some obfuscators write. */
 bool tables_open(struct metadata_tables *tables, const uint8_t *bytes, size_t size);
 
-/* The same for a portable PDB. Returns its id, or NULL. */
+/* It takes that form too, in which a run of fields or methods may be one of TABLE_FIELD_PTR or
+ * TABLE_METHOD_PTR. */
+bool tables_open_any(struct metadata_tables *tables, const uint8_t *bytes, size_t size);
+
+/* As `tables_open`, for a portable PDB. Returns its id, or NULL. */
 const uint8_t *tables_open_pdb(struct metadata_tables *tables, const uint8_t *bytes, size_t size);
 
 bool tables_have(const struct metadata_tables *tables, uint32_t token);

@@ -213,12 +213,17 @@ static size_t find_first(const struct clr *clr, const struct clr_landmarks *land
     return 0;
 }
 
+size_t type_tables_find_definitions(const struct clr *clr, const struct clr_landmarks *landmarks)
+{
+    return find_first(clr, landmarks, CLR_MODULE_DEFINITIONS, holds_definitions);
+}
+
 struct type_tables type_tables_find(const struct clr *clr, const struct clr_landmarks *landmarks,
                                     instances_trial *fits_every_module, void *context)
 {
-    struct type_tables tables = {
-        .definitions = find_first(clr, landmarks, CLR_MODULE_DEFINITIONS, holds_definitions),
-        .fields = find_first(clr, landmarks, CLR_MODULE_FIELDS, holds_fields)};
+    struct type_tables tables = {.definitions = type_tables_find_definitions(clr, landmarks),
+                                 .fields =
+                                     find_first(clr, landmarks, CLR_MODULE_FIELDS, holds_fields)};
     /* A lock in the module can hold a stale copy of the table's address, as on .NET 6. In other
      * modules that word is something else. It comes first, and may fit while few modules are
      * loaded: so keep the last. */

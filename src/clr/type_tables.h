@@ -24,6 +24,9 @@ typedef bool instances_trial(void *context, size_t offset);
 struct type_tables type_tables_find(const struct clr *clr, const struct clr_landmarks *landmarks,
                                     instances_trial *fits_every_module, void *context);
 
+/* The first of those alone. */
+size_t type_tables_find_definitions(const struct clr *clr, const struct clr_landmarks *landmarks);
+
 typedef void class_visitor(void *context, uintptr_t class);
 
 /* `table` is the module's address plus the offset, and `visit` may be NULL. Both give false for a

@@ -9,7 +9,6 @@ core_sources += src/dump/process.c src/dump/process.h
 core_sources += src/dump/runtime.c src/dump/runtime.h src/dump/runtime_threads.c
 core_sources += src/dump/runtime_version.c src/dump/runtime_version.h
 core_sources += src/dump/sysroot.c src/dump/sysroot.h
-core_sources += src/dump/types.h
 
 # The walk, and the agent's encoders that it writes with.
 core_sources += \
@@ -21,3 +20,11 @@ core_sources += \
 	src/agent/channel.c src/agent/class_table.c src/agent/message.c src/agent/naming.c \
 	src/agent/stream.c src/agent/system.c src/agent/walk.c src/agent/walk_values.c \
 	src/agent/word_packer.c src/agent/coreclr/snapshot/gc_roots.c
+
+# Classes and statics, and the agent's code that names them.
+core_sources += $(type_sources) src/agent/digest.c \
+	src/dump/statics.c src/dump/statics.h \
+	src/dump/types.c src/dump/types.h \
+	src/dump/types_classes.c src/dump/types_classes.h \
+	src/dump/types_modules.c src/dump/types_modules.h \
+	src/dump/types_source.c src/dump/types_source.h

@@ -1,9 +1,12 @@
 #include "agent/coreclr/host/api_types.h"
 
+#include <string.h>
+
 #include "agent/coreclr/host/own_memory.h"
 #include "agent/coreclr/host/own_objects.h"
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/types/type_names.h"
+#include "clr/names.h"
 #include "clr/types.h"
 
 static struct profiler *profiler_of(struct type_source *source)
@@ -64,12 +67,39 @@ static uint32_t struct_size(struct type_source *source, uintptr_t class)
     return size;
 }
 
-static uintptr_t basic_class(struct type_source *source, uintptr_t module, uint32_t token)
+static void find_core_library(void *context, const struct module *module)
+{
+    uintptr_t *core_library = context;
+    if (!*core_library && strcmp(module->name, "System.Private.CoreLib.dll") == 0)
+        *core_library = module->id;
+}
+
+/* Only for classes that are loaded before any managed code runs. */
+static uintptr_t find_basic_class(struct profiler *profiler, uintptr_t module, const char *name,
+                                  uint32_t *token)
 {
     uintptr_t class = 0;
-    COM_CALL(profiler_of(source)->info, INFO_GET_CLASS_FROM_TOKEN_AND_TYPE_ARGS, module, token, 0,
-             NULL, &class);
+    *token = names_find_type(modules_metadata(&profiler->modules, module, 0), name);
+    if (*token)
+        COM_CALL(profiler->info, INFO_GET_CLASS_FROM_TOKEN_AND_TYPE_ARGS, module, *token, 0, NULL,
+                 &class);
     return class;
+}
+
+static uintptr_t find_landmarks(struct type_source *source, struct clr_landmarks *marks)
+{
+    struct profiler *profiler = profiler_of(source);
+    modules_visit(&profiler->modules, find_core_library, &marks->core_library);
+    uintptr_t module = marks->core_library;
+    if (!module)
+        return 0;
+    marks->object_class = find_basic_class(profiler, module, "System.Object", &marks->object_token);
+    marks->string_class = find_basic_class(profiler, module, "System.String", &marks->string_token);
+    if (marks->string_class)
+        marks->empty_string_token = names_find_field(
+            modules_metadata(&profiler->modules, module, 0), marks->string_token, "Empty");
+    uint32_t value_type = 0;
+    return find_basic_class(profiler, module, "System.ValueType", &value_type);
 }
 
 static const struct module *module(struct type_source *source, uintptr_t id)
@@ -99,7 +129,7 @@ const struct type_queries api_type_queries = {
     .read_composite = read_composite,
     .read_fields = read_fields,
     .struct_size = struct_size,
-    .basic_class = basic_class,
+    .find_landmarks = find_landmarks,
     .module = module,
     .metadata = metadata,
     .visit_modules = visit_modules,

@@ -1,8 +1,5 @@
 #include "agent/coreclr/types/loaded_types.h"
 
-#include <string.h>
-
-#include "clr/names.h"
 #include "clr/types.h"
 
 struct listing {
@@ -16,20 +13,6 @@ struct listing {
 };
 
 /* --- Finding the tables --- */
-
-static void find_core_library(void *context, const struct module *module)
-{
-    uintptr_t *core_library = context;
-    if (!*core_library && strcmp(module->name, "System.Private.CoreLib.dll") == 0)
-        *core_library = module->id;
-}
-
-static uintptr_t find_basic_class(struct type_source *source, uintptr_t module, const char *name,
-                                  uint32_t *token)
-{
-    *token = names_find_type(source_metadata(source, module, 0), name);
-    return *token ? source_basic_class(source, module, *token) : 0;
-}
 
 static void try_instances(void *context, const struct module *module)
 {
@@ -49,19 +32,10 @@ static bool fits_every_module(void *context, size_t offset)
 
 static void calibrate(struct loaded_types *types, struct listing *listing)
 {
-    struct type_source *source = listing->source;
     struct clr_landmarks *marks = &types->landmarks;
-    source_visit_modules(source, find_core_library, &marks->core_library);
-    uintptr_t module = marks->core_library;
-    if (!module)
+    types->value_type_class = source_find_landmarks(listing->source, marks);
+    if (!marks->core_library)
         return;
-    uint32_t value_type = 0;
-    marks->object_class = find_basic_class(source, module, "System.Object", &marks->object_token);
-    marks->string_class = find_basic_class(source, module, "System.String", &marks->string_token);
-    types->value_type_class = find_basic_class(source, module, "System.ValueType", &value_type);
-    if (marks->string_class)
-        marks->empty_string_token =
-            names_find_field(source_metadata(source, module, 0), marks->string_token, "Empty");
     types->tables = type_tables_find(listing->clr, marks, fits_every_module, listing);
     types->is_calibrated = true;
 }
@@ -102,7 +76,7 @@ bool loaded_types_visit(struct loaded_types *types, struct type_source *source,
 bool class_is_value_type(struct type_source *source, const struct loaded_types *types,
                          uintptr_t class)
 {
-    if (!class || (class & TYPE_DESC_TAG))
+    if (!class || (class & TYPE_DESC_TAG) || !types->value_type_class)
         return false;
     /* An enum is one step further from System.ValueType. */
     uintptr_t parent = class_table_of(source, class)->parent;

@@ -1,15 +1,15 @@
 /* What names and layouts are made from. A live process answers through the profiling API
- * (host/api_types.c), and a dump through the runtime's private structures (dump/types.c). Nothing
- * in this folder knows which, so both give the same names. Not while the world is stopped.
+ * (host/api_types.c), and a dump through the runtime's private structures (dump/types_source.c).
+ * Nothing in this folder knows which, so both give the same names. Not while the world is stopped.
  *
  * A dump's source answers only for what proves to be a class, whose chain of parents ends. Type
  * arguments and elements may still form a cycle, so bound what follows them. */
 #ifndef HEAPDB_CORECLR_TYPE_SOURCE_H
 #define HEAPDB_CORECLR_TYPE_SOURCE_H
 
-#include "clr/layout.h"
 #include "clr/metadata.h"
 #include "clr/object.h"
+#include "clr/type_tables.h"
 
 enum { MAX_TYPE_ARGUMENTS = 64, MAX_NAME_UNITS = 1024, MAX_MODULES = 1 << 15 };
 
@@ -49,7 +49,7 @@ struct type_queries {
     bool (*read_fields)(struct type_source *source, uintptr_t class, struct field_place *places,
                         uint32_t capacity, uint32_t *count);
     uint32_t (*struct_size)(struct type_source *source, uintptr_t class);
-    uintptr_t (*basic_class)(struct type_source *source, uintptr_t module, uint32_t token);
+    uintptr_t (*find_landmarks)(struct type_source *source, struct clr_landmarks *landmarks);
     const struct module *(*module)(struct type_source *source, uintptr_t id);
     const struct metadata *(*metadata)(struct type_source *source, uintptr_t id, uint32_t token);
     void (*visit_modules)(struct type_source *source, module_visitor *visit, void *context);
@@ -102,11 +102,12 @@ static inline uint32_t class_struct_size(struct type_source *source, uintptr_t c
     return source->queries->struct_size(source, class);
 }
 
-/* Only for a class that is loaded before any managed code runs, as the API would load another. */
-static inline uintptr_t source_basic_class(struct type_source *source, uintptr_t module,
-                                           uint32_t token)
+/* Returns System.ValueType. Where the core library is not found, the landmarks stay as they were.
+ * It needs what `source_visit_modules` does. */
+static inline uintptr_t source_find_landmarks(struct type_source *source,
+                                              struct clr_landmarks *landmarks)
 {
-    return source->queries->basic_class(source, module, token);
+    return source->queries->find_landmarks(source, landmarks);
 }
 
 /* NULL for a module that is not fully loaded. Holds until it is unloaded. */

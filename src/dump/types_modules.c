@@ -1,0 +1,181 @@
+#include "dump/types_modules.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clr/image.h"
+#include "dump/runtime.h"
+
+struct entry {
+    struct module module;
+    struct module_record record;
+    bool has_sought_metadata, has_metadata, is_noted;
+    struct image_metadata metadata;
+};
+
+/* --- Metadata --- */
+
+static bool read_unknown(const struct metadata *metadata, uint32_t token,
+                         struct metadata_item *item, struct text *name)
+{
+    (void)metadata, (void)item;
+    if (TOKEN_KIND(token) != TOKEN_TYPE_DEFINITION)
+        return false;
+    char chars[32];
+    snprintf(chars, sizeof chars, "<unknown type 0x%x>", token);
+    if (name)
+        text_add(name, chars);
+    return true;
+}
+
+static void visit_no_fields(const struct metadata *metadata, uint32_t type, field_visitor *visit,
+                            void *context)
+{
+    (void)metadata, (void)type, (void)visit, (void)context;
+}
+
+static bool has_no_attribute(const struct metadata *metadata, uint32_t token, const char *attribute)
+{
+    (void)metadata, (void)token, (void)attribute;
+    return false;
+}
+
+static const struct metadata stand_in = {
+    .read = read_unknown, .visit_fields = visit_no_fields, .has_attribute = has_no_attribute};
+
+static bool open_metadata(const struct clr *clr, struct entry *entry)
+{
+    const struct module_image *images = entry->record.images;
+    const uint8_t *bytes = NULL;
+    uint32_t size = 0;
+    if (entry->record.is_dynamic)
+        bytes = module_find_emitted_metadata(clr, entry->module.id, &size);
+    for (size_t i = 0; !bytes && i < sizeof entry->record.images / sizeof *images; i++)
+        if (images[i].start)
+            bytes = image_find_metadata(clr, images[i].start, images[i].is_flat, &size);
+    return bytes && image_metadata_open_any(&entry->metadata, bytes, size);
+}
+
+static bool has_metadata(const struct dump_modules *modules, struct entry *entry)
+{
+    if (!entry->has_sought_metadata)
+        entry->has_metadata = open_metadata(modules->reader.clr, entry);
+    entry->has_sought_metadata = true;
+    return entry->has_metadata;
+}
+
+/* --- The set --- */
+
+/* As the agent names one that has no file of its own. */
+static void name_by_assembly(const struct dump_modules *modules, struct entry *entry,
+                             struct text *name)
+{
+    if (has_metadata(modules, entry)) {
+        text_cut(name, 0);
+        image_metadata_add_assembly_name(&entry->metadata, name);
+        text_add(name, entry->module.is_dynamic ? "" : ".dll");
+    } else if (!name->size) {
+        snprintf(name->chars, name->capacity, "<unknown module 0x%llx>",
+                 (unsigned long long)entry->module.id);
+    }
+}
+
+static bool describe(struct dump_modules *modules, uintptr_t id, struct entry *entry)
+{
+    struct module *module = &entry->module;
+    struct text name = text_begin(module->name, sizeof module->name);
+    bool has_folder;
+    if (!module_record_read(&modules->reader, id, &entry->record, &name, &has_folder))
+        return false;
+    module->id = id;
+    module->is_collectible = entry->record.is_collectible;
+    module->is_dynamic = entry->record.is_dynamic;
+    module->image = entry->record.images[0].start;
+    module->is_flat = entry->record.images[0].is_flat;
+    if (!has_folder)
+        name_by_assembly(modules, entry, &name);
+    struct error ignored;
+    int64_t *count = map_insert(&modules->name_counts, name.chars, strlen(name.chars), &ignored);
+    if (!count)
+        return false;
+    module->copy = (uint32_t)*count;
+    *count += !module->is_collectible;
+    return true;
+}
+
+static struct entry *entry_at(const struct dump_modules *modules, size_t index)
+{
+    return (struct entry *)(uintptr_t)modules->by_id.entries[index].value;
+}
+
+static struct entry *find_or_add(struct dump_modules *modules, uintptr_t id)
+{
+    int64_t *known = map_find(&modules->by_id, &id, sizeof id);
+    if (known)
+        return (struct entry *)(uintptr_t)*known;
+    if (!modules->is_open || modules->by_id.count == MAX_MODULES)
+        return NULL;
+    struct error ignored;
+    struct entry *entry = calloc(1, sizeof *entry);
+    if (!entry || !describe(modules, id, entry) ||
+        !(known = map_insert(&modules->by_id, &id, sizeof id, &ignored))) {
+        free(entry);
+        return NULL;
+    }
+    *known = (int64_t)(uintptr_t)entry;
+    return entry;
+}
+
+static void add_listed(void *context, uintptr_t id)
+{
+    struct dump_modules *modules = context;
+    modules->is_whole &= find_or_add(modules, id) != NULL;
+}
+
+void dump_modules_open(struct dump_modules *modules, const struct dump_runtime *runtime)
+{
+    modules->is_whole = modules->is_open =
+        module_reader_open(&modules->reader, runtime->clr, runtime->data.start, runtime->data.size);
+    if (modules->is_open &&
+        !module_reader_visit(&modules->reader, MAX_MODULES, add_listed, modules))
+        modules->is_whole = false;
+}
+
+void dump_modules_close(struct dump_modules *modules)
+{
+    for (size_t i = 0; i < modules->by_id.count; i++)
+        free(entry_at(modules, i));
+    map_free(&modules->by_id);
+    map_free(&modules->name_counts);
+}
+
+const struct module *dump_modules_get(struct dump_modules *modules, uintptr_t id)
+{
+    const struct entry *entry = find_or_add(modules, id);
+    return entry ? &entry->module : NULL;
+}
+
+const struct metadata *dump_modules_metadata(struct dump_modules *modules, uintptr_t id,
+                                             uint32_t token)
+{
+    struct entry *entry = find_or_add(modules, id);
+    if (!entry)
+        return NULL;
+    if (!has_metadata(modules, entry)) {
+        if (!entry->is_noted && !modules->lacking_count++)
+            modules->first_lacking = entry->module.name;
+        entry->is_noted = true;
+        return &stand_in;
+    }
+    if (!TOKEN_ROW(token) || tables_have(&entry->metadata.tables, token))
+        return &entry->metadata.metadata;
+    modules->has_met_edit |= !entry->module.is_dynamic;
+    return TOKEN_KIND(token) == TOKEN_TYPE_DEFINITION ? &stand_in : &entry->metadata.metadata;
+}
+
+void dump_modules_visit(struct dump_modules *modules, module_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < modules->by_id.count; i++)
+        visit(context, &entry_at(modules, i)->module);
+}
