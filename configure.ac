@@ -19,7 +19,7 @@ AC_ARG_ENABLE([cli],
   [AS_HELP_STRING([--disable-cli], [build only the agents, which need libc alone])])
 AM_CONDITIONAL([BUILD_CLI], [test "$enable_cli" != no])
 AS_IF([test "$enable_cli" != no], [
-  PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 liblz4 libxxhash >= 0.8 zlib libmd])
+  PKG_CHECK_MODULES([CORE], [sqlite3 >= 3.37 liblz4 libxxhash >= 0.8 zlib libmd libarchive >= 3.4])
   PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4])
   CORE_LIBS="$CORE_LIBS $CAPSTONE_LIBS"
   PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes],

@@ -34,7 +34,8 @@ musl-agents: $(musl_agents)
 EXTRA_PROGRAMS += heapdb-static
 heapdb_static_SOURCES = packaging/static.c
 heapdb_static_LDFLAGS = -all-static
-heapdb_static_LDADD = $(heapdb_OBJECTS) libcore.la $(static_editline_libs)
+heapdb_static_LDADD = $(heapdb_OBJECTS) libcore.la $(static_editline_libs) \
+	$(call static_libs_of,libarchive)
 heapdb_static_DEPENDENCIES = $(heapdb_OBJECTS) libcore.la
 static_editline_libs = $(if $(EDITLINE_LIBS),$(call static_libs_of,libedit))
 static_libs_of = $(shell $(PKG_CONFIG) --static --libs $(1))

@@ -28,7 +28,8 @@ install_packages() {
 
 install_build_packages() {
     install_packages gcc libc6-dev make autoconf automake libtool pkg-config \
-        libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libmd-dev libcapstone-dev libedit-dev "$@"
+        libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libmd-dev libcapstone-dev libarchive-dev \
+        libedit-dev "$@"
 }
 
 install_test_packages() {
@@ -36,6 +37,7 @@ install_test_packages() {
         mono-devel mono-utils libmono-profiler libmono-2.0-dev node-d3 chromium \
         protobuf-compiler golang-github-google-pprof-dev \
         libjemalloc2 libtcmalloc-minimal4 \
+        zip p7zip-full zstd xz-utils lz4 bzip2 \
         tmux zsh man-db groff-base locales util-linux mount "$@"
 }
 

@@ -29,7 +29,7 @@ bool backlinks_open(const struct heap *heap, struct backlinks *backlinks, struct
     if (!graph_load_reversed(heap->store, &heap->snapshot, graph, error))
         return false;
     describe(graph, parts);
-    cache_save(&heap->snapshot, kind, parts, COUNT_OF(parts));
+    cache_save(heap->store, &heap->snapshot, kind, parts, COUNT_OF(parts));
     return true;
 }
 

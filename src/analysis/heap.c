@@ -145,7 +145,7 @@ static bool solve(struct heap *heap, bool needs_tree, struct error *error)
         struct cache_part parts[PATH_PARTS];
         describe_paths(heap, parts);
         if (ok)
-            cache_save(&heap->snapshot, paths_kind, parts, PATH_PARTS);
+            cache_save(heap->store, &heap->snapshot, paths_kind, parts, PATH_PARTS);
     }
     if (ok && needs_tree) {
         console_progress("finding dominators", 0, 0);
@@ -172,7 +172,7 @@ static bool analyse(struct heap *heap, enum heap_extras wanted, struct error *er
         return false;
     struct cache_part parts[TREE_PARTS];
     describe_tree(heap, parts);
-    cache_save(&heap->snapshot, tree_kind, parts, TREE_PARTS);
+    cache_save(heap->store, &heap->snapshot, tree_kind, parts, TREE_PARTS);
     return true;
 }
 

@@ -159,6 +159,6 @@ bool reach_garbage_by_class(struct store *store, const struct snapshot *snapshot
         return false;
     }
     if (is_slow)
-        cache_save(snapshot, garbage_kind, &(struct cache_part){*garbage, size}, 1);
+        cache_save(store, snapshot, garbage_kind, &(struct cache_part){*garbage, size}, 1);
     return true;
 }

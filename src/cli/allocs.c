@@ -84,8 +84,8 @@ static bool run(const struct arguments *arguments, struct error *error)
     struct store *store;
     const char *operand = arguments->operands[0], *id_or_label = NULL;
     bool is_live = option_given(arguments, "live");
-    if (is_live ? !select_file(operand, &store, &id_or_label, error)
-                : !select_whole_file(operand, &store, error))
+    if (is_live ? !select_file(operand, NEED_FULL, &store, &id_or_label, error)
+                : !select_whole_file(operand, NEED_ANY, &store, error))
         return false;
     bool ok = choose_classes(option_text(arguments, "class"), &store, 1, CHOOSE_ALL_THAT_FIT, &glob,
                              error) &&

@@ -12,7 +12,7 @@ static bool run(const struct arguments *arguments, struct error *error)
         .method_glob = method_glob,
     };
     struct store *store;
-    if (!select_whole_file(arguments->operands[0], &store, error))
+    if (!select_whole_file(arguments->operands[0], NEED_ANY, &store, error))
         return false;
     bool ok = checkpoints_print(stdout, store, &options, error);
     select_close_file(store);

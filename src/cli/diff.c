@@ -13,7 +13,9 @@ enum { ROWS_FOR_PEOPLE = 20 };
 
 static enum snapshot_need need_of(const struct arguments *arguments)
 {
-    return option_given(arguments, "retained") ? NEED_FULL : NEED_CENSUS;
+    if (option_given(arguments, "retained"))
+        return NEED_FULL;
+    return option_given(arguments, "reachable") ? NEED_CENSUS_OR_MORE : NEED_CENSUS;
 }
 
 static bool compare(const struct arguments *arguments, const struct selected *before,

@@ -46,7 +46,7 @@ static bool find_allocations(const char *operand, bool is_required, struct job *
 {
     struct store *store = job->selected.store;
     int64_t own_id = job->selected.snapshot.recording_id;
-    bool takes_any = is_required && strcmp(operand, store_path(store)) == 0;
+    bool takes_any = is_required && !job->names_snapshot;
     if (!allocation_recording(store, takes_any ? INT64_MAX : own_id, &job->allocations_id, error))
         return false;
     if (job->allocations_id != own_id && !takes_any)
@@ -64,26 +64,28 @@ static bool find_allocations(const char *operand, bool is_required, struct job *
 
 static bool select_input(const struct arguments *arguments, struct job *job, struct error *error)
 {
-    const char *operand = arguments->operands[0];
+    const char *operand = arguments->operands[0], *id_or_label;
+    if (!select_file(operand, NEED_CENSUS_OR_MORE, &job->selected.store, &id_or_label, error))
+        return false;
+    struct store *store = job->selected.store;
+    struct snapshot *snapshot = &job->selected.snapshot;
+    job->names_snapshot = id_or_label != NULL;
     int64_t data = option_number(arguments, "data", DATA_EITHER);
     if (job->format != TO_GCDUMP && data != DATA_RETAINED) {
-        if (job->format != TO_SQLITE &&
-            allocations_open_alone(operand, &job->selected.store, &job->selected.snapshot)) {
-            job->allocations_id = job->selected.snapshot.recording_id;
+        if (job->format != TO_SQLITE && !id_or_label && allocations_are_alone(store, snapshot)) {
+            job->allocations_id = snapshot->recording_id;
             return true;
         }
-        if (!select_snapshot(operand, NEED_CENSUS, &job->selected, error))
+        if (!select_in_store(store, id_or_label, NEED_CENSUS, snapshot, error))
             return false;
         if (job->format == TO_SQLITE)
             return true;
-        bool ok = find_allocations(operand, data == DATA_ALLOCATIONS, job, error);
-        if (ok && (job->allocations_id || job->selected.snapshot.is_full))
-            return true;
-        selected_close(&job->selected);
-        if (!ok)
+        if (!find_allocations(operand, data == DATA_ALLOCATIONS, job, error))
             return false;
+        if (job->allocations_id || snapshot->is_full)
+            return true;
     }
-    return select_snapshot(operand, NEED_FULL, &job->selected, error);
+    return select_in_store(store, id_or_label, NEED_FULL, snapshot, error);
 }
 
 static bool write_pprof(const struct job *job, const struct stack_tree *tree, FILE *out,
@@ -170,9 +172,10 @@ static bool run(const struct arguments *arguments, struct error *error)
     struct job job = {.format = (enum export_format)option_number(arguments, "to", 0),
                       .keeps_wrappers = option_given(arguments, "show-wrappers"),
                       .wants_values = option_given(arguments, "values")};
-    if (!check_usage(arguments, output, error) || !select_input(arguments, &job, error))
+    if (!check_usage(arguments, output, error) || !select_input(arguments, &job, error)) {
+        selected_close(&job.selected);
         return false;
-    job.names_snapshot = strcmp(arguments->operands[0], store_path(job.selected.store)) != 0;
+    }
     struct output_request request = {.path = output ? output : "-",
                                      .inputs = &job.selected.store,
                                      .input_count = 1,

@@ -5,9 +5,7 @@
 #include "cli/command.h"
 #include "cli/leak_inputs.h"
 #include "cli/series_page.h"
-#include "formats/origin.h"
 #include "formats/output_file.h"
-#include "formats/stack_sources.h"
 #include "report/page/html.h"
 
 bool series_write_page(const struct series *series, const struct output_request *request,
@@ -43,32 +41,14 @@ static bool show_series(const struct arguments *arguments, const struct series *
     return ok;
 }
 
-static bool show_allocations(const struct arguments *arguments, struct selected *blank,
-                             struct error *error)
-{
-    struct origin origin;
-    struct series series = {.items = blank,
-                            .count = 1,
-                            .unix_ns = &origin.started_unix_ns,
-                            .stores = &blank->store,
-                            .store_count = 1};
-    bool ok = origin_load(blank->store, blank->snapshot.recording_id, &origin, error) &&
-              show_series(arguments, &series, error);
-    selected_close(blank);
-    return ok;
-}
-
 static bool run(const struct arguments *arguments, struct error *error)
 {
-    struct selected blank;
-    if (arguments->operand_count == 1 &&
-        allocations_open_alone(arguments->operands[0], &blank.store, &blank.snapshot))
-        return show_allocations(arguments, &blank, error);
     struct series_filter filter = {.since = option_text(arguments, "since"),
                                    .from = option_text(arguments, "from"),
                                    .to = option_text(arguments, "to"),
                                    .pid = option_number(arguments, "pid", 0),
-                                   .need = NEED_CENSUS};
+                                   .need = NEED_CENSUS_OR_MORE,
+                                   .takes_allocations_alone = true};
     struct series series;
     if (!select_series(arguments->operands, arguments->operand_count, &filter, &series, error))
         return false;

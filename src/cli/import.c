@@ -2,12 +2,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/selection.h"
 #include "cli/unnamed_classes.h"
 #include "formats/input.h"
 #include "formats/output_file.h"
+#include "store/merge.h"
+
+/* What one file has added. */
+struct addition {
+    char *name;
+    bool is_recording;
+    struct snapshot snapshot;   /* of another tool's file */
+    struct merge_totals totals; /* of a recording */
+};
+
+struct import {
+    struct input_request request;
+    struct store *store;
+    struct addition *additions;
+    size_t count, capacity;
+};
 
 static bool check_label(const char *label, size_t input_count, struct error *error)
 {
@@ -19,52 +37,103 @@ static bool check_label(const char *label, size_t input_count, struct error *err
     return true;
 }
 
-/* All of the files, or none. */
-static bool import_all(const struct arguments *arguments, struct store *store,
-                       struct snapshot *snapshots, struct error *error)
+static bool add_recording(struct import *import, struct input *input, struct merge_totals *totals,
+                          struct error *error)
 {
-    if (!store_begin(store, error))
+    if (import->request.label)
+        return error_usage(error, "%s is a recording, which keeps its labels; leave out --label",
+                           input->name);
+    struct store *source;
+    if (!input_open(input, DUMP_FULL, &source, error))
         return false;
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        if (!input_import(arguments->operands[i], option_text(arguments, "label"), store,
-                          &snapshots[i], error)) {
-            store_rollback(store);
-            return false;
-        }
-    }
-    return store_commit(store, error);
+    bool ok = store_merge(import->store, source, false, totals, error);
+    select_close_file(source);
+    return ok;
 }
 
-static bool import_into(const struct arguments *arguments, const char *path,
-                        struct snapshot *snapshots, struct error *error)
+static bool add_input(struct import *import, struct input *input, struct error *error)
 {
-    struct store *store;
-    struct error ignored;
-    if (!store_open(path, STORE_APPEND, &store, error))
+    if (!array_reserve(&import->additions, &import->capacity, import->count + 1, error))
         return false;
-    bool ok = import_all(arguments, store, snapshots, error);
-    if (ok)
-        warn_of_unnamed_classes(store);
-    if (!store_close(store, ok ? error : &ignored) || !ok)
+    struct addition *addition = &import->additions[import->count++];
+    *addition = (struct addition){.name = strdup(input->name),
+                                  .is_recording = input->kind == FILE_RECORDING};
+    if (!addition->name)
+        return error_no_memory(error);
+    return addition->is_recording
+               ? add_recording(import, input, &addition->totals, error)
+               : input_import(input, &import->request, import->store, &addition->snapshot, error);
+}
+
+static bool add_operand(struct import *import, const char *operand, struct error *error)
+{
+    if (input_is_file(operand, store_path(import->store)))
+        return error_set(error, "%s is the output too; the other commands read it as it is",
+                         operand);
+    struct inputs inputs;
+    if (!select_whole_inputs(operand, &inputs, error))
         return false;
-    for (size_t i = 0; i < arguments->operand_count; i++)
+    bool ok = check_label(import->request.label, inputs.count, error);
+    for (size_t i = 0; ok && i < inputs.count; i++)
+        ok = add_input(import, &inputs.items[i], error);
+    inputs_close(&inputs);
+    return ok;
+}
+
+/* All of the files, or none. */
+static bool import_all(struct import *import, const struct arguments *arguments,
+                       struct error *error)
+{
+    if (!store_begin(import->store, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < arguments->operand_count; i++)
+        ok = add_operand(import, arguments->operands[i], error);
+    return store_finish(import->store, ok, error);
+}
+
+static void print_addition(const char *path, const struct addition *addition)
+{
+    const struct snapshot *snapshot = &addition->snapshot;
+    int64_t count = addition->totals.snapshots;
+    if (addition->is_recording)
+        console_line(stdout, "%s: %s new snapshot%s, from %s", path, units_count(count).text,
+                     count == 1 ? "" : "s", addition->name);
+    else
         console_line(stdout, "%s@%" PRId64 ": %s%s objects, %s, from %s", path,
-                     snapshots[i].snapshot_id, snapshots[i].is_estimate ? "about " : "",
-                     units_count(snapshots[i].object_count).text,
-                     units_size(snapshots[i].total_bytes).text, arguments->operands[i]);
+                     snapshot->snapshot_id, snapshot->is_estimate ? "about " : "",
+                     units_count(snapshot->object_count).text,
+                     units_size(snapshot->total_bytes).text, addition->name);
+}
+
+static bool import_into(struct import *import, const struct arguments *arguments, const char *path,
+                        struct error *error)
+{
+    struct error ignored;
+    if (!store_open(path, STORE_APPEND, &import->store, error))
+        return false;
+    bool ok = import_all(import, arguments, error);
+    if (ok)
+        warn_of_unnamed_classes(import->store);
+    if (!store_close(import->store, ok ? error : &ignored) || !ok)
+        return false;
+    for (size_t i = 0; i < import->count; i++)
+        print_addition(path, &import->additions[i]);
     return true;
 }
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
-    if (!check_label(option_text(arguments, "label"), arguments->operand_count, error))
+    struct import import = {
+        .request = {.depth = DUMP_FULL, .label = option_text(arguments, "label")}};
+    if (!check_label(import.request.label, arguments->operand_count, error))
         return false;
     const char *output = option_text(arguments, "output");
     char *path = output ? strdup(output) : output_name_after(arguments->operands[0], ".heapdb");
-    struct snapshot *snapshots = calloc(arguments->operand_count, sizeof *snapshots);
-    bool ok =
-        path && snapshots ? import_into(arguments, path, snapshots, error) : error_no_memory(error);
-    free(snapshots);
+    bool ok = path ? import_into(&import, arguments, path, error) : error_no_memory(error);
+    for (size_t i = 0; i < import.count; i++)
+        free(import.additions[i].name);
+    free(import.additions);
     free(path);
     return ok;
 }

@@ -5,7 +5,7 @@
 static bool run(const struct arguments *arguments, struct error *error)
 {
     struct store *store;
-    if (!select_whole_file(arguments->operands[0], &store, error))
+    if (!select_whole_file(arguments->operands[0], NEED_ANY, &store, error))
         return false;
     bool done = inventory_print_recordings(stdout, store, option_format(arguments), error);
     select_close_file(store);

@@ -38,7 +38,7 @@ static inline bool select_leak_inputs(const struct arguments *arguments, struct 
                                    .from = option_text(arguments, "from"),
                                    .to = option_text(arguments, "to"),
                                    .pid = option_number(arguments, "pid", 0),
-                                   .need = NEED_CENSUS};
+                                   .need = NEED_CENSUS_OR_MORE};
     if (!select_series(arguments->operands, arguments->operand_count, &filter, series, error))
         return false;
     *inputs = leak_inputs_of(series);

@@ -1,37 +1,38 @@
-#include <sys/stat.h>
-
+#include "store/merge.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "formats/input.h"
-#include "store/merge.h"
+#include "cli/selection.h"
 
-static bool is_same_file(const char *left, const char *right)
+static bool merge_input(struct input *input, bool skips_damage, struct store *target,
+                        struct merge_totals *totals, struct error *error)
 {
-    struct stat a, b;
-    return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    struct store *source;
+    if (!input_open(input, DUMP_FULL, &source, error))
+        return false;
+    bool ok = store_merge(target, source, skips_damage, totals, error);
+    store_close(source, &(struct error){0});
+    return ok;
 }
 
 static bool merge_all(const struct arguments *arguments, struct store *target,
                       struct merge_totals *totals, struct error *error)
 {
-    for (size_t i = 0; i < arguments->operand_count; i++) {
+    bool ok = true, skips_damage = option_given(arguments, "skip-damaged");
+    for (size_t i = 0; ok && i < arguments->operand_count; i++) {
         const char *path = arguments->operands[i];
-        if (is_same_file(path, store_path(target))) {
+        if (input_is_file(path, store_path(target))) {
             console_note("%s is the output, and keeps what it has", path);
             continue;
         }
-        struct store *source;
-        if (!input_open(path, &source, error))
+        struct inputs inputs;
+        if (!select_whole_inputs(path, &inputs, error))
             return false;
-        bool ok =
-            store_merge(target, source, option_given(arguments, "skip-damaged"), totals, error);
-        store_close(source, &(struct error){0});
-        if (!ok)
-            return false;
+        for (size_t j = 0; ok && j < inputs.count; j++)
+            ok = merge_input(&inputs.items[j], skips_damage, target, totals, error);
+        inputs_close(&inputs);
     }
-    return true;
+    return ok;
 }
 
 static const char *plural(int64_t count)

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "analysis/reach.h"
 #include "base/console.h"
 #include "cli/class_choice.h"
@@ -13,6 +15,12 @@ static bool is_garbage_unasked(const struct snapshot *snapshot,
     return reach_can_tell(snapshot) && !reach_is_quick(snapshot) && !options->insists_on_reach;
 }
 
+static bool uses_objects(const struct summary_options *options)
+{
+    return options->insists_on_reach ||
+           (options->sort_column && strstr(options->sort_column, "reachable"));
+}
+
 static bool run(const struct arguments *arguments, struct error *error)
 {
     struct class_glob glob = {0};
@@ -22,9 +30,13 @@ static bool run(const struct arguments *arguments, struct error *error)
                                       .sort_column = option_text(arguments, "sort"),
                                       .insists_on_reach = option_given(arguments, "reachable")};
     struct selected selected;
-    if (!select_snapshot(arguments->operands[0], NEED_ANY, &selected, error))
+    const char *id_or_label;
+    if (!select_file(arguments->operands[0],
+                     uses_objects(&options) ? NEED_CENSUS_OR_MORE : NEED_ANY, &selected.store,
+                     &id_or_label, error))
         return false;
-    bool done = choose_classes(option_text(arguments, "class"), &selected.store, 1,
+    bool done = select_in_store(selected.store, id_or_label, NEED_ANY, &selected.snapshot, error) &&
+                choose_classes(option_text(arguments, "class"), &selected.store, 1,
                                CHOOSE_ALL_THAT_FIT, &glob, error) &&
                 summary_print(stdout, selected.store, &selected.snapshot, &options, error);
     if (done && options.format != FORMAT_TABLE && !selected.snapshot.after_full_gc)

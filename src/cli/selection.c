@@ -1,58 +1,124 @@
 #include "cli/selection.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/unnamed_classes.h"
-#include "formats/input.h"
 #include "store/query.h"
 
-static bool exists(const char *path)
+enum { ENTRIES_NAMED = 6 };
+
+/* The length of the entry's name if `text` is that, or goes on with an @; else 0. */
+static size_t match_entry(const char *text, const char *entry)
 {
-    struct stat status;
-    return stat(path, &status) == 0 || errno == EACCES;
+    size_t length = strlen(entry);
+    return strncmp(text, entry, length) == 0 && (!text[length] || text[length] == '@') ? length : 0;
 }
 
-bool select_file(const char *operand, struct store **store, const char **id_or_label,
-                 struct error *error)
+/* Keeps only the entry that `*rest` starts with, if any, and moves past it. A whole name goes
+ * before one without its folder. */
+static void keep_named_entry(struct inputs *inputs, const char **rest)
 {
-    *store = NULL;
-    *id_or_label = NULL;
-    char *path = strdup(operand);
-    if (!path)
-        return error_no_memory(error);
-    /* The longest path that exists wins, as both a path and a label may hold an @. */
-    bool is_found = exists(path);
-    for (char *at; !is_found && (at = strrchr(path, '@')) && at > path;) {
-        *at = '\0';
-        is_found = exists(path);
-        if (is_found)
-            *id_or_label = operand + (at - path) + 1;
+    size_t chosen = 0, length = 0, matches = 0;
+    for (int is_whole = 1; is_whole >= 0 && matches == 0; is_whole--) {
+        for (size_t i = 0; i < inputs->count && inputs->items[i].entry; i++) {
+            const char *entry = inputs->items[i].entry;
+            size_t matched = match_entry(*rest, is_whole ? entry : basename(entry));
+            if (matched && matches++ == 0) {
+                chosen = i;
+                length = matched;
+            }
+        }
     }
-    bool done = input_open(is_found ? path : operand, store, error);
-    free(path);
-    if (done)
-        warn_of_unnamed_classes(*store);
-    else
-        *store = NULL;
-    return done;
+    if (matches == 1) {
+        inputs_keep_one(inputs, chosen);
+        *rest = (*rest)[length] ? *rest + length + 1 : NULL;
+    }
 }
 
-bool select_whole_file(const char *operand, struct store **store, struct error *error)
+bool select_refuse_several(const struct inputs *inputs, struct error *error)
+{
+    char list[600] = "";
+    for (size_t i = 0; i < inputs->count && i <= ENTRIES_NAMED; i++) {
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "",
+                 i < ENTRIES_NAMED ? inputs->items[i].entry : "and more");
+    }
+    const struct input *first = &inputs->items[0];
+    int path_length = (int)(strlen(first->name) - strlen(first->entry) - 1);
+    return error_set(error,
+                     "%.*s holds %zu files to read: %s; name one, as in '%s', or join them with "
+                     "'heapdb import'",
+                     path_length, first->name, inputs->count, list, first->name);
+}
+
+bool select_inputs(const char *operand, struct inputs *inputs, const char **id_or_label,
+                   struct error *error)
+{
+    size_t length = input_path_length(operand);
+    char *path = strndup(operand, length);
+    *id_or_label = operand[length] ? operand + length + 1 : NULL;
+    bool done = path ? inputs_find(path, inputs, error) : error_no_memory(error);
+    free(path);
+    if (done && *id_or_label)
+        keep_named_entry(inputs, id_or_label);
+    if (!done || !*id_or_label || inputs->count == 1)
+        return done;
+    select_refuse_several(inputs, error);
+    inputs_close(inputs);
+    return false;
+}
+
+bool select_whole_inputs(const char *operand, struct inputs *inputs, struct error *error)
 {
     const char *id_or_label;
-    if (!select_file(operand, store, &id_or_label, error))
+    if (!select_inputs(operand, inputs, &id_or_label, error))
         return false;
     if (!id_or_label)
         return true;
-    select_close_file(*store);
-    *store = NULL;
+    inputs_close(inputs);
     return error_usage(error, "this command reads a whole file; leave out '@%s'", id_or_label);
+}
+
+bool select_open(struct input *input, enum snapshot_need need, struct store **store,
+                 struct error *error)
+{
+    bool uses_objects = need == NEED_FULL || need == NEED_CENSUS_OR_MORE;
+    if (!input_open(input, uses_objects ? DUMP_FULL : DUMP_CENSUS, store, error))
+        return false;
+    warn_of_unnamed_classes(*store);
+    return true;
+}
+
+/* Closes the inputs. */
+static bool open_only_input(struct inputs *inputs, enum snapshot_need need, struct store **store,
+                            struct error *error)
+{
+    bool done = inputs->count == 1 ? select_open(inputs->items, need, store, error)
+                                   : select_refuse_several(inputs, error);
+    inputs_close(inputs);
+    return done;
+}
+
+bool select_file(const char *operand, enum snapshot_need need, struct store **store,
+                 const char **id_or_label, struct error *error)
+{
+    struct inputs inputs;
+    *store = NULL;
+    return select_inputs(operand, &inputs, id_or_label, error) &&
+           open_only_input(&inputs, need, store, error);
+}
+
+bool select_whole_file(const char *operand, enum snapshot_need need, struct store **store,
+                       struct error *error)
+{
+    struct inputs inputs;
+    *store = NULL;
+    return select_whole_inputs(operand, &inputs, error) &&
+           open_only_input(&inputs, need, store, error);
 }
 
 void select_close_file(struct store *store)
@@ -158,7 +224,7 @@ bool select_snapshot(const char *operand, enum snapshot_need need, struct select
                      struct error *error)
 {
     const char *id_or_label;
-    if (select_file(operand, &selected->store, &id_or_label, error) &&
+    if (select_file(operand, need, &selected->store, &id_or_label, error) &&
         select_in_store(selected->store, id_or_label, need, &selected->snapshot, error))
         return true;
     selected_close(selected);

@@ -1,13 +1,17 @@
-/* Turning FILE, FILE@ID and FILE@LABEL operands into snapshots. */
+/* Turning FILE, FILE@ID and FILE@LABEL operands into snapshots. ARCHIVE@ENTRY can stand for FILE.
+ */
 #ifndef HEAPDB_CLI_SELECTION_H
 #define HEAPDB_CLI_SELECTION_H
 
+#include "formats/input.h"
 #include "store/snapshot.h"
 
 enum snapshot_need {
     NEED_CENSUS, /* live figures for each class, which a background collection may lack */
     NEED_FULL,
     NEED_ANY, /* yet a bare FILE prefers a snapshot with live figures */
+    /* A census will do, but the command tells more with objects, so a dump is read in full. */
+    NEED_CENSUS_OR_MORE,
 };
 
 struct selected {
@@ -25,10 +29,20 @@ bool select_in_store(struct store *store, const char *id_or_label, enum snapshot
 void selected_close(struct selected *selected);
 
 /* Opens FILE, FILE@ID or FILE@LABEL. `*id_or_label` points into the operand, or is NULL. */
-bool select_file(const char *operand, struct store **store, const char **id_or_label,
-                 struct error *error);
+bool select_file(const char *operand, enum snapshot_need need, struct store **store,
+                 const char **id_or_label, struct error *error);
 /* The same for a command that reads a whole file. */
-bool select_whole_file(const char *operand, struct store **store, struct error *error);
+bool select_whole_file(const char *operand, enum snapshot_need need, struct store **store,
+                       struct error *error);
+/* For a command that takes all files of an archive. With an id or label there is just one. On
+ * failure there is nothing to close. */
+bool select_inputs(const char *operand, struct inputs *inputs, const char **id_or_label,
+                   struct error *error);
+bool select_whole_inputs(const char *operand, struct inputs *inputs, struct error *error);
+bool select_open(struct input *input, enum snapshot_need need, struct store **store,
+                 struct error *error);
+/* Lists the files of an archive to a user who must choose one. False. */
+bool select_refuse_several(const struct inputs *inputs, struct error *error);
 /* Closes a store that was only read. Takes NULL. */
 void select_close_file(struct store *store);
 
@@ -43,6 +57,8 @@ struct series_filter {
     int64_t recording_id;  /* of a single file; or 0 */
     enum snapshot_need need;
     bool allows_several_processes;
+    bool needs_one_file;
+    bool takes_allocations_alone; /* as one blank snapshot; see `allocations_are_alone` */
 };
 
 #define OPTION_SPEC_SINCE                                                                          \

@@ -7,6 +7,8 @@
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/selection.h"
+#include "formats/origin.h"
+#include "formats/stack_sources.h"
 #include "report/provenance.h"
 
 enum { PROCESSES_NAMED = 4 };
@@ -27,18 +29,17 @@ struct candidate {
 
 struct gathering {
     struct source *sources;
-    size_t source_count;
+    size_t source_count, source_capacity;
     struct provenance *provenances;
     size_t provenance_count, provenance_capacity;
     struct candidate *candidates;
     size_t count, capacity;
 };
 
-static bool load_source(const char *operand, enum snapshot_need need, struct source *source,
-                        struct error *error)
+static bool load_source(struct input *input, const char *id_or_label, enum snapshot_need need,
+                        struct source *source, struct error *error)
 {
-    const char *id_or_label;
-    if (!select_file(operand, &source->store, &id_or_label, error))
+    if (!select_open(input, need, &source->store, error))
         return false;
     if (!id_or_label)
         return snapshot_list(source->store, &source->snapshots, &source->count, error);
@@ -77,6 +78,27 @@ static bool add_candidates(struct gathering *all, const struct source *source, s
         all->count++;
     }
     return true;
+}
+
+static bool add_operand(struct gathering *all, const char *operand,
+                        const struct series_filter *filter, struct error *error)
+{
+    struct inputs inputs;
+    const char *id_or_label;
+    if (!select_inputs(operand, &inputs, &id_or_label, error))
+        return false;
+    bool done =
+        (inputs.count == 1 || !filter->needs_one_file || select_refuse_several(&inputs, error)) &&
+        array_reserve(&all->sources, &all->source_capacity, all->source_count + inputs.count,
+                      error);
+    for (size_t i = 0; done && i < inputs.count; i++) {
+        struct source *source = &all->sources[all->source_count++];
+        *source = (struct source){0};
+        done = load_source(&inputs.items[i], id_or_label, filter->need, source, error) &&
+               add_candidates(all, source, error);
+    }
+    inputs_close(&inputs);
+    return done;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -262,12 +284,30 @@ static bool choose(struct gathering *all, const struct series_filter *filter, st
     return check_one_process(all, error);
 }
 
+static bool add_blank_candidate(struct gathering *all, const struct snapshot *blank,
+                                struct error *error)
+{
+    struct origin origin;
+    struct store *store = all->sources[0].store;
+    if (!origin_load(store, blank->recording_id, &origin, error) ||
+        !array_reserve(&all->candidates, &all->capacity, 1, error))
+        return false;
+    all->candidates[all->count++] =
+        (struct candidate){.store = store, .snapshot = blank, .unix_ns = origin.started_unix_ns};
+    return true;
+}
+
 static bool fill_series(const struct gathering *all, struct series *series, struct error *error)
 {
     size_t item_capacity = 0, time_capacity = 0;
     if (!array_reserve(&series->items, &item_capacity, all->count, error) ||
         !array_reserve(&series->unix_ns, &time_capacity, all->count, error))
         return false;
+    series->stores = calloc(all->source_count, sizeof(struct store *));
+    if (!series->stores)
+        return error_no_memory(error);
+    for (; series->store_count < all->source_count; series->store_count++)
+        series->stores[series->store_count] = all->sources[series->store_count].store;
     for (; series->count < all->count; series->count++) {
         const struct candidate *candidate = &all->candidates[series->count];
         series->items[series->count] =
@@ -280,18 +320,22 @@ static bool fill_series(const struct gathering *all, struct series *series, stru
 bool select_series(char *const *operands, size_t operand_count, const struct series_filter *filter,
                    struct series *series, struct error *error)
 {
-    struct gathering all = {.sources = calloc(operand_count, sizeof *all.sources)};
-    *series = (struct series){.stores = calloc(operand_count, sizeof(struct store *))};
-    bool done = (all.sources && series->stores) || error_no_memory(error);
-    for (size_t i = 0; done && i < operand_count; i++) {
-        struct source *source = &all.sources[all.source_count++];
-        done = load_source(operands[i], filter->need, source, error) &&
-               add_candidates(&all, source, error);
-        series->stores[series->store_count++] = source->store;
-    }
-    done = done && choose(&all, filter, error) && fill_series(&all, series, error);
-    for (size_t i = 0; i < all.source_count; i++)
+    struct gathering all = {0};
+    *series = (struct series){0};
+    bool done = true;
+    for (size_t i = 0; done && i < operand_count; i++)
+        done = add_operand(&all, operands[i], filter, error);
+    struct snapshot blank;
+    bool is_blank = done && filter->takes_allocations_alone && all.source_count == 1 &&
+                    all.count == 0 && allocations_are_alone(all.sources[0].store, &blank);
+    done = done &&
+           (is_blank ? add_blank_candidate(&all, &blank, error) : choose(&all, filter, error)) &&
+           fill_series(&all, series, error);
+    for (size_t i = 0; i < all.source_count; i++) {
+        if (!done)
+            select_close_file(all.sources[i].store);
         free(all.sources[i].snapshots);
+    }
     free(all.sources);
     free(all.provenances);
     free(all.candidates);

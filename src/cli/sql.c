@@ -31,7 +31,11 @@ static bool run(const struct arguments *arguments, struct error *error)
     /* What VACUUM INTO makes is a recording too, and as private. */
     umask(S_IRWXG | S_IRWXO);
     struct store *store;
-    if (!select_whole_file(arguments->operands[0], &store, error))
+    const char *query = arguments->operands[1];
+    if ((!query || strcmp(query, "-") == 0) && input_is_file(arguments->operands[0], "-"))
+        return error_usage(error, "stdin cannot bring both the file and the query; give the query "
+                                  "as an argument");
+    if (!select_whole_file(arguments->operands[0], NEED_CENSUS_OR_MORE, &store, error))
         return false;
     bool done = sql_register(store, error) && run_queries(store, arguments, error);
     select_close_file(store);

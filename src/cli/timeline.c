@@ -34,7 +34,8 @@ static bool run(const struct arguments *arguments, struct error *error)
                                    .to = option_text(arguments, "to"),
                                    .pid = option_number(arguments, "pid", 0),
                                    .need = NEED_ANY,
-                                   .allows_several_processes = true};
+                                   .allows_several_processes = true,
+                                   .needs_one_file = true};
     struct series series;
     if (!select_series(arguments->operands, 1, &filter, &series, error))
         return false;

@@ -40,24 +40,18 @@ bool allocation_recording(struct store *store, int64_t last_id, int64_t *recordi
                         last_id, recording_id, error);
 }
 
-bool allocations_open_alone(const char *path, struct store **store, struct snapshot *blank)
+bool allocations_are_alone(struct store *store, struct snapshot *blank)
 {
     struct error ignored;
-    if (!store_open(path, STORE_READ, store, &ignored))
-        return false;
     struct snapshot *snapshots = NULL;
     size_t count;
     *blank = snapshot_blank();
     blank->snapshot_id = UNMEASURED;
-    if (snapshot_list(*store, &snapshots, &count, &ignored)) {
-        free(snapshots);
-        if (!count && allocation_recording(*store, INT64_MAX, &blank->recording_id, &ignored) &&
-            blank->recording_id)
-            return true;
-    }
-    store_close(*store, &ignored);
-    *store = NULL;
-    return false;
+    if (!snapshot_list(store, &snapshots, &count, &ignored))
+        return false;
+    free(snapshots);
+    return !count && allocation_recording(store, INT64_MAX, &blank->recording_id, &ignored) &&
+           blank->recording_id;
 }
 
 static bool descend_to_column(struct stack_tree *tree, uint32_t *frame, sqlite3_stmt *row,

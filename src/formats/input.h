@@ -1,14 +1,23 @@
-/* Opening whatever file a user names as a command's input. */
+/* Reading a file of any kind that `inputs_find` gives. */
 #ifndef HEAPDB_FORMATS_INPUT_H
 #define HEAPDB_FORMATS_INPUT_H
 
-#include "store/snapshot.h"
+#include "dump/core_import.h"
+#include "formats/inputs.h"
 
-/* Opens a .heapdb file for reading, or another tool's file as a temporary store. */
-bool input_open(const char *path, struct store **store, struct error *error);
+struct input_request {
+    enum dump_depth depth; /* other files are read whole */
+    const char *sysroot;   /* or NULL */
+    const char *label;     /* or NULL */
+};
 
-/* Adds another tool's file to the store, and warns if it is incomplete. `label` may be NULL. */
-bool input_import(const char *path, const char *label, struct store *store,
-                  struct snapshot *snapshot, struct error *error);
+/* Opens a recording for reading, or another tool's file as a temporary store. Once for each input;
+ * the store outlives it. */
+bool input_open(struct input *input, enum dump_depth depth, struct store **store,
+                struct error *error);
+
+/* Adds another tool's file to the store, and warns if it is incomplete. */
+bool input_import(const struct input *input, const struct input_request *request,
+                  struct store *store, struct snapshot *snapshot, struct error *error);
 
 #endif

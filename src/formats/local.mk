@@ -10,13 +10,17 @@ core_sources += \
 	src/formats/gcdump_names.c src/formats/gcdump_names.h \
 	src/formats/gcdump_roots.c src/formats/gcdump_roots.h \
 	src/formats/input.c src/formats/input.h \
+	src/formats/inputs.c src/formats/inputs.h \
+	src/formats/kinds.c src/formats/kinds.h \
 	src/formats/origin.c src/formats/origin.h \
 	src/formats/output_file.c src/formats/output_file.h \
 	src/formats/pprof.c \
 	src/formats/retained_stacks.c \
+	src/formats/sparse_copy.c src/formats/sparse_copy.h \
 	src/formats/stack_export.h \
 	src/formats/stack_sources.h \
-	src/formats/stack_tree.c src/formats/stack_tree.h
+	src/formats/stack_tree.c src/formats/stack_tree.h \
+	src/formats/wrappers.c src/formats/wrappers.h
 
 include src/report/page/local.mk
 

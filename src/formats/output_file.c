@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "formats/inputs.h"
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
 static struct sigaction earlier_actions[COUNT_OF(ending_signals)];
@@ -36,13 +37,41 @@ static void release_draft(void)
         sigaction(ending_signals[i], &earlier_actions[i], NULL);
 }
 
-char *output_name_after(const char *input_path, const char *suffix)
+/* The length of the name without the one of the extensions that it ends in, if any. */
+static size_t without(const char *name, size_t length, const char *const *extensions)
 {
-    const char *name = basename(input_path), *end = strrchr(name, '.');
-    if (!end || (strcmp(end, ".heapdb") != 0 && strcmp(end, ".gcdump") != 0))
-        end = name + strlen(name);
-    char *path;
-    return asprintf(&path, "%.*s%s", (int)(end - name), name, suffix) < 0 ? NULL : path;
+    for (; *extensions; extensions++) {
+        size_t size = strlen(*extensions);
+        if (size < length && strncasecmp(name + length - size, *extensions, size) == 0)
+            return length - size;
+    }
+    return length;
+}
+
+static const char *name_of(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return "stdin";
+    bool is_descriptor = strstr(path, "/dev/fd/") == path || strstr(path, "/proc/self/fd/") == path;
+    return is_descriptor ? "pipe" : basename(path);
+}
+
+char *output_name_after(const char *operand, const char *suffix)
+{
+    static const char *const wrappers[] = {".gz",  ".zst", ".xz",  ".lz4", ".bz2",
+                                           ".tar", ".tgz", ".zip", ".7z",  NULL};
+    static const char *const contents[] = {".heapdb", ".gcdump", ".dmp", ".core", NULL};
+    char *input = strndup(operand, input_path_length(operand)), *path;
+    if (!input)
+        return NULL;
+    const char *name = name_of(input);
+    size_t length = strlen(name);
+    for (size_t shorter; (shorter = without(name, length, wrappers)) < length;)
+        length = shorter;
+    if (asprintf(&path, "%.*s%s", (int)without(name, length, contents), name, suffix) < 0)
+        path = NULL;
+    free(input);
+    return path;
 }
 
 static bool cannot_write(const char *path, struct error *error)
@@ -66,9 +95,7 @@ static bool check_replaceable(const struct output_request *request, const struct
                               struct error *error)
 {
     for (size_t i = 0; i < request->input_count; i++) {
-        struct stat input;
-        if (stat(store_path(request->inputs[i]), &input) == 0 && input.st_dev == existing->st_dev &&
-            input.st_ino == existing->st_ino)
+        if (input_is_file(store_path(request->inputs[i]), request->path))
             return error_set(error, "%s is the input; choose another name with -o", request->path);
     }
     if (existing->st_size && !request->may_replace &&

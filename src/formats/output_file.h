@@ -20,9 +20,9 @@ struct output_file {
     char *draft_path; /* NULL when writing straight to stdout, a device or a pipe */
 };
 
-/* A name in the current folder: the input's, with `suffix` for its .heapdb or .gcdump. The caller
- * frees it; NULL without memory. */
-char *output_name_after(const char *input_path, const char *suffix);
+/* A name in the current folder: the input's, with `suffix` for extensions such as .gcdump or
+ * .dmp.gz. The caller frees it; NULL without memory. */
+char *output_name_after(const char *operand, const char *suffix);
 
 /* One at a time. A new file has mode 0600, as it tells as much as a recording. */
 bool output_file_open(const struct output_request *request, struct output_file *file,

@@ -9,9 +9,9 @@
 bool allocation_recording(struct store *store, int64_t last_id, int64_t *recording_id,
                           struct error *error);
 
-/* A short `record --alloc` can end before its first snapshot. If `path` is such a file, opens it
- * and gives a blank snapshot that names only the recording. Otherwise false. */
-bool allocations_open_alone(const char *path, struct store **store, struct snapshot *blank);
+/* A short `record --alloc` can end before its first snapshot. If the store is such a file, gives a
+ * blank snapshot that names only the recording. Otherwise false. */
+bool allocations_are_alone(struct store *store, struct snapshot *blank);
 
 struct stack_detail {
     bool keeps_wrappers, keeps_lines;

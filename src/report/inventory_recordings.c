@@ -161,11 +161,11 @@ static bool print_for_people(struct listing *listing, struct error *error)
         !store_number(store, "SELECT count(*) FROM snapshots", NO_VALUES, &snapshots, error))
         return false;
     struct stat status = {0};
-    stat(store_path(store), &status);
-    console_heading(listing->out, "%s: %s recording%s, %s snapshot%s, %s", store_path(store),
+    bool has_size = stat(store_path(store), &status) == 0 && S_ISREG(status.st_mode);
+    console_heading(listing->out, "%s: %s recording%s, %s snapshot%s%s%s", store_path(store),
                     units_count(recordings).text, recordings == 1 ? "" : "s",
-                    units_count(snapshots).text, snapshots == 1 ? "" : "s",
-                    units_size(status.st_size).text);
+                    units_count(snapshots).text, snapshots == 1 ? "" : "s", has_size ? ", " : "",
+                    has_size ? units_size(status.st_size).text : "");
     return store_each(store, recordings_sql, NO_VALUES, print_recording, listing, error);
 }
 

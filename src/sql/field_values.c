@@ -43,8 +43,8 @@ static bool start(void *state, struct open_snapshot *snapshot, const struct look
         return true;
     if (lookup->column != CLASS && lookup->column != CLASS_ID)
         return begin_range(position, snapshot->reader, lookup_ids(lookup, snapshot), error);
-    if (!inverse_by_class(&snapshot->inverse, &snapshot->snapshot, snapshot->reader,
-                          class_catalog_limit(snapshot->catalog), error))
+    if (!inverse_by_class(&snapshot->inverse, snapshot->store, &snapshot->snapshot,
+                          snapshot->reader, class_catalog_limit(snapshot->catalog), error))
         return false;
     if (lookup->column == CLASS)
         return open_snapshot_find_class(snapshot, lookup->text, &position->next_class_id, error);

@@ -86,9 +86,9 @@ static bool load(struct inverse *inverse, const struct snapshot *snapshot,
     return cached != NULL;
 }
 
-static bool load_or_build(struct inverse *inverse, const struct snapshot *snapshot,
-                          struct object_reader *reader, const struct recipe *recipe,
-                          struct error *error)
+static bool load_or_build(struct inverse *inverse, const struct store *store,
+                          const struct snapshot *snapshot, struct object_reader *reader,
+                          const struct recipe *recipe, struct error *error)
 {
     bool is_worth_caching = recipe->entry_count >= WORTH_CACHING;
     if (inverse->starts || (is_worth_caching && load(inverse, snapshot, recipe)))
@@ -110,30 +110,32 @@ static bool load_or_build(struct inverse *inverse, const struct snapshot *snapsh
     struct cache_part parts[] = {{starts, (recipe->key_limit + 1) * sizeof *starts},
                                  {entries, recipe->entry_count * recipe->entry_size}};
     if (is_worth_caching)
-        cache_save(snapshot, recipe->cache_kind, parts, 2);
+        cache_save(store, snapshot, recipe->cache_kind, parts, 2);
     return true;
 }
 
-bool inverse_by_class(struct inverse *inverse, const struct snapshot *snapshot,
-                      struct object_reader *reader, uint32_t class_limit, struct error *error)
+bool inverse_by_class(struct inverse *inverse, const struct store *store,
+                      const struct snapshot *snapshot, struct object_reader *reader,
+                      uint32_t class_limit, struct error *error)
 {
     struct recipe recipe = {.cache_kind = "by-class-1",
                             .pass = pass_over_objects,
                             .key_limit = class_limit,
                             .entry_count = (size_t)snapshot->stored_object_count,
                             .entry_size = sizeof(uint32_t)};
-    return load_or_build(inverse, snapshot, reader, &recipe, error);
+    return load_or_build(inverse, store, snapshot, reader, &recipe, error);
 }
 
-bool inverse_by_target(struct inverse *inverse, const struct snapshot *snapshot,
-                       struct object_reader *reader, struct error *error)
+bool inverse_by_target(struct inverse *inverse, const struct store *store,
+                       const struct snapshot *snapshot, struct object_reader *reader,
+                       struct error *error)
 {
     struct recipe recipe = {.cache_kind = "by-target-1",
                             .pass = pass_over_refs,
                             .key_limit = (size_t)snapshot->stored_object_count + 1,
                             .entry_count = (size_t)snapshot->ref_count,
                             .entry_size = sizeof(struct referrer)};
-    return load_or_build(inverse, snapshot, reader, &recipe, error);
+    return load_or_build(inverse, store, snapshot, reader, &recipe, error);
 }
 
 void inverse_free(struct inverse *inverse)

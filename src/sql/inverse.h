@@ -20,10 +20,12 @@ struct referrer {
 };
 
 /* Both do nothing when the index is there. The entries are object ids, and `struct referrer`. */
-bool inverse_by_class(struct inverse *inverse, const struct snapshot *snapshot,
-                      struct object_reader *reader, uint32_t class_limit, struct error *error);
-bool inverse_by_target(struct inverse *inverse, const struct snapshot *snapshot,
-                       struct object_reader *reader, struct error *error);
+bool inverse_by_class(struct inverse *inverse, const struct store *store,
+                      const struct snapshot *snapshot, struct object_reader *reader,
+                      uint32_t class_limit, struct error *error);
+bool inverse_by_target(struct inverse *inverse, const struct store *store,
+                       const struct snapshot *snapshot, struct object_reader *reader,
+                       struct error *error);
 void inverse_free(struct inverse *inverse);
 
 struct entry_range {

@@ -39,8 +39,8 @@ static bool find_addresses(struct open_snapshot *snapshot, const struct lookup *
 static bool start_class(struct position *position, struct open_snapshot *snapshot,
                         const struct lookup *lookup, struct error *error)
 {
-    if (!inverse_by_class(&snapshot->inverse, &snapshot->snapshot, snapshot->reader,
-                          class_catalog_limit(snapshot->catalog), error))
+    if (!inverse_by_class(&snapshot->inverse, snapshot->store, &snapshot->snapshot,
+                          snapshot->reader, class_catalog_limit(snapshot->catalog), error))
         return false;
     position->ids = (struct id_range){1, 0};
     if (lookup->column == CLASS)

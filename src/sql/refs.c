@@ -31,7 +31,8 @@ static bool start(void *state, struct open_snapshot *snapshot, const struct look
     struct position *position = state;
     struct object_reader *reader = snapshot->reader;
     if (lookup->column == TO_ID) {
-        if (!inverse_by_target(&snapshot->inverse, &snapshot->snapshot, reader, error))
+        if (!inverse_by_target(&snapshot->inverse, snapshot->store, &snapshot->snapshot, reader,
+                               error))
             return false;
         position->is_by_target = true;
         position->entries = inverse_find(&snapshot->inverse, lookup->low);

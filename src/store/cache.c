@@ -15,6 +15,7 @@
 #include <xxhash.h>
 
 #include "base/array.h"
+#include "store/internal.h"
 
 #define CACHE_LIMIT ((uint64_t)8 << 30)
 
@@ -214,10 +215,10 @@ static bool write_entry(int file, const char *name, const struct cache_part *par
     return fclose(out) == 0 && ok;
 }
 
-void cache_save(const struct snapshot *snapshot, const char *kind, const struct cache_part *parts,
-                size_t part_count)
+void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
+                const struct cache_part *parts, size_t part_count)
 {
-    int folder = open_folder(true);
+    int folder = store->mode == STORE_TEMPORARY ? -1 : open_folder(true);
     if (folder < 0)
         return;
     uint64_t size = (FIRST_SIZE_WORD + part_count) * sizeof(uint64_t);

@@ -19,7 +19,8 @@ struct cache_entry *cache_open(const struct snapshot *snapshot, const char *kind
 /* Takes NULL. */
 void cache_close(struct cache_entry *entry);
 
-void cache_save(const struct snapshot *snapshot, const char *kind, const struct cache_part *parts,
-                size_t part_count);
+/* Keeps nothing of a temporary store, whose snapshots no later command can ask for. */
+void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
+                const struct cache_part *parts, size_t part_count);
 
 #endif

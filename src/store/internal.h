@@ -38,6 +38,8 @@ struct store {
     char *path;
     /* Of a file that is appended to, else -1. Closing it drops SQLite's locks, so it goes last. */
     int descriptor;
+    void *mapping; /* of a nameless file, which SQLite takes for memory; else NULL */
+    size_t mapping_size;
     enum store_mode mode;
     const struct schema *schema;
     int patience_ms; /* for another process's lock */

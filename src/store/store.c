@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,12 +15,14 @@
 #include "store/disk.h"
 #include "store/internal.h"
 #include "store/log.h"
+#include "store/nameless.h"
 #include "store/older.h"
 #include "store/schema.h"
 
 enum {
     MAX_TRIES = 5,
     HEADER_SIZE = 20,
+    HEADER_WRITE_VERSION = 18,
     HEADER_READ_VERSION = 19, /* the byte that is 2 in a file with a write-ahead log */
     SMALLEST_PAGE = 512,
 };
@@ -124,15 +127,8 @@ static bool can_make_index(const struct store *store)
            !has_no_room_for_index(store);
 }
 
-static bool open_to_read(struct store *store, struct error *error)
+static bool prepare_to_read(struct store *store, struct error *error)
 {
-    if (!connect_to_file(store, SQLITE_OPEN_READONLY, error))
-        return false;
-    if (store->log_at_open.exists)
-        disk_warn_of_network(store->path);
-    if (store->was_logged_at_open && !can_make_index(store) &&
-        !reconnect_without_locks(store, error))
-        return false;
     int64_t version;
     if (!schema_recognise(store, store->schema, &version, error))
         return false;
@@ -143,6 +139,51 @@ static bool open_to_read(struct store *store, struct error *error)
         return false;
     verify_on_prepare(store);
     return true;
+}
+
+static bool open_to_read(struct store *store, struct error *error)
+{
+    if (!connect_to_file(store, SQLITE_OPEN_READONLY, error))
+        return false;
+    if (store->log_at_open.exists)
+        disk_warn_of_network(store->path);
+    if (store->was_logged_at_open && !can_make_index(store) &&
+        !reconnect_without_locks(store, error))
+        return false;
+    return prepare_to_read(store, error);
+}
+
+static bool map_file(struct store *store, int file, struct error *error)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0 || status.st_size < SMALLEST_PAGE)
+        return store_damaged(store, "it is cut off", error);
+    uint8_t *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (bytes == MAP_FAILED)
+        return error_no_memory(error);
+    store->mapping = bytes;
+    store->mapping_size = (size_t)status.st_size;
+    if (bytes[HEADER_READ_VERSION] != 2)
+        return true;
+    console_warn("%s was copied before its recording had ended, and may lack what was in its -wal "
+                 "file; to read both, put them side by side in a folder",
+                 store->path);
+    /* SQLite refuses memory that asks for a log. */
+    if (mprotect(bytes, HEADER_SIZE, PROT_READ | PROT_WRITE) != 0)
+        return error_no_memory(error);
+    bytes[HEADER_WRITE_VERSION] = bytes[HEADER_READ_VERSION] = 1;
+    return true;
+}
+
+static bool open_mapping(struct store *store, struct error *error)
+{
+    sqlite3_int64 size = (sqlite3_int64)store->mapping_size;
+    if (!connect_to(store, ":memory:", SQLITE_OPEN_READONLY, error))
+        return false;
+    if (sqlite3_deserialize(store->db, "main", store->mapping, size, size,
+                            SQLITE_DESERIALIZE_READONLY) != SQLITE_OK)
+        return store_fail(store, error);
+    return check_header(store, error) && prepare_to_read(store, error);
 }
 
 static bool create_if_missing(struct store *store, struct error *error)
@@ -259,6 +300,14 @@ bool store_open_as(const char *path, enum store_mode mode, const struct schema *
               : mode == STORE_APPEND ? open_to_append(*store, error)
                                      : open_temporary(*store, error);
     return ok || discard(store);
+}
+
+bool store_open_nameless(const char *name, int file, struct store **store, struct error *error)
+{
+    if (!allocate(name, STORE_READ, store, error))
+        return false;
+    (*store)->schema = &current_schema;
+    return (map_file(*store, file, error) && open_mapping(*store, error)) || discard(store);
 }
 
 bool store_borrow(sqlite3 *db, struct store **store, struct error *error)
@@ -385,13 +434,15 @@ bool store_close(struct store *store, struct error *error)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, folding == FAILED ? 1 : -1,
                           NULL);
         disconnect(store);
-        if (*file && store->mode == STORE_READ)
+        if (*file && store->mode == STORE_READ && !store->mapping)
             side_files_tidy_after_reading(store, file);
         else if (store->is_ours)
             tidy_after_appending(store, file, folding);
     }
     if (store->descriptor >= 0)
         close(store->descriptor);
+    if (store->mapping)
+        munmap(store->mapping, store->mapping_size);
     census_forget(&store->census);
     sqlite3_free(store->snapshot_insert);
     free(store->begun);

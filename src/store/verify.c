@@ -179,7 +179,7 @@ static bool name_file_state(struct store *store, struct snapshot *name)
 {
     struct stat file;
     const char *path = sqlite3_db_filename(store->db, "main");
-    if (store->log_at_open.exists || !path || stat(path, &file) != 0 ||
+    if (store->log_at_open.exists || store->mapping || !path || stat(path, &file) != 0 ||
         file.st_size < LARGE_FILE_BYTES)
         return false;
     int64_t state[] = {(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
@@ -210,7 +210,7 @@ static bool verify_part(struct store *store, enum file_part part, struct error *
     if (!(part == PART_SNAPSHOTS ? verify_snapshots : recording_verify_all)(store, error))
         return false;
     if (is_named)
-        cache_save(&name, kind, NULL, 0);
+        cache_save(store, &name, kind, NULL, 0);
     return true;
 }
 

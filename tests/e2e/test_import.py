@@ -98,7 +98,7 @@ def test_one_bad_file_leaves_the_recording_as_it_was(heapdb, dumps, tmp_path):
 def test_what_is_no_dump_is_refused_in_one_line(heapdb, dumps, tmp_path):
     (tmp_path / "notes").write_text("not a dump")
     (tmp_path / "empty").touch()
-    assert "is not a .gcdump file" in heapdb.error("import", "notes")
+    assert "is not a heapdb file, a .gcdump or a core dump" in heapdb.error("import", "notes")
     assert "is empty" in heapdb.error("import", "empty")
     assert "No such file" in heapdb.error("import", "missing.gcdump")
     assert "all digits" in heapdb.error("import", dumps[0], "--label", "12", status=2)

@@ -11,6 +11,15 @@
 
 static const struct cache_part saved[] = {{"abc", 3}, {NULL, 0}, {"0123456789", 10}};
 
+static void save(const struct snapshot *snapshot, const char *kind)
+{
+    struct store *store;
+    struct error error;
+    REQUIRE(store_open(scratch_path("cached.heapdb"), STORE_APPEND, &store, &error));
+    cache_save(store, snapshot, kind, saved, 3);
+    REQUIRE(store_close(store, &error));
+}
+
 static bool is_cached(const struct snapshot *snapshot, const char *kind)
 {
     struct cache_part parts[3];
@@ -38,7 +47,7 @@ static void an_entry_is_private_and_belongs_to_one_snapshot_and_kind(void)
     char path[PATH_MAX];
     struct stat status;
     CU_ASSERT(!is_cached(&snapshot, "private"));
-    cache_save(&snapshot, "private", saved, 3);
+    save(&snapshot, "private");
     CU_ASSERT(is_cached(&snapshot, "private"));
     CU_ASSERT(!is_cached(&other, "private") && !is_cached(&snapshot, "another"));
     find_entry("heapdb/*.private", path);
@@ -51,7 +60,7 @@ static void a_damaged_entry_is_never_handed_out(void)
     struct snapshot snapshot = {.uuid = {3}};
     char path[PATH_MAX];
     size_t size, accepted = 0;
-    cache_save(&snapshot, "damaged", saved, 3);
+    save(&snapshot, "damaged");
     find_entry("heapdb/*.damaged", path);
     char *bytes = fixture_load(path, &size);
     for (size_t at = 0; at < size; at++) {
@@ -70,12 +79,12 @@ static void the_least_recently_used_entry_makes_room(void)
 {
     struct snapshot snapshot = {.uuid = {4}};
     char path[PATH_MAX];
-    cache_save(&snapshot, "recent", saved, 3);
-    cache_save(&snapshot, "old", saved, 3);
+    save(&snapshot, "recent");
+    save(&snapshot, "old");
     find_entry("heapdb/*.old", path);
     REQUIRE(truncate(path, (off_t)9 << 30) == 0); /* a hole, which takes no disk */
     REQUIRE(utimes(path, (struct timeval[2]){{1, 0}, {1, 0}}) == 0);
-    cache_save(&snapshot, "new", saved, 3);
+    save(&snapshot, "new");
     CU_ASSERT(access(path, F_OK) != 0);
     CU_ASSERT(is_cached(&snapshot, "recent") && is_cached(&snapshot, "new"));
 }
