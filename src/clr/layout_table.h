@@ -273,11 +273,9 @@ ITEM(CODE_HEAP_MAP,             CODE, FIXED,   "CodeHeapListNode.HeaderMap", 8, 
 ITEM(CODE_HEADER_METHOD,        CODE, FIXED,   "RealCodeHeader.MethodDesc", 8,           ALL(24))
 /* ReadyToRun code */
 ITEM(MODULE_IMAGE_CODE,         CODE, CHECKED, "Module.ReadyToRunInfo", 8,               ALL(SEARCH))
-ITEM(IMAGE_CODE_MODULE,         CODE, CHECKED, NULL, 8,                                  ALL(8))
+ITEM(IMAGE_CODE_MODULE,         CODE, CHECKED, NULL, 8,                                  ALL(0))
 ITEM(IMAGE_CODE_WHOLE,          CODE, FIXED,   "ReadyToRunInfo.CompositeInfo", 8,        ALL(40))
 ITEM(IMAGE_CODE_ENTRY_POINTS,   CODE, CHECKED, "ReadyToRunInfo.EntryPointToMethodDescMap", 0, ALL(SEARCH))
-ITEM(IMAGE_CODE_FUNCTIONS,      CODE, FIXED,   "ReadyToRunInfo.RuntimeFunctions", 8,     NONE, NONE, NONE, NONE, 80, 80,  80)
-ITEM(IMAGE_CODE_FUNCTION_COUNT, CODE, FIXED,   "ReadyToRunInfo.NumRuntimeFunctions", 4,  NONE, NONE, NONE, NONE, 88, 88,  88)
 ITEM(HASH_MAP_BUCKETS,          CODE, FIXED,   "HashMap.Buckets", 8,                     ALL(16))
 ITEM(HASH_BUCKET_SIZE,          CODE, FIXED,   "Bucket.!", 0,                            ALL(64))
 ITEM(HASH_BUCKET_VALUES,        CODE, FIXED,   "Bucket.Values", 0,                       ALL(32))

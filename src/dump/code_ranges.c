@@ -118,7 +118,9 @@ static uintptr_t method_in_heap(const struct clr *clr, uintptr_t code_heap, uint
 
 /* --- ReadyToRun code, whose methods are in a hash table once they have been called --- */
 
-enum { MODULE_SEARCH_SIZE = 2048, RECORD_SEARCH_SIZE = 1024, BUCKET_SLOTS = 4, MAX_PROBES = 64 };
+enum { MODULE_SEARCH_SIZE = 2048, RECORD_SEARCH_SIZE = 1024 };
+/* Of one table, and of all that one snapshot looks through. */
+enum { MAX_BUCKETS = 1 << 18, MAX_SCANNED_BUCKETS = 1 << 27 };
 
 /* The modules of a composite image have one record in common. */
 static uintptr_t image_code_of(const struct clr *clr, uintptr_t module)
@@ -135,82 +137,61 @@ static uintptr_t image_code_of(const struct clr *clr, uintptr_t module)
     return 0;
 }
 
-/* The first bucket only holds the number of the others. A value is half a pointer, as its highest
- * bit is a flag. */
-static uintptr_t look_up(const struct clr *clr, uintptr_t table, uintptr_t key)
-{
-    uintptr_t buckets = clr_member(clr, table, CLR_HASH_MAP_BUCKETS);
-    uintptr_t count = may_be_address(buckets) ? clr_word(clr, buckets) : 0;
-    if (count < 2 || count > INT32_MAX)
-        return 0;
-    uint32_t hash = (uint32_t)(key >> 2);
-    uint32_t step = 1 + ((uint32_t)(key >> 5) + 1) % (uint32_t)(count - 1);
-    for (int probe = 0; probe < MAX_PROBES; probe++, hash += step) {
-        uintptr_t bucket = buckets + (1 + hash % count) * clr_value(clr, CLR_HASH_BUCKET_SIZE);
-        uintptr_t keys[BUCKET_SLOTS];
-        if (!clr_read(clr, bucket, keys, sizeof keys))
-            return 0;
-        for (size_t slot = 0; slot < BUCKET_SLOTS; slot++)
-            if (keys[slot] == key)
-                return clr_element(clr, bucket + clr_value(clr, CLR_HASH_BUCKET_VALUES), slot) << 1;
-    }
-    return 0;
-}
+struct entry_point {
+    uintptr_t address, method;
+};
 
-static uintptr_t method_of_entry_point(struct code_ranges *ranges, uintptr_t record,
-                                       uintptr_t address)
+/* The last one up to `address`. The table's first bucket only holds the number of the others. A
+ * value is half a pointer, as its highest bit is a flag. */
+static struct entry_point find_in_table(struct code_ranges *ranges, uintptr_t table,
+                                        uintptr_t address)
 {
     const struct clr *clr = ranges->runtime->clr;
-    if (ranges->entry_points)
-        return look_up(clr, record + ranges->entry_points, address);
-    struct clr_offsets offsets =
-        clr_candidates(clr, CLR_IMAGE_CODE_ENTRY_POINTS, RECORD_SEARCH_SIZE);
-    for (size_t offset = offsets.first; offset < offsets.end; offset += sizeof(uintptr_t)) {
-        uintptr_t method = look_up(clr, record + offset, address);
-        if (may_be_address(method) && clr_method_class(clr, method)) {
-            ranges->entry_points = offset;
-            return method;
-        }
-    }
-    return 0;
+    struct entry_point last = {0};
+    uintptr_t start = clr_member(clr, table, CLR_HASH_MAP_BUCKETS);
+    uintptr_t count = may_be_address(start) ? clr_word(clr, start) : 0;
+    if (!count || count > MAX_BUCKETS || ranges->scanned_count > MAX_SCANNED_BUCKETS)
+        return last;
+    size_t size = clr_value(clr, CLR_HASH_BUCKET_SIZE);
+    size_t values = clr_value(clr, CLR_HASH_BUCKET_VALUES) / sizeof(uintptr_t);
+    const uintptr_t *bucket = clr_view(clr, start + size, count * size);
+    ranges->scanned_count += count;
+    for (; bucket && count--; bucket += size / sizeof *bucket)
+        for (size_t slot = 0; slot < values; slot++)
+            if (bucket[slot] <= address && bucket[slot] > last.address)
+                last = (struct entry_point){bucket[slot], bucket[values + slot] << 1};
+    return last;
 }
 
-/* The image lists its functions in order, for unwinding. Each entry has its start, from that of the
- * image, and one more number on arm64 or two on x86-64. */
-static uintptr_t function_start(const struct dump_runtime *runtime, uintptr_t record,
-                                uintptr_t image, uintptr_t address)
+/* Code that has run follows its own method's entry point, before any other. The runtime steps back
+ * through the image's list of functions to find that, but most dumps lack this list. */
+static uintptr_t method_in_image(struct code_ranges *ranges, const struct range *range,
+                                 uintptr_t address, bool is_start)
 {
-    const struct clr *clr = runtime->clr;
-    size_t entry_size = (runtime->process->machine == DUMP_ARM64 ? 2 : 3) * sizeof(uint32_t);
-    uintptr_t entries = clr_member(clr, record, CLR_IMAGE_CODE_FUNCTIONS), found = 0;
-    for (uintptr_t low = 0, high = clr_member(clr, record, CLR_IMAGE_CODE_FUNCTION_COUNT);
-         low < high;) {
-        uintptr_t middle = low + (high - low) / 2;
-        uint32_t start;
-        if (!clr_read(clr, entries + middle * entry_size, &start, sizeof start))
-            return 0;
-        if (start <= address - image) {
-            found = image + start;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    const struct clr *clr = ranges->runtime->clr;
+    uintptr_t record = image_code_of(clr, range->module);
+    struct clr_offsets offsets =
+        ranges->entry_points ? (struct clr_offsets){ranges->entry_points, ranges->entry_points + 1}
+                             : clr_candidates(clr, CLR_IMAGE_CODE_ENTRY_POINTS, RECORD_SEARCH_SIZE);
+    for (size_t at = offsets.first; record && at < offsets.end; at += sizeof(uintptr_t)) {
+        struct entry_point found = find_in_table(ranges, record + at, address);
+        if (found.address < range->start || !may_be_address(found.method) ||
+            !clr_method_class(clr, found.method))
+            continue;
+        ranges->entry_points = at;
+        return !is_start || found.address == address ? found.method : 0;
     }
-    return found;
+    return 0;
 }
 
 static uintptr_t find_method(struct code_ranges *ranges, uintptr_t address, bool is_start)
 {
-    const struct clr *clr = ranges->runtime->clr;
     struct range range;
     if (!find_range(ranges, address, &range))
         return 0;
     if (range.code_heap)
-        return method_in_heap(clr, range.code_heap, address, is_start);
-    uintptr_t record = range.module ? image_code_of(clr, range.module) : 0;
-    if (record && !is_start)
-        address = function_start(ranges->runtime, record, range.start, address);
-    return record && address ? method_of_entry_point(ranges, record, address) : 0;
+        return method_in_heap(ranges->runtime->clr, range.code_heap, address, is_start);
+    return range.module ? method_in_image(ranges, &range, address, is_start) : 0;
 }
 
 uintptr_t code_ranges_method_starting_at(struct code_ranges *ranges, uintptr_t address)

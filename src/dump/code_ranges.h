@@ -5,18 +5,19 @@
 
 #include "dump/runtime.h"
 
-/* Set `runtime`, and zero the rest, which is what searches have found. */
+/* Set `runtime`, and zero the rest. */
 struct code_ranges {
     const struct dump_runtime *runtime;
     uintptr_t map;
     unsigned search_count;
-    size_t entry_points; /* the offset of their table in a module's record of ReadyToRun code */
+    size_t entry_points;    /* the offset of their table in a module's record of ReadyToRun code */
+    uint64_t scanned_count; /* buckets of such tables */
 };
 
 /* Both give 0 for a stub and for what cannot be read. The caller must still prove the result to be
  * a method. */
 uintptr_t code_ranges_method_starting_at(struct code_ranges *ranges, uintptr_t address);
-/* On .NET 10 and later. Of ReadyToRun code, it knows a method's body, but not its handlers. */
+/* On .NET 10 and later, for code that has run. */
 uintptr_t code_ranges_method_around(struct code_ranges *ranges, uintptr_t address);
 
 #endif
