@@ -22,11 +22,20 @@ struct parser {
     struct error *error;
 };
 
+static const struct option_spec file_options[] = {
+    {.name = "sysroot",
+     .type = OPTION_PATH,
+     .value_name = "DIR",
+     .help = "the process's files, for a core of the kernel or gcore"},
+    {0}};
+
 const struct option_spec *command_option(const struct command *command, size_t index)
 {
     static const struct option_spec help[] = {
         {.name = "help", .letter = 'h', .help = "show this help"}, {0}};
-    const struct option_spec *lists[] = {command->options, command->shared_options, help};
+    bool reads_files = command->group != GROUP_RECORD && command->group != GROUP_HELP;
+    const struct option_spec *lists[] = {command->options, command->shared_options,
+                                         reads_files ? file_options : NULL, help};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (const struct option_spec *spec = lists[list]; spec && spec->name; spec++) {
             if (index-- == 0)
@@ -139,7 +148,9 @@ static bool parse_long_option(struct parser *parser, const char *name)
             continue;
         if (spec->name[size] == '\0')
             return add_option(parser, spec, attached);
-        *(first ? &second : &first) = spec;
+        /* An abbreviation means the command's own option rather than one that all commands have. */
+        if (!first || spec != file_options)
+            *(first ? &second : &first) = spec;
     }
     if (!first)
         return refuse_option(parser, "--", name, size);

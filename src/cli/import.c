@@ -124,8 +124,10 @@ static bool import_into(struct import *import, const struct arguments *arguments
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
-    struct import import = {
-        .request = {.depth = DUMP_FULL, .label = option_text(arguments, "label")}};
+    enum dump_depth depth = option_given(arguments, "values")    ? DUMP_VALUES
+                            : option_given(arguments, "strings") ? DUMP_STRINGS
+                                                                 : DUMP_FULL;
+    struct import import = {.request = {.depth = depth, .label = option_text(arguments, "label")}};
     if (!check_label(import.request.label, arguments->operand_count, error))
         return false;
     const char *output = option_text(arguments, "output");
@@ -141,17 +143,22 @@ static bool run(const struct arguments *arguments, struct error *error)
 const struct command import_command = {
     .name = "import",
     .group = GROUP_EXCHANGE,
-    .summary = "add .gcdump files to a recording",
-    .usage = "GCDUMP... [-o FILE]",
-    .description = "Reads dumps of dotnet-gcdump and PerfView, with their roots and sampling\n"
-                   "factors, and appends each to FILE as a full snapshot.\n"
-                   "\n"
-                   "The other commands also take a .gcdump directly. Importing saves reading it\n"
-                   "again each time, and puts several dumps in one file for SQL and html.",
+    .summary = "add core dumps and .gcdump files to a recording",
+    .usage = "DUMP... [-o FILE] [OPTION]...",
+    .description =
+        "Appends each dump to FILE as a full snapshot. It reads the dumps of\n"
+        "dotnet-dump and createdump, and cores of gcore and the kernel, of .NET 8 to 11\n"
+        "and with no .NET on this machine; and .gcdump files of dotnet-gcdump and\n"
+        "PerfView, with their roots and sampling factors.\n"
+        "\n"
+        "The other commands also take a dump directly. Importing saves reading it\n"
+        "again each time, and puts several dumps in one file for SQL and html.",
     .examples = "# Make app.heapdb\n"
                 "heapdb import app.gcdump\n"
+                "# A core of the kernel, with its container's files and the values of fields\n"
+                "heapdb import core.4211 --sysroot rootfs --values -o crash.heapdb\n"
                 "# Find what grew over three dumps\n"
-                "heapdb import mon.gcdump tue.gcdump wed.gcdump -o week.heapdb\n"
+                "heapdb import mon.dmp tue.dmp wed.dmp -o week.heapdb\n"
                 "heapdb leaks week.heapdb",
     .options =
         (const struct option_spec[]){
@@ -161,6 +168,10 @@ const struct command import_command = {
              .value_name = "FILE",
              .help = "the file to append to (default: NAME.heapdb)"},
             {.name = "label", .type = OPTION_TEXT, .value_name = "L", .help = "name the snapshot"},
+            {.name = "strings",
+             .help = "store the start of each string of a core dump, which may be secret"},
+            {.name = "values",
+             .help = "store the values of its fields, which may be secret; implies --strings"},
             {0},
         },
     .min_operands = 1,

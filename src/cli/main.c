@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/usage.h"
+#include "formats/input.h"
 
 static volatile sig_atomic_t saw_closed_pipe;
 
@@ -41,6 +42,8 @@ static bool run_command(const char *name, char **words, struct error *error)
         return false;
     struct arguments arguments;
     bool done = arguments_parse(command, words, &arguments, error);
+    if (done)
+        input_set_sysroot(option_text(&arguments, "sysroot"));
     if (done && option_given(&arguments, "help"))
         usage_print_command(stdout, command);
     else if (done)

@@ -254,7 +254,7 @@ static void search_range(struct proof *proof, uintptr_t start, uintptr_t end)
 }
 
 /* The records come from malloc, so they are neither in the GC's memory nor below a stack pointer.
- */
+ * That of musl also hands out the ends of libraries' pages. */
 static bool search_records(struct proof *proof, struct error *error)
 {
     const struct dump_process *process = &proof->core->process;
@@ -276,7 +276,7 @@ static bool search_records(struct proof *proof, struct error *error)
     for (size_t i = 0; i < process->mapping_count; i++) {
         const struct dump_mapping *mapping = &process->mappings[i];
         uintptr_t start = stack_pointers[i] ? stack_pointers[i] : mapping->start;
-        if (mapping->gap == GAP_NONE && mapping->is_writable && !mapping->path &&
+        if (mapping->gap == GAP_NONE && mapping->is_writable &&
             !(gc_bounds_contain(gc, start) && gc_bounds_contain(gc, mapping->end - 1)))
             search_range(proof, (start + 7) / 8 * 8, mapping->end);
     }

@@ -14,6 +14,7 @@ bool elf_image_read(const struct clr *clr, uintptr_t start, struct elf_image *im
         !clr_read(clr, start + header.e_phoff, image->segments,
                   header.e_phnum * sizeof *image->segments))
         return false;
+    image->machine = header.e_machine;
     image->start = image->end = start;
     image->segments_offset = header.e_phoff;
     image->segment_count = header.e_phnum;

@@ -9,6 +9,7 @@
 enum { ELF_IMAGE_MAX_SEGMENTS = 32 };
 
 struct elf_image {
+    unsigned machine;
     uintptr_t start, end;
     uintptr_t bias; /* turns the file's addresses into the process's */
     uint64_t segments_offset;

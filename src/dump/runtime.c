@@ -42,7 +42,9 @@ static bool take_image(struct dump_runtime *runtime, uintptr_t start)
     struct elf_image image;
     const Elf64_Phdr *segment =
         elf_image_read(runtime->clr, start, &image) ? elf_image_variables(&image) : NULL;
-    if (!segment || segment->p_memsz > MAX_VARIABLES_SIZE)
+    /* The kernel's core of an emulator has the runtime of another machine, but not its threads. */
+    if (!segment || segment->p_memsz > MAX_VARIABLES_SIZE ||
+        image.machine != (runtime->process->machine == DUMP_X64 ? EM_X86_64 : EM_AARCH64))
         return false;
     uintptr_t variables = image.bias + segment->p_vaddr, end = variables + segment->p_memsz;
     uintptr_t data = (variables + segment->p_filesz + WORD - 1) / WORD * WORD;

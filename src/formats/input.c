@@ -9,6 +9,23 @@
 #include "formats/gcdump_import.h"
 #include "store/nameless.h"
 
+static const char *sysroot;
+
+void input_set_sysroot(const char *folder)
+{
+    sysroot = folder;
+}
+
+static bool import_core(const struct input *input, const struct input_request *request,
+                        struct store *store, struct snapshot *snapshot, struct error *error)
+{
+    struct core_source source = {.name = input->name,
+                                 .file = input->file,
+                                 .modified_unix_ns = input->modified_unix_ns,
+                                 .sysroot = sysroot};
+    return core_import(store, &source, request->depth, request->label, snapshot, error);
+}
+
 static bool import_gcdump(const struct input *input, const char *label, struct store *store,
                           struct snapshot *snapshot, struct error *error)
 {
@@ -33,7 +50,7 @@ bool input_import(const struct input *input, const struct input_request *request
                   struct store *store, struct snapshot *snapshot, struct error *error)
 {
     bool ok = input->kind == FILE_CORE
-                  ? error_set(error, "%s is a core dump; use dotnet-dump", input->name)
+                  ? import_core(input, request, store, snapshot, error)
                   : import_gcdump(input, request->label, store, snapshot, error);
     if (ok && *snapshot->note)
         console_warn("%s: %s", input->name, snapshot->note);

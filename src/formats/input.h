@@ -7,9 +7,11 @@
 
 struct input_request {
     enum dump_depth depth; /* other files are read whole */
-    const char *sysroot;   /* or NULL */
     const char *label;     /* or NULL */
 };
+
+/* Where the mapped files of all dumps from now on are. The text stays the caller's. */
+void input_set_sysroot(const char *folder);
 
 /* Opens a recording for reading, or another tool's file as a temporary store. Once for each input;
  * the store outlives it. */

@@ -7,7 +7,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "record/scratch.h"
 
 enum {
@@ -38,18 +37,12 @@ static uint64_t free_space(int file)
 
 bool sparse_copy_open(const char *name, struct sparse_copy *copy, struct error *error)
 {
-    /* SQLite's order, in which /var/tmp comes before /tmp, as that is often memory. */
-    const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", "."};
-    *copy = (struct sparse_copy){.name = name};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        copy->folder = folders[i];
-        if (copy->folder && *copy->folder && scratch_open_file(copy->folder, &copy->file, error)) {
-            copy->room_to_leave = MIN(free_space(copy->file) / SHARE_TO_LEAVE, MOST_TO_LEAVE);
-            return true;
-        }
-    }
-    return error_set(error, "no folder takes a copy of %s; set TMPDIR to one that you can write to",
-                     name);
+    *copy = (struct sparse_copy){.name = name, .folder = scratch_temporary_folder()};
+    if (!scratch_open_file(copy->folder, &copy->file, error))
+        return error_set(
+            error, "no folder takes a copy of %s; set TMPDIR to one that you can write to", name);
+    copy->room_to_leave = MIN(free_space(copy->file) / SHARE_TO_LEAVE, MOST_TO_LEAVE);
+    return true;
 }
 
 static bool starts_with_zeros(const uint8_t *data, size_t size)

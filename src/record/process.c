@@ -57,19 +57,23 @@ static void read_host_arguments(struct process *process, const char *arguments, 
     }
 }
 
+void process_set_names(struct process *process, const char *arguments, size_t size)
+{
+    snprintf(process->program, sizeof process->program, "%s", arguments);
+    if (is_host(arguments))
+        read_host_arguments(process, arguments, arguments + size);
+    const char *name = basename(process->assembly[0] ? process->assembly : process->program);
+    size_t length = strlen(name) - (is_assembly(name) ? strlen(".dll") : 0);
+    memcpy(process->name, name, length < NAME_MAX ? length : NAME_MAX);
+}
+
 static void read_names(struct process *process)
 {
     size_t size;
     char *arguments = proc_read(proc_path(process->pid, "cmdline").text, &size);
-    if (!arguments)
-        return;
-    snprintf(process->program, sizeof process->program, "%s", arguments);
-    if (is_host(arguments))
-        read_host_arguments(process, arguments, arguments + size);
+    if (arguments)
+        process_set_names(process, arguments, size);
     free(arguments);
-    const char *name = basename(process->assembly[0] ? process->assembly : process->program);
-    size_t length = strlen(name) - (is_assembly(name) ? strlen(".dll") : 0);
-    memcpy(process->name, name, length < NAME_MAX ? length : NAME_MAX);
 }
 
 bool process_read_stat(pid_t pid, struct process_stat *stat)

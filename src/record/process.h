@@ -61,6 +61,10 @@ bool process_is_alive(const struct process *process);
 /* The `dotnet` command itself, MSBuild, a compiler, the test console and their kin. */
 bool process_is_build_tool(const struct process *process);
 
+/* Sets `program` and the three fields after it. Each argument ends in a NUL, and one more follows.
+ */
+void process_set_names(struct process *process, const char *arguments, size_t size);
+
 /* Both give text that the caller frees, or NULL. */
 char *process_variable(const struct process *process, const char *name);
 char *process_command_line(const struct process *process, bool with_arguments);

@@ -17,6 +17,16 @@ bool scratch_fail(const char *folder, int cause, struct error *error)
                      strerror(cause));
 }
 
+const char *scratch_temporary_folder(void)
+{
+    /* SQLite's order, in which /var/tmp comes before /tmp, as that is often memory. */
+    const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+        if (folders[i] && access(folders[i], W_OK | X_OK) == 0)
+            return folders[i];
+    return ".";
+}
+
 bool scratch_open_file(const char *folder, int *fd, struct error *error)
 {
     *fd = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);

@@ -23,6 +23,9 @@ bool scratch_allocate(struct scratch *scratch, size_t size, struct scratch_block
 /* Takes a zeroed block. */
 void scratch_free(struct scratch *scratch, struct scratch_block *block);
 
+/* For work that has no output to lie beside. */
+const char *scratch_temporary_folder(void);
+
 /* An owner-only file that is gone when it is closed. */
 bool scratch_open_file(const char *folder, int *fd, struct error *error);
 /* Explains an errno from such a file. False. */

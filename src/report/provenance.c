@@ -60,9 +60,15 @@ bool provenance_follow(struct store *store, int64_t recording_id, struct provena
            provenance_load(store, recording_id, provenance, error);
 }
 
+static bool is_of_dump(const struct provenance *provenance)
+{
+    return strncmp(provenance->process_key, "dump/", strlen("dump/")) == 0;
+}
+
 bool provenance_may_be_same_process(const struct provenance *a, const struct provenance *b)
 {
-    if (*a->process_key && *b->process_key)
+    /* A dump has a key of its own kind, which says nothing beside that of a live process. */
+    if (*a->process_key && *b->process_key && is_of_dump(a) == is_of_dump(b))
         return strcmp(a->process_key, b->process_key) == 0;
     return a->pid == UNMEASURED || b->pid == UNMEASURED || a->pid == b->pid;
 }
