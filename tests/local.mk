@@ -34,6 +34,7 @@ unit_suite_sources += \
 	tests/unit/store_test.c \
 	tests/unit/stream_test.c \
 	tests/unit/text_test.c \
+	tests/unit/traced_test.c \
 	tests/unit/trend_test.c \
 	tests/unit/watch_test.c \
 	tests/unit/word_packer_test.c \
