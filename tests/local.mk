@@ -102,6 +102,10 @@ bench-heaps: all
 	$(run_bench)/bench.py $(BENCH_FLAGS)
 bench-roots: all
 	$(run_bench)/roots.py
+.PHONY: bench-no-agent
+bench-no-agent: all
+	$(run_bench)/no_agent.py $(BENCH_FLAGS)
+EXTRA_DIST += tests/bench/no_agent.py
 bench-values: all
 	$(run_bench)/values.py
 bench-overhead: all

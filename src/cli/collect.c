@@ -8,6 +8,7 @@
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/capture_options.h"
+#include "dump/outside.h"
 #include "report/summary.h"
 
 enum { TOP_CLASSES = 10 };
@@ -16,6 +17,8 @@ static const struct option_spec options[] = {
     {"label", 0, OPTION_TEXT, "LABEL", false, "name the snapshot, to be chosen as FILE@LABEL"},
     {"dry-run", 0, OPTION_FLAG, NULL, false,
      "estimate the pause, memory and disk, and take nothing"},
+    {"no-agent", 0, OPTION_FLAG, NULL, false,
+     "read the process from outside, with ptrace; works with diagnostics off (.NET 8 to 11)"},
     OPTION_SPEC_TOP,
     OPTION_SPEC_FORMAT,
     {0},
@@ -30,6 +33,17 @@ static bool check_label(const char *label, struct error *error)
     if (label && strlen(label) >= SNAPSHOT_LABEL_CAPACITY)
         return error_usage(error, "the label is too long; keep it under %d bytes",
                            SNAPSHOT_LABEL_CAPACITY);
+    return true;
+}
+
+static bool check_without_agent(const struct arguments *arguments, struct error *error)
+{
+    static const char *const agents_own[] = {"gc",     "next-gc", "fork",
+                                             "native", "dry-run", "agent-dir"};
+    for (size_t i = 0; i < COUNT_OF(agents_own); i++)
+        if (option_given(arguments, agents_own[i]))
+            return error_usage(error, "--%s needs the agent; leave out either it or --no-agent",
+                               agents_own[i]);
     return true;
 }
 
@@ -117,16 +131,18 @@ static bool collect_and_print(const struct arguments *arguments, struct capture_
     const char *label = option_text(arguments, "label"), *floor = getenv("HEAPDB_BENCH_FLOOR");
     if (!capture->pid && !capture->name)
         return error_usage(error, "which process? give -p PID or -n NAME; see `heapdb ps`");
-    if (!check_label(label, error))
+    bool has_agent = !option_given(arguments, "no-agent");
+    if (!check_label(label, error) || (!has_agent && !check_without_agent(arguments, error)))
         return false;
     if (option_given(arguments, "dry-run"))
         capture->take_flags |= TAKE_ESTIMATE;
-    else if (floor && strcmp(floor, "1") == 0)
+    else if (has_agent && floor && strcmp(floor, "1") == 0)
         capture->take_flags |= TAKE_FLOOR;
-    if (getenv("HEAPDB_BENCH_ONLY_STATICS"))
+    if (has_agent && getenv("HEAPDB_BENCH_ONLY_STATICS"))
         capture->take_flags |= TAKE_ONLY_STATICS;
     struct collected collected;
-    bool ok = collect(capture, label, &collected, error);
+    bool ok = has_agent ? collect(capture, label, &collected, error)
+                        : outside_collect(capture, label, &collected, error);
     if (ok && capture->take_flags & TAKE_ESTIMATE)
         ok = print_estimate(arguments, capture, &collected.estimate, error);
     else if (ok && capture->take_flags & TAKE_FLOOR)
@@ -165,6 +181,8 @@ const struct command collect_command = {
                 "heapdb collect -p 4242\n"
                 "# the whole graph and all roots, with no forced collection\n"
                 "heapdb collect -n Shop --full --label after-load -o shop.heapdb\n"
+                "# in a container with DOTNET_EnableDiagnostics=0\n"
+                "heapdb collect -p 1 --no-agent --full\n"
                 "# what would a full snapshot cost?\n"
                 "heapdb collect -n Shop --full --dry-run",
     .options = options,

@@ -6,6 +6,7 @@ core_sources += src/dump/core.c src/dump/core.h src/dump/core_files.c src/dump/c
 core_sources += src/dump/core_import.c src/dump/core_import.h
 core_sources += src/dump/elf_core.c src/dump/elf_core.h src/dump/elf_image.c src/dump/elf_image.h
 core_sources += \
+	src/dump/outside.c src/dump/outside.h \
 	src/dump/outside_process.c src/dump/outside_process.h \
 	src/dump/outside_views.c src/dump/outside_views.h \
 	src/dump/traced.c src/dump/traced.h src/dump/traced_hold.h src/dump/traced_holder.c \

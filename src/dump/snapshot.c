@@ -16,6 +16,7 @@
 #include "dump/calls.h"
 #include "dump/roots.h"
 #include "dump/walk.h"
+#include "record/memory_intake.h"
 
 /* With the spool, the stream and the store's own needs, that stays under 256 MiB. */
 enum { CONVERSION_BUDGET = 128 << 20 };
@@ -153,6 +154,14 @@ bool dump_snapshot_open(struct dump_process *process, struct dump_runtime *runti
     return true;
 }
 
+bool dump_snapshot_renew(struct dump_snapshot *snapshot, struct error *error)
+{
+    if (!snapshot->attempt.is_used)
+        return true;
+    end_attempt(&snapshot->attempt);
+    return begin_attempt(snapshot, error);
+}
+
 void dump_snapshot_close(struct dump_snapshot *snapshot)
 {
     if (snapshot)
@@ -283,11 +292,8 @@ bool dump_snapshot_read(struct dump_snapshot *snapshot, int64_t deadline_ns,
     const char *name = snapshot->runtime->process->name, *flaw = "was collecting garbage";
     bool is_live = snapshot->request.is_live;
     if (!is_live || clr_gc_is_at_rest(snapshot->runtime->clr)) {
-        if (attempt->is_used) {
-            end_attempt(attempt);
-            if (!begin_attempt(snapshot, error))
-                return false;
-        }
+        if (!dump_snapshot_renew(snapshot, error))
+            return false;
         attempt->is_used = true;
         attempt->walk.stream.deadline_ns = (uint64_t)deadline_ns;
         if (!read_heap(snapshot, error) || !check_walk(snapshot, error))
@@ -336,6 +342,23 @@ static void send_rest(struct dump_snapshot *snapshot, uint64_t time_ns,
     send_message(attempt, &message);
 }
 
+static void add_live_facts(struct intake *intake, const struct dump_facts *facts)
+{
+    memory_group_of(facts->live_process->pid, &intake->group);
+    intake->gc_limit = gc_limit_of(facts->live_process, &intake->group);
+    memory_intake_add_container(&intake->memory, &intake->group);
+    intake->memory.figures.thread_count = facts->thread_count;
+}
+
+/* In a container that we share with the process, running out of memory may cost its life. */
+static size_t conversion_budget(void)
+{
+    struct memory_group ours;
+    memory_group_of(getpid(), &ours);
+    int64_t share = memory_room(&ours) / 4;
+    return share >= 0 && share < CONVERSION_BUDGET ? (size_t)share : CONVERSION_BUDGET;
+}
+
 bool dump_snapshot_store(struct dump_snapshot *snapshot, struct output *output,
                          const struct dump_facts *facts, struct snapshot *stored,
                          struct error *error)
@@ -353,7 +376,9 @@ bool dump_snapshot_store(struct dump_snapshot *snapshot, struct output *output,
 
     /* With no pid, it asks this machine nothing about the process. */
     struct intake intake;
-    intake_init(&intake, output, link_spool(attempt->link), 0, CONVERSION_BUDGET);
+    intake_init(&intake, output, link_spool(attempt->link), 0, conversion_budget());
+    if (facts->live_process)
+        add_live_facts(&intake, facts);
     intake.tags = facts->tags;
     intake.tags.note = note.chars;
     intake.tags.method = snapshot->request.is_live ? "ptrace" : "dump";

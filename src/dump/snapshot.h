@@ -35,6 +35,9 @@ bool dump_snapshot_open(struct dump_process *process, struct dump_runtime *runti
 /* Takes NULL. */
 void dump_snapshot_close(struct dump_snapshot *snapshot);
 
+/* Makes room for another `dump_snapshot_read`, which else does that while the process waits. */
+bool dump_snapshot_renew(struct dump_snapshot *snapshot, struct error *error);
+
 /* Gives up at `deadline_ns` of `clock_now`, which may be NEVER. */
 bool dump_snapshot_read(struct dump_snapshot *snapshot, int64_t deadline_ns,
                         enum dump_outcome *outcome, struct error *error);
@@ -45,6 +48,9 @@ struct dump_facts {
     int64_t time_ns;           /* since the recording began */
     int64_t pause_ns;          /* or UNMEASURED */
     int64_t working_set_bytes; /* or UNMEASURED */
+    /* Or NULL. With it, the snapshot gets that count, its memory limits and its container's use. */
+    const struct process *live_process;
+    int64_t thread_count;
 };
 
 /* After DUMP_READ: adds it to the output's current recording, with the runtime's flavor, version and

@@ -40,14 +40,13 @@ static bool start_holder(struct traced *traced)
     return traced->holder > 0;
 }
 
-bool traced_stop(struct traced *traced, pid_t pid, int64_t limit_ns, struct error *error)
+bool traced_open(struct traced *traced, pid_t pid, struct error *error)
 {
     struct hold *hold = mmap(NULL, sizeof *hold, PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (hold == MAP_FAILED)
         return error_no_memory(error);
     hold->pid = pid;
-    hold->limit_ns = limit_ns;
     *traced = (struct traced){.hold = hold};
     if (!start_holder(traced)) {
         error_format(error, EXIT_FAILED,
@@ -57,6 +56,14 @@ bool traced_stop(struct traced *traced, pid_t pid, int64_t limit_ns, struct erro
         munmap(hold, sizeof *hold);
         return false;
     }
+    return true;
+}
+
+void traced_stop(struct traced *traced, int64_t limit_ns)
+{
+    struct hold *hold = traced->hold;
+    hold->limit_ns = limit_ns;
+    send(traced->line, "", 1, MSG_NOSIGNAL);
     char all_stand_still;
     while (read(traced->line, &all_stand_still, 1) < 0 && errno == EINTR)
         continue;
@@ -66,7 +73,6 @@ bool traced_stop(struct traced *traced, pid_t pid, int64_t limit_ns, struct erro
     traced->deadline_ns = hold->deadline_ns;
     traced->threads = hold->threads;
     traced->thread_count = hold->thread_count;
-    return true;
 }
 
 bool traced_is_held(const struct traced *traced)
@@ -77,7 +83,7 @@ bool traced_is_held(const struct traced *traced)
 bool traced_release(struct traced *traced)
 {
     struct hold *hold = traced->hold;
-    close(traced->line);
+    shutdown(traced->line, SHUT_WR);
     for (int status = 0;;) {
         pid_t changed = waitpid(traced->holder, &status, WUNTRACED);
         if (changed > 0 && WIFSTOPPED(status))
@@ -85,6 +91,7 @@ bool traced_release(struct traced *traced)
         else if (changed > 0 || errno != EINTR)
             break;
     }
+    close(traced->line);
     /* A holder that was killed has not told when. Its timer is the latest that can have been. */
     int64_t end_ns = hold->end_ns ? hold->end_ns : clock_earlier(clock_now(), hold->deadline_ns);
     traced->pause_ns = hold->start_ns ? end_ns - hold->start_ns : 0;

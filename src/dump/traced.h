@@ -43,9 +43,12 @@ struct traced {
     struct hold *hold;
 };
 
-/* For at most `limit_ns`, which may be NEVER. Unless it fails, call `traced_release`, whatever the
- * outcome. */
-bool traced_stop(struct traced *traced, pid_t pid, int64_t limit_ns, struct error *error);
+/* Starts the holder, and stops nothing yet. That forks, after which each page of ours faults at
+ * its next write; so buffers for the pause are made after it. Unless it fails, call
+ * `traced_release`. */
+bool traced_open(struct traced *traced, pid_t pid, struct error *error);
+/* Once, and for at most `limit_ns`, which may be NEVER. Sets `outcome`. */
+void traced_stop(struct traced *traced, int64_t limit_ns);
 
 /* False once the threads are known to run again. Safe in a signal handler. */
 bool traced_is_held(const struct traced *traced);

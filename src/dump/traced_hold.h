@@ -12,7 +12,8 @@ enum { HOLD_MAX_THREADS = 1 << 16 };
 struct hold {
     pid_t pid;
     int64_t limit_ns;
-    int line;          /* the holder sends a byte when all stand still, and lets go at its end */
+    /* A byte on it asks for the stop, one back says that all stand still, and its end lets go. */
+    int line;
     int recorder_stat; /* /proc/PID/stat of the holder's parent */
 
     enum stop_outcome outcome;

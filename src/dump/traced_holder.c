@@ -244,7 +244,8 @@ static void *trace(void *context)
 {
     struct holder *holder = context;
     struct hold *hold = holder->hold;
-    if (!list_new_threads(holder))
+    char go;
+    if (read(hold->line, &go, 1) != 1 || !list_new_threads(holder))
         return NULL;
     hold->deadline_ns = clock_after(hold->limit_ns);
     holder->stop_deadline_ns = clock_earlier(hold->deadline_ns, clock_after(STOP_PATIENCE));
@@ -271,9 +272,11 @@ _Noreturn void holder_run(struct hold *hold)
     prctl(PR_SET_NAME, TRACED_HOLDER_NAME);
     signal(SIGCHLD, SIG_DFL);
     /* Not the C library's call, which an older one keeps in librt. */
-    int cause = syscall(SYS_timer_create, CLOCK_MONOTONIC, &expiry, &holder.timer) == 0
-                    ? pthread_create(&tracer, NULL, trace, &holder)
-                    : errno;
+    if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &expiry, &holder.timer) != 0) {
+        give_up(&holder, STOP_NO_HOLDER, errno);
+        _exit(0);
+    }
+    int cause = pthread_create(&tracer, NULL, trace, &holder);
     if (cause)
         give_up(&holder, STOP_NO_HOLDER, cause);
     else

@@ -55,7 +55,7 @@ const char *attach_obstacle(const struct process *process)
     if (attach_has_resident(process))
         return NULL;
     return process->runtime == RUNTIME_MONO ? "started without --profile=heapdb"
-                                            : "diagnostics are off";
+                                            : "diagnostics are off; use collect --no-agent";
 }
 
 bool attach_resident(const struct process *process, int *socket, struct error *error)

@@ -23,6 +23,8 @@ enum {
     ANSWER_MARGIN_MS = 10000,
 };
 
+#define OR_WITHOUT_AGENT ", or on .NET 8 and later use `heapdb collect --no-agent`"
+
 struct request {
     uint8_t bytes[PATH_MAX * 2 + 256];
     size_t size;
@@ -60,14 +62,15 @@ bool diagnostics_find(const struct process *process, struct socket_name *socket,
     struct runtime_variable cause;
     if (diagnostics_are_disabled(process, &cause))
         return error_set(error,
-                         "diagnostics are disabled in process %d by %s=0; restart it without that",
+                         "diagnostics are disabled in process %d by %s=0; restart it without "
+                         "that" OR_WITHOUT_AGENT,
                          process->pid, cause.name);
     char part[48];
     snprintf(part, sizeof part, "dotnet-diagnostic-%d-", process->inner_pid);
     return socket_find(process, part, socket) || find_by_convention(process, socket) ||
            error_set(error,
                      "process %d has no diagnostics socket; restart it with diagnostics enabled "
-                     "and a short, writable TMPDIR",
+                     "and a short, writable TMPDIR" OR_WITHOUT_AGENT,
                      process->pid);
 }
 
@@ -149,7 +152,7 @@ static bool fail_to_connect(const struct process *process, const struct socket_n
     if (errno == ENOENT)
         return error_set(error,
                          "the diagnostics socket of process %d was deleted (%s); restart it with a "
-                         "TMPDIR that nothing cleans",
+                         "TMPDIR that nothing cleans" OR_WITHOUT_AGENT,
                          process->pid, socket->text);
     if (errno == EBADE)
         return error_set(error,

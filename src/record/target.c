@@ -53,14 +53,19 @@ static bool suggest_name(const char *name, struct error *error)
     return false;
 }
 
-bool target_find(const struct capture_options *options, struct process *process,
-                 struct error *error)
+bool target_identify(const struct capture_options *options, struct process *process,
+                     struct error *error)
 {
     bool is_found = true;
     return (options->name ? process_find(options->name, process, &is_found, error)
                           : process_inspect(options->pid, process, error)) &&
-           (is_found || suggest_name(options->name, error)) &&
-           process_check_recordable(process, error);
+           (is_found || suggest_name(options->name, error));
+}
+
+bool target_find(const struct capture_options *options, struct process *process,
+                 struct error *error)
+{
+    return target_identify(options, process, error) && process_check_recordable(process, error);
 }
 
 /* `*session` stays NULL for a fence, and when the main slot is taken. */

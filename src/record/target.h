@@ -15,7 +15,10 @@ struct target {
     struct departure departure;
 };
 
-/* Finds the process of -p or -n, and checks that it can be recorded. */
+/* Finds the process of -p or -n. */
+bool target_identify(const struct capture_options *options, struct process *process,
+                     struct error *error);
+/* Also checks that it can be recorded through an agent. */
 bool target_find(const struct capture_options *options, struct process *process,
                  struct error *error);
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from coreclr import read_if_there
 from harness import HEAPDB, wait_until
 from recorded import SAMPLE, children, column, copy_sample, links, mapped_agents, wait_for_rows, write_project
 from runtimes import BUILD, program, sample_command
@@ -243,3 +244,51 @@ def test_a_published_program_is_collected_unless_it_is_native(heapdb, spawn, kin
     other = heapdb.value("a", "SELECT resident_bytes FROM memory WHERE part = 'other'")
     assert other <= 0.03 * column(heapdb, "a", "working_set_bytes")[0]
     assert heapdb.value("a", "SELECT count(*) FROM roots WHERE name = 'Recorded.head'") == 1
+
+
+def test_without_an_agent_a_hardened_container_is_read_from_the_host(heapdb, contained, public):
+    assembly = copy_sample(public)
+    process, pid = contained(
+        READ_ONLY,
+        user=NOBODY,
+        command=[program("dotnet"), assembly],
+        env={"DOTNET_EnableDiagnostics": "0"},
+    )
+    heapdb("collect", "--no-agent", "-p", pid, "-o", "a")
+    heapdb("collect", "--no-agent", "-n", assembly.stem, "--full", "-o", "a")
+    assert links(heapdb, "a") == [1000] * 2 and column(heapdb, "a", "has_all_roots") == [0, 1]
+    stacks = heapdb.sql("a", "SELECT DISTINCT name FROM roots WHERE kind = 'stack'")
+    assert "thread 1" in [row["name"].partition(" (")[0] for row in stacks]
+    assert process.ask("pid") == "1"
+
+
+def test_without_an_agent_the_missing_right_is_named(spawn, public):
+    shutil.copy(HEAPDB, public)
+    built = Path(sample_command("dotnet", "programs/Occupying.cs")[-1])
+    shutil.copytree(built.parent, public / "app")
+    (public / "out").mkdir()
+    (public / "out").chmod(0o777)
+
+    def start(*user):
+        command = [*user, program("dotnet"), public / "app" / built.name]
+        process = spawn(command, {"DOTNET_EnableDiagnostics": "0"})
+        assert process.read_line() == "ready"
+        return process
+
+    def refusal(process, *user):
+        command = [*user, public / "heapdb", "collect", "--no-agent", "-p", str(process.pid)]
+        done = subprocess.run(command, cwd=public / "out", capture_output=True, text=True, check=False)
+        return done.stderr if done.returncode else None
+
+    own, roots = start(*NOBODY), start()
+    assert "another user (root)" in refusal(roots, *NOBODY)
+    assert "capabilities that heapdb lacks" in refusal(roots, "setpriv", "--bounding-set=-sys_ptrace")
+    assert "another group" in refusal(own, "setpriv", "--reuid=65534", "--regid=1", "--clear-groups")
+    scope = read_if_there(Path("/proc/sys/kernel/yama/ptrace_scope")).strip()
+    if scope in ("", "0"):
+        assert refusal(own, *NOBODY) is None
+    else:
+        assert f"ptrace_scope is {scope}" in refusal(own, *NOBODY)
+    assert own.ask("dumpable 0") == "done"
+    assert "is not dumpable" in refusal(own, *NOBODY)
+    assert refusal(own) is None

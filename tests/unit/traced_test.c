@@ -74,7 +74,8 @@ static struct traced stop(pid_t pid, int64_t limit_ns)
 {
     struct traced traced;
     struct error error;
-    REQUIRE(traced_stop(&traced, pid, limit_ns, &error));
+    REQUIRE(traced_open(&traced, pid, &error));
+    traced_stop(&traced, limit_ns);
     return traced;
 }
 
@@ -242,7 +243,10 @@ static void test_a_recorder_that_is_stopped_or_killed(void)
             struct error error;
             setpgid(0, 0);
             signal(SIGTSTP, SIG_DFL);
-            if (!traced_stop(&traced, pid, NEVER, &error) || traced.outcome != STOP_HELD)
+            if (!traced_open(&traced, pid, &error))
+                _exit(2);
+            traced_stop(&traced, NEVER);
+            if (traced.outcome != STOP_HELD)
                 _exit(2);
             kill(0, signals[i]);
             _exit(traced_release(&traced));
