@@ -52,7 +52,7 @@ unit_support_sources += \
 	tests/unit/toy_heap.c tests/unit/toy_heap.h
 
 if BUILD_CLI
-check_PROGRAMS = unit-tests
+check_PROGRAMS = unit-tests dump-fuzz
 check-local: unit-tests$(EXEEXT)
 	$(run_unit_tests)
 endif
@@ -67,6 +67,9 @@ check-unit: $(BUILT_SOURCES)
 unit_tests_SOURCES = $(unit_suite_sources) $(unit_support_sources) \
 	tests/unit/main.c tests/unit/suite.h
 unit_tests_LDADD = libagent-parts.la libcore.la $(CUNIT_LIBS)
+
+dump_fuzz_SOURCES = tests/fuzz/dump.c
+dump_fuzz_LDADD = libcore.la
 
 BUILT_SOURCES += src/suite_list.h
 CLEANFILES += src/suite_list.h
@@ -93,13 +96,16 @@ libapi_meddler_la_SOURCES = tests/agent/api_meddler.c src/agent/system.c
 libapi_meddler_la_LDFLAGS = $(agent_ldflags) -Wl,-z,nodelete -rpath $(libdir)
 
 # For example: make bench-heaps BENCH_FLAGS='--millions 100 --shapes linked'
-.PHONY: bench bench-heaps bench-roots bench-values bench-overhead bench-service bench-analysis
+.PHONY: bench bench-heaps bench-dumps bench-roots bench-values bench-overhead bench-service bench-analysis
 run_bench = HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench
 bench:
-	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-roots bench-values bench-overhead bench-service bench-analysis
+	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-dumps bench-roots bench-values bench-overhead bench-service bench-analysis
 bench-heaps: all
 	$(top_srcdir)/tests/provide dotnet8 dotnet-dump dotnet-gcdump
 	$(run_bench)/bench.py $(BENCH_FLAGS)
+bench-dumps: all
+	$(top_srcdir)/tests/provide dotnet-dump
+	$(run_bench)/dump_reading.py $(BENCH_FLAGS)
 bench-roots: all
 	$(run_bench)/roots.py
 .PHONY: bench-no-agent
@@ -117,7 +123,7 @@ bench-analysis: all analysis-bench$(EXEEXT)
 	folder=$$(mktemp -d heapdb-bench-XXXXXX) && trap 'rm -rf "$$folder"' EXIT && \
 		./analysis-bench$(EXEEXT) "$$PWD/$$folder"
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.py tests/bench/roots.py \
-	tests/bench/service.py tests/bench/values.py
+	tests/bench/dump_reading.py tests/bench/service.py tests/bench/values.py
 
 # src/clr, the agent's reader of its own memory, which the unit tests read theirs with, and its table
 # of followed objects.

@@ -72,14 +72,13 @@ static bool find_range(struct code_ranges *ranges, uintptr_t address, struct ran
  * method holds that method's start instead, and says so by a last nibble of 9 or more. */
 
 enum { BUCKET_SIZE = 32, UNIT_BUCKETS = 8, CODE_ALIGNMENT = 4, FIRST_START_NIBBLE = 9 };
-enum { NIBBLE_BITS = 4, NIBBLE_MASK = 0xf };
+enum { NIBBLE_BITS = 4, NIBBLE_MASK = 0xf, UNITS_BACK = 64 };
 
-/* The last start up to `offset`, as far back as the unit before. Both count from the map's origin.
- */
+/* The last start up to `offset`, within 16 KiB. Both count from the map's origin. */
 static bool find_start(const struct clr *clr, uintptr_t map, uintptr_t offset, uintptr_t *start)
 {
     uintptr_t bucket = offset / BUCKET_SIZE, own_unit = bucket / UNIT_BUCKETS;
-    for (uintptr_t first = own_unit ? (own_unit - 1) * UNIT_BUCKETS : 0;; bucket--) {
+    for (uintptr_t first = own_unit > UNITS_BACK ? (own_unit - UNITS_BACK) * UNIT_BUCKETS : 0;; bucket--) {
         uint32_t unit;
         if (!clr_read(clr, map + bucket / UNIT_BUCKETS * sizeof unit, &unit, sizeof unit))
             return false;

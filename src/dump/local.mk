@@ -19,6 +19,7 @@ core_sources += src/dump/sysroot.c src/dump/sysroot.h
 
 # The walk, and the agent's encoders that it writes with.
 core_sources += \
+	src/dump/loader_roots.c src/dump/loader_roots.h \
 	src/dump/losses.c src/dump/losses.h \
 	src/dump/ranges.c src/dump/ranges.h \
 	src/dump/roots.c src/dump/roots.h \
@@ -35,3 +36,14 @@ core_sources += $(type_sources) src/agent/digest.c \
 	src/dump/types_classes.c src/dump/types_classes.h \
 	src/dump/types_modules.c src/dump/types_modules.h \
 	src/dump/types_source.c src/dump/types_source.h
+
+# Damages copies of a small real dump: make fuzz-dump DUMP=core_20260101_120000
+.PHONY: fuzz-dump
+fuzz-dump: libcore.la
+	test -f '$(DUMP)' || { echo 'name a small dump with DUMP=FILE' >&2; exit 2; }
+	$(MKDIR_P) fuzz
+	$(CC) -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all $(DEFS) $(AM_CPPFLAGS) \
+		-o fuzz/dump $(addprefix $(top_srcdir)/,tests/fuzz/dump.c \
+			$(sort $(filter src/agent/%.c src/clr/%.c src/dump/%.c,$(core_sources)))) \
+		.libs/libcore.a $(CORE_LIBS) -lm
+	fuzz/dump '$(DUMP)' 1000000000 $(or $(FUZZ_SECONDS),60)

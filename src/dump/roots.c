@@ -2,13 +2,12 @@
 
 #include "agent/coreclr/snapshot/gc_roots.h"
 #include "base/bounded_text.h"
-#include "clr/loaders.h"
-#include "clr/thread_roots.h"
+#include "dump/loader_roots.h"
 
 enum { WORD = sizeof(uintptr_t), SIGNAL_STACK_SIZE = 64 << 10 };
 
 /* --- A ration of reads. Damaged lists can lead through the same memory over and over, and each is
- * bounded only by itself. A whole process needs less than to read all that it has --- */
+ * bounded only by itself. A sound process needs less than to read all of its data twice --- */
 
 enum { LEAST_CHARGE = 64, SPARE_RATION = 64 << 20 };
 
@@ -44,7 +43,7 @@ static uint64_t ration_for(const struct dump_process *process)
     uint64_t ration = SPARE_RATION;
     for (size_t i = 0; i < process->mapping_count; i++)
         if (process->mappings[i].gap == GAP_NONE && process->mappings[i].is_writable)
-            ration += process->mappings[i].end - process->mappings[i].start;
+            ration += 2 * (process->mappings[i].end - process->mappings[i].start);
     return ration;
 }
 
@@ -54,6 +53,7 @@ struct thread_roots {
     const struct dump_process *process;
     struct walk *walk;
     struct thread_reader reader;
+    struct loader_roots loaders;
     char name[32];
 };
 
@@ -63,6 +63,12 @@ static bool add_word(void *context, uintptr_t slot, uintptr_t word)
     struct thread_roots *roots = context;
     walk_add_root(roots->walk, ROOT_STACK | WIRE_ROOT_IS_CONSERVATIVE, word, roots->name);
     return walk_tick(roots->walk);
+}
+
+static bool add_words(struct thread_roots *roots, const struct thread_stack *stack)
+{
+    loader_roots_add_stack(&roots->loaders, stack);
+    return thread_stack_visit(&roots->reader, stack, add_word, roots);
 }
 
 /* Of a stack's room only the top may have memory. Returns where that starts. */
@@ -102,7 +108,7 @@ static bool add_running_thread(struct thread_roots *roots, const struct dump_thr
             !thread_words_visit(&roots->reader, top, top + size, add_word, roots))
             return false;
     }
-    return thread_stack_visit(&roots->reader, stack, add_word, roots);
+    return add_words(roots, stack);
 }
 
 static bool add_stack(struct thread_roots *roots, const struct runtime_thread *thread)
@@ -115,7 +121,7 @@ static bool add_stack(struct thread_roots *roots, const struct runtime_thread *t
     struct thread_stack stack;
     if (thread_stack_find(&roots->reader, thread->address, &stack) &&
         !clr_member(roots->reader.clr, thread->address, CLR_THREAD_IS_COOPERATIVE))
-        return thread_stack_visit(&roots->reader, &stack, add_word, roots);
+        return add_words(roots, &stack);
     return thread->state && add_running_thread(roots, thread->state, &stack);
 }
 
@@ -144,19 +150,6 @@ static void add_static(void *walk, enum root_kind kind, uintptr_t object, const 
     walk_add_root(walk, kind, object, name);
 }
 
-static void link_loaders(const struct clr *clr, struct dump_types *types, struct walk *walk)
-{
-    struct loader_finder finder = {.clr = clr};
-    for (uint32_t number = 1, limit = class_table_limit(walk->classes); number < limit; number++) {
-        uintptr_t class = walk->classes->keys[number];
-        const struct method_table *record = dump_types_prove(types, class);
-        uintptr_t loader =
-            record && clr_class_is_collectible(clr, record) ? clr_loader_object(&finder, class) : 0;
-        if (loader)
-            walk_add_link(walk, SLOT_LOADER, number, loader);
-    }
-}
-
 bool dump_roots_add(const struct dump_runtime *runtime, struct dump_types *types, struct walk *walk,
                     struct losses *losses)
 {
@@ -164,9 +157,10 @@ bool dump_roots_add(const struct dump_runtime *runtime, struct dump_types *types
     struct rationed_memory memory = {
         {read_rationed, view_rationed, runtime->clr->layout}, runtime->process, &left};
     struct thread_roots threads = {
-        .process = runtime->process, .walk = walk, .reader.clr = &memory.clr};
+        .process = runtime->process, .walk = walk, .reader.clr = &memory.clr,
+        .loaders = {types, walk, .finder.clr = &memory.clr, .code.runtime = runtime}};
     dump_types_visit_statics(types, add_static, walk);
-    link_loaders(&memory.clr, types, walk);
+    loader_roots_link_classes(&threads.loaders);
     if (!clr_knows(&runtime->layout, PART_ROOTS))
         return false;
     /* Each kind has a ration of its own, so that damage to one costs no other. */
