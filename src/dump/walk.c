@@ -4,6 +4,7 @@
 
 #include "agent/coreclr/snapshot/object_writer.h"
 #include "base/console.h"
+#include "clr/types.h"
 #include "record/signals.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -53,14 +54,15 @@ static void prepare_for_writing(struct walker *walker, struct met_class *met)
     }
 }
 
-/* The runtime has one such class. */
+/* The runtime has one such class, which unlike any other has no shared part. */
 static bool meet_free_space(struct walker *walker, uintptr_t address)
 {
     struct met_class *met = &walker->classes[0];
     const struct clr *clr = &walker->heap->process->clr;
     struct method_table record;
     if (!met->base_size && clr_read(clr, address, &record, sizeof record) &&
-        class_is_free_space(&record) && clr_is_object_class(clr, address))
+        class_is_free_space(&record) && record.base_size == MIN_OBJECT_SIZE &&
+        !clr_class_shared_part(clr, address))
         *met = (struct met_class){
             .class.address = address, .base_size = record.base_size, .element_size = 1};
     return met->class.address == address;
@@ -73,7 +75,7 @@ static __attribute__((noinline)) struct met_class *meet_class(struct walker *wal
     uint32_t number = 0;
     if (!meet_free_space(walker, address)) {
         const struct method_table *record = dump_types_prove(walker->heap->types, address);
-        if (!record || object_stride(record->base_size) < MIN_OBJECT_SIZE)
+        if (!record)
             return NULL;
         number = class_table_number(walk->classes, address);
         if (!number) {
