@@ -35,6 +35,7 @@ heapdb_SOURCES = $(command_sources) \
 	src/cli/class_choice.c src/cli/class_choice.h \
 	src/cli/command.h \
 	src/cli/commands.c src/cli/commands.h \
+	src/cli/incomplete.c src/cli/incomplete.h \
 	src/cli/line_editor.c src/cli/line_editor.h \
 	src/cli/main.c \
 	src/cli/manual.c src/cli/manual.h \

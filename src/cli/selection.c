@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/units.h"
+#include "cli/incomplete.h"
 #include "cli/unnamed_classes.h"
 #include "store/query.h"
 
@@ -89,6 +90,9 @@ bool select_open(struct input *input, enum snapshot_need need, struct store **st
     bool uses_objects = need == NEED_FULL || need == NEED_CENSUS_OR_MORE;
     if (!input_open(input, uses_objects ? DUMP_FULL : DUMP_CENSUS, store, error))
         return false;
+    /* Reading another tool's file has shown its note. */
+    if (input->kind == FILE_RECORDING)
+        warn_of_incomplete_snapshots(*store);
     warn_of_unnamed_classes(*store);
     return true;
 }

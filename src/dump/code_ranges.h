@@ -17,7 +17,7 @@ struct code_ranges {
 /* Both give 0 for a stub and for what cannot be read. The caller must still prove the result to be
  * a method. */
 uintptr_t code_ranges_method_starting_at(struct code_ranges *ranges, uintptr_t address);
-/* On .NET 10 and later, for code that has run. */
+/* For code that has run. */
 uintptr_t code_ranges_method_around(struct code_ranges *ranges, uintptr_t address);
 
 #endif
