@@ -4,7 +4,7 @@
 
 #include "clr/types.h"
 
-enum { WORD = sizeof(uintptr_t), SEARCHED_MODULE_SIZE = 1024, SEARCHED_LOADER_SIZE = 1024 };
+enum { WORD = sizeof(uintptr_t), SEARCHED_MODULE_SIZE = 1024, SEARCHED_LOADER_SIZE = 2048 };
 enum { LOADER_REFERENCE_COUNT = 3 };
 
 static uintptr_t find_loader_module(const struct clr *clr, uintptr_t class)

@@ -133,9 +133,12 @@ static void visit_fields(const struct metadata *metadata, uint32_t type, field_v
     const struct metadata_tables *tables = tables_of(metadata);
     struct row_run run = tables_run(tables, COLUMN_TYPE_FIRST_FIELD, TOKEN_ROW(type));
     bool is_listed = tables->shapes[TABLE_FIELD_PTR].row_count;
-    for (uint32_t row = run.first; row < run.end; row++)
-        visit(context,
-              is_listed ? tables_token(tables, COLUMN_LISTED_FIELD, row) : TOKEN_FIELD | row);
+    for (uint32_t row = run.first; row < run.end; row++) {
+        uint32_t field =
+            is_listed ? tables_token(tables, COLUMN_LISTED_FIELD, row) : TOKEN_FIELD | row;
+        if (field)
+            visit(context, field);
+    }
 }
 
 static bool has_attribute(const struct metadata *metadata, uint32_t token, const char *attribute)

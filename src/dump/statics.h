@@ -5,7 +5,7 @@
 #include "agent/coreclr/types/static_list.h"
 #include "dump/types.h"
 
-/* It reorders the list, and may set its note. */
+/* It reads through `clr`, reorders the list, and may set its note. */
 void dump_statics_visit(const struct dump_runtime *runtime, const struct clr *clr,
                         struct static_list *list, dump_static_visitor *visit, void *context);
 

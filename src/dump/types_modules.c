@@ -12,6 +12,7 @@ struct entry {
     struct module_record record;
     bool has_sought_metadata, has_metadata, is_noted;
     struct image_metadata metadata;
+    uint8_t *emitted; /* or NULL */
 };
 
 /* --- Metadata --- */
@@ -20,7 +21,8 @@ static bool read_unknown(const struct metadata *metadata, uint32_t token,
                          struct metadata_item *item, struct text *name)
 {
     (void)metadata, (void)item;
-    if (TOKEN_KIND(token) != TOKEN_TYPE_DEFINITION)
+    /* The first type has no objects, and a search by name ends where one is missing. */
+    if (TOKEN_KIND(token) != TOKEN_TYPE_DEFINITION || TOKEN_ROW(token) == 1)
         return false;
     char chars[32];
     snprintf(chars, sizeof chars, "<unknown type 0x%x>", token);
@@ -44,23 +46,36 @@ static bool has_no_attribute(const struct metadata *metadata, uint32_t token, co
 static const struct metadata stand_in = {
     .read = read_unknown, .visit_fields = visit_no_fields, .has_attribute = has_no_attribute};
 
-static bool open_metadata(const struct clr *clr, struct entry *entry)
+/* A process that runs again frees it with the next class that it emits, so it is copied. */
+static const uint8_t *copy_emitted(struct dump_modules *modules, struct entry *entry, uint32_t *size)
 {
+    enum { MOST_EMITTED_BYTES = 64 << 20 };
+    const uint8_t *bytes = module_find_emitted_metadata(modules->reader.clr, entry->module.id, size);
+    if (!bytes || *size > MOST_EMITTED_BYTES - modules->emitted_size ||
+        !(entry->emitted = malloc(*size)))
+        return NULL;
+    modules->emitted_size += *size;
+    return memcpy(entry->emitted, bytes, *size);
+}
+
+static bool open_metadata(struct dump_modules *modules, struct entry *entry)
+{
+    const struct clr *clr = modules->reader.clr;
     const struct module_image *images = entry->record.images;
     const uint8_t *bytes = NULL;
     uint32_t size = 0;
     if (entry->record.is_dynamic)
-        bytes = module_find_emitted_metadata(clr, entry->module.id, &size);
+        bytes = copy_emitted(modules, entry, &size);
     for (size_t i = 0; !bytes && i < sizeof entry->record.images / sizeof *images; i++)
         if (images[i].start)
             bytes = image_find_metadata(clr, images[i].start, images[i].is_flat, &size);
     return bytes && image_metadata_open_any(&entry->metadata, bytes, size);
 }
 
-static bool has_metadata(const struct dump_modules *modules, struct entry *entry)
+static bool has_metadata(struct dump_modules *modules, struct entry *entry)
 {
     if (!entry->has_sought_metadata)
-        entry->has_metadata = open_metadata(modules->reader.clr, entry);
+        entry->has_metadata = open_metadata(modules, entry);
     entry->has_sought_metadata = true;
     return entry->has_metadata;
 }
@@ -68,7 +83,7 @@ static bool has_metadata(const struct dump_modules *modules, struct entry *entry
 /* --- The set --- */
 
 /* As the agent names one that has no file of its own. */
-static void name_by_assembly(const struct dump_modules *modules, struct entry *entry,
+static void name_by_assembly(struct dump_modules *modules, struct entry *entry,
                              struct text *name)
 {
     if (has_metadata(modules, entry)) {
@@ -104,6 +119,13 @@ static bool describe(struct dump_modules *modules, uintptr_t id, struct entry *e
     return true;
 }
 
+static void free_entry(struct entry *entry)
+{
+    if (entry)
+        free(entry->emitted);
+    free(entry);
+}
+
 static struct entry *entry_at(const struct dump_modules *modules, size_t index)
 {
     return (struct entry *)(uintptr_t)modules->by_id.entries[index].value;
@@ -120,7 +142,7 @@ static struct entry *find_or_add(struct dump_modules *modules, uintptr_t id)
     struct entry *entry = calloc(1, sizeof *entry);
     if (!entry || !describe(modules, id, entry) ||
         !(known = map_insert(&modules->by_id, &id, sizeof id, &ignored))) {
-        free(entry);
+        free_entry(entry);
         return NULL;
     }
     *known = (int64_t)(uintptr_t)entry;
@@ -145,7 +167,7 @@ void dump_modules_open(struct dump_modules *modules, const struct dump_runtime *
 void dump_modules_close(struct dump_modules *modules)
 {
     for (size_t i = 0; i < modules->by_id.count; i++)
-        free(entry_at(modules, i));
+        free_entry(entry_at(modules, i));
     map_free(&modules->by_id);
     map_free(&modules->name_counts);
 }

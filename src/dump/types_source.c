@@ -33,6 +33,12 @@ static struct proved_class *prove(struct type_source *source, uintptr_t class)
     return proved;
 }
 
+/* Those of an array of a type parameter have no size. */
+static bool has_elements(const struct proved_class *class)
+{
+    return class->table->flags & HAS_ELEMENTS;
+}
+
 static bool fail(struct type_source *source)
 {
     own(source)->has_met_damage = true;
@@ -71,7 +77,7 @@ static bool read_class(struct type_source *source, uintptr_t class, struct class
     struct proved_class *proved = prove(source, class);
     uintptr_t element;
     if (!proved || proved->is_continuation ||
-        (class_element_size(proved->table) && clr_class_read_array(clr, class, &element)))
+        (has_elements(proved) && clr_class_read_array(clr, class, &element)))
         return false;
     if (!clr_class_read_arguments(clr, class, info->arguments, MAX_TYPE_ARGUMENTS,
                                   &info->argument_count))
@@ -92,7 +98,7 @@ static bool read_class(struct type_source *source, uintptr_t class, struct class
 static uint32_t read_array(struct type_source *source, uintptr_t class, uintptr_t *element)
 {
     const struct proved_class *proved = prove(source, class);
-    return proved && class_element_size(proved->table)
+    return proved && has_elements(proved)
                ? clr_class_read_array(clr_of(source), class, element)
                : 0;
 }
@@ -108,7 +114,7 @@ static bool read_fields(struct type_source *source, uintptr_t class, struct fiel
     const struct clr *clr = clr_of(source);
     const struct proved_class *proved = prove(source, class);
     struct class_fields fields;
-    if (!proved || proved->is_continuation || class_element_size(proved->table))
+    if (!proved || proved->is_continuation || has_elements(proved))
         return false;
     if (!clr_class_find_fields(clr, class, &fields))
         return fail(source);

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from coreclr import FILE, MEDDLER, UNKNOWN_RUNTIME, census, collect
+from dumps import createdump
 from harness import PATIENCE
 from profiling import attach, stop
 from runtimes import SOURCE, compile_sample, program, runtime_environment
@@ -208,6 +209,17 @@ def test_statics_that_hot_reload_added_are_found_or_noted(heapdb, target, edits,
         collect(heapdb, process, "--full")
         assert "hot reload added to a generic class" in note(heapdb, 2)
     assert process.finish() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", SINCE_8)
+def test_a_dump_says_that_it_does_not_name_what_hot_reload_added(heapdb, target, edits, runtime):
+    environment = {"DOTNET_MODIFIABLE_ASSEMBLIES": "debug"}
+    process = target(runtime, PROGRAMS / "Reloading.cs", args=[edits], env=environment)
+    assert process.ask("1") == "applied"
+    heapdb("import", createdump(process, heapdb.folder / "dump"), "-o", FILE)
+    assert "that hot reload added have no names" in note(heapdb)
+    assert ("Loaded.Old",) in pairs(heapdb, "select name from roots")
 
 
 def test_on_an_unknown_version_shared_code_is_named_through_the_api_alone(heapdb, spawn, target):

@@ -93,7 +93,7 @@ static void read_metadata(struct trial *trial, const uint8_t *bytes, size_t size
     static const uint32_t kinds[] = {TOKEN_TYPE_REFERENCE, TOKEN_TYPE_DEFINITION, TOKEN_FIELD,
                                      TOKEN_METHOD};
     const struct metadata *metadata = &trial->image.metadata;
-    if (!bytes || !image_metadata_open(&trial->image, bytes, size))
+    if (!bytes || !image_metadata_open_any(&trial->image, bytes, size))
         return;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         uint32_t count = trial->image.tables.shapes[kinds[i] >> 24].row_count;
