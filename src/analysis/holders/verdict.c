@@ -13,9 +13,10 @@
 
 enum {
     MAX_MENTIONS = 4,
-    FEW_ITEMS = 10,   /* as many requests can be in flight by chance */
-    MANY_ITEMS = 100, /* the framework's pools and caches warm up by fewer... */
-    POOL_RATIO = 16,  /* ...and by less than this many times the least growth */
+    FEW_ITEMS = 10,         /* as many requests can be in flight by chance */
+    MANY_ITEMS = 100,       /* the framework's pools and caches warm up by fewer... */
+    POOL_RATIO = 16,        /* ...and by less than this many times the least growth */
+    BUFFER_POOL_RATIO = 32, /* or this many, as a hundred of Kestrel's buffers take 410 KiB */
     SIDE_EFFECT_RATIO = 10,
     LONG_SERIES = 6, /* so many figures do not all rise by chance */
 };
@@ -102,9 +103,11 @@ static enum leak_finding judge_growing(const struct judge *judge, uint32_t holde
     if (!is_users && !cargo_is_users(growth, cargo) && cargo.more_items < MANY_ITEMS && !is_large)
         return FINDING_SMALL;
     /* The framework's pools grow with each new peak of the load, by much at a time. */
+    bool may_be_one_peak =
+        cargo.more_items < MANY_ITEMS &&
+        (growth->snapshot_count == 3 || gain / BUFFER_POOL_RATIO < judge->min_growth);
     if (is_frameworks_alone(judge, holder) &&
-        (!rises_often(bytes, growth->snapshot_count) ||
-         (cargo.more_items < MANY_ITEMS && growth->snapshot_count == 3)))
+        (!rises_often(bytes, growth->snapshot_count) || may_be_one_peak))
         return FINDING_SMALL;
     if (is_steady)
         return FINDING_LEAK;
