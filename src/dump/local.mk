@@ -39,11 +39,12 @@ core_sources += $(type_sources) src/agent/digest.c \
 
 # Damages copies of a small real dump: make fuzz-dump DUMP=core_20260101_120000
 .PHONY: fuzz-dump
-fuzz-dump: libcore.la
-	test -f '$(DUMP)' || { echo 'name a small dump with DUMP=FILE' >&2; exit 2; }
-	$(MKDIR_P) fuzz
-	$(CC) -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all $(DEFS) $(AM_CPPFLAGS) \
-		-o fuzz/dump $(addprefix $(top_srcdir)/,tests/fuzz/dump.c \
-			$(sort $(filter src/agent/%.c src/clr/%.c src/dump/%.c,$(core_sources)))) \
-		.libs/libcore.a $(CORE_LIBS) -lm
-	fuzz/dump '$(DUMP)' 1000000000 $(or $(FUZZ_SECONDS),60)
+dump_fuzz_cc = $(CC) -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+dump_fuzz_sanitized = $(patsubst %.c,fuzz/sanitized/%.o,tests/fuzz/dump.c \
+	$(sort $(filter src/agent/%.c src/clr/%.c src/dump/%.c,$(core_sources))))
+fuzz/sanitized/%.o: $(top_srcdir)/%.c libcore.la
+	$(MKDIR_P) $(@D)
+	$(dump_fuzz_cc) $(DEFS) $(AM_CPPFLAGS) -c -o $@ $<
+fuzz-dump: $(dump_fuzz_sanitized)
+	$(dump_fuzz_cc) -o fuzz/dump $(dump_fuzz_sanitized) .libs/libcore.a $(CORE_LIBS) -lm
+	fuzz/dump '$(or $(DUMP),$(error name a small dump with DUMP=FILE))' 1000000000 $(or $(FUZZ_SECONDS),60)
