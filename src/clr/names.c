@@ -77,9 +77,11 @@ static void try_field(void *search, uint32_t field)
 
 uint32_t names_find_type(const struct metadata *metadata, const char *name)
 {
+    /* Far more than the core library has. What stands in for lost metadata answers for any row. */
+    enum { MOST_ROWS = 1 << 14 };
     struct search search = {.metadata = metadata, .name = name};
     uint32_t token = TOKEN_TYPE_DEFINITION | 1;
-    while (!search.found && try_item(&search, token))
+    while (!search.found && TOKEN_ROW(token) < MOST_ROWS && try_item(&search, token))
         token++;
     return search.found;
 }

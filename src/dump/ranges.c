@@ -40,14 +40,12 @@ void dump_ranges_list(const struct dump_runtime *runtime, struct object_ranges *
     const struct clr *clr = runtime->clr;
     bool is_listed = clr_regions_salvage(clr, ranges->items, ranges->capacity, &ranges->count);
     losses->is_moving = clr_member(clr, 0, CLR_GC_CHANGES_UNDER_WAY) != 0;
-    ranges->unused_bytes = 0;
-    ranges->has_faults = false;
-    /* A collection begins by closing the current regions and the threads' contexts. */
-    if (!losses->is_moving) {
-        clr_object_ranges_begin(clr, ranges);
-        for (size_t i = 0; i < runtime->thread_count; i++)
-            clr_object_ranges_add_thread(clr, runtime->threads[i].address, ranges);
-    }
+    clr_object_ranges_begin(clr, ranges);
+    /* A collection has closed the threads' contexts, and will choose new current regions. */
+    if (losses->is_moving)
+        ranges->has_faults = false;
+    for (size_t i = 0; i < runtime->thread_count && !losses->is_moving; i++)
+        clr_object_ranges_add_thread(clr, runtime->threads[i].address, ranges);
     leave_out_implausible(ranges);
     clr_object_ranges_end(ranges);
     losses->lacks_regions = !is_listed || ranges->has_faults;

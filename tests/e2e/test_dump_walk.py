@@ -174,6 +174,7 @@ def test_a_dump_inside_a_collection_is_exact_or_says_that_it_is_not(heapdb, targ
     for _ in range(60):
         snapshot = import_dump(heapdb, createdump(process, heapdb.folder / "core"))
         note = snapshot["note"] or ""
+        print(count_of(heapdb, "BigHeap.Node"), note)
         if not note.startswith("incomplete: "):
             assert count_of(heapdb, "BigHeap.Node") == nodes
             assert snapshot["has_all_roots"] == 1

@@ -24,7 +24,8 @@
 #include "store/recording.h"
 #include "store/verify.h"
 
-enum { WORD = 8, CALLER_DEPTH = 5, SITE_SPANS = 64, MAX_DAMAGES = 32, TRIAL_SECONDS = 30 };
+enum { WORD = 8, OWN_FRAMES = 5, CALLER_DEPTH = 4 };
+enum { SITE_SPANS = 64, MAX_DAMAGES = 32, TRIAL_SECONDS = 30 };
 enum verdict { WHOLE = 10, INCOMPLETE, REFUSED, WRONG };
 
 struct span_read {
@@ -64,12 +65,17 @@ static uint64_t random_below(uint64_t limit)
 
 /* --- What is read --- */
 
-static __attribute__((noinline)) void note_span(struct span_read span)
+/* A place is known by `reader`, a return address, and those of its callers. */
+static void note_span(struct span_read span, const void *reader)
 {
-    void *callers[CALLER_DEPTH] = {0};
+    void *frames[OWN_FRAMES + CALLER_DEPTH] = {0};
     struct error error;
-    backtrace(callers, CALLER_DEPTH);
-    int64_t *number = map_insert(&fuzz.numbers, (void *)callers, sizeof callers, &error);
+    size_t first = 0;
+    backtrace(frames, COUNT_OF(frames));
+    while (first < OWN_FRAMES && frames[first] != reader)
+        first++;
+    int64_t *number =
+        map_insert(&fuzz.numbers, (void *)(frames + first), CALLER_DEPTH * sizeof *frames, &error);
     require(number && array_reserve(&fuzz.sites, &fuzz.site_capacity, fuzz.site_count + 1, &error),
             &error);
     if (!*number)
@@ -81,21 +87,21 @@ static __attribute__((noinline)) void note_span(struct span_read span)
         site->spans[place] = span;
 }
 
-static void note_address(const struct clr *clr, uintptr_t address, size_t size)
+static void note_address(const struct clr *clr, uintptr_t address, size_t size, const void *reader)
 {
     const struct core *core = (const struct core *)clr;
     size_t index = dump_mapping_index(&core->process, address);
     size_t offset = (uintptr_t)core->contents[index] + (address - core->mappings[index].start) -
                     (uintptr_t)core->bytes;
     if (size && offset < core->size && size <= core->size - offset)
-        note_span((struct span_read){offset, size});
+        note_span((struct span_read){offset, size}, reader);
 }
 
 static bool read_and_note(const struct clr *clr, uintptr_t address, void *bytes, size_t size)
 {
     bool is_read = fuzz.real.read(clr, address, bytes, size);
     if (is_read && size)
-        note_address(clr, address, size);
+        note_address(clr, address, size, __builtin_return_address(0));
     return is_read;
 }
 
@@ -103,7 +109,7 @@ static const void *view_and_note(const struct clr *clr, uintptr_t address, size_
 {
     const void *view = fuzz.real.view(clr, address, size);
     if (view)
-        note_address(clr, address, size);
+        note_address(clr, address, size, __builtin_return_address(0));
     return view;
 }
 
@@ -116,7 +122,7 @@ static void note_reads(const struct core_source *source)
     process->clr.read = read_and_note;
     process->clr.view = view_and_note;
     /* The ELF header, and the table of segments after it. */
-    note_span((struct span_read){0, (size_t)getpagesize()});
+    note_span((struct span_read){0, (size_t)getpagesize()}, NULL);
 
     struct output output = {0};
     struct dump_runtime runtime = {0};
