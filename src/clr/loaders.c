@@ -1,5 +1,5 @@
-/* A class leads to its loader's module, that to the native loader, and a handle there to the managed
- * one. That has a scout, whose only field is the native loader's address. */
+/* A class leads to its loader's module, that to the native loader, and a handle there to the
+ * managed one. That has a scout, whose only field is the native loader's address. */
 #include "clr/loaders.h"
 
 #include "clr/types.h"
@@ -47,7 +47,8 @@ uintptr_t clr_loader_object(struct loader_finder *finder, uintptr_t class)
         return 0;
     finder->searched_module = module;
     struct clr_offsets loaders = clr_candidates(clr, CLR_MODULE_LOADER, SEARCHED_MODULE_SIZE);
-    struct clr_offsets handles = clr_candidates(clr, CLR_LOADER_OBJECT_HANDLE, SEARCHED_LOADER_SIZE);
+    struct clr_offsets handles =
+        clr_candidates(clr, CLR_LOADER_OBJECT_HANDLE, SEARCHED_LOADER_SIZE);
     for (size_t at = loaders.first; at < loaders.end; at += WORD) {
         uintptr_t loader = follow(clr, module, at);
         for (size_t handle = handles.first; may_be_address(loader) && handle < handles.end;

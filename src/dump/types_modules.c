@@ -47,10 +47,12 @@ static const struct metadata stand_in = {
     .read = read_unknown, .visit_fields = visit_no_fields, .has_attribute = has_no_attribute};
 
 /* A process that runs again frees it with the next class that it emits, so it is copied. */
-static const uint8_t *copy_emitted(struct dump_modules *modules, struct entry *entry, uint32_t *size)
+static const uint8_t *copy_emitted(struct dump_modules *modules, struct entry *entry,
+                                   uint32_t *size)
 {
     enum { MOST_EMITTED_BYTES = 64 << 20 };
-    const uint8_t *bytes = module_find_emitted_metadata(modules->reader.clr, entry->module.id, size);
+    const uint8_t *bytes =
+        module_find_emitted_metadata(modules->reader.clr, entry->module.id, size);
     if (!bytes || *size > MOST_EMITTED_BYTES - modules->emitted_size ||
         !(entry->emitted = malloc(*size)))
         return NULL;
@@ -83,8 +85,7 @@ static bool has_metadata(struct dump_modules *modules, struct entry *entry)
 /* --- The set --- */
 
 /* As the agent names one that has no file of its own. */
-static void name_by_assembly(struct dump_modules *modules, struct entry *entry,
-                             struct text *name)
+static void name_by_assembly(struct dump_modules *modules, struct entry *entry, struct text *name)
 {
     if (has_metadata(modules, entry)) {
         text_cut(name, 0);

@@ -14,7 +14,7 @@ struct dump_modules {
     bool is_open, is_whole;
     struct map by_id;       /* in the order of loading */
     struct map name_counts; /* of the lasting ones */
-    size_t emitted_size; /* of the copies of emitted metadata */
+    size_t emitted_size;    /* of the copies of emitted metadata */
     size_t lacking_count;   /* how many were asked for metadata, and have none */
     const char *first_lacking;
     bool has_met_edit; /* a token was asked for that an image lacks */

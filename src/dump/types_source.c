@@ -98,9 +98,8 @@ static bool read_class(struct type_source *source, uintptr_t class, struct class
 static uint32_t read_array(struct type_source *source, uintptr_t class, uintptr_t *element)
 {
     const struct proved_class *proved = prove(source, class);
-    return proved && has_elements(proved)
-               ? clr_class_read_array(clr_of(source), class, element)
-               : 0;
+    return proved && has_elements(proved) ? clr_class_read_array(clr_of(source), class, element)
+                                          : 0;
 }
 
 static uint8_t read_composite(struct type_source *source, uintptr_t type, uintptr_t *target)

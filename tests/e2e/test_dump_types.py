@@ -86,9 +86,7 @@ def test_emitted_collectible_and_copied_modules(heapdb, target, runtime):
 
 
 @pytest.mark.parametrize("runtime", QUICK_RUNTIMES)
-@pytest.mark.parametrize(
-    "name", ["Deep", pytest.param("Spellings", marks=SLOW), "OneThreadStatic"]
-)
+@pytest.mark.parametrize("name", ["Deep", pytest.param("Spellings", marks=SLOW), "OneThreadStatic"])
 def test_other_programs(heapdb, target, runtime, name):
     found = assert_same_names(heapdb, target(runtime, f"programs/{name}.cs"))
     assert f"{name}.dll" in names(found["classes"], 1)
@@ -141,11 +139,15 @@ class Memory:
         self.bytes = bytearray(path.read_bytes())
         (table,) = struct.unpack_from("<Q", self.bytes, 32)
         (count,) = struct.unpack_from("<H", self.bytes, 56)
-        headers = [struct.unpack_from("<I4xQQ8xQ", self.bytes, table + 56 * i) for i in range(count)]
+        headers = [
+            struct.unpack_from("<I4xQQ8xQ", self.bytes, table + 56 * i) for i in range(count)
+        ]
         self.segments = [header[1:] for header in headers if header[0] == 1]
 
     def offset(self, address):
-        return next(at + address - start for at, start, size in self.segments if 0 <= address - start < size)
+        return next(
+            at + address - start for at, start, size in self.segments if 0 <= address - start < size
+        )
 
     def __getitem__(self, address):
         return struct.unpack_from("<Q", self.bytes, self.offset(address))[0]
@@ -186,7 +188,9 @@ def test_what_a_damaged_dump_cannot_name_is_counted_and_noted(heapdb, target):
     assert "the metadata of Awkward.dll could not" in memory.import_with(heapdb, own, b"none")
     assert count_objects(heapdb, DUMPED, "Awkward.%") == 0
     assert (marks,) in {
-        (row[3],) for row in read(heapdb, DUMPED)["classes"] if row[0].startswith("<unknown type 0x")
+        (row[3],)
+        for row in read(heapdb, DUMPED)["classes"]
+        if row[0].startswith("<unknown type 0x")
     }
     assert_all_counted("System.String", count_objects(heapdb, FILE, "System.String"))
     core = memory.bytes.rindex(b"BSJB\1\0\1\0", 0, memory.bytes.index(b"\0m_stateFlags\0"))
