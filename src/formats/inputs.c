@@ -85,11 +85,21 @@ static bool count_bytes(struct search *search, unsigned depth, int64_t size, str
     return true;
 }
 
+struct layer_name {
+    char text[2 * NAME_SIZE];
+};
+
+static struct layer_name name_of(const struct search *search, const struct layer *layer)
+{
+    struct layer_name name;
+    snprintf(name.text, sizeof name.text, "%s%s%.500s", layer->entry, *layer->entry ? " in " : "",
+             search->path);
+    return name;
+}
+
 static bool refuse(const struct search *search, const struct layer *layer, struct error *error)
 {
-    char name[NAME_SIZE + PATH_MAX];
-    snprintf(name, sizeof name, "%s%s%s", layer->entry, *layer->entry ? " in " : "", search->path);
-    return file_kind_refuse(layer->kind, name, error);
+    return file_kind_refuse(layer->kind, name_of(search, layer).text, error);
 }
 
 static void pass_over(struct search *search, const struct layer *layer)
@@ -235,7 +245,8 @@ static bool search_layer(struct search *search, const struct layer *layer, struc
     if (layer->wrapper == WRAPPER_NONE)
         return keep(search, layer, error);
     struct wrapper *wrapper;
-    if (!wrapper_open(layer->file, search->path, layer->wrapper, &wrapper, error))
+    struct layer_name name = name_of(search, layer);
+    if (!wrapper_open(layer->file, name.text, layer->wrapper, &wrapper, error))
         return false;
     bool ok = search_entries(search, layer, wrapper, error);
     wrapper_close(wrapper);

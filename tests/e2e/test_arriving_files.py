@@ -234,6 +234,8 @@ def test_a_changed_bit_in_a_gzip_file_is_noticed(heapdb):
             causes.append(heapdb.error("report", "bad.gz"))
     assert all("cannot unpack bad.gz" in cause for cause in causes)
     assert any("checksum is wrong" in cause for cause in causes)
+    shell(heapdb, "head -c 9000 2.gcdump.gz >cut.gz; zip -q outer.zip cut.gz")
+    assert "cannot unpack cut.gz in outer.zip" in heapdb.error("report", "outer.zip")
 
 
 def test_what_is_unpacked_is_limited(heapdb):
