@@ -271,7 +271,7 @@ static bool choose(struct gathering *all, const struct series_filter *filter, st
 {
     if (all->count == 0)
         return error_set(error, "%s has no snapshot yet; take one with 'heapdb collect'",
-                         store_path(all->sources[0].store));
+                         all->sources ? store_path(all->sources[0].store) : "the input");
     sort_by_time(all);
     if ((filter->recording_id && !keep_recording(all, filter->recording_id, error)) ||
         (filter->pid && !keep_pid(all, filter->pid, error)) || !keep_range(all, filter, error) ||

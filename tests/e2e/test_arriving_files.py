@@ -89,7 +89,9 @@ def heapdb(tmp_path, originals):
 def test_each_wrapper_gives_what_is_in_it_with_no_other_program(heapdb, extension):
     for name in ("2.gcdump", "app.heapdb"):
         packed = pack(heapdb, name, extension)
-        assert heapdb.rows("report", packed, env={"PATH": "/nowhere"}) == heapdb.rows("report", name)
+        assert heapdb.rows("report", packed, env={"PATH": "/nowhere"}) == heapdb.rows(
+            "report", name
+        )
     assert heapdb("import", f"2.gcdump.{extension}").stdout.startswith("2.heapdb@1: ")
     whole = (heapdb.folder / packed).read_bytes()
     (heapdb.folder / "cut").write_bytes(whole[: len(whole) // 2])
@@ -175,7 +177,11 @@ def test_an_archive_as_people_make_it(heapdb, packer):
     assert class_counts(heapdb, "one.x@1")["Shop.Order"] == 1000
     assert heapdb("retained", "one.x").stderr == ""
 
-    shell(heapdb, f"gzip -c 10.gcdump >Größe/10.gcdump.gz; {packer} two.x Größe __MACOSX", LC_ALL="C.UTF-8")
+    shell(
+        heapdb,
+        f"gzip -c 10.gcdump >Größe/10.gcdump.gz; {packer} two.x Größe __MACOSX",
+        LC_ALL="C.UTF-8",
+    )
     for command in ("report", "list", "timeline"):
         line = heapdb.error(command, "two.x")
         assert "two.x holds 2 files to read: Größe/2.gcdump, Größe/10.gcdump.gz; name one" in line
@@ -187,19 +193,25 @@ def test_an_archive_as_people_make_it(heapdb, packer):
     heapdb("merge", "two.x", "-o", "merged.heapdb")
     assert orders(heapdb, "two.x.heapdb") == orders(heapdb, "merged.heapdb") == [1000, 2000]
     assert "one snapshot" in heapdb.error("import", "two.x", "--label", "a", status=2)
-    assert "is the input" in heapdb.error("export", "two.x@2.gcdump", "--to", "gcdump", "-o", "two.x", "--force")
+    assert "is the input" in heapdb.error(
+        "export", "two.x@2.gcdump", "--to", "gcdump", "-o", "two.x", "--force"
+    )
 
 
 def test_a_packed_dump_keeps_its_time(heapdb):
     os.utime(heapdb.folder / "2.gcdump", (1_500_000_000, 1_500_000_000))
     for extension in ("gz", "zip", "tar.gz"):
         packed = pack(heapdb, "2.gcdump", extension)
-        assert heapdb.value(packed, "SELECT started_unix_ns FROM recordings") == 1_500_000_000 * 10**9
+        assert (
+            heapdb.value(packed, "SELECT started_unix_ns FROM recordings") == 1_500_000_000 * 10**9
+        )
 
 
 def test_import_takes_a_recording_once_and_never_into_itself(heapdb):
     shell(heapdb, "tar -czf all.tgz app.heapdb 10.gcdump")
-    assert "all.heapdb: 1 new snapshot, from all.tgz@app.heapdb" in heapdb("import", "all.tgz").stdout
+    assert (
+        "all.heapdb: 1 new snapshot, from all.tgz@app.heapdb" in heapdb("import", "all.tgz").stdout
+    )
     assert "0 new snapshots" in heapdb("import", "app.heapdb", "-o", "all.heapdb").stdout
     assert orders(heapdb, "all.heapdb") == [2000, 1000]
     assert "is the output too" in heapdb.error("import", "app.heapdb")
@@ -207,7 +219,13 @@ def test_import_takes_a_recording_once_and_never_into_itself(heapdb):
 
 @pytest.mark.parametrize(
     ("name", "output"),
-    [("core.1234", "core.1234"), ("x.dmp.gz", "x"), ("x.tar.gz", "x"), ("a.b.DMP.ZIP", "a.b"), ("tmp.gz", "tmp")],
+    [
+        ("core.1234", "core.1234"),
+        ("x.dmp.gz", "x"),
+        ("x.tar.gz", "x"),
+        ("a.b.DMP.ZIP", "a.b"),
+        ("tmp.gz", "tmp"),
+    ],
 )
 def test_the_output_is_named_after_the_input(heapdb, name, output):
     shutil.copy(heapdb.folder / "2.gcdump", heapdb.folder / name)
@@ -224,13 +242,21 @@ def test_a_recording_of_format_1_and_one_that_was_still_being_written(heapdb):
 
 
 def test_a_changed_bit_in_a_gzip_file_is_noticed(heapdb):
-    shell(heapdb, "(head -c 5000 2.gcdump | gzip; tail -c +5001 2.gcdump | gzip; head -c 700 /dev/zero) >parts.gz")
+    shell(
+        heapdb,
+        """(head -c 5000 2.gcdump | gzip; tail -c +5001 2.gcdump | gzip) >parts.gz
+        head -c 700 /dev/zero >>parts.gz""",
+    )
     assert class_counts(heapdb, "parts.gz")["Shop.Order"] == 1000
     whole = (heapdb.folder / pack(heapdb, "2.gcdump", "gz")).read_bytes()
     causes = []
     for place in random.Random(1).sample(range(len(whole) // 2, len(whole)), 20):
-        (heapdb.folder / "bad.gz").write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
-        if subprocess.run(["gzip", "-tq", heapdb.folder / "bad.gz"], capture_output=True, check=False).returncode:
+        (heapdb.folder / "bad.gz").write_bytes(
+            whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :]
+        )
+        if subprocess.run(
+            ["gzip", "-tq", heapdb.folder / "bad.gz"], capture_output=True, check=False
+        ).returncode:
             causes.append(heapdb.error("report", "bad.gz"))
     assert all("cannot unpack bad.gz" in cause for cause in causes)
     assert any("checksum is wrong" in cause for cause in causes)
@@ -245,9 +271,14 @@ def test_what_is_unpacked_is_limited(heapdb):
         heapdb("list", packed, env={"HEAPDB_UNPACK_LIMIT": str(size)})
         line = heapdb.error("list", packed, env={"HEAPDB_UNPACK_LIMIT": str(size - 1)})
         assert "raise HEAPDB_UNPACK_LIMIT" in line
-    assert "holds more than 128 GiB" in shell(
-        heapdb, "cp 2.gcdump big; truncate -s 200G big; tar -cSf big.tar big; heapdb list big.tar", status=1
-    ).stderr
+    assert (
+        "holds more than 128 GiB"
+        in shell(
+            heapdb,
+            "cp 2.gcdump big; truncate -s 200G big; tar -cSf big.tar big; heapdb list big.tar",
+            status=1,
+        ).stderr
+    )
 
     name = "2.gcdump"
     for extension in ("xz", "tar.gz", "zip"):
@@ -261,7 +292,10 @@ def test_what_is_unpacked_is_limited(heapdb):
         for number in range(501):
             archive.writestr(str(number), (heapdb.folder / "2.gcdump").read_bytes()[:100])
     assert "more than 500 files" in heapdb.error("list", "many.zip")
-    assert "is encrypted" in shell(heapdb, "zip -qP a secret.zip 2.gcdump; heapdb list secret.zip", status=1).stderr
+    assert (
+        "is encrypted"
+        in shell(heapdb, "zip -qP a secret.zip 2.gcdump; heapdb list secret.zip", status=1).stderr
+    )
 
 
 def test_zeros_take_no_room_and_the_disk_is_never_filled(heapdb):
@@ -282,11 +316,15 @@ def test_zeros_take_no_room_and_the_disk_is_never_filled(heapdb):
 
     for file in ("zeros.zst", "zeros.tar", "once.tar.zst"):
         assert "Shop.Order" in on_a_small_disk(file).stdout
-    assert "has no room for the contents of full.zst" in on_a_small_disk("full.zst", status=1).stderr
+    assert (
+        "has no room for the contents of full.zst" in on_a_small_disk("full.zst", status=1).stderr
+    )
 
 
 def test_the_copy_is_private_and_has_no_name_to_leave_behind(heapdb):
-    with subprocess.Popen([HEAPDB, "report", "-"], stdin=subprocess.PIPE, env=heapdb.environment, umask=0) as reader:
+    with subprocess.Popen(
+        [HEAPDB, "report", "-"], stdin=subprocess.PIPE, env=heapdb.environment, umask=0
+    ) as reader:
         reader.stdin.write((heapdb.folder / "app.heapdb").read_bytes() + bytes(MIB))
         reader.stdin.flush()
 
@@ -302,7 +340,10 @@ def test_the_copy_is_private_and_has_no_name_to_leave_behind(heapdb):
 
 def test_the_name_of_an_entry_is_only_text(heapdb):
     names = ["../outside.gcdump", f"{heapdb.folder}/absolute.gcdump", "\x1b[2Jclear\n.gcdump"]
-    with tarfile.open(heapdb.folder / "odd.tar", "w") as archive, (heapdb.folder / "2.gcdump").open("rb") as dump:
+    with (
+        tarfile.open(heapdb.folder / "odd.tar", "w") as archive,
+        (heapdb.folder / "2.gcdump").open("rb") as dump,
+    ):
         for name in names:
             entry = archive.gettarinfo(fileobj=dump)
             entry.name = name
@@ -312,7 +353,10 @@ def test_the_name_of_an_entry_is_only_text(heapdb):
     assert "\x1b" not in heapdb.error("report", "odd.tar")
     assert "\x1b" not in heapdb("import", "odd.tar").stdout
     heapdb("html", "odd.tar")
-    assert {path.name for path in set(heapdb.folder.rglob("*")) - before} - {"cache"} == {"odd.heapdb", "odd.html"}
+    assert {path.name for path in set(heapdb.folder.rglob("*")) - before} - {"cache"} == {
+        "odd.heapdb",
+        "odd.html",
+    }
 
 
 def test_only_a_recording_gets_entries_in_the_cache(heapdb):
@@ -330,7 +374,9 @@ def test_what_cannot_be_read_is_named_with_the_way_on(heapdb, spawn):
     tracing = {"DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(folder / "trace")}
     traced = spawn(sample_command("dotnet", SAMPLE), {**runtime_environment("dotnet"), **tracing})
     _, *sample = sample_command("mono", SAMPLE)
-    logged = spawn([program("mono"), "--profile=log:output=log", *sample], runtime_environment("mono"))
+    logged = spawn(
+        [program("mono"), "--profile=log:output=log", *sample], runtime_environment("mono")
+    )
     for process in (traced, logged):
         process.popen.stdin.close()
         process.wait()
@@ -348,10 +394,18 @@ def test_what_cannot_be_read_is_named_with_the_way_on(heapdb, spawn):
         ("program", "is a program", "core file"),
         ("empty.gcdump", "is empty", "again"),
     ]:
-        for words in (["report", name], ["import", name], ["merge", pack(heapdb, name, "gz"), "-o", "a.heapdb"]):
+        for words in (
+            ["report", name],
+            ["import", name],
+            ["merge", pack(heapdb, name, "gz"), "-o", "a.heapdb"],
+        ):
             line = heapdb.error(*words)
             assert what in line and way_on in line
-    shell(heapdb, "zip -q a.zip notes windows program; zip -q b.zip notes program; zip -q c.zip windows 2.gcdump")
+    shell(
+        heapdb,
+        """zip -q a.zip notes windows program; zip -q b.zip notes program
+        zip -q c.zip windows 2.gcdump""",
+    )
     assert "windows in a.zip is a Windows dump" in heapdb.error("report", "a.zip")
     assert "b.zip holds no heapdb file" in heapdb.error("report", "b.zip")
     assert "passed over: windows in c.zip" in heapdb("report", "c.zip").stderr
