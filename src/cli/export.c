@@ -65,7 +65,8 @@ static bool find_allocations(const char *operand, bool is_required, struct job *
 static bool select_input(const struct arguments *arguments, struct job *job, struct error *error)
 {
     const char *operand = arguments->operands[0], *id_or_label;
-    if (!select_file(operand, NEED_CENSUS_OR_MORE, &job->selected.store, &id_or_label, error))
+    enum snapshot_need need = job->wants_values ? NEED_CENSUS_OR_VALUES : NEED_CENSUS_OR_MORE;
+    if (!select_file(operand, need, &job->selected.store, &id_or_label, error))
         return false;
     struct store *store = job->selected.store;
     struct snapshot *snapshot = &job->selected.snapshot;

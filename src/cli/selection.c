@@ -87,8 +87,12 @@ bool select_whole_inputs(const char *operand, struct inputs *inputs, struct erro
 bool select_open(struct input *input, enum snapshot_need need, struct store **store,
                  struct error *error)
 {
-    bool uses_objects = need == NEED_FULL || need == NEED_CENSUS_OR_MORE;
-    if (!input_open(input, uses_objects ? DUMP_FULL : DUMP_CENSUS, store, error))
+    static const enum dump_depth depths[] = {[NEED_ANY] = DUMP_CENSUS,
+                                             [NEED_CENSUS] = DUMP_CENSUS,
+                                             [NEED_CENSUS_OR_MORE] = DUMP_FULL,
+                                             [NEED_FULL] = DUMP_FULL,
+                                             [NEED_CENSUS_OR_VALUES] = DUMP_VALUES};
+    if (!input_open(input, depths[need], store, error))
         return false;
     /* Reading another tool's file has shown its note. */
     if (input->kind == FILE_RECORDING)

@@ -12,6 +12,7 @@ enum snapshot_need {
     NEED_ANY, /* yet a bare FILE prefers a snapshot with live figures */
     /* A census will do, but the command tells more with objects, so a dump is read in full. */
     NEED_CENSUS_OR_MORE,
+    NEED_CENSUS_OR_VALUES, /* the same, and with the contents of its objects */
 };
 
 struct selected {
