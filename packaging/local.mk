@@ -32,7 +32,9 @@ musl-agents: $(musl_agents)
 
 # The command line for images that have no libraries at all.
 EXTRA_PROGRAMS += heapdb-static
-heapdb_static_SOURCES = packaging/static.c
+# Those of libcore.la's files that have USE_FIRST_VERSION are compiled again without it.
+heapdb_static_SOURCES = packaging/static.c src/agent/system.c src/agent/word_packer.c
+heapdb_static_CPPFLAGS = $(AM_CPPFLAGS) -DHEAPDB_STATIC
 heapdb_static_LDFLAGS = -all-static
 heapdb_static_LDADD = $(heapdb_OBJECTS) libcore.la $(static_editline_libs) \
 	$(call static_libs_of,libarchive)

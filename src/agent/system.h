@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 /* glibc 2.34 gave these new versions. Asking for the first ones lets an agent that is built on a
- * new system load into a process on an old one. */
-#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
+ * new system load into a process on an old one. A static program has no versions. */
+#if defined(__GLIBC__) && !defined(HEAPDB_STATIC) && (defined(__x86_64__) || defined(__aarch64__))
 #ifdef __x86_64__
 #define USE_FIRST_VERSION(name) __asm__(".symver " #name "," #name "@GLIBC_2.2.5")
 #else
