@@ -1,5 +1,6 @@
 /* Strings of one length and hash: all but one of them are waste. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/ranking.h"
 #include "analysis/waste_search.h"
@@ -68,7 +69,9 @@ bool waste_find_duplicate_strings(struct waste_search *search)
 {
     const struct heap *heap = search->heap;
     if (!heap->snapshot.has_strings) {
-        search->list->unknown = "string values are not stored; collect with --strings";
+        search->list->unknown = strcmp(heap->snapshot.method, "dump") == 0
+                                    ? "string values are not stored; import with --strings"
+                                    : "string values are not stored; collect with --strings";
         return true;
     }
     struct copies copies = {0};

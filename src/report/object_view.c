@@ -254,7 +254,8 @@ static bool introduce(const struct viewer *viewer)
             fprintf(out, "\" (%s in all)\n", counted(string.length, "character").text);
         } else if (!heap->snapshot.has_strings &&
                    strcmp(heap_class_of(heap, viewer->id), "System.String") == 0) {
-            fputs("  value       not stored; collect with --strings\n", out);
+            fprintf(out, "  value       not stored; %s with --strings\n",
+                    strcmp(heap->snapshot.method, "dump") == 0 ? "import" : "collect");
         }
         fputs("\nIts path:\n", out);
         path_print(out, &path, 2, viewer->options->is_full);

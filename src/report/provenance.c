@@ -139,6 +139,8 @@ struct provenance_text provenance_collection(const struct snapshot *snapshot)
 const char *provenance_garbage_cure(const struct provenance *provenance,
                                     const struct snapshot *snapshot)
 {
+    if (!snapshot->is_full && strcmp(snapshot->method, "dump") == 0)
+        return "--reachable tells it apart";
     /* A full snapshot that needs a cure shows that its runtime gives not all roots without a GC. */
     if (!snapshot->is_full && strcmp(provenance->flavor, "coreclr") == 0)
         return "'heapdb collect --full' tells it apart, and --gc clears it first";

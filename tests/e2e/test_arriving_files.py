@@ -8,10 +8,12 @@ import struct
 import subprocess
 import tarfile
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from dumps import createdump
 from exchange import SAMPLE, class_counts, gcdump
 from harness import HEAPDB, PATIENCE, Heapdb, Process, wait_until
 from recordings import Recording
@@ -410,3 +412,52 @@ def test_what_cannot_be_read_is_named_with_the_way_on(heapdb, spawn):
     assert "b.zip holds no heapdb file" in heapdb.error("report", "b.zip")
     assert "passed over: windows in c.zip" in heapdb("report", "c.zip").stderr
     assert [path.name for path in folder.glob("*.heapdb")] == ["app.heapdb"]
+
+
+def test_each_command_takes_from_a_packed_core_what_it_needs(heapdb, target):
+    process = target("dotnet", SAMPLE, env={"TMPDIR": "/tmp"})
+    createdump(process, heapdb.folder / "core.1")
+    assert process.ask("more") == "2000"
+    createdump(process, heapdb.folder / "core.2")
+    shell(heapdb, "tar --zstd -cf both.tar.zst core.1 core.2; lz4 -q -BD --rm core.2 x.dmp.lz4")
+
+    for dump in ("core.1", "core.1@1", "both.tar.zst@core.1@1"):
+        (row,) = heapdb.rows("report", dump, "--class", "Shop.Order")
+        assert row["live_count"] == 1000 and row.get("reachable_count") is None
+    assert "--reachable tells it apart" in heapdb("report", "core.1").stdout
+    assert " census " in shell(heapdb, "cat core.1 | heapdb list -").stdout
+    (row,) = heapdb.rows("report", "core.1", "--class", "Shop.Order", "--reachable")
+    assert row["reachable_count"] == 1000
+    for options in ([], ["--reachable"]):
+        result = heapdb("diff", "core.1@1", "x.dmp.lz4", "--class", "Shop.Order", *options)
+        assert "+1,000" in result.stdout
+        assert ("--reachable tells it apart" in result.stdout) == (not options)
+
+    for words in (
+        ["retained", "core.1@1"],
+        ["paths", "core.1@1", "--class", "Shop.Order"],
+        ["diff", "--retained", "core.1", "x.dmp.lz4@1"],
+        ["leaks", "both.tar.zst"],
+        ["html", "both.tar.zst", "-o", "-"],
+        ["export", "core.1@1", "--to", "folded"],
+    ):
+        assert ".Orders" in heapdb(*words).stdout
+    budget = heapdb("check", "both.tar.zst", "--max-count", "Shop.Order=1500", status=3)
+    assert "2,000" in budget.stdout
+    query = "SELECT address FROM objects WHERE class = 'System.String' LIMIT 1"
+    address = heapdb.value("core.1", query)
+    assert "import with --strings" in heapdb("show", "core.1@1", hex(address)).stdout
+    assert "import with --strings" in heapdb("inspect", "core.1@1").stdout
+    heapdb("async", "core.1@1")
+    for options in ([], ["--values"]):
+        heapdb("export", "core.1", "--to", "sqlite", "-o", "plain.db", "--force", *options)
+        with closing(sqlite3.connect(heapdb.folder / "plain.db")) as plain:
+            assert plain.execute("SELECT count(*) > 0 FROM strings").fetchone() == (bool(options),)
+    assert not list(heapdb.folder.glob("cache/heapdb/*"))
+
+    heapdb("import", "both.tar.zst")
+    heapdb("merge", "core.1", "x.dmp.lz4", "-o", "merged.heapdb")
+    for file in ("both.heapdb", "merged.heapdb"):
+        assert orders(heapdb, file) == [1000, 2000]
+        assert heapdb.value(file, "SELECT min(is_full) FROM snapshots")
+    shell(heapdb, "rm core.1 x.dmp.lz4 both.tar.zst")
