@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import sqlite3
 import struct
 import subprocess
@@ -20,6 +21,8 @@ from recordings import Recording
 from runtimes import missing, program, runtime_environment, sample_command
 
 MIB = 1 << 20
+# A runtime that is killed leaves its sockets in TMPDIR, which the tests want empty.
+ELSEWHERE = {**runtime_environment("dotnet"), "TMPDIR": "/tmp"}
 PACKERS = {
     "gz": "gzip -c $IN >$OUT",
     "zst": "zstd -q $IN -o $OUT",
@@ -415,7 +418,7 @@ def test_what_cannot_be_read_is_named_with_the_way_on(heapdb, spawn):
 
 
 def test_each_command_takes_from_a_packed_core_what_it_needs(heapdb, target):
-    process = target("dotnet", SAMPLE, env={"TMPDIR": "/tmp"})
+    process = target("dotnet", SAMPLE, env=ELSEWHERE)
     createdump(process, heapdb.folder / "core.1")
     assert process.ask("more") == "2000"
     createdump(process, heapdb.folder / "core.2")
@@ -446,7 +449,7 @@ def test_each_command_takes_from_a_packed_core_what_it_needs(heapdb, target):
     assert "2,000" in budget.stdout
     query = "SELECT address FROM objects WHERE class = 'System.String' LIMIT 1"
     address = heapdb.value("core.1", query)
-    assert "import with --strings" in heapdb("show", "core.1@1", hex(address)).stdout
+    assert "import with --strings" in heapdb("show", "core.1@1", address).stdout
     assert "import with --strings" in heapdb("inspect", "core.1@1").stdout
     heapdb("async", "core.1@1")
     for options in ([], ["--values"]):
@@ -461,3 +464,16 @@ def test_each_command_takes_from_a_packed_core_what_it_needs(heapdb, target):
         assert orders(heapdb, file) == [1000, 2000]
         assert heapdb.value(file, "SELECT min(is_full) FROM snapshots")
     shell(heapdb, "rm core.1 x.dmp.lz4 both.tar.zst")
+
+
+def test_allocations_with_no_snapshot_come_through_a_pipe(heapdb, spawn):
+    command = ["record", "--alloc=exact", "--interval", "1h", "-o", "short.heapdb", "--"]
+    recorder = spawn([HEAPDB, *command, *sample_command("dotnet", SAMPLE)], ELSEWHERE)
+    assert recorder.read_line() == "ready"
+    orders_made = "SELECT count(*) FROM allocations WHERE class = 'Shop.Order'"
+    wait_until(lambda: heapdb.value("short.heapdb", orders_made), "the allocations")
+    os.kill(heapdb.value("short.heapdb", "SELECT pid FROM recordings"), signal.SIGKILL)
+    recorder.wait()
+    assert heapdb.rows("list", "short.heapdb") == []
+    for words in ("html - -o -", "export - --to folded"):
+        assert "AddOrders" in shell(heapdb, f"gzip -c short.heapdb | heapdb {words}").stdout
