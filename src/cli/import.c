@@ -151,6 +151,9 @@ const struct command import_command = {
         "and with no .NET on this machine; and .gcdump files of dotnet-gcdump and\n"
         "PerfView, with their roots and sampling factors.\n"
         "\n"
+        "A DUMP may be compressed, or an archive (.zip, .tar.gz and the like), of which\n"
+        "all dumps and recordings are taken. - is stdin.\n"
+        "\n"
         "The other commands also take a dump directly. Importing saves reading it\n"
         "again each time, and puts several dumps in one file for SQL and html.",
     .examples = "# Make app.heapdb\n"
