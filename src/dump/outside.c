@@ -62,8 +62,8 @@ static bool find_runtime(struct visit *visit, struct error *error)
             !signals_sleep(5 * MILLISECOND, error))
             return false;
         dump_runtime_free(&visit->runtime);
-        outside_process_forget(&visit->source);
-        if (!outside_process_list_mappings(&visit->source, error))
+        outside_process_close(&visit->source);
+        if (!outside_process_open(&visit->source, visit->process->pid, error))
             return false;
     }
     return true;
@@ -165,9 +165,11 @@ static bool fail_at_limit(const struct visit *visit, struct error *error)
 static bool prepare(struct visit *visit, struct error *error)
 {
     visit->working_set_bytes = memory_resident(visit->process->pid);
-    return (visit->snapshot ? dump_snapshot_renew(visit->snapshot, error)
-                            : dump_snapshot_open(&visit->source.process, &visit->runtime,
-                                                 &visit->request, &visit->snapshot, error)) &&
+    outside_process_forget(&visit->source);
+    return outside_process_list_mappings(&visit->source, error) &&
+           (visit->snapshot || dump_snapshot_open(&visit->source.process, &visit->runtime,
+                                                  &visit->request, &visit->snapshot, error)) &&
+           dump_snapshot_prepare(visit->snapshot, error) &&
            await_collection_end(visit, error);
 }
 

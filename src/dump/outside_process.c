@@ -118,7 +118,7 @@ bool outside_process_list_mappings(struct outside_process *outside, struct error
     char *listing = proc_read(proc_path(outside->pid, "maps").text, NULL), *rest = listing;
     if (!listing)
         return errno == ENOMEM ? error_no_memory(error) : fail_as_gone(outside, error);
-    char **owner = outside->traced ? &outside->held_listing : &outside->listing;
+    char **owner = outside->first_listing ? &outside->listing : &outside->first_listing;
     free(*owner);
     *owner = listing;
     size_t count = outside->process.mapping_count = 0;
@@ -169,7 +169,7 @@ void outside_process_close(struct outside_process *outside)
         munmap(outside->pages, sizeof *outside->pages);
     if (outside->maps >= 0)
         close(outside->maps);
-    free(outside->held_listing);
+    free(outside->first_listing);
     free(outside->listing);
     free(outside->mappings);
 }

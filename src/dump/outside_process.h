@@ -13,8 +13,7 @@ struct outside_process {
     pid_t pid;
     int maps; /* stays with the program that the process ran when this was opened */
     char name[32];
-    /* The mappings' paths lie in these. The last one from before any stop stays, for the runtime. */
-    char *listing, *held_listing;
+    char *first_listing, *listing; /* the mappings' paths lie in these; the first lasts */
     struct dump_mapping *mappings;
     size_t mapping_capacity;
     struct kept_pages *pages;

@@ -154,14 +154,6 @@ bool dump_snapshot_open(struct dump_process *process, struct dump_runtime *runti
     return true;
 }
 
-bool dump_snapshot_renew(struct dump_snapshot *snapshot, struct error *error)
-{
-    if (!snapshot->attempt.is_used)
-        return true;
-    end_attempt(&snapshot->attempt);
-    return begin_attempt(snapshot, error);
-}
-
 void dump_snapshot_close(struct dump_snapshot *snapshot)
 {
     if (snapshot)
@@ -195,12 +187,36 @@ static bool prepare_full_walk(struct dump_snapshot *snapshot, struct error *erro
 {
     struct attempt *attempt = &snapshot->attempt;
     bool wants_values = snapshot->request.flags & TAKE_VALUES;
+    if (attempt->hook.context)
+        return true;
     if (!dump_calls_open(&attempt->hook, snapshot->runtime, attempt->types, &attempt->walk, error))
         return false;
     dump_types_load(attempt->types, wants_values, meet_loaded, attempt);
     naming_want_layouts(&attempt->naming);
     if (wants_values)
         naming_want_values(&attempt->naming);
+    return true;
+}
+
+static bool renew_attempt(struct dump_snapshot *snapshot, struct error *error)
+{
+    end_attempt(&snapshot->attempt);
+    return begin_attempt(snapshot, error);
+}
+
+/* Like the agent, it lists classes and statics while the process runs. But nothing here can hold
+ * back an unload, so where one may come they are listed in the pause. */
+bool dump_snapshot_prepare(struct dump_snapshot *snapshot, struct error *error)
+{
+    struct attempt *attempt = &snapshot->attempt;
+    if (attempt->is_used && !renew_attempt(snapshot, error))
+        return false;
+    if (snapshot->request.flags & TAKE_FULL && dump_types_are_lasting(attempt->types) &&
+        !prepare_full_walk(snapshot, error))
+        return false;
+    if (!dump_types_are_lasting(attempt->types) && !renew_attempt(snapshot, error))
+        return false;
+    attempt->is_used = true;
     return true;
 }
 
@@ -218,6 +234,8 @@ static bool read_heap(struct dump_snapshot *snapshot, struct error *error)
                              .losses = losses,
                              .is_live = snapshot->request.is_live,
                              .is_in_background_gc = !clr_gc_is_at_rest(runtime->clr)};
+    if (heap.is_live)
+        dump_types_refresh(attempt->types);
     dump_ranges_list(runtime, &ranges, losses);
     /* Some references would lead to where their targets are going to be. */
     if (losses->is_moving)
@@ -292,9 +310,6 @@ bool dump_snapshot_read(struct dump_snapshot *snapshot, int64_t deadline_ns,
     const char *name = snapshot->runtime->process->name, *flaw = "was collecting garbage";
     bool is_live = snapshot->request.is_live;
     if (!is_live || clr_gc_is_at_rest(snapshot->runtime->clr)) {
-        if (!dump_snapshot_renew(snapshot, error))
-            return false;
-        attempt->is_used = true;
         attempt->walk.stream.deadline_ns = (uint64_t)deadline_ns;
         if (!read_heap(snapshot, error) || !check_walk(snapshot, error))
             return false;

@@ -1,7 +1,8 @@
 /* From a process that stands still to a stored snapshot, by way of the agent's wire stream.
  *
  *     dump_snapshot_open      the process may still run
- *     dump_snapshot_read      it stands still; again after DUMP_TRY_AGAIN
+ *     dump_snapshot_prepare   if it does
+ *     dump_snapshot_read      it stands still; both again after DUMP_TRY_AGAIN
  *     dump_snapshot_store     it may run again, and is still read for names
  *     dump_snapshot_close */
 #ifndef HEAPDB_DUMP_SNAPSHOT_H
@@ -35,8 +36,8 @@ bool dump_snapshot_open(struct dump_process *process, struct dump_runtime *runti
 /* Takes NULL. */
 void dump_snapshot_close(struct dump_snapshot *snapshot);
 
-/* Makes room for another `dump_snapshot_read`, which else does that while the process waits. */
-bool dump_snapshot_renew(struct dump_snapshot *snapshot, struct error *error);
+/* For a live process, before each stop: does all that need not wait for it. */
+bool dump_snapshot_prepare(struct dump_snapshot *snapshot, struct error *error);
 
 /* Gives up at `deadline_ns` of `clock_now`, which may be NEVER. */
 bool dump_snapshot_read(struct dump_snapshot *snapshot, int64_t deadline_ns,

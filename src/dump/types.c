@@ -141,6 +141,19 @@ void dump_types_visit_statics(struct dump_types *types, dump_static_visitor *vis
     end_metering(types);
 }
 
+/* --- A live process --- */
+
+bool dump_types_are_lasting(struct dump_types *types)
+{
+    const struct dump_modules *modules = private_source_modules(&types->private);
+    return modules->is_whole && !dump_modules_have_collectible(modules) && !dump_types_note(types);
+}
+
+void dump_types_refresh(struct dump_types *types)
+{
+    dump_modules_refresh(private_source_modules(&types->private));
+}
+
 /* --- The note --- */
 
 static void add_clause(struct text *note, const char *clause)

@@ -165,6 +165,31 @@ void dump_modules_open(struct dump_modules *modules, const struct dump_runtime *
         modules->is_whole = false;
 }
 
+void dump_modules_refresh(struct dump_modules *modules)
+{
+    if (modules->is_open &&
+        !module_reader_visit(&modules->reader, MAX_MODULES, add_listed, modules))
+        modules->is_whole = false;
+    modules->emitted_size = 0;
+    for (size_t i = 0; i < modules->by_id.count; i++) {
+        struct entry *entry = entry_at(modules, i);
+        if (!entry->module.is_dynamic)
+            continue;
+        free(entry->emitted);
+        entry->emitted = NULL;
+        entry->has_sought_metadata = false;
+        has_metadata(modules, entry);
+    }
+}
+
+bool dump_modules_have_collectible(const struct dump_modules *modules)
+{
+    for (size_t i = 0; i < modules->by_id.count; i++)
+        if (entry_at(modules, i)->module.is_collectible)
+            return true;
+    return false;
+}
+
 void dump_modules_close(struct dump_modules *modules)
 {
     for (size_t i = 0; i < modules->by_id.count; i++)

@@ -22,6 +22,9 @@ struct dump_modules {
 
 /* Without `is_open`, no module can be read. Without `is_whole`, the list lacks some. */
 void dump_modules_open(struct dump_modules *modules, const struct dump_runtime *runtime);
+/* For a process that has run since: adds the new ones, and copies all emitted metadata anew. */
+void dump_modules_refresh(struct dump_modules *modules);
+bool dump_modules_have_collectible(const struct dump_modules *modules);
 void dump_modules_close(struct dump_modules *modules);
 
 /* As in type_source.h. Where the metadata lacks a type, another stands in that calls it

@@ -14,13 +14,17 @@ static const struct clr *clr_of(struct type_source *source)
     return own(source)->classes.clr;
 }
 
+struct dump_modules *private_source_modules(struct private_source *source)
+{
+    if (!source->has_sought_modules)
+        dump_modules_open(&source->modules, source->runtime);
+    source->has_sought_modules = true;
+    return &source->modules;
+}
+
 static struct dump_modules *modules_of(struct type_source *source)
 {
-    struct private_source *self = own(source);
-    if (!self->has_sought_modules)
-        dump_modules_open(&self->modules, self->runtime);
-    self->has_sought_modules = true;
-    return &self->modules;
+    return private_source_modules(own(source));
 }
 
 /* NULL for all classes where they cannot be named. */

@@ -16,6 +16,8 @@ struct private_source {
 
 /* It reads nothing yet. */
 void private_source_open(struct private_source *source, const struct dump_runtime *runtime);
+/* Listed when first asked for. */
+struct dump_modules *private_source_modules(struct private_source *source);
 void private_source_close(struct private_source *source);
 
 #endif

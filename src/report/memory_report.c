@@ -67,6 +67,8 @@ static bool refuse_without_parts(const struct memory_input *last, size_t count, 
         cause = "--every-gc does not measure them";
     else if (strcmp(snapshot->trigger, "import") == 0)
         cause = "an imported dump does not tell them";
+    else if (strcmp(snapshot->method, "ptrace") == 0)
+        cause = "--no-agent does not measure them";
     if (count == 1)
         snprintf(name, sizeof name, "@%" PRId64, snapshot->snapshot_id);
     return error_set(error,

@@ -95,7 +95,7 @@ def test_an_idle_process_gives_what_the_agent_finds(heapdb, target, runtime, gc_
 
 
 def test_a_process_without_diagnostics_is_told_the_way_and_read(heapdb, target):
-    process = target("dotnet", SAMPLE, env=CLOSED)
+    process = target("dotnet", SAMPLE, env={**CLOSED, "DOTNET_TieredCompilation": "0"})
     assert "collect --no-agent" in heapdb.error("collect", "-p", process.pid)
     (listed,) = (row for row in heapdb.rows("ps", "--all") if row["pid"] == process.pid)
     assert "--no-agent" in listed["obstacle"]
@@ -107,6 +107,9 @@ def test_a_process_without_diagnostics_is_told_the_way_and_read(heapdb, target):
     assert re.search(r"was paused for [\d.]+ .?s", said.stdout)
     assert {"build": "7", "runtime.flavor": "coreclr"}.items() <= metadata(heapdb, FILE).items()
     assert "static Recorded.head" in heapdb("paths", f"{FILE}@first", "--class", "Link").stdout
+
+    assert "--no-agent does not measure" in heapdb.error("memory", FILE)
+    assert column(heapdb, FILE, "thread_count") == [len(list(proc(process, "task").iterdir()))]
 
     process.popen.send_signal(signal.SIGSTOP)
     wait_until(lambda: thread_states(process) == {"T"}, "the stop")
