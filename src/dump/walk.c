@@ -239,17 +239,21 @@ static enum loss_cause explain_stop(struct walker *walker, uintptr_t address, ui
                                   : LOST_DAMAGED;
 }
 
+static bool is_allocated_in(const struct generation_range *range)
+{
+    return range->generation != 1 && range->generation != 2;
+}
+
 static void walk_range(struct walker *walker, const struct generation_range *range)
 {
     uint64_t *lost = walker->heap->losses->bytes;
     uintptr_t address = range->start, end = range->start + range->size;
     bool is_full = walker->walk->request.flags & TAKE_FULL;
-    bool is_allocated_in = range->generation != 1 && range->generation != 2;
     if (is_full)
         object_set_place(walker->walk, range->generation);
     while ((address = pass_view(walker, address, is_full ? PASS_WRITE : PASS_COUNT)) < end &&
            may_go_on(walker)) {
-        uintptr_t next = is_allocated_in ? skip_half_made(walker, address) : address;
+        uintptr_t next = is_allocated_in(range) ? skip_half_made(walker, address) : address;
         if (next == address) {
             lost[explain_stop(walker, address, end)] += end - address;
             return;
@@ -280,10 +284,16 @@ bool dump_walk_ranges(struct dump_walk *heap, const struct object_ranges *ranges
     walker->walk = walk;
     /* Until free space is met: no word is that, once its mark bits are cleared. */
     walker->classes[0].class.address = GC_MARK_BITS;
-    for (uint32_t i = 0; i < ranges->count && may_go_on(walker); i++) {
-        open_view(walker, &ranges->items[i]);
-        (heap->losses->is_moving ? count_if_untouched : walk_range)(walker, &ranges->items[i]);
-        walker->done_bytes += ranges->items[i].size;
+    /* A half-made object ends the walk of a live process, so the sooner it is met the better. */
+    for (int is_late = 0; is_late < 2; is_late++) {
+        for (uint32_t i = 0; i < ranges->count && may_go_on(walker); i++) {
+            const struct generation_range *range = &ranges->items[i];
+            if (is_late != (heap->is_live && !is_allocated_in(range)))
+                continue;
+            open_view(walker, range);
+            (heap->losses->is_moving ? count_if_untouched : walk_range)(walker, range);
+            walker->done_bytes += range->size;
+        }
     }
     if (heap->hook->end_walk)
         heap->hook->end_walk(heap->hook->context);

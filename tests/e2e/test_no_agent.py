@@ -208,6 +208,8 @@ def assert_exact(heapdb, count):
         == [(TOKENS, TOKENS * 24, NOTE)] * count
     )
     assert rows(heapdb, "SELECT class FROM classes WHERE class LIKE '%<unknown%'") == []
+    emitted = rows(heapdb, "SELECT class FROM classes WHERE module = 'Passing'")
+    assert emitted and all(re.fullmatch(r"Passing\.Guest\d+", name) for (name,) in emitted)
     for (snapshot,) in rows(heapdb, "SELECT snapshot_id FROM snapshots WHERE is_full"):
         ((beads, doubled, lost, shelved),) = rows(heapdb, RULES.format(snapshot))
         assert (beads, doubled, lost) == (BEADS, 0, 0) and shelved >= TOKENS - MOVERS
@@ -227,7 +229,8 @@ def assert_exact(heapdb, count):
     ],
 )
 def test_snapshots_of_a_busy_process_are_exact(heapdb, spawn, target, runtime, gc_mode, count):
-    process = target(runtime, BUSY, env={**CLOSED, **gc_mode})
+    # Where classes can be unloaded, they are listed during the pause, and else before it.
+    process = target(runtime, BUSY, args=[] if gc_mode else ["unloading"], env={**CLOSED, **gc_mode})
     chance = random.Random(1)
     for number in range(count):
         collect(heapdb, process, "--no-agent", *(["--full"] if number % 2 else []))

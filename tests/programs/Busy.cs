@@ -1,6 +1,7 @@
 // Never rests, and keeps to rules that only a snapshot of one instant can show:
 // there are 1,000 tokens, each in one slot or in the hands of one of two threads, and
 // 2,000 beads form a ring, although each is soon replaced.
+// It emits classes all the time; with the argument "unloading", into assemblies that soon go.
 using System;
 using System.Reflection;
 using System.Reflection.Emit;
@@ -92,10 +93,12 @@ internal static class Program
         Thread.Sleep(2);
     }
 
-    private static void LoadAndCollect()
+    private static ModuleBuilder NewModule(AssemblyBuilderAccess access) =>
+        AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Passing"), access).DefineDynamicModule("m");
+
+    private static void EmitAndCollect(ModuleBuilder module)
     {
-        AssemblyBuilder assembly = AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Passing"), AssemblyBuilderAccess.RunAndCollect);
-        passing = Activator.CreateInstance(assembly.DefineDynamicModule("m").DefineType("Passing.Guest").CreateType());
+        passing = Activator.CreateInstance(module.DefineType($"Passing.Guest{Rounds[^1]}").CreateType());
         GC.Collect(Random.Shared.Next(3), GCCollectionMode.Forced, blocking: Random.Shared.Next(2) == 0, compacting: Random.Shared.Next(2) == 0);
         Thread.Sleep(15);
     }
@@ -128,10 +131,14 @@ internal static class Program
         nothing = null;
     }
 
-    private static void Main()
+    private static void Main(string[] options)
     {
         Fill();
-        Action[] jobs = [() => MoveTokens(0), () => MoveTokens(1), ReplaceBeads, FollowNull, StartThread, LoadAndCollect];
+        ModuleBuilder lasting = options is ["unloading"] ? null : NewModule(AssemblyBuilderAccess.Run);
+        Action[] jobs = [
+            () => MoveTokens(0), () => MoveTokens(1), ReplaceBeads, FollowNull, StartThread,
+            () => EmitAndCollect(lasting ?? NewModule(AssemblyBuilderAccess.RunAndCollect)),
+        ];
         for (int i = 0; i < jobs.Length; i++)
         {
             int job = i;
