@@ -57,7 +57,8 @@ static bool check_target(const struct process *process, struct error *error)
 /* The process runs meanwhile, so a list may change under the search. */
 static bool find_runtime(struct visit *visit, struct error *error)
 {
-    for (int tries = 1; !dump_runtime_find(&visit->runtime, &visit->source.process, error); tries++) {
+    for (int tries = 1; !dump_runtime_find(&visit->runtime, &visit->source.process, error);
+         tries++) {
         if (!outside_process_check(&visit->source, error) || tries == MOST_SEARCHES ||
             !signals_sleep(5 * MILLISECOND, error))
             return false;
@@ -169,8 +170,7 @@ static bool prepare(struct visit *visit, struct error *error)
     return outside_process_list_mappings(&visit->source, error) &&
            (visit->snapshot || dump_snapshot_open(&visit->source.process, &visit->runtime,
                                                   &visit->request, &visit->snapshot, error)) &&
-           dump_snapshot_prepare(visit->snapshot, error) &&
-           await_collection_end(visit, error);
+           dump_snapshot_prepare(visit->snapshot, error) && await_collection_end(visit, error);
 }
 
 static bool try_once(struct visit *visit, struct error *error)
@@ -244,14 +244,18 @@ static bool take(struct visit *visit, const char *label, struct collected *colle
     if (!read_whole(visit, error))
         return false;
     struct dump_facts facts = {
-        .tags = {.trigger = "collect", .label = label, .note = "its memory by part is missing, as only the agent measures that", .stops_on_signal = true},
+        .tags = {.trigger = "collect",
+                 .label = label,
+                 .note = "its memory by part is missing, as only the agent measures that",
+                 .stops_on_signal = true},
         .time_ns = visit->stop_ns - output->origin_ns,
         .pause_ns = visit->pause_ns,
         .working_set_bytes = visit->working_set_bytes,
-.live_process = visit->process, .thread_count = (int64_t)visit->thread_count};
+        .live_process = visit->process,
+        .thread_count = (int64_t)visit->thread_count};
     bool ok = dump_snapshot_store(visit->snapshot, output, &facts, &collected->snapshot, error);
-    /* Names are read after the pause, and a process that is gone has given none. */
-    return outside_process_check(&visit->source, error) && ok;
+    /* Names are read after the pause, so the process has to live a little longer. */
+    return outside_process_check_reads(&visit->source, error) && ok;
 }
 
 bool outside_collect(const struct capture_options *options, const char *label,

@@ -20,11 +20,18 @@ enum { SMALL_PAGE = 4096, KEPT_PAGES = 1024 };
 struct kept_pages {
     uint8_t bytes[KEPT_PAGES][SMALL_PAGE];
     uintptr_t addresses[KEPT_PAGES]; /* 0 for none */
+    bool was_missed;                 /* a read failed, and the process was gone */
 };
 
 static bool may_read(const struct outside_process *outside)
 {
     return !outside->traced || (traced_is_held(outside->traced) && !signals_want_stop());
+}
+
+static bool is_there(const struct outside_process *outside)
+{
+    char first;
+    return pread(outside->maps, &first, 1, 0) == 1;
 }
 
 /* Returns how many bytes came before the first page that cannot be read. */
@@ -33,6 +40,8 @@ static size_t copy_in(const struct outside_process *outside, uintptr_t address, 
 {
     struct iovec here = {bytes, size}, there = {(void *)address, size};
     ssize_t got = may_read(outside) ? process_vm_readv(outside->pid, &here, 1, &there, 1, 0) : 0;
+    if (got < 0 && !outside->traced && !is_there(outside))
+        outside->pages->was_missed = true;
     return got > 0 ? (size_t)got : 0;
 }
 
@@ -91,8 +100,12 @@ static bool fail_as_gone(const struct outside_process *outside, struct error *er
 
 bool outside_process_check(const struct outside_process *outside, struct error *error)
 {
-    char first;
-    return pread(outside->maps, &first, 1, 0) == 1 || fail_as_gone(outside, error);
+    return is_there(outside) || fail_as_gone(outside, error);
+}
+
+bool outside_process_check_reads(const struct outside_process *outside, struct error *error)
+{
+    return !outside->pages->was_missed || fail_as_gone(outside, error);
 }
 
 /* "START-END rwxp OFFSET DEVICE INODE NAME" */

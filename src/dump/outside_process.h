@@ -28,5 +28,7 @@ bool outside_process_list_mappings(struct outside_process *outside, struct error
 
 /* Fails once the process has ended, or runs another program. */
 bool outside_process_check(const struct outside_process *outside, struct error *error);
+/* Fails only if that has cost a read. */
+bool outside_process_check_reads(const struct outside_process *outside, struct error *error);
 
 #endif

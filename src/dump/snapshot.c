@@ -282,7 +282,8 @@ static bool check_walk(struct dump_snapshot *snapshot, struct error *error)
 {
     struct attempt *attempt = &snapshot->attempt;
     if (attempt->walk.state == WALK_TOO_MANY_CLASSES)
-        return error_set(error, "%s has over %d classes, more than a snapshot holds; use dotnet-dump",
+        return error_set(error,
+                         "%s has over %d classes, more than a snapshot holds; use dotnet-dump",
                          snapshot->runtime->process->name, WIRE_MAX_CLASSES - 1);
     return attempt->walk.state != WALK_STALLED ||
            (take_frames(attempt, NULL, error) &&
@@ -298,7 +299,8 @@ static const char *find_flaw(struct dump_snapshot *snapshot)
         return "was collecting garbage";
     if (losses_have_objects(&attempt->losses))
         return "was making an object";
-    if (losses_have_roots(&attempt->losses) && ++snapshot->attempts_at_roots < MAX_ATTEMPTS_AT_ROOTS)
+    if (losses_have_roots(&attempt->losses) &&
+        ++snapshot->attempts_at_roots < MAX_ATTEMPTS_AT_ROOTS)
         return "was changing its roots";
     return NULL;
 }
@@ -321,7 +323,8 @@ bool dump_snapshot_read(struct dump_snapshot *snapshot, int64_t deadline_ns,
                       : DUMP_READ;
     if (*outcome == DUMP_TOO_LONG)
         error_format(error, EXIT_FAILED,
-                     "reading %s reached the pause limit and was abandoned; raise --max-pause", name);
+                     "reading %s reached the pause limit and was abandoned; raise --max-pause",
+                     name);
     else if (*outcome == DUMP_TRY_AGAIN)
         error_format(error, EXIT_FAILED, "%s %s when it was stopped; try again", name, flaw);
     attempt->walk.stream.deadline_ns = UINT64_MAX;
@@ -352,7 +355,8 @@ static void send_rest(struct dump_snapshot *snapshot, uint64_t time_ns,
     walk->summary.time_ns = time_ns;
     walk->summary.pause_ns = facts->pause_ns;
     walk->summary.working_set_bytes = facts->working_set_bytes;
-    struct message message = message_begin(snapshot->frames, sizeof snapshot->frames, WIRE_SNAPSHOT);
+    struct message message =
+        message_begin(snapshot->frames, sizeof snapshot->frames, WIRE_SNAPSHOT);
     walk_describe(walk, &message);
     send_message(attempt, &message);
 }
@@ -385,7 +389,8 @@ bool dump_snapshot_store(struct dump_snapshot *snapshot, struct output *output,
     losses_describe(&attempt->losses, &note);
     add_clause(&note, facts->tags.note);
     add_clause(&note, attempt->gc_note);
-    add_clause(&note, attempt->has_only_statics ? "with this runtime only statics are roots" : NULL);
+    add_clause(&note,
+               attempt->has_only_statics ? "with this runtime only statics are roots" : NULL);
     add_clause(&note, snapshot->runtime->process->note);
     add_clause(&note, dump_types_note(attempt->types));
 

@@ -54,9 +54,9 @@ struct dump_facts {
     int64_t thread_count;
 };
 
-/* After DUMP_READ: adds it to the output's current recording, with the runtime's flavor, version and
- * GC mode. The caller begins and ends that recording. The method is "ptrace" for a live process, and
- * else "dump". */
+/* After DUMP_READ: adds it to the output's current recording, with the runtime's flavor, version
+ * and GC mode. The caller begins and ends that recording. The method is "ptrace" for a live
+ * process, and else "dump". */
 bool dump_snapshot_store(struct dump_snapshot *snapshot, struct output *output,
                          const struct dump_facts *facts, struct snapshot *stored,
                          struct error *error);

@@ -45,7 +45,8 @@ typedef void dump_static_visitor(void *context, enum root_kind kind, uintptr_t o
 void dump_types_visit_statics(struct dump_types *types, dump_static_visitor *visit, void *context);
 
 /* For a live process. Lists its modules, and tells whether all that was read so far was whole, and
- * cannot be unloaded. If so, `types` still serves after the process has run, given the next call. */
+ * cannot be unloaded. If so, `types` still serves after the process has run, given the next call.
+ */
 bool dump_types_are_lasting(struct dump_types *types);
 /* While it stands still: takes in its new modules, and what it would free once it runs again. */
 void dump_types_refresh(struct dump_types *types);

@@ -99,7 +99,8 @@ static __attribute__((noinline)) struct met_class *meet_class(struct walker *wal
 ALWAYS_INLINE struct met_class *find_class(struct walker *walker, uintptr_t word)
 {
     uintptr_t address = word & ~(uintptr_t)GC_MARK_BITS;
-    struct met_class *met = &walker->classes[walker->recent[class_table_hash(address, RECENT_BITS)]];
+    struct met_class *met =
+        &walker->classes[walker->recent[class_table_hash(address, RECENT_BITS)]];
     return likely(met->class.address == address) ? met : meet_class(walker, address);
 }
 

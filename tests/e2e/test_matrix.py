@@ -97,6 +97,15 @@ def test_collect(start, setting, can_walk):
         "SELECT value FROM metadata WHERE key IN ('runtime.version', 'gc.mode') ORDER BY key"
     ) == [(gc_mode,), (version,)]
 
+    if int(version.partition(".")[0]) < 8:
+        assert "only .NET 8 to 11" in subject.refusal("collect", "--no-agent")
+    else:
+        subject.collect("--no-agent", "--full")
+        assert subject.rows(
+            "SELECT live_count, has_all_roots FROM class_stats JOIN snapshots USING (snapshot_id)"
+            " WHERE class = 'Matrix.Link'"
+        ) == [(matrix.LINKS, 1)]
+
     if setting == "beside-main":
         assert "needs the main profiler slot" in subject.refusal("collect", "--next-gc")
     else:

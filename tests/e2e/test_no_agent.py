@@ -145,7 +145,7 @@ def test_a_tracer_or_a_filter_in_the_way_is_named(heapdb, spawn, target):
 
 @pytest.mark.parametrize(
     ("runtime", "variables", "words"),
-    [("dotnet6", {}, ".NET 8"), ("dotnet", SEGMENTS, "regions"), ("mono", {}, "only CoreCLR")],
+    [("dotnet", SEGMENTS, "regions"), ("mono", {}, "only CoreCLR")],
 )
 def test_a_heap_that_cannot_be_read_is_refused(heapdb, target, runtime, variables, words):
     process = target(runtime, SAMPLE, env=variables)
@@ -230,10 +230,12 @@ def assert_exact(heapdb, count):
 )
 def test_snapshots_of_a_busy_process_are_exact(heapdb, spawn, target, runtime, gc_mode, count):
     # Where classes can be unloaded, they are listed during the pause, and else before it.
-    process = target(runtime, BUSY, args=[] if gc_mode else ["unloading"], env={**CLOSED, **gc_mode})
+    process = target(
+        runtime, BUSY, args=[] if gc_mode else ["unloading"], env={**CLOSED, **gc_mode}
+    )
     chance = random.Random(1)
     for number in range(count):
-        collect(heapdb, process, "--no-agent", *(["--full"] if number % 2 else []))
+        collect(heapdb, process, "--no-agent", *(["--full"] if number % 4 == 1 else []))
         if number % 10 == 0:
             recorder = wait_until(
                 lambda: catch_in_pause(heapdb, spawn, process, "--full", file="killed"), "a pause"

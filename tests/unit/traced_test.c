@@ -288,6 +288,9 @@ static void test_a_process_that_execs_or_is_killed(void)
         int status;
         CU_ASSERT(waitpid(pid, &status, 0) == pid && WEXITSTATUS(status) == 5);
         CU_ASSERT(!outside_process_check(&outside, &error));
+        CU_ASSERT(outside_process_check_reads(&outside, &error));
+        CU_ASSERT(!clr_word(&outside.process.clr, (uintptr_t)&board));
+        CU_ASSERT(!outside_process_check_reads(&outside, &error));
         outside_process_close(&outside);
     }
     pid_t pid = start_victim(count, 2);
