@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -25,7 +26,7 @@ from coreclr import (
 from harness import SERVER_GC, wait_until
 from recorded import SAMPLE, column, links, metadata
 from rooted import ROOTED, Graph, assert_handles, assert_threads
-from runtimes import SOURCE, program
+from runtimes import SOURCE
 
 CLOSED = {"DOTNET_EnableDiagnostics": "0"}
 NOTE = "its memory by part is missing, as only the agent measures that"
@@ -133,9 +134,13 @@ def test_a_tracer_or_a_filter_in_the_way_is_named(heapdb, spawn, target):
             assert f"seccomp filter or sandbox denies heapdb {call};" in denied.read_line()
             assert denied.wait() == 1
 
-    debugger = spawn([program("gdb"), "-q", "-nx", "--readnever", "-p", process.pid])
-    wait_until(lambda: is_held(process), "the debugger")
-    assert f"already traced by gdb ({debugger.pid})" in heapdb.error(*arguments)
+    ptrace_seize = 0x4206
+    seize = (
+        f"print(ctypes.CDLL(None).ptrace({ptrace_seize}, {process.pid}, None, None), flush=True)"
+    )
+    debugger = spawn([sys.executable, "-c", f"import ctypes, sys; {seize}; sys.stdin.read()"])
+    assert debugger.read_line() == "0"
+    assert re.search(rf"already traced by python.* \({debugger.pid}\)", heapdb.error(*arguments))
     debugger.finish()
 
     recorders = [start_collect(heapdb, spawn, process) for _ in range(3)]
