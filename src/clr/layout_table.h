@@ -109,7 +109,7 @@ ITEM(CLASS_ROW_SHIFT,           NAMES, FIXED,   NULL, 0,                        
 ITEM(CLASS_HAS_OPTIONAL_WORDS,  NAMES, FIXED,   NULL, 0,                                 FROM_8(1, 0, 0, 0))
 ITEM(CLASS_MODULE,              NAMES, CHECKED, "MethodTable.Module", 8,                 SINCE_8(24))
 ITEM(CLASS_DICTIONARIES,        NAMES, CHECKED, "MethodTable.PerInstInfo", 8,            SINCE_8(48))
-ITEM(CLASS_ELEMENT,             NAMES, CHECKED, "MethodTable.PerInstInfo", 8,            SINCE_8(48))
+ITEM(CLASS_ELEMENT,             NAMES, CHECKED, NULL, 8,                                 SINCE_8(48))
 ITEM(GENERIC_DICTIONARY_COUNT,  NAMES, FIXED,   "GenericsDictInfo.NumDicts", 2,          SINCE_8(4))
 ITEM(GENERIC_ARGUMENT_COUNT,    NAMES, FIXED,   "GenericsDictInfo.NumTypeArgs", 2,       SINCE_8(6))
 ITEM(SHARED_PART_FIELDS,        NAMES, CHECKED, "EEClass.FieldDescList", 8,              SINCE_8(24))
