@@ -90,9 +90,11 @@ static const void *view_memory(const struct clr *clr, uintptr_t address, size_t 
     if (dump_readable_size(&core->process, address, size) < size)
         return NULL;
     pthread_mutex_lock(&core->copy_lock);
-    bytes = view_copy(core, address, size);
+    const void *copy = view_copy(core, address, size);
     pthread_mutex_unlock(&core->copy_lock);
-    return bytes;
+    /* ELF aligns what follows the notes only to four bytes. A heap is too large to be copied for
+     * that, and both kinds of processor load words from any address. */
+    return copy || together < size ? copy : bytes;
 }
 
 static void release_memory(const struct dump_process *process, uintptr_t address, size_t size)

@@ -1,7 +1,5 @@
 #include "dump/walk.h"
 
-#include <stdlib.h>
-
 #include "agent/coreclr/snapshot/object_writer.h"
 #include "base/console.h"
 #include "clr/types.h"
@@ -11,17 +9,25 @@
 
 /* After so many bytes it looks at the clock, shows progress, and lets go of the pages behind it. */
 enum { STEP_SIZE = 2 << 20 };
-enum { WORD = sizeof(uintptr_t), RECENT_BITS = 14, GC_MARK_BITS = 7 };
+enum { WORD = sizeof(uintptr_t), GC_MARK_BITS = 7 };
+/* Classes lie one after another and are larger than this, so they rarely share an entry. */
+enum { LEAST_CLASS_SIZE = 64, RECENT_COUNT = 1 << 15 };
 
 enum pass { PASS_TRIAL, PASS_COUNT, PASS_WRITE };
 
 struct met_class {
     struct dump_class class;
-    uint32_t base_size, element_size;
-    struct tally tally;
     struct usual_form shape;
     uint32_t most_elements;
     bool is_text, is_noted;
+};
+
+/* All that it takes to count an object and find the next, in one load from the cache. */
+struct recent_class {
+    _Alignas(32) uintptr_t key; /* the class with the GC's mark bits set; 0 in an empty entry */
+    struct tally tally;         /* not yet in the walk's */
+    uint32_t base_size;
+    uint16_t element_size;
 };
 
 struct walker {
@@ -31,8 +37,10 @@ struct walker {
     uint64_t done_bytes;
     /* The bytes from `view_start` up to `view_end` are seen at their address + `shift`. */
     uintptr_t view_start, view_end, shift;
-    uint32_t recent[1 << RECENT_BITS];          /* class numbers, by the hash of their addresses */
-    struct met_class classes[WIRE_MAX_CLASSES]; /* by number; free space is the first */
+    uintptr_t free_class; /* once it is met */
+    struct recent_class recent[RECENT_COUNT];
+    uint32_t recent_numbers[RECENT_COUNT];      /* 0 for free space */
+    struct met_class classes[WIRE_MAX_CLASSES]; /* by number, for a full walk */
 };
 
 /* --- Classes --- */
@@ -46,69 +54,101 @@ static void prepare_for_writing(struct walker *walker, struct met_class *met)
     met->is_noted = hook->meet_class && hook->meet_class(hook->context, &met->class);
     met->most_elements = record->flags & HAS_REFERENCES ? ALL_ELEMENTS : 0;
     if (!(flags & TAKE_VALUES)) {
-        if (!met->element_size && class_find_shape(record, &references))
+        if (!class_element_size(record) && class_find_shape(record, &references))
             met->shape = walk_declare_shape(walker->walk, met->class.number,
-                                            reported_size(met->base_size), references);
-    } else if (met->element_size && !met->is_text && !met->most_elements && hook->most_elements) {
+                                            record->base_size, references);
+    } else if (class_element_size(record) && !met->is_text && !met->most_elements && hook->most_elements) {
         met->most_elements = hook->most_elements(hook->context, &met->class);
     }
 }
 
 /* The runtime has one such class, which unlike any other has no shared part. */
-static bool meet_free_space(struct walker *walker, uintptr_t address)
+static bool is_free_space(struct walker *walker, uintptr_t address)
 {
-    struct met_class *met = &walker->classes[0];
     const struct clr *clr = &walker->heap->process->clr;
     struct method_table record;
-    if (!met->base_size && clr_read(clr, address, &record, sizeof record) &&
+    if (!walker->free_class && clr_read(clr, address, &record, sizeof record) &&
         class_is_free_space(&record) && record.base_size == MIN_OBJECT_SIZE &&
         !clr_class_shared_part(clr, address))
-        *met = (struct met_class){
-            .class.address = address, .base_size = record.base_size, .element_size = 1};
-    return met->class.address == address;
+        walker->free_class = address;
+    return address && address == walker->free_class;
 }
 
-static __attribute__((noinline)) struct met_class *meet_class(struct walker *walker,
-                                                              uintptr_t address)
+static void settle(struct walker *walker, size_t index)
+{
+    struct tally found = walker->recent[index].tally;
+    uint32_t number = walker->recent_numbers[index];
+    if (number) {
+        walker->walk->tallies[number].count += found.count;
+        walker->walk->tallies[number].bytes += found.bytes;
+    } else {
+        walker->heap->free_bytes += found.bytes;
+    }
+}
+
+static __attribute__((noinline)) bool meet_class(struct walker *walker, size_t index,
+                                                 uintptr_t address)
 {
     struct walk *walk = walker->walk;
+    struct recent_class entry = {
+        .key = address | GC_MARK_BITS, .base_size = MIN_OBJECT_SIZE, .element_size = 1};
     uint32_t number = 0;
-    if (!meet_free_space(walker, address)) {
+    if (!is_free_space(walker, address)) {
         const struct method_table *record = dump_types_prove(walker->heap->types, address);
         if (!record)
-            return NULL;
+            return false;
         number = class_table_number(walk->classes, address);
         if (!number) {
             walk->state = WALK_TOO_MANY_CLASSES;
-            return NULL;
+            return false;
         }
-        struct met_class *met = &walker->classes[number];
-        if (!met->base_size) {
-            *met = (struct met_class){.class = {address, number, record},
-                                      .base_size = record->base_size,
-                                      .element_size = class_element_size(record)};
-            if (walk->request.flags & TAKE_FULL)
-                prepare_for_writing(walker, met);
+        entry.base_size = record->base_size;
+        entry.element_size = (uint16_t)class_element_size(record);
+        if (walk->request.flags & TAKE_FULL && !walker->classes[number].class.record) {
+            walker->classes[number].class = (struct dump_class){address, number, record};
+            prepare_for_writing(walker, &walker->classes[number]);
         }
     }
-    walker->recent[class_table_hash(address, RECENT_BITS)] = number;
-    return &walker->classes[number];
+    settle(walker, index);
+    walker->recent[index] = entry;
+    walker->recent_numbers[index] = number;
+    return true;
 }
 
 /* NULL unless it can be an object's first word. */
-ALWAYS_INLINE struct met_class *find_class(struct walker *walker, uintptr_t word)
+ALWAYS_INLINE struct recent_class *find_class(struct walker *walker, uintptr_t word)
 {
-    uintptr_t address = word & ~(uintptr_t)GC_MARK_BITS;
-    struct met_class *met =
-        &walker->classes[walker->recent[class_table_hash(address, RECENT_BITS)]];
-    return likely(met->class.address == address) ? met : meet_class(walker, address);
+    size_t index = word / LEAST_CLASS_SIZE % RECENT_COUNT;
+    return likely(walker->recent[index].key == (word | GC_MARK_BITS)) ||
+                   meet_class(walker, index, word & ~(uintptr_t)GC_MARK_BITS)
+               ? &walker->recent[index]
+               : NULL;
 }
 
 /* --- Objects. `place` is where one is seen --- */
 
-static __attribute__((noinline)) void write_any(struct walk *walk, const struct met_class *met,
-                                                uintptr_t address, uintptr_t place, uint32_t length)
+struct long_array {
+    struct direct_references writer;
+    const struct dump_process *process;
+    uintptr_t address;
+    uint64_t released_size;
+};
+
+ALWAYS_INLINE bool write_and_release(void *context, uint64_t offset)
 {
+    struct long_array *array = context;
+    if (unlikely(offset >= array->released_size + STEP_SIZE)) {
+        dump_release(array->process, array->address + array->released_size, STEP_SIZE);
+        array->released_size += STEP_SIZE;
+    }
+    return write_reference(&array->writer, offset);
+}
+
+static __attribute__((noinline)) void write_any(const struct walker *walker,
+                                                const struct met_class *met, uintptr_t address,
+                                                uintptr_t place, uint32_t length)
+{
+    struct walk *walk = walker->walk;
     const struct method_table *record = met->class.record;
     uint64_t size = class_instance_size(record, length);
     if (met->is_text) {
@@ -122,7 +162,13 @@ static __attribute__((noinline)) void write_any(struct walk *walk, const struct 
         walk_add_values(walk, &cursor, pointer_to(place),
                         class_value_span(record, size, length, met->most_elements,
                                          record->flags & HAS_REFERENCES));
-    object_end_with_references(walk, cursor, record, place, size);
+    if (size <= STEP_SIZE || !walker->heap->process->release) {
+        object_end_with_references(walk, cursor, record, place, size);
+        return;
+    }
+    struct long_array array = {{walk, place, cursor}, walker->heap->process, address, 0};
+    class_visit_references(record, size, write_and_release, &array);
+    walk_end_object(walk, &array.writer.cursor);
 }
 
 ALWAYS_INLINE void write_object(struct walker *walker, const struct met_class *met,
@@ -133,12 +179,12 @@ ALWAYS_INLINE void write_object(struct walker *walker, const struct met_class *m
     if (unlikely(met->is_noted))
         hook->note_object(hook->context, &met->class, address, pointer_to(place));
     if (!met->shape.head) {
-        write_any(walk, met, address, place, length);
+        write_any(walker, met, address, place, length);
         return;
     }
     uint8_t *at = walk_put_usual_head(walk_room_for_usual(walk, address), met->shape);
     walk_end_usual(walk, walk_put_references_from(at, met->shape, pointer_to(place), address),
-                   address + object_stride(met->base_size));
+                   address + met->class.record->base_size);
 }
 
 /* The objects that start before `stop`, as far as they are whole and in view. Returns where the
@@ -149,19 +195,20 @@ ALWAYS_INLINE uintptr_t pass_objects(struct walker *walker, uintptr_t address, u
     uintptr_t end = walker->view_end, shift = walker->shift, words = 0;
     while (address < stop && end - address >= MIN_OBJECT_SIZE) {
         uintptr_t place = address + shift, word = word_at(place);
-        struct met_class *met = find_class(walker, word);
+        struct recent_class *class = find_class(walker, word);
         prefetch_objects_after(place);
-        if (unlikely(!met))
+        if (unlikely(!class))
             break;
         uint32_t length = object_element_count(place);
-        uint64_t size = met->base_size + (uint64_t)met->element_size * length;
+        uint64_t size = class->base_size + (uint64_t)class->element_size * length;
         if (unlikely(object_stride(size) > end - address))
             break;
-        if (pass == PASS_WRITE && met->class.number)
-            write_object(walker, met, address, place, length);
+        uint32_t number = pass == PASS_WRITE ? walker->recent_numbers[class - walker->recent] : 0;
+        if (number)
+            write_object(walker, &walker->classes[number], address, place, length);
         if (pass != PASS_TRIAL) {
-            met->tally.count++;
-            met->tally.bytes += met->class.number ? reported_size(size) : object_stride(size);
+            class->tally.count++;
+            class->tally.bytes += reported_size(size);
         }
         words |= word;
         address += object_stride(size);
@@ -278,13 +325,12 @@ bool dump_walk_ranges(struct dump_walk *heap, const struct object_ranges *ranges
                       struct error *error)
 {
     struct walk *walk = heap->walk;
-    struct walker *walker = calloc(1, sizeof *walker);
+    struct walker *walker = agent_map(sizeof *walker);
     if (!walker)
         return error_no_memory(error);
     walker->heap = heap;
     walker->walk = walk;
-    /* Until free space is met: no word is that, once its mark bits are cleared. */
-    walker->classes[0].class.address = GC_MARK_BITS;
+    heap->free_bytes = ranges->unused_bytes;
     /* A half-made object ends the walk of a live process, so the sooner it is met the better. */
     for (int is_late = 0; is_late < 2; is_late++) {
         for (uint32_t i = 0; i < ranges->count && may_go_on(walker); i++) {
@@ -298,11 +344,10 @@ bool dump_walk_ranges(struct dump_walk *heap, const struct object_ranges *ranges
     }
     if (heap->hook->end_walk)
         heap->hook->end_walk(heap->hook->context);
-    for (uint32_t number = 1, limit = class_table_limit(walk->classes); number < limit; number++)
-        walk->tallies[number] = walker->classes[number].tally;
-    heap->free_bytes = ranges->unused_bytes + walker->classes[0].tally.bytes;
+    for (size_t index = 0; index < RECENT_COUNT; index++)
+        settle(walker, index);
     heap->has_marks = walker->marks != 0;
-    free(walker);
+    agent_unmap(walker, sizeof *walker);
     console_progress_end();
     return signals_check(error);
 }

@@ -86,6 +86,7 @@ class Damaged:
         (table,), (count,) = struct.unpack_from("Q", self.bytes, 32), struct.unpack_from("H", self.bytes, 56)
         headers = [struct.unpack_from("IIQQQQ", self.bytes, table + 56 * i) for i in range(count)]
         self.segments = [(start, size, offset) for kind, _, offset, start, _, size in headers if kind == 1]
+        self.offset_places = [table + 56 * i + 8 for i, header in enumerate(headers) if header[0] == 1]
 
     def offset(self, address):
         (found,) = (at + address - start for start, size, at in self.segments if 0 <= address - start < size)
@@ -174,7 +175,6 @@ def test_a_dump_inside_a_collection_is_exact_or_says_that_it_is_not(heapdb, targ
     for _ in range(60):
         snapshot = import_dump(heapdb, createdump(process, heapdb.folder / "core"))
         note = snapshot["note"] or ""
-        print(count_of(heapdb, "BigHeap.Node"), note)
         if not note.startswith("incomplete: "):
             assert count_of(heapdb, "BigHeap.Node") == nodes
             assert snapshot["has_all_roots"] == 1
@@ -183,3 +183,18 @@ def test_a_dump_inside_a_collection_is_exact_or_says_that_it_is_not(heapdb, targ
         if not signs:
             break
     assert not signs
+
+
+@slow
+def test_a_long_array_is_whole_also_in_a_dump_that_is_not_aligned(heapdb, target):
+    length = 10_000_000
+    process = target("dotnet", "programs/BigHeap.cs", args=["array", length])
+    copy = Damaged(createdump(process, heapdb.folder / "core"))
+    first = min(offset for _, _, offset in copy.segments)
+    for place in copy.offset_places:
+        struct.pack_into("Q", copy.bytes, place, struct.unpack_from("Q", copy.bytes, place)[0] + 4)
+    shifted = heapdb.folder / "shifted"
+    shifted.write_bytes(copy.bytes[:first] + bytes(4) + copy.bytes[first:])
+    snapshot = import_dump(heapdb, shifted)
+    assert (snapshot["note"], snapshot["has_all_roots"]) == (None, 1)
+    assert length < snapshot["ref_count"] < length + 10_000
