@@ -47,8 +47,7 @@ static bool list_generation(const struct clr *clr, uintptr_t heap, int generatio
         if (!listing->room || closes_ring(&watch, region.next))
             return false;
         listing->room--;
-        if (
-            !CLR_MEMBERS(clr, region.next, &region, CLR_REGION_START, CLR_REGION_END,
+        if (!CLR_MEMBERS(clr, region.next, &region, CLR_REGION_START, CLR_REGION_END,
                          CLR_REGION_RESERVED_END, CLR_REGION_FLAGS, CLR_REGION_NEXT) ||
             !is_region_of(&region, generation))
             return false;
@@ -63,7 +62,7 @@ static bool list_generation(const struct clr *clr, uintptr_t heap, int generatio
 }
 
 bool clr_regions_salvage(const struct clr *clr, struct generation_range *ranges, uint32_t capacity,
-                      uint32_t *count)
+                         uint32_t *count)
 {
     struct listing listing = {.ranges = ranges, .room = capacity};
     size_t heap_count = clr_knows(clr->layout, PART_REGIONS) ? clr_heap_count(clr) : 0;

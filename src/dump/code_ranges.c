@@ -78,7 +78,8 @@ enum { NIBBLE_BITS = 4, NIBBLE_MASK = 0xf, UNITS_BACK = 64 };
 static bool find_start(const struct clr *clr, uintptr_t map, uintptr_t offset, uintptr_t *start)
 {
     uintptr_t bucket = offset / BUCKET_SIZE, own_unit = bucket / UNIT_BUCKETS;
-    for (uintptr_t first = own_unit > UNITS_BACK ? (own_unit - UNITS_BACK) * UNIT_BUCKETS : 0;; bucket--) {
+    for (uintptr_t first = own_unit > UNITS_BACK ? (own_unit - UNITS_BACK) * UNIT_BUCKETS : 0;;
+         bucket--) {
         uint32_t unit;
         if (!clr_read(clr, map + bucket / UNIT_BUCKETS * sizeof unit, &unit, sizeof unit))
             return false;

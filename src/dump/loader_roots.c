@@ -34,8 +34,9 @@ void loader_roots_link_classes(struct loader_roots *roots)
 static bool may_be_compiled_code(const struct dump_process *process, uintptr_t address)
 {
     const struct dump_mapping *mapping = dump_mapping_at(process, address);
-    return mapping && (mapping->path ? !mapping->is_writable && strstr(mapping->path, "doublemapper")
-                                     : mapping->is_executable);
+    return mapping &&
+           (mapping->path ? !mapping->is_writable && strstr(mapping->path, "doublemapper")
+                          : mapping->is_executable);
 }
 
 static bool add_return_address(void *context, uintptr_t slot, uintptr_t word)

@@ -1,5 +1,5 @@
-/* What keeps a collectible assembly loaded without a reference: its instances, and its methods while
- * they run. */
+/* What keeps a collectible assembly loaded without a reference: its instances, and its methods
+ * while they run. */
 #ifndef HEAPDB_DUMP_LOADER_ROOTS_H
 #define HEAPDB_DUMP_LOADER_ROOTS_H
 

@@ -72,7 +72,8 @@ static bool add_words(struct thread_roots *roots, const struct thread_stack *sta
 }
 
 /* Of a stack's room only the top may have memory. Returns where that starts. */
-static uintptr_t lowest_readable(const struct dump_process *process, const struct thread_stack *stack)
+static uintptr_t lowest_readable(const struct dump_process *process,
+                                 const struct thread_stack *stack)
 {
     uintptr_t start = stack->end;
     while (start > stack->lowest) {
@@ -157,7 +158,9 @@ bool dump_roots_add(const struct dump_runtime *runtime, struct dump_types *types
     struct rationed_memory memory = {
         {read_rationed, view_rationed, runtime->clr->layout}, runtime->process, &left};
     struct thread_roots threads = {
-        .process = runtime->process, .walk = walk, .reader.clr = &memory.clr,
+        .process = runtime->process,
+        .walk = walk,
+        .reader.clr = &memory.clr,
         .loaders = {types, walk, .finder.clr = &memory.clr, .code.runtime = runtime}};
     dump_types_visit_statics(types, add_static, walk);
     loader_roots_link_classes(&threads.loaders);

@@ -55,9 +55,10 @@ static void prepare_for_writing(struct walker *walker, struct met_class *met)
     met->most_elements = record->flags & HAS_REFERENCES ? ALL_ELEMENTS : 0;
     if (!(flags & TAKE_VALUES)) {
         if (!class_element_size(record) && class_find_shape(record, &references))
-            met->shape = walk_declare_shape(walker->walk, met->class.number,
-                                            record->base_size, references);
-    } else if (class_element_size(record) && !met->is_text && !met->most_elements && hook->most_elements) {
+            met->shape =
+                walk_declare_shape(walker->walk, met->class.number, record->base_size, references);
+    } else if (class_element_size(record) && !met->is_text && !met->most_elements &&
+               hook->most_elements) {
         met->most_elements = hook->most_elements(hook->context, &met->class);
     }
 }
@@ -200,7 +201,7 @@ ALWAYS_INLINE uintptr_t pass_objects(struct walker *walker, uintptr_t address, u
         if (unlikely(!class))
             break;
         uint32_t length = object_element_count(place);
-        uint64_t size = class->base_size + (uint64_t)class->element_size * length;
+        uint64_t size = class->base_size + (uint64_t) class->element_size * length;
         if (unlikely(object_stride(size) > end - address))
             break;
         uint32_t number = pass == PASS_WRITE ? walker->recent_numbers[class - walker->recent] : 0;

@@ -12,8 +12,8 @@
 /* What the recorder says about the snapshot that it asked for. */
 struct snapshot_tags {
     const char *trigger;
-    const char *label; /* or NULL */
-    const char *note;  /* or NULL */
+    const char *label;  /* or NULL */
+    const char *note;   /* or NULL */
     const char *method; /* NULL for the agent's own */
     bool stops_on_signal;
 };

@@ -34,8 +34,12 @@ def count_of(heapdb, name):
 def cases():
     for runtime in DUMPED_RUNTIMES:
         is_quick = runtime in ("dotnet11", "dotnet8")
-        yield pytest.param(runtime, SERVER_GC, id=f"{runtime}-server", marks=[] if is_quick else [slow])
-        yield pytest.param(runtime, {}, id=f"{runtime}-workstation", marks=[] if runtime == "dotnet" else [slow])
+        yield pytest.param(
+            runtime, SERVER_GC, id=f"{runtime}-server", marks=[] if is_quick else [slow]
+        )
+        yield pytest.param(
+            runtime, {}, id=f"{runtime}-workstation", marks=[] if runtime == "dotnet" else [slow]
+        )
 
 
 @pytest.mark.parametrize(("runtime", "mode"), list(cases()))
@@ -50,7 +54,9 @@ def test_a_dump_has_every_kind_of_root(heapdb, target, runtime, mode):
     graph = Graph(heapdb, snapshot["snapshot_id"])
     assert_handles(graph)
     assert_threads(graph)
-    assert Counter(root["kind"] for root in graph.roots_of("Rooted.Queued"))["finalizer queue"] == EACH
+    assert (
+        Counter(root["kind"] for root in graph.roots_of("Rooted.Queued"))["finalizer queue"] == EACH
+    )
     assert set(graph.stack_names("Rooted.ByWaiter")) == {"thread N"}
     reached = graph.count(graph.reached())
     assert reached["Rooted.ByWaiter"] == 5
@@ -59,7 +65,8 @@ def test_a_dump_has_every_kind_of_root(heapdb, target, runtime, mode):
 
 
 @pytest.mark.parametrize(
-    "runtime", [pytest.param(each, marks=[] if each == "dotnet8" else [slow]) for each in DUMPED_RUNTIMES]
+    "runtime",
+    [pytest.param(each, marks=[] if each == "dotnet8" else [slow]) for each in DUMPED_RUNTIMES],
 )
 def test_an_instance_holds_its_collectible_loader(heapdb, target, runtime):
     plugin = compile_sample(runtime, "programs/Plugin.cs", "-target:library")
@@ -67,8 +74,14 @@ def test_an_instance_holds_its_collectible_loader(heapdb, target, runtime):
     process.ask(f"load\ta\t{plugin}\tPlugin.Widget\t1")
     assert process.ask("unload-but-keep\ta") == "stuck"
     dump = createdump(process, heapdb.folder / "core")
-    path = heapdb("paths", dump, "--full-paths", "--class", "System.Reflection.LoaderAllocator").stdout
-    assert path.index("Plugins.Instances") < path.index("Plugin.Widget") < path.rindex("LoaderAllocator")
+    path = heapdb(
+        "paths", dump, "--full-paths", "--class", "System.Reflection.LoaderAllocator"
+    ).stdout
+    assert (
+        path.index("Plugins.Instances")
+        < path.index("Plugin.Widget")
+        < path.rindex("LoaderAllocator")
+    )
 
 
 def test_the_gc_with_segments_is_refused(heapdb, target):
@@ -83,13 +96,22 @@ class Damaged:
         self.path = shutil.copy(dump, dump.with_name("damaged"))
         with self.path.open("r+b") as file:
             self.bytes = mmap.mmap(file.fileno(), 0)
-        (table,), (count,) = struct.unpack_from("Q", self.bytes, 32), struct.unpack_from("H", self.bytes, 56)
+        (table,), (count,) = (
+            struct.unpack_from("Q", self.bytes, 32),
+            struct.unpack_from("H", self.bytes, 56),
+        )
         headers = [struct.unpack_from("IIQQQQ", self.bytes, table + 56 * i) for i in range(count)]
-        self.segments = [(start, size, offset) for kind, _, offset, start, _, size in headers if kind == 1]
-        self.offset_places = [table + 56 * i + 8 for i, header in enumerate(headers) if header[0] == 1]
+        self.segments = [
+            (start, size, offset) for kind, _, offset, start, _, size in headers if kind == 1
+        ]
+        self.offset_places = [
+            table + 56 * i + 8 for i, header in enumerate(headers) if header[0] == 1
+        ]
 
     def offset(self, address):
-        (found,) = (at + address - start for start, size, at in self.segments if 0 <= address - start < size)
+        (found,) = (
+            at + address - start for start, size, at in self.segments if 0 <= address - start < size
+        )
         return found
 
     def word(self, address):
@@ -99,8 +121,10 @@ class Damaged:
         struct.pack_into(f"{len(words)}Q", self.bytes, self.offset(address), *words)
 
     def gc_variable(self, index):
-        """From the GC's table for debuggers, which starts with its version, a size and five generations."""
-        (table,) = re.finditer(rb"(?s)\x02.\0{6}.[\0-\3]\0{6}\x05\0{7}(?:.{6}\0\0){3}.{5}\x7f\0\0", self.bytes)
+        """From the GC's table for debuggers, which starts with its version, a size and a 5."""
+        (table,) = re.finditer(
+            rb"(?s)\x02.\0{6}.[\0-\3]\0{6}\x05\0{7}(?:.{6}\0\0){3}.{5}\x7f\0\0", self.bytes
+        )
         return struct.unpack_from("Q", self.bytes, table.start() + 8 * index)[0]
 
 
@@ -110,15 +134,20 @@ def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     process.kill()
     whole = import_dump(heapdb, dump)
     assert (count_of(heapdb, "Rooted.Dropped"), heapdb("report", FILE).stderr) == (DROPPED, "")
-    query = "select address from objects where class = 'Rooted.Dropped' order by object_id limit 1 offset 5000"
-    address = int(heapdb.value(FILE, query), 16)
-    old_count = heapdb.value(FILE, "select count(*) from objects where generation = 2 or space = 'frozen'")
+    query = "select address from objects where class = 'Rooted.Dropped' order by object_id"
+    address = int(heapdb.value(FILE, f"{query} limit 1 offset 5000"), 16)
+    old_count = heapdb.value(
+        FILE, "select count(*) from objects where generation = 2 or space = 'frozen'"
+    )
     copy = Damaged(dump)
     class_word = copy.word(address)
 
     copy.write(address, class_word | 1)
     marked = import_dump(heapdb, copy.path)
-    assert (marked["total_bytes"], marked["ref_count"]) == (whole["total_bytes"], whole["ref_count"])
+    assert (marked["total_bytes"], marked["ref_count"]) == (
+        whole["total_bytes"],
+        whole["ref_count"],
+    )
     assert marked["note"].startswith("taken inside a collection")
 
     copy.write(address, 0)
@@ -129,8 +158,12 @@ def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     copy.write(address, class_word + 8)
     damaged = import_dump(heapdb, copy.path)
     assert (count_of(heapdb, "Rooted.Dropped"), damaged["has_all_roots"]) == (5000, 0)
-    lost_kib = float(re.match(r"incomplete: .* lacks ([\d.]+) KiB where memory is damaged", damaged["note"])[1])
-    assert lost_kib == pytest.approx((whole["total_bytes"] - damaged["total_bytes"]) / 1024, rel=0.1)
+    lost_kib = float(
+        re.match(r"incomplete: .* lacks ([\d.]+) KiB where memory is damaged", damaged["note"])[1]
+    )
+    assert lost_kib == pytest.approx(
+        (whole["total_bytes"] - damaged["total_bytes"]) / 1024, rel=0.1
+    )
     for command in ["report"], ["retained"], ["list"], ["sql", "select 1"], ["diff", FILE]:
         for file in FILE, copy.path:
             warnings = heapdb(command[0], file, *command[1:]).stderr
@@ -150,14 +183,19 @@ def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     assert re.match(r"incomplete: .* that a collection was moving", moving["note"])
 
 
-@pytest.mark.parametrize(("runtime", "trials"), [("dotnet", 30), *(pytest.param(each, 300, marks=slow) for each in DUMPED_RUNTIMES)])
+@pytest.mark.parametrize(
+    ("runtime", "trials"),
+    [("dotnet", 30), *(pytest.param(each, 300, marks=slow) for each in DUMPED_RUNTIMES)],
+)
 def test_damage_to_what_is_read_never_crashes_or_hangs(heapdb, target, runtime, trials):
     process = target(runtime, *ROOTED)
     process.ask("plugin")
     dump = createdump(process, heapdb.folder / "core")
     process.kill()
     command = [BUILD / "dump-fuzz", dump, str(trials)]
-    done = subprocess.run(command, check=False, capture_output=True, text=True, timeout=5 * PATIENCE)
+    done = subprocess.run(
+        command, check=False, capture_output=True, text=True, timeout=5 * PATIENCE
+    )
     assert done.returncode == 0, done.stderr
     places, whole, incomplete, refused, wrong = map(int, re.findall(r"\d+", done.stdout))
     assert (whole + incomplete + refused, wrong) == (trials, 0)
@@ -167,8 +205,13 @@ def test_damage_to_what_is_read_never_crashes_or_hangs(heapdb, target, runtime, 
 
 @slow
 @pytest.mark.parametrize("mode", [{}, SERVER_GC], ids=["workstation", "server"])
-@pytest.mark.parametrize(("command", "signs"), [("collect", ["before it moved", "was moving"]), ("background", ["background"])])
-def test_a_dump_inside_a_collection_is_exact_or_says_that_it_is_not(heapdb, target, mode, command, signs):
+@pytest.mark.parametrize(
+    ("command", "signs"),
+    [("collect", ["before it moved", "was moving"]), ("background", ["background"])],
+)
+def test_a_dump_inside_a_collection_is_exact_or_says_that_it_is_not(
+    heapdb, target, mode, command, signs
+):
     nodes = 3_000_000
     process = target("dotnet", "programs/BigHeap.cs", args=["linked", nodes], env=mode)
     process.tell("\n".join([command] * 4000))

@@ -1,5 +1,5 @@
-/* dump-fuzz DUMP TRIALS [SECONDS [FIRST_TRIAL]]: imports damaged copies of a real dump. Each must be
- * imported or refused with a message, in bounded time. A trial's number decides its damage.
+/* dump-fuzz DUMP TRIALS [SECONDS [FIRST_TRIAL]]: imports damaged copies of a real dump. Each must
+ * be imported or refused with a message, in bounded time. A trial's number decides its damage.
  *
  * Few words of a dump are ever read, so damage at random would hardly ever matter. A first import
  * notes which bytes each place in the code reads, and a trial picks evenly among those places. */
@@ -128,17 +128,18 @@ static void note_reads(const struct core_source *source)
     struct dump_runtime runtime = {0};
     struct dump_request request = {.flags = TAKE_VALUES, .folder = output.folder};
     struct dump_facts facts = {.tags.trigger = "import"};
-    struct dump_snapshot *snapshot;
+    struct dump_snapshot *snapshot = NULL;
     struct snapshot stored;
     enum dump_outcome outcome;
-    require(output_open(&output, NULL, &error) &&
-                recording_begin(output.store, &(struct recording){0}, &output.recording_id, &error) &&
-                dump_runtime_find(&runtime, process, &error) &&
-                dump_snapshot_open(process, &runtime, &request, &snapshot, &error) &&
-                dump_snapshot_read(snapshot, NEVER, &outcome, &error) &&
-                dump_snapshot_store(snapshot, &output, &facts, &stored, &error) &&
-                output_commit(&output, &error) && output_close(&output, true, &error),
-            &error);
+    require(
+        output_open(&output, NULL, &error) &&
+            recording_begin(output.store, &(struct recording){0}, &output.recording_id, &error) &&
+            dump_runtime_find(&runtime, process, &error) &&
+            dump_snapshot_open(process, &runtime, &request, &snapshot, &error) &&
+            dump_snapshot_read(snapshot, NEVER, &outcome, &error) &&
+            dump_snapshot_store(snapshot, &output, &facts, &stored, &error) &&
+            output_commit(&output, &error) && output_close(&output, true, &error),
+        &error);
     dump_snapshot_close(snapshot);
     dump_runtime_free(&runtime);
     core_close(process);
@@ -172,8 +173,8 @@ static uint64_t pick_value(uint64_t *words, const struct site *site, uint64_t wo
     case 3:
         return word + (random_below(17) - 8) * WORD;
     case 4:
-        return (word & ~((uint64_t)UINT32_MAX << shift)) |
-               halves[random_below(COUNT_OF(halves))] << shift;
+        return (word & ~((uint64_t)UINT32_MAX << shift)) | halves[random_below(COUNT_OF(halves))]
+                                                               << shift;
     case 5:
         return *pick_word(words, &fuzz.sites[random_below(fuzz.site_count)]);
     default:

@@ -126,7 +126,8 @@ __attribute__((noinline)) int32_t heap_walk_write_object(struct heap_walk *heap,
     } else {
         struct object_cursor cursor = walk_begin_object(walk, number, object, reported_size(size));
         if (heap->wants_values)
-            walk_add_values(walk, &cursor, pointer_to(object), object_value_span(heap, object, size));
+            walk_add_values(walk, &cursor, pointer_to(object),
+                            object_value_span(heap, object, size));
         object_end_with_references(walk, cursor, class, object, size);
     }
     return walk->state == WALK_OK;
