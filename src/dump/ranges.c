@@ -54,3 +54,36 @@ void dump_ranges_list(const struct dump_runtime *runtime, struct object_ranges *
     if (losses->is_moving)
         leave_out_young(ranges, losses);
 }
+
+static bool may_be_allocating(const struct dump_runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->thread_count; i++)
+        if (clr_member(runtime->clr, runtime->threads[i].address, CLR_THREAD_IS_COOPERATIVE))
+            return true;
+    return false;
+}
+
+/* Unless a thread's context ends there, or a collection has put the end there. */
+static bool has_unclaimed_end(const struct clr *clr, uintptr_t heap,
+                              const struct object_ranges *ranges)
+{
+    uintptr_t end = clr_member(clr, heap, CLR_HEAP_ALLOCATION_END);
+    if (end == clr_member(clr, clr_member(clr, heap, CLR_HEAP_CURRENT_REGION), CLR_REGION_END))
+        return false;
+    for (uint32_t i = 0; i < ranges->count; i++)
+        if (ranges->items[i].start + ranges->items[i].size == end)
+            return true;
+    return false;
+}
+
+bool dump_ranges_may_be_stale(const struct dump_runtime *runtime,
+                              const struct object_ranges *ranges)
+{
+    size_t heap_count = may_be_allocating(runtime) ? clr_heap_count(runtime->clr) : 0;
+    for (size_t i = 0; i < heap_count; i++) {
+        uintptr_t heap = 0;
+        if (clr_heap_find(runtime->clr, i, &heap) && has_unclaimed_end(runtime->clr, heap, ranges))
+            return true;
+    }
+    return false;
+}

@@ -20,8 +20,8 @@
 
 /* With the spool, the stream and the store's own needs, that stays under 256 MiB. */
 enum { CONVERSION_BUDGET = 128 << 20 };
-/* Roots that a live process does not give in so many stops are taken to be out of reach. */
-enum { MAX_ATTEMPTS_AT_ROOTS = 4 };
+/* What is doubtful in so many stops of a live process is not due to the moment. */
+enum { MAX_DOUBTS = 4 };
 enum { FOREVER = -1 };
 
 /* One reading. Zero-initialise all but `socket`. */
@@ -34,7 +34,7 @@ struct attempt {
     struct walk_hook hook;
     struct naming naming;
     struct losses losses;
-    bool is_used, has_only_statics;
+    bool is_used, has_only_statics, may_be_stale;
     const char *gc_note; /* or NULL */
 };
 
@@ -42,7 +42,7 @@ struct dump_snapshot {
     struct dump_runtime *runtime;
     struct dump_request request;
     struct attempt attempt;
-    unsigned attempts_at_roots;
+    unsigned doubts_of_ranges, doubts_of_roots;
     struct generation_range ranges[DUMP_MAX_RANGES];
     uint8_t frames[sizeof(struct wire_header) + WIRE_MAX_PAYLOAD];
 };
@@ -237,6 +237,10 @@ static bool read_heap(struct dump_snapshot *snapshot, struct error *error)
     if (heap.is_live)
         dump_types_refresh(attempt->types);
     dump_ranges_list(runtime, &ranges, losses);
+    attempt->may_be_stale = heap.is_live && dump_ranges_may_be_stale(runtime, &ranges) &&
+                            ++snapshot->doubts_of_ranges < MAX_DOUBTS;
+    if (attempt->may_be_stale)
+        return true;
     /* Some references would lead to where their targets are going to be. */
     if (losses->is_moving)
         walk->request.flags = 0;
@@ -297,10 +301,9 @@ static const char *find_flaw(struct dump_snapshot *snapshot)
     const struct attempt *attempt = &snapshot->attempt;
     if (attempt->gc_note || attempt->losses.is_moving)
         return "was collecting garbage";
-    if (losses_have_objects(&attempt->losses))
+    if (attempt->may_be_stale || losses_have_objects(&attempt->losses))
         return "was making an object";
-    if (losses_have_roots(&attempt->losses) &&
-        ++snapshot->attempts_at_roots < MAX_ATTEMPTS_AT_ROOTS)
+    if (losses_have_roots(&attempt->losses) && ++snapshot->doubts_of_roots < MAX_DOUBTS)
         return "was changing its roots";
     return NULL;
 }
