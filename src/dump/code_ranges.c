@@ -203,3 +203,9 @@ uintptr_t code_ranges_method_around(struct code_ranges *ranges, uintptr_t addres
 {
     return find_method(ranges, address, false);
 }
+
+uintptr_t code_ranges_image_around(struct code_ranges *ranges, uintptr_t address)
+{
+    struct range range;
+    return find_range(ranges, address, &range) && range.module ? range.start : 0;
+}

@@ -20,4 +20,7 @@ uintptr_t code_ranges_method_starting_at(struct code_ranges *ranges, uintptr_t a
 /* For code that has run. */
 uintptr_t code_ranges_method_around(struct code_ranges *ranges, uintptr_t address);
 
+/* The start of the ReadyToRun image in which an address lies, or 0. */
+uintptr_t code_ranges_image_around(struct code_ranges *ranges, uintptr_t address);
+
 #endif

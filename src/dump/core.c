@@ -298,6 +298,7 @@ bool core_open(const struct core_source *source, struct dump_process **process, 
     core->sysroot = source->sysroot;
     core->process = (struct dump_process){.clr = {.read = read_memory, .view = view_memory},
                                           .release = release_memory,
+                                          .read_image_pointer = core_read_image_pointer,
                                           .name = source->name};
     if (!sysroot_check(source->sysroot, error) || !map_core(core, source, error) ||
         !elf_core_parse(core->bytes, core->size, source->name, &core->elf, error) ||

@@ -1,4 +1,4 @@
-/* What core.c and core_files.c share. */
+/* What core.c, core_files.c and core_pointers.c share. */
 #ifndef HEAPDB_DUMP_CORE_STATE_H
 #define HEAPDB_DUMP_CORE_STATE_H
 
@@ -44,5 +44,9 @@ struct core {
 /* Fills in what is left out of the programs and libraries that are here. */
 bool core_add_libraries(struct core *core, struct error *error);
 void core_free_files(struct core *core);
+
+/* See `struct dump_process`. */
+uintptr_t core_read_image_pointer(const struct dump_process *process, uintptr_t image,
+                                  uintptr_t address);
 
 #endif

@@ -12,15 +12,27 @@ static struct dump_method prove(const struct clr *clr, uintptr_t method)
     return (struct dump_method){.class = token ? class : 0, .token = token};
 }
 
+/* False if it cannot be read. It is 0 where the runtime resumes no method of the program. */
+static bool read_resume_address(struct code_ranges *ranges, uintptr_t resume_info,
+                                uintptr_t *address)
+{
+    const struct dump_process *process = ranges->runtime->process;
+    const struct clr *clr = ranges->runtime->clr;
+    uintptr_t place = resume_info + clr_value(clr, CLR_RESUME_ADDRESS);
+    *address = 0;
+    if (!resume_info || clr_read(clr, place, address, sizeof *address))
+        return true;
+    uintptr_t image = process->read_image_pointer ? code_ranges_image_around(ranges, place) : 0;
+    *address = image ? process->read_image_pointer(process, image, place) : 0;
+    return *address != 0;
+}
+
 static struct dump_method find_resumed(struct code_ranges *ranges, uintptr_t resume_info)
 {
-    const struct clr *clr = ranges->runtime->clr;
-    uintptr_t address = 0;
-    /* The runtime's own continuations resume no method. */
-    bool is_read = !resume_info ||
-                   clr_members(clr, resume_info, &(enum clr_item){CLR_RESUME_ADDRESS}, 1, &address);
+    uintptr_t address;
+    bool is_read = read_resume_address(ranges, resume_info, &address);
     uintptr_t method = address ? code_ranges_method_around(ranges, address) : 0;
-    struct dump_method found = prove(clr, method);
+    struct dump_method found = prove(ranges->runtime->clr, method);
     found.is_missing = !is_read || (address && !method);
     return found;
 }

@@ -45,6 +45,10 @@ struct dump_process {
     /* Says that a range will not be read again soon, so it need not stay resident. Views of it stay
      * valid. May be NULL. */
     void (*release)(const struct dump_process *process, uintptr_t address, size_t size);
+    /* For a constant pointer within the precompiled assembly at `image` that cannot be read: its
+     * value according to the assembly's file, or 0. May be NULL. */
+    uintptr_t (*read_image_pointer)(const struct dump_process *process, uintptr_t image,
+                                    uintptr_t address);
 
     const char *name; /* for messages: the dump's path, or "process 123" */
     enum dump_machine machine;
