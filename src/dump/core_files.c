@@ -157,10 +157,20 @@ static bool find_heap(const uint8_t *root, size_t size, const char *name, struct
     return false;
 }
 
-static bool holds(const struct dump_mapping *mapping, const struct metadata_place *place)
+static int compare_start(const void *start, const void *file)
 {
-    return mapping->file_offset <= place->offset &&
-           place->end <= mapping->file_offset + (mapping->end - mapping->start);
+    uintptr_t a = *(const uintptr_t *)start, b = ((const struct core_mapped_file *)file)->start;
+    return (a > b) - (a < b);
+}
+
+/* Of a mapping that we have split, the first piece answers for all. */
+static bool holds(const struct core *core, const struct dump_mapping *mapping,
+                  const struct metadata_place *place)
+{
+    const struct core_mapped_file *whole = bsearch(
+        &mapping->start, core->elf.files, core->elf.file_count, sizeof *whole, compare_start);
+    return whole && whole->offset <= place->offset &&
+           place->end <= whole->offset + (whole->end - whole->start);
 }
 
 static bool add_claims(struct proof *proof, const struct core_file *file, uint64_t offset,
@@ -179,7 +189,7 @@ static bool add_claims(struct proof *proof, const struct core_file *file, uint64
     uint32_t index = (uint32_t)proof->place_count;
     for (size_t i = 0; i < file->mapping_count && proof->claim_count < MAX_CLAIMS; i++) {
         const struct dump_mapping *mapping = &proof->core->mappings[file->mappings[i]];
-        if (!holds(mapping, &place))
+        if (!holds(proof->core, mapping, &place))
             continue;
         if (!array_reserve(&proof->claims, &proof->claim_capacity, proof->claim_count + 2, error))
             return false;
@@ -292,7 +302,7 @@ static bool is_proven(const struct proof *proof, const struct core_file *file, s
         bool has_any = false, has_proven = false;
         for (const struct metadata_place *place = proof->places + first;
              place < proof->places + end; place++) {
-            bool is_held = holds(&proof->core->mappings[file->mappings[i]], place);
+            bool is_held = holds(proof->core, &proof->core->mappings[file->mappings[i]], place);
             has_any |= is_held;
             has_proven |= is_held && place->proven_heaps == (NAMES | SIGNATURES);
         }
@@ -302,13 +312,28 @@ static bool is_proven(const struct proof *proof, const struct core_file *file, s
     return true;
 }
 
+/* The kernel saves the first page of a file that may be executed. An assembly has a stamp of its
+ * build there. */
+static bool has_other_headers(const struct core *core, const struct core_file *file)
+{
+    uint8_t headers[512];
+    for (size_t i = 0; i < file->mapping_count; i++) {
+        const struct dump_mapping *mapping = &core->mappings[file->mappings[i]];
+        if (!mapping->file_offset && !mapping->is_writable &&
+            clr_read(&core->process.clr, mapping->start, headers, sizeof headers) &&
+            memcmp(headers, file->content.bytes, sizeof headers) != 0)
+            return true;
+    }
+    return false;
+}
+
 static void fill_proven(const struct proof *proof)
 {
     for (size_t first = 0, end; first < proof->place_count; first = end) {
         struct core_file *file = (struct core_file *)proof->places[first].file;
         for (end = first; end < proof->place_count && proof->places[end].file == file;)
             end++;
-        if (!is_proven(proof, file, first, end))
+        if (!is_proven(proof, file, first, end) || has_other_headers(proof->core, file))
             continue;
         file->proven_size = file->content.size;
         for (size_t i = 0; i < file->mapping_count; i++)
@@ -328,9 +353,13 @@ static bool has_assemblies(const struct core_file *file, const struct dump_runti
            (runtime->is_single_file && is_runtime(file, runtime));
 }
 
-static bool is_lacking(const struct core_file *file)
+/* A compressed single-file app maps none of its assemblies, so its build id is proof enough. */
+static bool is_lacking(const struct core *core, const struct core_file *file)
 {
-    return !file->content.bytes || file->proven_size != file->content.size;
+    bool has_gap = false;
+    for (size_t i = 0; i < file->mapping_count; i++)
+        has_gap |= core->mappings[file->mappings[i]].gap == GAP_NO_FILE;
+    return has_gap && (!file->content.bytes || file->proven_size != file->content.size);
 }
 
 static bool refuse(const struct core *core, const struct core_file *file, struct error *error)
@@ -365,13 +394,13 @@ static bool report_lacking(struct core *core, const struct dump_runtime *runtime
     size_t count = 0;
     for (const struct core_file *file = core->files; file < core->files + core->file_count;
          file++) {
-        if (!has_assemblies(file, runtime) || !is_lacking(file))
+        if (!has_assemblies(file, runtime) || !is_lacking(core, file))
             continue;
         const char *name = basename(file->path);
         if (is_runtime(file, runtime) || strcmp(name, CORE_LIBRARY_FILE) == 0)
             return refuse(core, file, error);
         if (count == 0)
-            add_to_note(core, *core->note ? "; " : "", "classes have no names for want of ");
+            add_to_note(core, *core->note ? "; " : "", "the core needs the process's own ");
         if (count++ < FILES_NAMED) {
             add_to_note(core, count > 1 ? ", " : "", name);
             add_to_note(core, file->content.bytes ? " (another build is here)" : "", "");
@@ -381,7 +410,7 @@ static bool report_lacking(struct core *core, const struct dump_runtime *runtime
     if (count > FILES_NAMED)
         snprintf(more, sizeof more, " and %zu more", count - FILES_NAMED);
     if (count)
-        add_to_note(core, more, ": give --sysroot a folder with the process's files");
+        add_to_note(core, more, ": give --sysroot a folder with its files");
     return true;
 }
 

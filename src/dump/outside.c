@@ -90,7 +90,6 @@ static bool read_while_held(struct visit *visit, const struct traced *traced,
     struct outside_process *source = &visit->source;
     struct error *why = &visit->why_again;
     visit->stop_ns = clock_now();
-    source->process.time_unix_ns = clock_read(CLOCK_REALTIME);
     source->process.threads = traced->threads;
     source->process.thread_count = visit->thread_count = traced->thread_count;
     source->traced = traced;

@@ -159,8 +159,7 @@ bool outside_process_open(struct outside_process *outside, pid_t pid, struct err
         (struct outside_process){.process = {.clr = {.read = read_bytes, .view = view_bytes},
                                              .name = outside->name,
                                              .machine = TRACED_MACHINE,
-                                             .pid = pid,
-                                             .command_line = ""},
+                                             .pid = pid},
                                  .pid = pid,
                                  .maps = open(proc_path(pid, "maps").text, O_RDONLY | O_CLOEXEC)};
     snprintf(outside->name, sizeof outside->name, "process %d", pid);

@@ -58,9 +58,7 @@ struct dump_process {
     size_t thread_count;
 
     int64_t pid;
-    const char *command_line; /* with spaces between its words; may be empty */
     const char *key;          /* the same for all that is read of one process; or NULL */
-    int64_t time_unix_ns;     /* when it stood still */
     const char *note;         /* what the source lacks, for the snapshot's note; or NULL */
 };
 

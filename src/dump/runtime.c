@@ -124,7 +124,6 @@ static bool find_image(struct dump_runtime *runtime, struct process *signs, stru
         is_loaded = data && data->is_writable;
         runtime->path = mapping->path;
     }
-    runtime->is_musl = signs->is_musl;
     if (runtime->path || find_linked_in(runtime) || find_unnamed(runtime))
         return true;
     if (signs->runtime == RUNTIME_MONO)
@@ -187,7 +186,7 @@ static bool check_data(const struct dump_runtime *runtime, struct error *error)
     if (dump_gap_at(process, data.start + readable) == GAP_CUT_OFF)
         return dump_runtime_lacks(runtime, "variables", error);
     return error_set(error,
-                     "%s has no heap in it, as is so of a Mini or Triage dump; take one with "
+                     "%s is a Mini or Triage dump, or another that leaves the heap out; take one with "
                      "'dotnet-dump collect --type Heap', or with DOTNET_DbgMiniDumpType=2",
                      process->name);
 }

@@ -21,14 +21,14 @@ struct dump_runtime {
 
     unsigned major_version;
     char version[32]; /* "10.0.12"; only "10.0" where nothing tells the rest */
-    bool is_server_gc, is_single_file, is_musl;
+    bool is_server_gc, is_single_file;
 
     const char *path;            /* of libcoreclr.so or a single-file app's program; may be NULL */
     struct dump_range image;     /* all of that file in memory */
     struct dump_range variables; /* all of its variables */
     struct dump_range data;      /* those of them that have no initial value */
 
-    uintptr_t thread_list, first_thread;
+    uintptr_t thread_list; /* where the link to the first is */
     struct runtime_thread *threads;
     size_t thread_count, thread_capacity;
 };

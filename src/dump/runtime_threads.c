@@ -155,9 +155,8 @@ bool dump_runtime_list_threads(struct dump_runtime *runtime, struct error *error
     const struct clr *clr = runtime->clr;
     if (!runtime->thread_list)
         runtime->thread_list = find_thread_list(runtime);
-    runtime->first_thread = linked_thread(clr, clr_element(clr, runtime->thread_list, 0));
     runtime->thread_count = 0;
-    uintptr_t thread = runtime->first_thread, link = 0;
+    uintptr_t thread = linked_thread(clr, clr_element(clr, runtime->thread_list, 0)), link = 0;
     for (; thread && runtime->thread_count < MAX_THREADS; thread = linked_thread(clr, link)) {
         if (!CLR_MEMBERS(clr, thread, &link, CLR_LISTED_THREAD_LINK))
             break;

@@ -49,13 +49,17 @@ def gcore(process, path):
 SMALL_RESERVE = {"DOTNET_GCHeapHardLimit": "0x8000000"}
 
 
+def kernel_writes_cores():
+    """To the folder of the process, where a test can get at them."""
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
+    return pattern in ("core", "core.%p") and resource.getrlimit(resource.RLIMIT_CORE)[1] == resource.RLIM_INFINITY
+
+
 def kernel_core(process, path, limit=resource.RLIM_INFINITY):
     """Ends the process, which runs in the folder of `path`. The core has at most `limit` bytes."""
-    pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
-    hard_limit = resource.prlimit(process.pid, resource.RLIMIT_CORE)[1]
-    if pattern not in ("core", "core.%p") or hard_limit != resource.RLIM_INFINITY:
+    if not kernel_writes_cores():
         missing("a kernel that writes cores to the process's folder")
-    resource.prlimit(process.pid, resource.RLIMIT_CORE, (limit, hard_limit))
+    resource.prlimit(process.pid, resource.RLIMIT_CORE, (limit, resource.RLIM_INFINITY))
     # The runtime has no handler for this signal, so the process ends just as it stands.
     process.popen.send_signal(signal.SIGXCPU)
     assert process.wait() == -signal.SIGXCPU
@@ -69,12 +73,16 @@ def analyze(path, *commands):
     return run(program("dotnet-dump"), "analyze", path, *words)
 
 
-def dumpheap_stat(path):
-    """Maps class names to count and bytes, as dotnet-dump finds them."""
-    found = {}
+def dumpheap_rows(path):
+    """The name, count and bytes of each class, as dotnet-dump finds them."""
     rows = re.findall(r"^[0-9a-f]{8,} +([\d,]+) +([\d,]+) (.+)$", analyze(path, "dumpheap -stat"), re.MULTILINE)
-    for count, size, name in rows:
+    return [(name, int(n.replace(",", "")), int(size.replace(",", ""))) for n, size, name in rows if name != "Free"]
+
+
+def dumpheap_stat(path):
+    """Maps class names to count and bytes."""
+    found = {}
+    for name, count, size in dumpheap_rows(path):
         before = found.get(name, (0, 0))
-        found[name] = (before[0] + int(count.replace(",", "")), before[1] + int(size.replace(",", "")))
-    found.pop("Free", None)
+        found[name] = (before[0] + count, before[1] + size)
     return found
