@@ -38,7 +38,7 @@ install_test_packages() {
         protobuf-compiler golang-github-google-pprof-dev \
         libjemalloc2 libtcmalloc-minimal4 \
         zip p7zip-full zstd xz-utils lz4 bzip2 \
-        tmux zsh man-db groff-base locales util-linux mount "$@"
+        gdb tmux zsh man-db groff-base locales util-linux mount "$@"
 }
 
 # Prepares $build_dir, unless that is done. The arguments go to configure.

@@ -9,6 +9,7 @@ import signal
 import struct
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -142,6 +143,27 @@ def test_a_core_gives_what_the_process_gives(heapdb, target, runtime, take, mode
     assert_same_as_live(heapdb, 2)
 
 
+@slow
+def test_threads_are_found_in_a_core_from_outside_their_namespace(heapdb, spawn):
+    namespace = [program("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
+    outer = start(spawn, *namespace, program("dotnet"), compile_sample("dotnet", HOLDERS), 100, env=SMALL_RESERVE)
+    pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+    dump = gcore(SimpleNamespace(pid=pid), heapdb.folder / "dump")
+    assert {row["root_name"] for row in heapdb.rows("paths", dump, "--class", "InsideLocal")} == {f"thread {pid}"}
+
+
+@slow
+def test_a_dump_does_not_stay_resident(heapdb, target):
+    process = target("dotnet", EXHAUSTING, env={"DOTNET_GCgen0size": "10000000"})
+    assert process.ask("600000") == "kept"
+    assert kernel_core(process, heapdb.folder / "dump").stat().st_size > 600e6
+    for command in "report", "import":
+        reader = subprocess.Popen([heapdb.program, command, "dump"], cwd=heapdb.folder, stdout=subprocess.DEVNULL)
+        _, reader.returncode, usage = os.wait4(reader.pid, 0)
+        assert reader.returncode == 0
+        assert usage.ru_maxrss < 256 << 10
+
+
 def test_a_core_takes_only_its_own_files_and_only_from_the_sysroot(heapdb, spawn):
     here, root = heapdb.folder, heapdb.folder / "root"
     dotnet = copy_runtime("dotnet", here / "net")
@@ -224,6 +246,11 @@ def test_dumps_of_one_process_are_a_series_that_ends_in_its_crash(heapdb, target
     assert "may be garbage; --reachable tells it apart" in heapdb("diff", "first", "second").stdout
     (row,) = heapdb.rows("diff", "first", "second", "--class", "Receipt", "--reachable")
     assert row["count_delta"] == 5000
+
+    heapdb("import", "first", "--values", "-o", "values.heapdb")
+    sizes = "select value from field_values where field = '_size'"
+    assert heapdb.value("values.heapdb", f"{sizes} and class like '%List<Exhausting.Receipt>'") == 5000
+    assert heapdb.value(FILE, "select count(*) from field_values") == 0
 
     # A copy has the time of its making, but dotnet-dump's name for it tells the true one.
     (here / "first").rename(here / "core_20240229_235958")
