@@ -103,7 +103,7 @@ static bool find_runtime(struct import *import, struct error *error)
     if (dump_runtime_find(&import->runtime, import->process, error))
         return core_add_assemblies(import->process, &import->runtime, error);
     /* If it took the runtime's own file to get further, that is the better thing to say. */
-    if (clr_is(&import->runtime.layout, CLR_IS_READ_FROM_OUTSIDE))
+    if (clr_is(&import->runtime.layout, CLR_IS_READ_FROM_OUTSIDE) && !import->process->note)
         core_check_library(import->process, import->runtime.path, error);
     return false;
 }

@@ -58,8 +58,8 @@ struct dump_process {
     size_t thread_count;
 
     int64_t pid;
-    const char *key;          /* the same for all that is read of one process; or NULL */
-    const char *note;         /* what the source lacks, for the snapshot's note; or NULL */
+    const char *key;  /* the same for all that is read of one process; or NULL */
+    const char *note; /* what the source lacks, for the snapshot's note; or NULL */
 };
 
 /* The first mapping that ends after `address`, or `mapping_count`. */

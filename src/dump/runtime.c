@@ -185,10 +185,11 @@ static bool check_data(const struct dump_runtime *runtime, struct error *error)
         return true;
     if (dump_gap_at(process, data.start + readable) == GAP_CUT_OFF)
         return dump_runtime_lacks(runtime, "variables", error);
-    return error_set(error,
-                     "%s is a Mini or Triage dump, or another that leaves the heap out; take one with "
-                     "'dotnet-dump collect --type Heap', or with DOTNET_DbgMiniDumpType=2",
-                     process->name);
+    return error_set(
+        error,
+        "%s is a Mini or Triage dump, or another that leaves the heap out; take one with "
+        "'dotnet-dump collect --type Heap', or with DOTNET_DbgMiniDumpType=2",
+        process->name);
 }
 
 static bool find_gc(struct dump_runtime *runtime, struct error *error)

@@ -158,7 +158,7 @@ bool dump_runtime_list_threads(struct dump_runtime *runtime, struct error *error
     runtime->thread_count = 0;
     uintptr_t thread = linked_thread(clr, clr_element(clr, runtime->thread_list, 0)), link = 0;
     for (; thread && runtime->thread_count < MAX_THREADS; thread = linked_thread(clr, link)) {
-        if (!CLR_MEMBERS(clr, thread, &link, CLR_LISTED_THREAD_LINK))
+        if (!clr_read(clr, thread + clr_value(clr, CLR_LISTED_THREAD_LINK), &link, sizeof link))
             break;
         if (!array_reserve(&runtime->threads, &runtime->thread_capacity, runtime->thread_count + 1,
                            error))

@@ -1,4 +1,4 @@
-"""Making dumps of a test's process with the tools that people use, and asking dotnet-dump about them."""
+"""Making dumps with the tools that people use, and asking dotnet-dump about them."""
 
 import re
 import resource
@@ -14,7 +14,12 @@ DUMPED_RUNTIMES = ["dotnet11", "dotnet", "dotnet9", "dotnet8"]
 
 def run(*command):
     done = subprocess.run(
-        list(map(str, command)), check=False, capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE
+        list(map(str, command)),
+        check=False,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=PATIENCE,
     )
     assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done.stdout
@@ -27,9 +32,11 @@ def dotnet_dump(process, path, kind="Heap"):
 
 
 def createdump(process, path, kind="Heap"):
-    """Gives what `dotnet_dump` gives, sooner: it runs the runtime's tool that dotnet-dump has the process run."""
+    """The same as `dotnet_dump`, but sooner: this is the tool that it has the process run."""
     library = re.search(r"/.*/libcoreclr\.so", Path(f"/proc/{process.pid}/maps").read_text())[0]
-    option = {"Full": "--full", "Heap": "--withheap", "Mini": "--normal", "Triage": "--triage"}[kind]
+    option = {"Full": "--full", "Heap": "--withheap", "Mini": "--normal", "Triage": "--triage"}[
+        kind
+    ]
     tool = Path(library).with_name("createdump")
     run(tool, option, "--name", path, process.pid)
     return Path(path)
@@ -52,7 +59,10 @@ SMALL_RESERVE = {"DOTNET_GCHeapHardLimit": "0x8000000"}
 def kernel_writes_cores():
     """To the folder of the process, where a test can get at them."""
     pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
-    return pattern in ("core", "core.%p") and resource.getrlimit(resource.RLIMIT_CORE)[1] == resource.RLIM_INFINITY
+    return (
+        pattern in ("core", "core.%p")
+        and resource.getrlimit(resource.RLIMIT_CORE)[1] == resource.RLIM_INFINITY
+    )
 
 
 def kernel_core(process, path, limit=resource.RLIM_INFINITY):
@@ -63,7 +73,11 @@ def kernel_core(process, path, limit=resource.RLIM_INFINITY):
     # The runtime has no handler for this signal, so the process ends just as it stands.
     process.popen.send_signal(signal.SIGXCPU)
     assert process.wait() == -signal.SIGXCPU
-    (core,) = (file for name in ("core", f"core.{process.pid}") if (file := Path(path).with_name(name)).exists())
+    (core,) = (
+        file
+        for name in ("core", f"core.{process.pid}")
+        if (file := Path(path).with_name(name)).exists()
+    )
     return core.rename(path)
 
 
@@ -75,8 +89,14 @@ def analyze(path, *commands):
 
 def dumpheap_rows(path):
     """The name, count and bytes of each class, as dotnet-dump finds them."""
-    rows = re.findall(r"^[0-9a-f]{8,} +([\d,]+) +([\d,]+) (.+)$", analyze(path, "dumpheap -stat"), re.MULTILINE)
-    return [(name, int(n.replace(",", "")), int(size.replace(",", ""))) for n, size, name in rows if name != "Free"]
+    rows = re.findall(
+        r"^[0-9a-f]{8,} +([\d,]+) +([\d,]+) (.+)$", analyze(path, "dumpheap -stat"), re.MULTILINE
+    )
+    return [
+        (name, int(n.replace(",", "")), int(size.replace(",", "")))
+        for n, size, name in rows
+        if name != "Free"
+    ]
 
 
 def dumpheap_stat(path):

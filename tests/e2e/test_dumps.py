@@ -1,4 +1,4 @@
-"""The kinds of dump, on each runtime, beside dotnet-dump and a live snapshot of the same process."""
+"""Each kind of dump, beside dotnet-dump and a live snapshot of the same process."""
 
 import json
 import os
@@ -29,9 +29,18 @@ from harness import PATIENCE, SERVER_GC, wait_until
 from runtimes import compile_sample, program, runtime_environment, source_path
 from storefront import Storefront
 from test_arm64 import emulate  # noqa: F401
+from test_coreclr_names import AWKWARD, SINGLE_FILE_PROJECT
 
 HOLDERS, EXHAUSTING = "programs/Holders.cs", "programs/Exhausting.cs"
-HELD = ["ByStatic", "ByThreadStatic", "ByGenericStatic", "ByLocalAndStatic", "InsideLocal", "InStruct", "OfLiveKey"]
+HELD = [
+    "ByStatic",
+    "ByThreadStatic",
+    "ByGenericStatic",
+    "ByLocalAndStatic",
+    "InsideLocal",
+    "InStruct",
+    "OfLiveKey",
+]
 INVARIANT = runtime_environment("dotnet")
 slow = pytest.mark.slow
 
@@ -68,7 +77,10 @@ def holders(heapdb, snapshot, classes):
     """The paths to each class. Only a live process tells in which method a local is."""
     return {
         name: {
-            (row["root_kind"], row["path"].partition(" -> ")[2] if row["root_kind"] == "stack" else row["path"])
+            (
+                row["root_kind"],
+                row["path"].partition(" -> ")[2] if row["root_kind"] == "stack" else row["path"],
+            )
             for row in heapdb.rows("paths", f"{FILE}@{snapshot}", "--class", name)
         }
         for name in classes
@@ -84,8 +96,9 @@ def assert_same_as_live(heapdb, snapshot):
     assert heapdb.value(FILE, f"select note from snapshots where snapshot_id = {snapshot}") is None
     rows = heapdb.sql(
         FILE,
-        "select key, value, pid from snapshots join recordings using (recording_id) join metadata using (recording_id)"
-        f" where snapshot_id in (1, {snapshot}) and key in ('runtime.flavor', 'runtime.version', 'gc.mode')"
+        "select key, value, pid from snapshots join recordings using (recording_id)"
+        f" join metadata using (recording_id) where snapshot_id in (1, {snapshot})"
+        " and key in ('runtime.flavor', 'runtime.version', 'gc.mode')"
         " group by 1, 2, 3 having count(*) = 2",
     )
     assert len(rows) == 3
@@ -93,7 +106,8 @@ def assert_same_as_live(heapdb, snapshot):
 
 def figures(heapdb, snapshot):
     """Each class's count and bytes, with no names, which dotnet-dump spells in its own way."""
-    query = f"select live_count, live_bytes from class_stats where snapshot_id = {snapshot} and live_count"
+    where = f"snapshot_id = {snapshot} and live_count"
+    query = f"select live_count, live_bytes from class_stats where {where}"
     return sorted(tuple(row.values()) for row in heapdb.sql(FILE, query))
 
 
@@ -108,7 +122,11 @@ def figures(heapdb, snapshot):
             marks=[] if (runtime, name, kind) == ("dotnet", "server", "Heap") else [slow],
         )
         for runtime in [*DUMPED_RUNTIMES, "dotnet8.0.0", "dotnet10.0.0"]
-        for name, mode, kind in [("workstation", {}, "Heap"), ("server", SERVER_GC, "Heap"), ("workstation", {}, "Full")]
+        for name, mode, kind in [
+            ("workstation", {}, "Heap"),
+            ("server", SERVER_GC, "Heap"),
+            ("workstation", {}, "Full"),
+        ]
         if "." not in runtime or name == "server"
     ],
 )
@@ -116,7 +134,9 @@ def test_a_dump_gives_what_the_process_and_dotnet_dump_give_after_its_runtime_is
     heapdb, spawn, runtime, mode, kind
 ):
     dotnet = copy_runtime(runtime, heapdb.folder / "net")
-    process = start(spawn, dotnet, compile_sample(runtime, HOLDERS), 100, "--password=secret", env=mode)
+    process = start(
+        spawn, dotnet, compile_sample(runtime, HOLDERS), 100, "--password=secret", env=mode
+    )
     collect(heapdb, process, "--full")
     dump = dotnet_dump(process, heapdb.folder / "dump", kind)
     theirs = dumpheap_rows(dump)
@@ -126,16 +146,23 @@ def test_a_dump_gives_what_the_process_and_dotnet_dump_give_after_its_runtime_is
     heapdb("import", dump, "-o", FILE)
     assert_same_as_live(heapdb, 2)
     assert census(heapdb, 2) == {name: (count, size) for name, count, size in theirs}
-    names = "select group_concat(value, '|') from metadata where key in ('command_line', 'process.name', 'arch')"
-    assert heapdb.value(FILE, f"{names} and recording_id = 2") == heapdb.value(FILE, f"{names} and recording_id = 1")
+    keys = "key in ('command_line', 'process.name', 'arch')"
+    names = f"select group_concat(value, '|') from metadata where {keys}"
+    assert heapdb.value(FILE, f"{names} and recording_id = 2") == heapdb.value(
+        FILE, f"{names} and recording_id = 1"
+    )
     assert b"secret" not in (heapdb.folder / FILE).read_bytes()
-    direct = {row["class"]: (row["live_count"], row["live_bytes"]) for row in heapdb.rows("report", dump)}
+    direct = {
+        row["class"]: (row["live_count"], row["live_bytes"]) for row in heapdb.rows("report", dump)
+    }
     assert direct == census(heapdb, 2)
 
 
 @slow
 @pytest.mark.parametrize("runtime", DUMPED_RUNTIMES)
-@pytest.mark.parametrize(("take", "mode"), [(kernel_core, SERVER_GC), (gcore, {})], ids=["kernel", "gcore"])
+@pytest.mark.parametrize(
+    ("take", "mode"), [(kernel_core, SERVER_GC), (gcore, {})], ids=["kernel", "gcore"]
+)
 def test_a_core_gives_what_the_process_gives(heapdb, target, runtime, take, mode):
     process = target(runtime, HOLDERS, args=[100], env={**SMALL_RESERVE, **mode})
     collect(heapdb, process, "--full")
@@ -146,10 +173,19 @@ def test_a_core_gives_what_the_process_gives(heapdb, target, runtime, take, mode
 @slow
 def test_threads_are_found_in_a_core_from_outside_their_namespace(heapdb, spawn):
     namespace = [program("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
-    outer = start(spawn, *namespace, program("dotnet"), compile_sample("dotnet", HOLDERS), 100, env=SMALL_RESERVE)
+    outer = start(
+        spawn,
+        *namespace,
+        program("dotnet"),
+        compile_sample("dotnet", HOLDERS),
+        100,
+        env=SMALL_RESERVE,
+    )
     pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     dump = gcore(SimpleNamespace(pid=pid), heapdb.folder / "dump")
-    assert {row["root_name"] for row in heapdb.rows("paths", dump, "--class", "InsideLocal")} == {f"thread {pid}"}
+    assert {row["root_name"] for row in heapdb.rows("paths", dump, "--class", "InsideLocal")} == {
+        f"thread {pid}"
+    }
 
 
 @slow
@@ -158,7 +194,9 @@ def test_a_dump_does_not_stay_resident(heapdb, target):
     assert process.ask("600000") == "kept"
     assert kernel_core(process, heapdb.folder / "dump").stat().st_size > 600e6
     for command in "report", "import":
-        reader = subprocess.Popen([heapdb.program, command, "dump"], cwd=heapdb.folder, stdout=subprocess.DEVNULL)
+        reader = subprocess.Popen(
+            [heapdb.program, command, "dump"], cwd=heapdb.folder, stdout=subprocess.DEVNULL
+        )
         _, reader.returncode, usage = os.wait4(reader.pid, 0)
         assert reader.returncode == 0
         assert usage.ru_maxrss < 256 << 10
@@ -178,17 +216,24 @@ def test_a_core_takes_only_its_own_files_and_only_from_the_sysroot(heapdb, spawn
     for name in "net", "app":
         (here / name).rename(inside / name)
 
-    assert "System.Private.CoreLib.dll, which is not in this machine's" in heapdb.error("report", "dump")
-    assert "cannot use nowhere as the sysroot" in heapdb.error("report", "dump", "--sysroot", "nowhere")
+    assert "System.Private.CoreLib.dll, which is not in this machine's" in heapdb.error(
+        "report", "dump"
+    )
+    assert "cannot use nowhere as the sysroot" in heapdb.error(
+        "report", "dump", "--sysroot", "nowhere"
+    )
     heapdb("import", "dump", "--sysroot", root, "-o", FILE)
     assert_same_as_live(heapdb, 2)
 
     def report(sysroot=root):
         done = heapdb("report", "dump", "--sysroot", sysroot, "--format", "json")
-        assert sorted((row["live_count"], row["live_bytes"]) for row in json.loads(done.stdout)) == figures(heapdb, 1)
+        assert sorted(
+            (row["live_count"], row["live_bytes"]) for row in json.loads(done.stdout)
+        ) == figures(heapdb, 1)
         assert ("Holders.Node" in done.stdout) == ("Holders.dll" not in done.stderr)
         return done.stderr
 
+    next(inside.glob("net/shared/*/*/libcoreclr.so")).unlink()
     assert "needs" not in report(inside)
     assembly = inside / "app/Holders.dll"
     assembly.unlink()
@@ -204,7 +249,9 @@ def test_a_core_takes_only_its_own_files_and_only_from_the_sysroot(heapdb, spawn
 
     (library,) = inside.glob("net/shared/*/*/System.Private.CoreLib.dll")
     shutil.copy(next(Path(program("dotnet9")).parent.glob(f"shared/*/*/{library.name}")), library)
-    assert f"{library.name}, which is another build in {root}" in heapdb.error("report", "dump", "--sysroot", root)
+    assert f"{library.name}, which is another build in {root}" in heapdb.error(
+        "report", "dump", "--sysroot", root
+    )
 
 
 @slow
@@ -216,7 +263,9 @@ def test_a_runtime_that_describes_itself_is_checked_by_its_build_id(heapdb, spaw
     content = bytearray(library.read_bytes())
     content[content.index(b"\x03\0\0\0GNU\0") + 8] ^= 1
     library.write_bytes(content)
-    assert "libcoreclr.so, which is another build in this machine's" in heapdb.error("report", "dump")
+    assert "libcoreclr.so, which is another build in this machine's" in heapdb.error(
+        "report", "dump"
+    )
 
 
 def test_dumps_of_one_process_are_a_series_that_ends_in_its_crash(heapdb, target):
@@ -249,7 +298,9 @@ def test_dumps_of_one_process_are_a_series_that_ends_in_its_crash(heapdb, target
 
     heapdb("import", "first", "--values", "-o", "values.heapdb")
     sizes = "select value from field_values where field = '_size'"
-    assert heapdb.value("values.heapdb", f"{sizes} and class like '%List<Exhausting.Receipt>'") == 5000
+    assert (
+        heapdb.value("values.heapdb", f"{sizes} and class like '%List<Exhausting.Receipt>'") == 5000
+    )
     assert heapdb.value(FILE, "select count(*) from field_values") == 0
 
     # A copy has the time of its making, but dotnet-dump's name for it tells the true one.
@@ -269,7 +320,9 @@ def test_a_dump_that_lacks_the_heap_or_its_end_says_so(heapdb, target):
     assert f"cut off: it lacks the last 100 of its {size:,} bytes" in done.stderr
     assert heapdb.rows("report", dump) == whole
     os.truncate(dump, size // 2)
-    assert f"cut off: it lacks the last {size - size // 2:,} of its {size:,} bytes" in heapdb.error("report", "dump")
+    assert f"cut off: it lacks the last {size - size // 2:,} of its {size:,} bytes" in heapdb.error(
+        "report", "dump"
+    )
     os.truncate(dump, 2000)
     assert "is cut off after 2.0 KiB, before its list of threads" in heapdb.error("import", "dump")
     assert not (heapdb.folder / "dump.heapdb").exists()
@@ -309,11 +362,20 @@ def test_damaged_headers_and_notes_give_a_result_or_one_line(heapdb, target):
         # The first program header is that of the notes, which follow the others.
         notes_offset, _, _, notes_size = struct.unpack_from("<4Q", file.read(128), 64 + 8)
         for _ in range(150):
-            place = choices.randrange(choices.choice([128, notes_offset, notes_offset + notes_size])) // 4 * 4
+            place = (
+                choices.randrange(choices.choice([128, notes_offset, notes_offset + notes_size]))
+                // 4
+                * 4
+            )
             saved = os.pread(file.fileno(), 4, place)
-            os.pwrite(file.fileno(), choices.choice([bytes(4), b"\xff" * 4, choices.randbytes(4)]), place)
+            os.pwrite(
+                file.fileno(), choices.choice([bytes(4), b"\xff" * 4, choices.randbytes(4)]), place
+            )
             done = heapdb("report", dump, status=None)
-            assert done.returncode == 0 or (done.returncode, len(done.stderr.splitlines())) == (1, 1), place
+            assert done.returncode == 0 or (done.returncode, len(done.stderr.splitlines())) == (
+                1,
+                1,
+            ), place
             outcomes.add(done.returncode)
             os.pwrite(file.fileno(), saved, place)
     assert outcomes == {0, 1}
@@ -353,16 +415,17 @@ def test_a_restart_with_the_same_pid_is_another_process(heapdb, target):
 @slow
 @pytest.mark.parametrize("compresses", ["false", "true"], ids=["plain", "compressed"])
 def test_a_single_file_app_is_read(heapdb, spawn, compresses):
-    (heapdb.folder / "Holders.csproj").write_text(
-        f"""<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>
-        <OutputType>Exe</OutputType><TargetFramework>net10.0</TargetFramework><NuGetAudit>false</NuGetAudit>
-        <PublishSingleFile>true</PublishSingleFile><SelfContained>true</SelfContained>
-        <EnableCompressionInSingleFile>{compresses}</EnableCompressionInSingleFile>
-        <EnableSingleFileAnalyzer>false</EnableSingleFileAnalyzer>
-        <DisableTransitiveFrameworkReferenceDownloads>true</DisableTransitiveFrameworkReferenceDownloads>
-        </PropertyGroup><ItemGroup><Compile Include="{source_path(HOLDERS)}" /></ItemGroup></Project>"""
-    )
-    publish = [program("dotnet"), "publish", "--use-current-runtime", "--disable-build-servers", "-o", "app"]
+    project = SINGLE_FILE_PROJECT.replace(str(AWKWARD), str(source_path(HOLDERS)))
+    (heapdb.folder / "Holders.csproj").write_text(project)
+    publish = [
+        program("dotnet"),
+        "publish",
+        f"-p:EnableCompressionInSingleFile={compresses}",
+        "--use-current-runtime",
+        "--disable-build-servers",
+        "-o",
+        "app",
+    ]
     subprocess.run(publish, cwd=heapdb.folder, check=True, timeout=5 * PATIENCE)
     process = start(spawn, heapdb.folder / "app/Holders", 100)
     collect(heapdb, process, "--full")
@@ -394,7 +457,10 @@ def test_an_arm64_core_is_read_on_this_machine(heapdb, emulate, mode):  # noqa: 
     (dump,) = heapdb.folder.glob("qemu_*.core")
     heapdb("import", dump, "-o", FILE)
     assert_same_as_live(heapdb, 2)
-    assert heapdb.value(FILE, "select value from metadata where key = 'arch' and recording_id = 2") == "arm64"
+    assert (
+        heapdb.value(FILE, "select value from metadata where key = 'arch' and recording_id = 2")
+        == "arm64"
+    )
 
 
 def assert_real_program(heapdb, process, held):
@@ -409,7 +475,9 @@ def assert_real_program(heapdb, process, held):
     assert figures(heapdb, 4) == sorted((count, size) for _, count, size in dumpheap_rows(dump))
     before, after, dumped = (census(heapdb, snapshot) for snapshot in (2, 3, 4))
     assert before.keys() <= dumped.keys() <= after.keys()
-    assert [name for name in dumped if not before.get(name, (0, 0)) <= dumped[name] <= after[name]] == []
+    assert [
+        name for name in dumped if not before.get(name, (0, 0)) <= dumped[name] <= after[name]
+    ] == []
     assert sum(before.get(name) == after[name] for name in after) > 0.95 * len(after) > 1000
     # The further paths lead through timers and stacks, which change meanwhile.
     live, from_dump = (
@@ -425,9 +493,14 @@ def assert_real_program(heapdb, process, held):
 
 @slow
 def test_powershell_is_read(heapdb, spawn):
-    script = "$kept = 1..3000 | ForEach-Object { [Uri]::new(\"item:$_\") }; 'ready'; [void][Console]::ReadLine()"
+    script = (
+        '$kept = 1..3000 | ForEach-Object { [Uri]::new("item:$_") };'
+        " 'ready'; [void][Console]::ReadLine()"
+    )
     environment = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
-    process = start(spawn, program("pwsh"), "-NoProfile", "-NonInteractive", "-Command", script, env=environment)
+    process = start(
+        spawn, program("pwsh"), "-NoProfile", "-NonInteractive", "-Command", script, env=environment
+    )
     assert_real_program(heapdb, process, "System.Uri")
 
 
