@@ -48,12 +48,8 @@ def on_crash(path):
 
 
 def gcore(process, path):
-    """Start the process with SMALL_RESERVE, as gdb also writes out what is only reserved."""
     run(program("gcore"), "-o", path, process.pid)
     return Path(f"{path}.{process.pid}").rename(path)
-
-
-SMALL_RESERVE = {"DOTNET_GCHeapHardLimit": "0x8000000"}
 
 
 def kernel_writes_cores():

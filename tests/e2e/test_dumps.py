@@ -16,7 +16,6 @@ import pytest
 from coreclr import FILE, SEGMENTS, census, collect
 from dumps import (
     DUMPED_RUNTIMES,
-    SMALL_RESERVE,
     createdump,
     dotnet_dump,
     dumpheap_rows,
@@ -164,7 +163,7 @@ def test_a_dump_gives_what_the_process_and_dotnet_dump_give_after_its_runtime_is
     ("take", "mode"), [(kernel_core, SERVER_GC), (gcore, {})], ids=["kernel", "gcore"]
 )
 def test_a_core_gives_what_the_process_gives(heapdb, target, runtime, take, mode):
-    process = target(runtime, HOLDERS, args=[100], env={**SMALL_RESERVE, **mode})
+    process = target(runtime, HOLDERS, args=[100], env=mode)
     collect(heapdb, process, "--full")
     heapdb("import", take(process, heapdb.folder / "dump"), "-o", FILE)
     assert_same_as_live(heapdb, 2)
@@ -173,14 +172,7 @@ def test_a_core_gives_what_the_process_gives(heapdb, target, runtime, take, mode
 @slow
 def test_threads_are_found_in_a_core_from_outside_their_namespace(heapdb, spawn):
     namespace = [program("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
-    outer = start(
-        spawn,
-        *namespace,
-        program("dotnet"),
-        compile_sample("dotnet", HOLDERS),
-        100,
-        env=SMALL_RESERVE,
-    )
+    outer = start(spawn, *namespace, program("dotnet"), compile_sample("dotnet", HOLDERS), 100)
     pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     dump = gcore(SimpleNamespace(pid=pid), heapdb.folder / "dump")
     assert {row["root_name"] for row in heapdb.rows("paths", dump, "--class", "InsideLocal")} == {
@@ -207,7 +199,7 @@ def test_a_core_takes_only_its_own_files_and_only_from_the_sysroot(heapdb, spawn
     dotnet = copy_runtime("dotnet", here / "net")
     built = compile_sample("dotnet", HOLDERS)
     shutil.copytree(built.parent, here / "app")
-    process = start(spawn, dotnet, here / "app/Holders.dll", 100, env=SMALL_RESERVE)
+    process = start(spawn, dotnet, here / "app/Holders.dll", 100)
     collect(heapdb, process, "--full")
     system_core(process, here / "dump")
     process.kill()
@@ -443,7 +435,7 @@ def test_a_single_file_app_is_read(heapdb, spawn, compresses):
 @pytest.mark.parametrize("mode", [{}, SERVER_GC], ids=["workstation", "server"])
 def test_an_arm64_core_is_read_on_this_machine(heapdb, emulate, mode):  # noqa: F811
     """qemu writes its guest's core, as createdump cannot run under it."""
-    process = emulate([HOLDERS], "sh", "-c", 'exec "$@" 100', "sh", env={**mode, **SMALL_RESERVE})
+    process = emulate([HOLDERS], "sh", "-c", 'exec "$@" 100', "sh", env=mode)
     assert process.read_line() == "ready"
     collect(heapdb, process, "--full")
     resource.prlimit(process.pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
