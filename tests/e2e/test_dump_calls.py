@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from coreclr import FILE, collect, proc
-from dumps import SMALL_RESERVE, createdump, dotnet_dump
+from dumps import createdump, dotnet_dump
 from harness import wait_until
 from runtimes import program, runtime_environment
 from test_arm64 import emulate  # noqa: F401
@@ -198,7 +198,7 @@ def test_powershell(heapdb, spawn):
 @SLOW
 def test_arm64(heapdb, emulate):  # noqa: F811
     """qemu writes its guest's core, as createdump cannot run under it."""
-    process = emulate(["programs/Waiting.cs", *RUNTIME_ASYNC], env=SMALL_RESERVE)
+    process = emulate(["programs/Waiting.cs", *RUNTIME_ASYNC])
     assert process.read_line() == "ready"
     expected = reflected_methods(process)
     resource.prlimit(process.pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
