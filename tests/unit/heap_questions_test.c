@@ -118,7 +118,7 @@ static void a_static_comes_before_a_nearer_local(void)
 
 static void a_stale_word_takes_nothing_from_a_static(void)
 {
-    struct toy toy = toy_begin();
+    struct toy toy = toy_begin_in_file("stale.heapdb");
     uint32_t cache = toy_root(&toy, ROOT_STATIC, "A.Cache", toy_object(&toy, "Cache", 1));
     uint32_t list = toy_stack_word(&toy, "thread 1", toy_child(&toy, cache, ITEMS, "List", 10));
     uint32_t order = toy_child(&toy, list, ITEMS, "Order", 100);
@@ -193,7 +193,7 @@ static void instances_that_hold_each_other_count_once(void)
 
 static void the_second_analysis_comes_from_the_cache(void)
 {
-    struct toy toy = toy_begin();
+    struct toy toy = toy_begin_in_file("twice.heapdb");
     draw_boxes(&toy);
     struct heap *first = toy_open(&toy, true), *second;
     MUST(heap_open(toy.store, &first->snapshot, HEAP_ALL, &second, &fixture_error));

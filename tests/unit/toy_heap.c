@@ -4,12 +4,22 @@
 
 #include "base/array.h"
 
-struct toy toy_begin(void)
+static struct toy begin(const char *path, enum store_mode mode)
 {
     struct toy toy = {0};
-    MUST(store_open("toy", STORE_TEMPORARY, &toy.store, &fixture_error));
+    MUST(store_open(path, mode, &toy.store, &fixture_error));
     MUST(recording_begin(toy.store, &(struct recording){0}, &toy.recording_id, &fixture_error));
     return toy;
+}
+
+struct toy toy_begin(void)
+{
+    return begin("toy", STORE_TEMPORARY);
+}
+
+struct toy toy_begin_in_file(const char *name)
+{
+    return begin(scratch_path(name), STORE_APPEND);
 }
 
 static uint32_t class_named(struct toy *toy, const char *name)

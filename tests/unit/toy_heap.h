@@ -19,6 +19,8 @@ struct toy {
 };
 
 struct toy toy_begin(void);
+/* Only the analyses of such a one are cached. */
+struct toy toy_begin_in_file(const char *name);
 uint32_t toy_object(struct toy *toy, const char *class, uint64_t size);
 void toy_ref(struct toy *toy, uint32_t from_id, int64_t slot, uint32_t to_id);
 /* Adds an object that `from_id` refers to. */
