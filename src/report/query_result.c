@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "sql/quoted_addresses.h"
 #include "sql/vocabulary.h"
+#include "store/older.h"
 
 enum { STEPS_BETWEEN_PROGRESS = 100000 };
 
@@ -150,12 +151,39 @@ static bool add_rows(struct table *table, struct store *store, sqlite3_stmt *sta
     return status == SQLITE_DONE || status == SQLITE_ROW || explain_failure(store, error);
 }
 
+static bool is_vacuum(sqlite3_stmt *statement)
+{
+    enum { OPCODE_COLUMN = 1 };
+    if (sqlite3_strlike("%vacuum%", sqlite3_sql(statement), 0) != 0)
+        return false;
+    /* The word may be in a string or a comment. */
+    char *explanation = sqlite3_mprintf("EXPLAIN %s", sqlite3_sql(statement));
+    sqlite3_stmt *steps = NULL;
+    bool found = false;
+    if (explanation)
+        sqlite3_prepare_v2(sqlite3_db_handle(statement), explanation, -1, &steps, NULL);
+    while (steps && !found && sqlite3_step(steps) == SQLITE_ROW)
+        found =
+            sqlite3_stricmp((const char *)sqlite3_column_text(steps, OPCODE_COLUMN), "Vacuum") == 0;
+    sqlite3_finalize(steps);
+    sqlite3_free(explanation);
+    return found;
+}
+
+static bool run_without_rows(struct store *store, sqlite3_stmt *statement, struct error *error)
+{
+    bool needs_tables = is_vacuum(statement);
+    bool done = (!needs_tables || older_uncover_tables(store, error)) &&
+                (sqlite3_step(statement) == SQLITE_DONE || explain_failure(store, error));
+    return (!needs_tables || older_cover_tables(store, done ? error : &(struct error){0})) && done;
+}
+
 static bool run_statement(FILE *out, struct store *store, sqlite3_stmt *statement,
                           enum table_format format, struct error *error)
 {
     size_t count = (size_t)sqlite3_column_count(statement);
     if (count == 0)
-        return sqlite3_step(statement) == SQLITE_DONE || explain_failure(store, error);
+        return run_without_rows(store, statement, error);
     struct map names = {0};
     struct column *columns = calloc(count, sizeof *columns);
     bool done =

@@ -44,9 +44,10 @@ struct store {
     const struct schema *schema;
     int patience_ms; /* for another process's lock */
     bool is_borrowed, is_created, is_ours;
-    bool was_older;   /* opened to append, with an older format */
-    bool is_migrated; /* since then, and no rollback can have undone it */
-    bool is_log_due;  /* after the next commit */
+    int64_t presented_version; /* of a file that is read with an older format; else 0 */
+    bool was_older;            /* opened to append, with an older format */
+    bool is_migrated;          /* since then, and no rollback can have undone it */
+    bool is_log_due;           /* after the next commit */
     struct log_state log_at_open;
     bool was_logged_at_open; /* the header asked for a write-ahead log */
     unsigned depth;          /* of nested `store_begin` calls */

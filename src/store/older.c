@@ -47,8 +47,34 @@ static bool create_views(struct store *store, int64_t version, struct error *err
 
 bool older_present_as_newest(struct store *store, int64_t version, struct error *error)
 {
+    store->presented_version = version;
     return store_begin(store, error) &&
            store_finish(store, create_views(store, version, error), error);
+}
+
+static bool add_drop(void *script, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    sqlite3_str_appendf(script, "DROP VIEW IF EXISTS temp.\"%w\";", row_text(row, 0));
+    return true;
+}
+
+bool older_uncover_tables(struct store *store, struct error *error)
+{
+    if (!store->presented_version)
+        return true;
+    sqlite3_str *script = sqlite3_str_new(NULL);
+    bool ok = store_each(store, "SELECT tbl_name FROM main.sqlite_schema WHERE type = 'index'",
+                         NO_VALUES, add_drop, script, error);
+    char *drops = sqlite3_str_finish(script);
+    ok = ok && (drops ? store_execute(store, drops, error) : error_no_memory(error));
+    sqlite3_free(drops);
+    return ok;
+}
+
+bool older_cover_tables(struct store *store, struct error *error)
+{
+    return !store->presented_version || create_views(store, store->presented_version, error);
 }
 
 bool older_rehearse_migration(struct store *store, struct error *error)

@@ -8,6 +8,11 @@
  * shape: a missing column has its default, and a missing table no rows. Copies nothing. */
 bool older_present_as_newest(struct store *store, int64_t version, struct error *error);
 
+/* VACUUM INTO would take such a view for the table that it has to index. So these two go around it,
+ * and do nothing for a file of the newest format. */
+bool older_uncover_tables(struct store *store, struct error *error);
+bool older_cover_tables(struct store *store, struct error *error);
+
 /* Migrates, checks every seal and rolls back. So a damaged file is refused before a target is
  * paused, and the migration itself need not keep a target waiting. */
 bool older_rehearse_migration(struct store *store, struct error *error);

@@ -77,6 +77,16 @@ def test_no_query_changes_the_file(heapdb):
     assert [path.name for path in heapdb.folder.iterdir()] == [FILE]
 
 
+@pytest.mark.parametrize("file", [FILE, SOURCE / "tests/formats/1.heapdb"], ids=["newest", "format 1"])
+def test_vacuum_into_makes_a_private_copy(heapdb, file):
+    query = "SELECT * FROM snapshot_rows"
+    rows = heapdb.sql(file, query)
+    assert rows and heapdb.sql(file, f"/* a copy */ vacuum INTO 'copy'; {query}") == rows
+    assert heapdb.sql("copy", query) == rows
+    assert (heapdb.folder / "copy").stat().st_mode & 0o777 == 0o600
+    assert "already exists" in heapdb.error("sql", file, "VACUUM INTO 'copy'")
+
+
 def test_queries_come_from_a_pipe_until_one_fails(heapdb):
     script = "CREATE TEMP TABLE t AS\n  SELECT 'a;\n.b' AS x;\n-- next\n.format csv\nSELECT * FROM t;\nSELECT 2 AS y"
     assert heapdb("sql", FILE, input=script).stdout == 'x\n"a;\n.b"\ny\n2\n'
