@@ -2,6 +2,9 @@
 
 #include "dump/runtime.h"
 
+static const char no_storage_note[] =
+    "no thread statics were found, so if any are set, what they hold may have no root";
+
 struct thread_fields {
     struct thread_storage storage;
     const struct static_field *fields;
@@ -49,8 +52,14 @@ void dump_statics_visit(const struct dump_runtime *runtime, const struct clr *cl
     }
     struct thread_fields own = {
         .storage = {.clr = clr}, .fields = list->fields, .count = gather_thread_fields(list)};
-    if (!own.count || !find_storage(&own, runtime))
+    if (!own.count)
         return;
+    if (!find_storage(&own, runtime)) {
+        /* On .NET 8 a small program has no storage at all, and handles are the roots of any. */
+        if (clr_is(clr->layout, CLR_STATICS_ARE_BY_CLASS))
+            list->note = list->note ? STATICS_MISSING_NOTE : no_storage_note;
+        return;
+    }
     for (size_t i = 0; i < runtime->thread_count; i++) {
         thread_storage_select(&own.storage, runtime->threads[i].address);
         for (const struct static_field *field = own.fields; field < own.fields + own.count;

@@ -220,3 +220,17 @@ def test_what_a_damaged_dump_cannot_name_is_counted_and_noted(heapdb, target):
     table = memory[mark + 24] + 416
     assert "some statics were not found" in memory.import_with_word(heapdb, table, table)
     assert_all_counted("Awkward.Mark", marks)
+
+
+def test_thread_statics_that_are_not_found_are_noted(heapdb, target):
+    live, dump = take_both(heapdb, target("dotnet", "programs/OneThreadStatic.cs"))
+    memory = Memory(dump)
+    roots = [row for row in live["statics"] if row[0] == "thread static"]
+    assert any(names(roots, 1))
+    # A root with no name is a thread's array of storages.
+    for array in (int(address, 16) for _, name, address in roots if not name):
+        start, size = memory.offset(array + 16), 8 * memory[array + 8]
+        memory.bytes[start : start + size] = bytes(size)
+    dump.write_bytes(memory.bytes)
+    assert "no thread statics were found" in import_alone(heapdb, dump)
+    dump.unlink()
