@@ -190,6 +190,12 @@ static bool copy_stream(struct search *search, struct stream *stream, struct lay
     return ok;
 }
 
+/* Never empty, or the entry could not be told from the others. */
+static const char *without_dot_folder(const char *name)
+{
+    return strncmp(name, "./", 2) == 0 && name[2] ? name + 2 : name;
+}
+
 static bool search_layer(struct search *search, const struct layer *layer, struct error *error);
 
 // NOLINTBEGIN(misc-no-recursion): MAX_LAYERS bounds it
@@ -204,7 +210,7 @@ static bool search_entry(struct search *search, const struct layer *outer, struc
     size_t used = strlen(layer.entry);
     if (entry->name)
         snprintf(layer.entry + used, sizeof layer.entry - used, "%s%s", used ? "/" : "",
-                 entry->name + (strncmp(entry->name, "./", 2) == 0 ? 2 : 0));
+                 without_dot_folder(entry->name));
     /* What is passed over counts too, as some archives must be unpacked to get past it. */
     struct stream stream = {
         .wrapper = wrapper, .may_discard = outer->is_copy, .counted = entry->size};

@@ -11,8 +11,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/array.h"
-
 enum { READ_SIZE = 1 << 16, DISCARD_STEP = 1 << 20 };
 
 struct wrapper {
@@ -28,32 +26,19 @@ struct wrapper {
     int64_t discarded;
 };
 
-typedef int reader_part(struct archive *archive);
-
-/* A libarchive that was built without a compression's library would run a program for it. It warns
- * of that only once the filter is added, so a reader of no other use is asked first. */
-static void add_filter_if_built_in(struct archive *archive, reader_part *add)
-{
-    struct archive *trial = archive_read_new();
-    if (trial && add(trial) == ARCHIVE_OK)
-        add(archive);
-    archive_read_free(trial);
-}
-
 static struct archive *new_reader(enum wrapper_kind kind)
 {
-    static reader_part *const filters[] = {
-        archive_read_support_filter_gzip, archive_read_support_filter_zstd,
-        archive_read_support_filter_xz, archive_read_support_filter_lz4,
-        archive_read_support_filter_bzip2};
     struct archive *archive = archive_read_new();
     if (archive && kind == WRAPPER_ARCHIVE) {
         archive_read_support_format_tar(archive);
         archive_read_support_format_zip(archive);
         archive_read_support_format_7zip(archive);
     } else if (archive) {
-        for (size_t i = 0; i < COUNT_OF(filters); i++)
-            add_filter_if_built_in(archive, filters[i]);
+        archive_read_support_filter_gzip(archive);
+        archive_read_support_filter_zstd(archive);
+        archive_read_support_filter_xz(archive);
+        archive_read_support_filter_lz4(archive);
+        archive_read_support_filter_bzip2(archive);
         archive_read_support_format_raw(archive);
         archive_read_support_format_empty(archive);
     }
