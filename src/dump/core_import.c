@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "dump/core_watch.h"
 #include "dump/runtime.h"
 #include "dump/snapshot.h"
 #include "record/clock.h"
@@ -78,6 +79,7 @@ static bool write_recording(struct import *import, const char *label, struct sna
     bool ok = recording_begin(output->store, &recording, &output->recording_id, error) &&
               add_metadata(import, error) &&
               dump_snapshot_store(import->snapshot, output, &facts, snapshot, error) &&
+              core_watch_check(import->source, error) &&
               recording_end(output->store, output->recording_id, "import", error) &&
               output_commit(output, error);
     /* The output's own group of writes lies within ours. */
@@ -118,6 +120,7 @@ bool core_import(struct store *store, const struct core_source *source, enum dum
     struct dump_request request = {.flags = flags[depth], .folder = import.output.folder};
     enum dump_outcome outcome;
     choose_folder(&import.output);
+    core_watch_begin(source);
     bool ok =
         core_open(source, &import.process, error) && find_runtime(&import, error) &&
         dump_snapshot_open(import.process, &import.runtime, &request, &import.snapshot, error) &&
@@ -126,5 +129,6 @@ bool core_import(struct store *store, const struct core_source *source, enum dum
     dump_snapshot_close(import.snapshot);
     dump_runtime_free(&import.runtime);
     core_close(import.process);
+    core_watch_end();
     return ok;
 }

@@ -4,6 +4,7 @@ core_sources += src/dump/code_ranges.c src/dump/code_ranges.h src/dump/core_poin
 core_sources += src/dump/methods.c src/dump/methods.h src/clr/precodes.c
 core_sources += src/dump/core.c src/dump/core.h src/dump/core_files.c src/dump/core_state.h
 core_sources += src/dump/core_import.c src/dump/core_import.h
+core_sources += src/dump/core_watch.c src/dump/core_watch.h
 core_sources += src/dump/elf_core.c src/dump/elf_core.h src/dump/elf_image.c src/dump/elf_image.h
 core_sources += \
 	src/dump/outside.c src/dump/outside.h \
@@ -11,7 +12,6 @@ core_sources += \
 	src/dump/outside_views.c src/dump/outside_views.h \
 	src/dump/traced.c src/dump/traced.h src/dump/traced_hold.h src/dump/traced_holder.c \
 	src/dump/traced_rights.c src/dump/traced_rights.h
-core_sources += src/dump/core.h src/dump/core_import.h
 core_sources += src/dump/process.c src/dump/process.h
 core_sources += src/dump/runtime.c src/dump/runtime.h src/dump/runtime_threads.c
 core_sources += src/dump/runtime_version.c src/dump/runtime_version.h
