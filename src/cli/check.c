@@ -88,7 +88,8 @@ static bool judge(const struct arguments *arguments, struct budget *budgets, siz
 {
     struct series series;
     struct leak_input *inputs;
-    if (!select_leak_inputs(arguments, &series, &inputs, error))
+    /* To leave one out would pass the budget on the word of another. */
+    if (!select_leak_inputs(arguments, true, &series, &inputs, error))
         return false;
     size_t candidates = series.count - skips_exit(arguments, inputs, series.count);
     struct budget_scope scope = {.inputs = inputs,

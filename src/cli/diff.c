@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/class_choice.h"
 #include "cli/command.h"
+#include "cli/incomplete.h"
 #include "cli/selection.h"
 #include "report/comparison.h"
 #include "report/retained_diff.h"
@@ -52,6 +53,8 @@ static bool compare_two(const struct arguments *arguments, struct error *error)
     struct selected before = {0}, after = {0};
     bool done = select_snapshot(arguments->operands[0], need_of(arguments), &before, error) &&
                 select_snapshot(arguments->operands[1], need_of(arguments), &after, error) &&
+                require_all_objects(before.store, &before.snapshot, error) &&
+                require_all_objects(after.store, &after.snapshot, error) &&
                 compare(arguments, &before, &after, error);
     selected_close(&before);
     selected_close(&after);

@@ -4,7 +4,6 @@
 
 #include "base/console.h"
 #include "store/query.h"
-#include "store/snapshot.h"
 
 static bool warn_of_row(void *store, sqlite3_stmt *row, struct error *error)
 {
@@ -19,4 +18,13 @@ void warn_of_incomplete_snapshots(struct store *store)
                "SELECT snapshot_id, note FROM snapshot_rows"
                " WHERE note GLOB '" SNAPSHOT_INCOMPLETE "*' ORDER BY snapshot_id",
                NO_VALUES, warn_of_row, store, &(struct error){0});
+}
+
+bool require_all_objects(struct store *store, const struct snapshot *snapshot, struct error *error)
+{
+    return !snapshot_lacks_objects(snapshot) ||
+           error_set(error,
+                     "%s@%" PRId64 " lacks objects, so it cannot be compared or held to a budget; "
+                     "choose other snapshots, or see what it has with 'heapdb report'",
+                     store_path(store), snapshot->snapshot_id);
 }

@@ -31,14 +31,16 @@ static inline struct leak_input *leak_inputs_of(const struct series *series)
 }
 
 /* The snapshots that the operands and options choose. Close the series and free the inputs. */
-static inline bool select_leak_inputs(const struct arguments *arguments, struct series *series,
-                                      struct leak_input **inputs, struct error *error)
+static inline bool select_leak_inputs(const struct arguments *arguments, bool refuses_incomplete,
+                                      struct series *series, struct leak_input **inputs,
+                                      struct error *error)
 {
     struct series_filter filter = {.since = option_text(arguments, "since"),
                                    .from = option_text(arguments, "from"),
                                    .to = option_text(arguments, "to"),
                                    .pid = option_number(arguments, "pid", 0),
-                                   .need = NEED_CENSUS_OR_MORE};
+                                   .need = NEED_CENSUS_OR_MORE,
+                                   .refuses_incomplete = refuses_incomplete};
     if (!select_series(arguments->operands, arguments->operand_count, &filter, series, error))
         return false;
     *inputs = leak_inputs_of(series);

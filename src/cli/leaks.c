@@ -32,7 +32,7 @@ static bool run(const struct arguments *arguments, struct error *error)
 {
     struct series series;
     struct leak_input *inputs;
-    if (!select_leak_inputs(arguments, &series, &inputs, error))
+    if (!select_leak_inputs(arguments, false, &series, &inputs, error))
         return false;
     struct leak_report report;
     bool ok = leaks_find(inputs, series.count,

@@ -59,6 +59,8 @@ struct series_filter {
     enum snapshot_need need;
     bool allows_several_processes;
     bool needs_one_file;
+    bool
+        refuses_incomplete; /* else a snapshot that lacks objects is left out, unless it is alone */
     bool takes_allocations_alone; /* as one blank snapshot; see `allocations_are_alone` */
 };
 

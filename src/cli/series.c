@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/console.h"
 #include "base/units.h"
+#include "cli/incomplete.h"
 #include "cli/selection.h"
 #include "formats/origin.h"
 #include "formats/stack_sources.h"
@@ -222,6 +223,24 @@ static bool keep_serving(struct gathering *all, enum snapshot_need need, struct 
            error_set(error, "no snapshot has live counts; take one with 'heapdb collect'");
 }
 
+/* What one lacks would pass for growth in the next. If all lack objects, the last one stays. */
+static bool keep_complete(struct gathering *all, bool refuses, struct error *error)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct candidate *candidate = &all->candidates[i];
+        if (refuses && !require_all_objects(candidate->store, candidate->snapshot, error))
+            return false;
+        if (!snapshot_lacks_objects(candidate->snapshot) || (!kept && i + 1 == all->count))
+            all->candidates[kept++] = *candidate;
+        else
+            console_note("leaving out %s@%" PRId64 ", which lacks objects",
+                         store_path(candidate->store), candidate->snapshot->snapshot_id);
+    }
+    all->count = kept;
+    return true;
+}
+
 /* A pid can stand for several processes, as when a container restarts. */
 static void keep_latest_process(struct gathering *all)
 {
@@ -277,11 +296,10 @@ static bool choose(struct gathering *all, const struct series_filter *filter, st
         (filter->pid && !keep_pid(all, filter->pid, error)) || !keep_range(all, filter, error) ||
         !keep_serving(all, filter->need, error))
         return false;
-    if (filter->allows_several_processes)
-        return true;
-    if (filter->pid)
+    if (filter->pid && !filter->allows_several_processes)
         keep_latest_process(all);
-    return check_one_process(all, error);
+    return (filter->allows_several_processes || check_one_process(all, error)) &&
+           keep_complete(all, filter->refuses_incomplete, error);
 }
 
 static bool add_blank_candidate(struct gathering *all, const struct snapshot *blank,

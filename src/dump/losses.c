@@ -30,16 +30,24 @@ bool losses_have_roots(const struct losses *losses)
     return losses->lacks_handles || losses->lacks_queues || losses->lost_thread_count;
 }
 
-/* A half-made object refers to nothing yet. */
+/* A half-made object is not yet the program's, and refers to nothing. But it is known only by its
+ * zeros, and a long run of those may as well be a hole in the file. */
+static bool lacks_finished_objects(const struct losses *losses)
+{
+    enum { MOST_HALF_MADE = 256 << 10 };
+    uint64_t half_made = losses->bytes[LOST_HALF_MADE];
+    return losses->lacks_regions || losses->is_moving || lost_bytes(losses) > half_made ||
+           half_made > MOST_HALF_MADE;
+}
+
 bool losses_hide_holders(const struct losses *losses)
 {
-    return losses->lacks_regions || losses_have_roots(losses) ||
-           lost_bytes(losses) > losses->bytes[LOST_HALF_MADE];
+    return lacks_finished_objects(losses) || losses_have_roots(losses);
 }
 
 static void begin_clause(struct text *note, size_t start)
 {
-    text_add(note, note->size == start ? SNAPSHOT_INCOMPLETE : "; ");
+    text_add(note, note->size == start ? "" : "; ");
 }
 
 static void describe_bytes(const struct losses *losses, struct text *note)
@@ -68,7 +76,7 @@ static void describe_bytes(const struct losses *losses, struct text *note)
 static void describe_roots(const struct losses *losses, struct text *note)
 {
     const char *separator = "";
-    text_add(note, "the roots lack ");
+    text_add(note, SNAPSHOT_LACKS_ROOTS);
     if (losses->lacks_handles) {
         text_add(note, "handles");
         separator = " and ";
@@ -88,7 +96,11 @@ static void describe_roots(const struct losses *losses, struct text *note)
 
 void losses_describe(const struct losses *losses, struct text *note)
 {
+    text_add(note, losses_hide_holders(losses) ? SNAPSHOT_INCOMPLETE : "");
     size_t start = note->size;
+    bool are_roots_first = !lacks_finished_objects(losses) && losses_have_roots(losses);
+    if (are_roots_first)
+        describe_roots(losses, note);
     if (lost_bytes(losses)) {
         begin_clause(note, start);
         describe_bytes(losses, note);
@@ -102,7 +114,7 @@ void losses_describe(const struct losses *losses, struct text *note)
         text_add(note, "inside a collection only old objects can be counted, a moved one perhaps "
                        "twice, and no reference can be trusted, so take another dump");
     }
-    if (losses_have_roots(losses)) {
+    if (losses_have_roots(losses) && !are_roots_first) {
         begin_clause(note, start);
         describe_roots(losses, note);
     }

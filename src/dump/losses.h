@@ -33,7 +33,7 @@ bool losses_have_roots(const struct losses *losses);
 /* Whether an object that no root reaches may yet be alive. */
 bool losses_hide_holders(const struct losses *losses);
 
-/* Adds nothing if nothing is lost; else a text that starts with SNAPSHOT_INCOMPLETE. */
+/* Adds nothing if nothing is lost. `snapshot_lacks_objects` goes by how the text starts. */
 void losses_describe(const struct losses *losses, struct text *note);
 
 #endif

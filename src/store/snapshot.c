@@ -89,6 +89,14 @@ struct snapshot_row snapshot_row_blank(void)
     return row;
 }
 
+bool snapshot_lacks_objects(const struct snapshot *snapshot)
+{
+    static const char any[] = SNAPSHOT_INCOMPLETE;
+    static const char roots[] = SNAPSHOT_INCOMPLETE SNAPSHOT_LACKS_ROOTS;
+    return strncmp(snapshot->note, any, strlen(any)) == 0 &&
+           strncmp(snapshot->note, roots, strlen(roots)) != 0;
+}
+
 struct snapshot snapshot_blank(void)
 {
     return snapshot_row_blank().snapshot;

@@ -36,6 +36,11 @@ struct snapshot {
 
 /* A note starts so when objects or roots are missing, which every reader is warned of. */
 #define SNAPSHOT_INCOMPLETE "incomplete: "
+/* It goes on so when the objects are all there. */
+#define SNAPSHOT_LACKS_ROOTS "the roots lack "
+
+/* Its figures are then too low by an unknown share, and must not be compared or judged. */
+bool snapshot_lacks_objects(const struct snapshot *snapshot);
 
 /* No flags, no text, and every figure UNMEASURED. */
 struct snapshot snapshot_blank(void);

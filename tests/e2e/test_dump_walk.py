@@ -1,11 +1,15 @@
 """The roots of a dump, and what becomes of one that is damaged or was taken inside a collection."""
 
+import json
 import mmap
+import os
 import re
 import shutil
+import signal
 import struct
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -128,6 +132,22 @@ class Damaged:
         return struct.unpack_from("Q", self.bytes, table.start() + 8 * index)[0]
 
 
+def assert_not_compared(heapdb, damaged, whole):
+    """Both are of one moment, so any growth is false. FILE holds the damaged one."""
+    for command in (
+        ["diff", damaged, whole],
+        ["diff", whole, FILE],
+        ["check", FILE, "--max-count", f"Rooted.Dropped={DROPPED - 1}"],
+        ["check", whole, FILE, "--max-bytes", "1GB"],
+    ):
+        done = heapdb(*command, status=1)
+        assert (done.stdout, "lacks objects, so it cannot" in done.stderr) == ("", True), command
+    os.utime(damaged, (1, 1))
+    done = heapdb("leaks", damaged, whole, whole, "--min-growth", "1", "--format", "json")
+    assert f"leaving out {damaged}@1" in done.stderr
+    assert json.loads(done.stdout) == []
+
+
 def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     process = target("dotnet", *ROOTED)
     dump = createdump(process, heapdb.folder / "core")
@@ -154,6 +174,7 @@ def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     half_made = import_dump(heapdb, copy.path)
     assert half_made["total_bytes"] == whole["total_bytes"] - SMALLEST_OBJECT
     assert f"lacks {SMALLEST_OBJECT} B where an object was being made" in half_made["note"]
+    heapdb("diff", dump, copy.path)
 
     copy.write(address, class_word + 8)
     damaged = import_dump(heapdb, copy.path)
@@ -164,10 +185,11 @@ def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     assert lost_kib == pytest.approx(
         (whole["total_bytes"] - damaged["total_bytes"]) / 1024, rel=0.1
     )
-    for command in ["report"], ["retained"], ["list"], ["sql", "select 1"], ["diff", FILE]:
+    for command in ["report"], ["retained"], ["list"], ["sql", "select 1"]:
         for file in FILE, copy.path:
             warnings = heapdb(command[0], file, *command[1:]).stderr
             assert re.search(rf"warning: {file}\S*: incomplete: .* damaged", warnings), command
+    assert_not_compared(heapdb, copy.path, dump)
     copy.write(address, class_word)
 
     handle_map = copy.gc_variable(29)
@@ -175,12 +197,40 @@ def test_damage_is_measured_and_every_reader_is_warned(heapdb, target):
     ring = import_dump(heapdb, copy.path)
     assert (ring["total_bytes"], ring["has_all_roots"]) == (whole["total_bytes"], 0)
     assert ring["note"].startswith("incomplete: the roots lack handles")
+    heapdb("diff", dump, copy.path)
 
     changes_under_way = copy.gc_variable(24)
     copy.write(changes_under_way, copy.word(changes_under_way) + 1)
     moving = import_dump(heapdb, copy.path)
     assert (moving["is_full"], moving["object_count"]) == (0, old_count)
     assert re.match(r"incomplete: .* that a collection was moving", moving["note"])
+
+
+def test_a_long_run_of_zeros_is_not_taken_for_a_harmless_new_object(heapdb, target):
+    process = target("dotnet", "programs/BigHeap.cs", args=["nulls", 100_000])
+    copy = Damaged(createdump(process, heapdb.folder / "core"))
+    import_dump(heapdb, copy.path)
+    address = int(heapdb.value(FILE, "select address from objects order by size desc limit 1"), 16)
+    copy.write(address, 0, 0)
+    snapshot = import_dump(heapdb, copy.path)
+    assert re.match(r"incomplete: .* lacks 781.* KiB where an object", snapshot["note"])
+    assert snapshot["has_all_roots"] == 0
+
+
+def test_a_dump_that_changes_while_it_is_read_gives_one_line(heapdb, target):
+    process = target("dotnet", "programs/BigHeap.cs", args=["linked", 1_000_000])
+    dump = createdump(process, heapdb.folder / "core")
+    process.kill()
+    for added_size, message in (1, "changed while it was read"), (-dump.stat().st_size, "shrank"):
+        command = [heapdb.program, "retained", dump]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as reader:
+            while str(dump) not in Path(f"/proc/{reader.pid}/maps").read_text():
+                assert reader.poll() is None
+            reader.send_signal(signal.SIGSTOP)
+            os.truncate(dump, dump.stat().st_size + added_size)
+            reader.send_signal(signal.SIGCONT)
+            (line,) = reader.communicate(timeout=PATIENCE)[1].splitlines()
+        assert (reader.returncode, message in line) == (1, True), line
 
 
 @pytest.mark.parametrize(
