@@ -5,6 +5,8 @@
 /* --- The map: five levels of tables, which end in a list of the ranges in each 128 KiB --- */
 
 enum { LEVEL_COUNT = 5, LEVEL_BITS = 8, CHUNK_BITS = 17, MAX_FRAGMENTS = 256, MAX_SEARCHES = 16 };
+/* In all, as in damaged memory each variable that is tried may lead into a cycle. */
+enum { MAX_READ_FRAGMENTS = 1 << 24 };
 
 /* It has a module or a code heap; a range of stubs has neither. */
 struct range {
@@ -22,9 +24,10 @@ static uintptr_t index_at_level(uintptr_t address, unsigned level)
     return (address >> (CHUNK_BITS + level * LEVEL_BITS)) % (1U << LEVEL_BITS);
 }
 
-static bool find_in_map(const struct clr *clr, uintptr_t map, uintptr_t address,
+static bool find_in_map(struct code_ranges *ranges, uintptr_t map, uintptr_t address,
                         struct range *range)
 {
+    const struct clr *clr = ranges->runtime->clr;
     uintptr_t at = map;
     for (unsigned level = LEVEL_COUNT; level-- > 0 && may_be_address(at);)
         at = untagged(clr_element(clr, at, index_at_level(address, level)));
@@ -32,7 +35,8 @@ static bool find_in_map(const struct clr *clr, uintptr_t map, uintptr_t address,
         uintptr_t next, start, end, range;
     } fragment;
     for (int i = 0; i < MAX_FRAGMENTS && may_be_address(at); i++, at = untagged(fragment.next)) {
-        if (!CLR_MEMBERS(clr, at, &fragment, CLR_FRAGMENT_NEXT, CLR_FRAGMENT_START,
+        if (++ranges->fragment_count > MAX_READ_FRAGMENTS ||
+            !CLR_MEMBERS(clr, at, &fragment, CLR_FRAGMENT_NEXT, CLR_FRAGMENT_START,
                          CLR_FRAGMENT_END, CLR_FRAGMENT_RANGE))
             return false;
         if (address >= fragment.start && address < fragment.end)
@@ -52,14 +56,14 @@ static bool find_range(struct code_ranges *ranges, uintptr_t address, struct ran
     if (clr_has(clr, CLR_CODE_RANGES))
         ranges->map = clr_value(clr, CLR_CODE_RANGES);
     if (ranges->map)
-        return find_in_map(clr, ranges->map, address, range);
+        return find_in_map(ranges, ranges->map, address, range);
     if (ranges->search_count == MAX_SEARCHES)
         return false;
     ranges->search_count++;
     struct dump_range data = ranges->runtime->data;
     for (size_t offset = 0; offset < data.size && !ranges->map; offset += sizeof(uintptr_t)) {
         uintptr_t candidate = (data.start + offset) & ~(sizeof(uintptr_t) - 1);
-        if (find_in_map(clr, candidate, address, range))
+        if (find_in_map(ranges, candidate, address, range))
             ranges->map = candidate;
     }
     return ranges->map != 0;

@@ -10,8 +10,9 @@ struct code_ranges {
     const struct dump_runtime *runtime;
     uintptr_t map;
     unsigned search_count;
-    size_t entry_points;    /* the offset of their table in a module's record of ReadyToRun code */
-    uint64_t scanned_count; /* buckets of such tables */
+    uint64_t fragment_count; /* that were read */
+    size_t entry_points;     /* the offset of their table in a module's record of ReadyToRun code */
+    uint64_t scanned_count;  /* buckets of such tables */
 };
 
 /* Both give 0 for a stub and for what cannot be read. The caller must still prove the result to be

@@ -21,7 +21,7 @@
 /* With the spool, the stream and the store's own needs, that stays under 256 MiB. */
 enum { CONVERSION_BUDGET = 128 << 20 };
 /* What is doubtful in so many stops of a live process is not due to the moment. */
-enum { MAX_DOUBTS = 4 };
+enum { MAX_DOUBTS = 4, MAX_DOUBTS_OF_NAMES = 8 };
 enum { FOREVER = -1 };
 
 /* One reading. Zero-initialise all but `socket`. */
@@ -34,7 +34,7 @@ struct attempt {
     struct walk_hook hook;
     struct naming naming;
     struct losses losses;
-    bool is_used, has_only_statics, may_be_stale;
+    bool is_used, has_only_statics, may_be_stale, is_half_emitted;
     const char *gc_note; /* or NULL */
 };
 
@@ -42,7 +42,7 @@ struct dump_snapshot {
     struct dump_runtime *runtime;
     struct dump_request request;
     struct attempt attempt;
-    unsigned doubts_of_ranges, doubts_of_roots;
+    unsigned doubts_of_names, doubts_of_ranges, doubts_of_roots;
     struct generation_range ranges[DUMP_MAX_RANGES];
     uint8_t frames[sizeof(struct wire_header) + WIRE_MAX_PAYLOAD];
 };
@@ -220,6 +220,13 @@ bool dump_snapshot_prepare(struct dump_snapshot *snapshot, struct error *error)
     return true;
 }
 
+static void add_hook_parts(struct attempt *attempt)
+{
+    if (attempt->hook.add_parts)
+        attempt->hook.add_parts(attempt->hook.context);
+    attempt->hook.add_parts = NULL;
+}
+
 static bool read_heap(struct dump_snapshot *snapshot, struct error *error)
 {
     const struct dump_runtime *runtime = snapshot->runtime;
@@ -236,6 +243,10 @@ static bool read_heap(struct dump_snapshot *snapshot, struct error *error)
                              .is_in_background_gc = !clr_gc_is_at_rest(runtime->clr)};
     if (heap.is_live)
         dump_types_refresh(attempt->types);
+    attempt->is_half_emitted = heap.is_live && dump_types_are_half_emitted(attempt->types) &&
+                               ++snapshot->doubts_of_names < MAX_DOUBTS_OF_NAMES;
+    if (attempt->is_half_emitted)
+        return true;
     dump_ranges_list(runtime, &ranges, losses);
     attempt->may_be_stale = heap.is_live && dump_ranges_may_be_stale(runtime, &ranges) &&
                             ++snapshot->doubts_of_ranges < MAX_DOUBTS;
@@ -264,6 +275,9 @@ static bool read_heap(struct dump_snapshot *snapshot, struct error *error)
     /* Once the process runs, such a class may be unloaded. */
     if (heap.is_live && has_collectible_class(attempt, runtime->clr))
         naming_update(&attempt->naming, 0);
+    /* So may that of a delegate's method, which need not have any objects. */
+    if (heap.is_live && !dump_types_are_lasting(attempt->types))
+        add_hook_parts(attempt);
     return true;
 }
 
@@ -301,6 +315,8 @@ static const char *find_flaw(struct dump_snapshot *snapshot)
     const struct attempt *attempt = &snapshot->attempt;
     if (attempt->gc_note || attempt->losses.is_moving)
         return "was collecting garbage";
+    if (attempt->is_half_emitted)
+        return "was emitting a class";
     if (attempt->may_be_stale || losses_have_objects(&attempt->losses))
         return "was making an object";
     if (losses_have_roots(&attempt->losses) && ++snapshot->doubts_of_roots < MAX_DOUBTS)
@@ -349,8 +365,7 @@ static void send_rest(struct dump_snapshot *snapshot, uint64_t time_ns,
 {
     struct attempt *attempt = &snapshot->attempt;
     struct walk *walk = &attempt->walk;
-    if (attempt->hook.add_parts)
-        attempt->hook.add_parts(attempt->hook.context);
+    add_hook_parts(attempt);
     if (walk->stream.blocks)
         stream_drain(&walk->stream, walk->request.flags & TAKE_FULL, FOREVER);
     for (size_t size; (size = naming_take(&attempt->naming, snapshot->frames));)

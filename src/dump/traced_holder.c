@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -144,6 +145,13 @@ static bool read_registers(pid_t id, struct dump_thread *thread)
            dump_thread_set_registers(thread, TRACED_MACHINE, words, set.iov_len / sizeof *words);
 }
 
+/* A new thread would run unseen. The flags of clone3 are not among its arguments. */
+static bool may_start_code(long call, uint64_t first_argument)
+{
+    return call == SYS_execve || call == SYS_execveat || call == SYS_clone3 ||
+           (call == SYS_clone && first_argument & CLONE_THREAD);
+}
+
 /* A thread in uninterruptible sleep, as on a dead network disk, stops only when it wakes, but runs
  * no code before that. In a system call it is in native code, so its references are on its stack.
  * The file has the call's number, six arguments, the stack pointer and the program counter. */
@@ -152,7 +160,7 @@ static bool read_blocked_call(pid_t id, struct dump_thread *thread)
     enum { STACK_POINTER_FIELD = 7 };
     char *text = proc_read(proc_path(id, "syscall").text, NULL), *at = text;
     long number = text ? strtol(text, &at, 10) : -1;
-    bool is_blocked = at != text && number >= 0 && number != SYS_execve && number != SYS_execveat;
+    bool is_blocked = at != text && number >= 0 && !may_start_code(number, strtoull(at, NULL, 16));
     for (int i = 0; is_blocked && i < STACK_POINTER_FIELD; i++)
         thread->stack_pointer = strtoull(at, &at, 16);
     free(text);

@@ -154,6 +154,11 @@ void dump_types_refresh(struct dump_types *types)
     dump_modules_refresh(private_source_modules(&types->private));
 }
 
+bool dump_types_are_half_emitted(struct dump_types *types)
+{
+    return dump_modules_are_emitting(private_source_modules(&types->private));
+}
+
 /* --- The note --- */
 
 static void add_clause(struct text *note, const char *clause)

@@ -50,6 +50,8 @@ void dump_types_visit_statics(struct dump_types *types, dump_static_visitor *vis
 bool dump_types_are_lasting(struct dump_types *types);
 /* While it stands still: takes in its new modules, and what it would free once it runs again. */
 void dump_types_refresh(struct dump_types *types);
+/* After that: whether it stopped at a moment when some emitted classes have no names. */
+bool dump_types_are_half_emitted(struct dump_types *types);
 
 /* What was missing in all that was asked so far, for the snapshot's note; or NULL. */
 const char *dump_types_note(struct dump_types *types);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clr/class_records.h"
 #include "clr/image.h"
 #include "dump/runtime.h"
 
@@ -97,6 +98,18 @@ static void name_by_assembly(struct dump_modules *modules, struct entry *entry, 
     }
 }
 
+static bool number_copy(struct dump_modules *modules, struct module *module)
+{
+    struct error ignored;
+    int64_t *count =
+        map_insert(&modules->name_counts, module->name, strlen(module->name), &ignored);
+    if (!count)
+        return false;
+    module->copy = (uint32_t)*count;
+    *count += !module->is_collectible;
+    return true;
+}
+
 static bool describe(struct dump_modules *modules, uintptr_t id, struct entry *entry)
 {
     struct module *module = &entry->module;
@@ -111,13 +124,7 @@ static bool describe(struct dump_modules *modules, uintptr_t id, struct entry *e
     module->is_flat = entry->record.images[0].is_flat;
     if (!has_folder)
         name_by_assembly(modules, entry, &name);
-    struct error ignored;
-    int64_t *count = map_insert(&modules->name_counts, name.chars, strlen(name.chars), &ignored);
-    if (!count)
-        return false;
-    module->copy = (uint32_t)*count;
-    *count += !module->is_collectible;
-    return true;
+    return number_copy(modules, module);
 }
 
 static void free_entry(struct entry *entry)
@@ -165,21 +172,62 @@ void dump_modules_open(struct dump_modules *modules, const struct dump_runtime *
         modules->is_whole = false;
 }
 
+/* Its name is in its metadata, which it may have lacked when it was listed. */
+static void renew_emitted(struct dump_modules *modules, struct entry *entry)
+{
+    free(entry->emitted);
+    entry->emitted = NULL;
+    entry->has_sought_metadata = false;
+    if (has_metadata(modules, entry)) {
+        struct text name = text_begin(entry->module.name, sizeof entry->module.name);
+        name_by_assembly(modules, entry, &name);
+    }
+}
+
 void dump_modules_refresh(struct dump_modules *modules)
 {
     if (modules->is_open &&
         !module_reader_visit(&modules->reader, MAX_MODULES, add_listed, modules))
         modules->is_whole = false;
     modules->emitted_size = 0;
+    map_free(&modules->name_counts);
     for (size_t i = 0; i < modules->by_id.count; i++) {
         struct entry *entry = entry_at(modules, i);
-        if (!entry->module.is_dynamic)
-            continue;
-        free(entry->emitted);
-        entry->emitted = NULL;
-        entry->has_sought_metadata = false;
-        has_metadata(modules, entry);
+        if (entry->module.is_dynamic)
+            renew_emitted(modules, entry);
+        modules->is_whole &= number_copy(modules, &entry->module);
     }
+}
+
+struct comparison {
+    const struct clr *clr;
+    const struct entry *entry;
+    bool lacks_class;
+};
+
+/* The first type stands for the module itself, and needs no name. */
+static void compare_class(void *context, uintptr_t class)
+{
+    struct comparison *comparison = context;
+    const struct entry *entry = comparison->entry;
+    uintptr_t module;
+    uint32_t token;
+    if (clr_class_read_definition(comparison->clr, class, &module, &token) && TOKEN_ROW(token) > 1)
+        comparison->lacks_class |=
+            !entry->has_metadata || !tables_have(&entry->metadata.tables, token);
+}
+
+bool dump_modules_are_emitting(const struct dump_modules *modules)
+{
+    struct comparison comparison = {.clr = modules->reader.clr};
+    for (size_t i = 0; i < modules->by_id.count && !comparison.lacks_class; i++) {
+        const struct entry *entry = comparison.entry = entry_at(modules, i);
+        if (entry->module.is_dynamic)
+            type_tables_visit_definitions(comparison.clr,
+                                          entry->module.id + modules->reader.definitions_offset,
+                                          compare_class, &comparison);
+    }
+    return comparison.lacks_class;
 }
 
 bool dump_modules_have_collectible(const struct dump_modules *modules)

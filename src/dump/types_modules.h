@@ -24,6 +24,9 @@ struct dump_modules {
 void dump_modules_open(struct dump_modules *modules, const struct dump_runtime *runtime);
 /* For a process that has run since: adds the new ones, and copies all emitted metadata anew. */
 void dump_modules_refresh(struct dump_modules *modules);
+/* After that: whether an emitted module has a class that the copy of its metadata lacks. The
+ * runtime renews the copy after it loads a class, and frees the old one before it sets the new. */
+bool dump_modules_are_emitting(const struct dump_modules *modules);
 bool dump_modules_have_collectible(const struct dump_modules *modules);
 void dump_modules_close(struct dump_modules *modules);
 

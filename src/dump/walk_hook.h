@@ -28,7 +28,7 @@ struct walk_hook {
     uint32_t (*most_elements)(void *context, const struct dump_class *class);
     void (*end_walk)(void *context);
 
-    /* These run afterwards, and only if the walk is kept. */
+    /* These run afterwards, unless what they name may be unloaded by then. */
 
     /* Adds further parts to the walk's stream, such as the names of methods. */
     void (*add_parts)(void *context);

@@ -1,5 +1,6 @@
 """What the tests of the CoreCLR agent share."""
 import os
+import re
 import resource
 from pathlib import Path
 
@@ -42,6 +43,19 @@ def collect(heapdb, process, *options, **more):
 
 def proc(process, name):
     return Path(f"/proc/{process.pid}/{name}")
+
+
+def overwrite(process, old, new, is_chosen):
+    """Replaces bytes in the mappings whose line of /proc/PID/maps is chosen, and says where."""
+    places = []
+    with proc(process, "mem").open("r+b", buffering=0) as memory:
+        for line in filter(is_chosen, proc(process, "maps").read_text().splitlines()):
+            start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+            memory.seek(start)
+            for found in re.finditer(re.escape(old), memory.read(end - start)):
+                places.append(memory.seek(start + found.start()))
+                memory.write(new)
+    return places
 
 
 def read_if_there(path):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import matrix
-from coreclr import FILE, GC_MODES, LATER_RUNTIME, UNKNOWN_RUNTIME, collect
+from coreclr import FILE, GC_MODES, LATER_RUNTIME, UNKNOWN_RUNTIME, collect, overwrite
 from descriptors import Descriptors, keys_in_use
 from harness import HEAPDB, SERVER_GC
 from matrix import LINKS, OBJECT_SIZE, PROGRAM, ROOMY_NURSERY, SAMPLED_LITTER, Subject
@@ -159,6 +159,21 @@ def test_an_api_that_lists_no_references_gives_no_graph(start, is_described):
         assert "use a newer heapdb" in subject.refusal("collect", *options)
     subject.collect()
     assert_census(subject, is_described)
+    subject.assert_ends_well()
+
+
+def test_it_is_not_read_without_an_agent(start):
+    subject = start(True, {})
+    # From outside, the version is that of the library's stamp.
+    assert overwrite(
+        subject.process,
+        b"@(#)Version 11.",
+        b"@(#)Version 99.",
+        lambda line: line.endswith("/libcoreclr.so") and " rw-p " in line,
+    )
+    refusal = subject.refusal("collect", "--no-agent", "--full")
+    assert "holds .NET 99.0.0, and only .NET 8 to 11" in refusal
+    subject.assert_working()
     subject.assert_ends_well()
 
 

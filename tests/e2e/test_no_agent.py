@@ -20,13 +20,14 @@ from coreclr import (
     WALKED_WITHOUT_GC,
     census,
     collect,
+    overwrite,
     proc,
     read_if_there,
 )
 from harness import SERVER_GC, wait_until
 from recorded import SAMPLE, column, links, metadata
 from rooted import ROOTED, Graph, assert_handles, assert_threads
-from runtimes import SOURCE
+from runtimes import SOURCE, compile_sample
 
 CLOSED = {"DOTNET_EnableDiagnostics": "0"}
 NOTE = "its memory by part is missing, as only the agent measures that"
@@ -187,6 +188,30 @@ def test_a_long_pause_ends_at_the_limit_or_with_either_process(heapdb, spawn, ta
     assert len(column(heapdb, FILE, "snapshot_id")) == count
 
 
+@pytest.mark.parametrize("runtime", ["dotnet", pytest.param("dotnet8", marks=slow)])
+def test_emitted_metadata_that_is_gone_is_waited_for(heapdb, target, runtime):
+    plugin = compile_sample(runtime, "programs/Plugin.cs", "-target:library")
+    process = target(runtime, "programs/Modules.cs", args=[plugin], env=CLOSED)
+    collect(heapdb, process, "--no-agent", "--full")
+    # As free() does to the runtime's copy, just before that is replaced.
+    assert overwrite(
+        process, b"BSJB", bytes(4), lambda line: re.search(r" rw-p .* 0 *(\[heap])?$", line)
+    )
+    said = collect(heapdb, process, "--no-agent", "--full")
+    assert int(re.search(r"it took (\d+) stops", said.stderr)[1]) >= 8
+    whole, lacking = column(heapdb, FILE, "note")
+    assert whole == NOTE and "the metadata of <unknown module" in lacking
+
+
+def test_a_module_that_was_empty_before_the_stop_is_named(heapdb, target):
+    process = target("dotnet", "programs/Emitting.cs", env=CLOSED)
+    for _ in range(6):
+        collect(heapdb, process, "--no-agent")
+    query = "SELECT DISTINCT module FROM classes WHERE class LIKE 'Passing.%'"
+    assert rows(heapdb, query) == [("Passing",)]
+    assert column(heapdb, FILE, "note") == [NOTE] * 6
+
+
 RULES = """
 WITH RECURSIVE ring(id) AS (
   SELECT object_id FROM roots WHERE snapshot_id = {0} AND name = 'Busy.Program.ring' UNION
@@ -215,6 +240,7 @@ def assert_exact(heapdb, count):
     assert rows(heapdb, "SELECT class FROM classes WHERE class LIKE '%<unknown%'") == []
     emitted = rows(heapdb, "SELECT class FROM classes WHERE module = 'Passing'")
     assert emitted and all(re.fullmatch(r"Passing\.Guest\d+", name) for (name,) in emitted)
+    assert rows(heapdb, "SELECT class FROM classes WHERE module LIKE '<unknown%'") == []
     for (snapshot,) in rows(heapdb, "SELECT snapshot_id FROM snapshots WHERE is_full"):
         ((beads, doubled, lost, shelved),) = rows(heapdb, RULES.format(snapshot))
         assert (beads, doubled, lost) == (BEADS, 0, 0) and shelved >= TOKENS - MOVERS
