@@ -204,7 +204,7 @@ def test_emitted_metadata_that_is_gone_is_waited_for(heapdb, target, runtime):
 
 
 def test_a_module_that_was_empty_before_the_stop_is_named(heapdb, target):
-    process = target("dotnet", "programs/Emitting.cs", env=CLOSED)
+    process = target("dotnet", "programs/NewAssemblies.cs", env=CLOSED)
     for _ in range(6):
         collect(heapdb, process, "--no-agent")
     query = "SELECT DISTINCT module FROM classes WHERE class LIKE 'Passing.%'"
