@@ -38,6 +38,7 @@ unit_suite_sources += \
 	tests/unit/trend_test.c \
 	tests/unit/watch_test.c \
 	tests/unit/word_packer_test.c \
+	tests/unit/workers_test.c \
 	tests/unit/units_test.c
 
 unit_support_sources += \

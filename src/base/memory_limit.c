@@ -32,22 +32,22 @@ int64_t memory_of_machine(void)
     return kilobytes_in("/proc/meminfo", "MemTotal:");
 }
 
-static bool lists_memory(const char *list)
+static bool lists(const char *list, const char *controller)
 {
-    for (const char *at = list; (at = strstr(at, "memory")); at++)
-        if ((at == list || at[-1] == ',') && strchr(",", at[strlen("memory")]))
+    for (const char *at = list; (at = strstr(at, controller)); at++)
+        if ((at == list || at[-1] == ',') && strchr(",", at[strlen(controller)]))
             return true;
     return false;
 }
 
-/* Lines read "ID:CONTROLLERS:PATH". The memory controller is in version 2 unless 1 has it. */
-static const char *find_group_path(char *groups, bool *is_v2)
+/* Lines read "ID:CONTROLLERS:PATH". A controller is in version 2 unless 1 has it. */
+static const char *find_group_path(const char *controller, char *groups, bool *is_v2)
 {
     const char *path = NULL;
     for (char *line; (line = strsep(&groups, "\n"));) {
         strsep(&line, ":");
         const char *controllers = strsep(&line, ":");
-        if (line && (!controllers[0] || lists_memory(controllers))) {
+        if (line && (!controllers[0] || lists(controllers, controller))) {
             path = line;
             *is_v2 = !controllers[0];
             if (!*is_v2)
@@ -58,11 +58,13 @@ static const char *find_group_path(char *groups, bool *is_v2)
 }
 
 /* A line reads "ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS". */
-static bool place_in_mount(char *line, const char *path, struct memory_group *group)
+static bool place_in_mount(const char *controller, char *line, const char *path,
+                           struct memory_group *group)
 {
     const char *type = strstr(line, " - ");
-    if (!type || !(group->is_v2 ? strstr(type, " cgroup2 ") != NULL
-                                : strstr(type, " cgroup ") && lists_memory(strrchr(type, ' ') + 1)))
+    if (!type ||
+        !(group->is_v2 ? strstr(type, " cgroup2 ") != NULL
+                       : strstr(type, " cgroup ") && lists(strrchr(type, ' ') + 1, controller)))
         return false;
     for (int i = 0; i < 3; i++)
         strsep(&line, " ");
@@ -79,13 +81,19 @@ static bool place_in_mount(char *line, const char *path, struct memory_group *gr
     return true;
 }
 
-void memory_group_parse(char *groups, char *mounts, struct memory_group *group)
+void control_group_parse(const char *controller, char *groups, char *mounts,
+                         struct memory_group *group)
 {
     *group = (struct memory_group){0};
-    const char *path = find_group_path(groups, &group->is_v2);
+    const char *path = find_group_path(controller, groups, &group->is_v2);
     for (char *line; path && (line = strsep(&mounts, "\n"));)
-        if (place_in_mount(line, path, group))
+        if (place_in_mount(controller, line, path, group))
             return;
+}
+
+void memory_group_parse(char *groups, char *mounts, struct memory_group *group)
+{
+    control_group_parse("memory", groups, mounts, group);
 }
 
 void memory_group_of(pid_t pid, struct memory_group *group)

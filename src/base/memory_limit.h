@@ -22,6 +22,9 @@ struct memory_limit {
 void memory_group_of(pid_t pid, struct memory_group *group);
 /* The same from the text of /proc/PID/cgroup and /proc/self/mountinfo, which it cuts up. */
 void memory_group_parse(char *groups, char *mounts, struct memory_group *group);
+/* The same for any controller, such as "cpu". */
+void control_group_parse(const char *controller, char *groups, char *mounts,
+                         struct memory_group *group);
 /* Of the group and its parents, the one with the least room. False when none has a limit. */
 bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit);
 /* The one that is set on the group itself. */
