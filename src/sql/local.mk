@@ -1,5 +1,6 @@
 core_sources += \
 	src/sql/address_filter.c src/sql/address_filter.h \
+	src/sql/class_groups.c src/sql/class_groups.h \
 	src/sql/export_sqlite.c src/sql/export_sqlite.h \
 	src/sql/inverse.c src/sql/inverse.h \
 	src/sql/open_snapshot.c src/sql/open_snapshot.h \

@@ -105,6 +105,20 @@ static bool give_address(void *state, struct open_snapshot *snapshot, int64_t *a
     return position->is_loaded;
 }
 
+static void give_attribute(const struct object *object, int column, sqlite3_context *result)
+{
+    if (column == SIZE)
+        sqlite3_result_int64(result, (sqlite3_int64)object->size);
+    else if (column == ADDRESS && object->address != 0)
+        sqlite3_result_int64(result, (sqlite3_int64)object->address);
+    else if (column == CLASS_ID)
+        sqlite3_result_int64(result, object->class_id);
+    else if (column == GENERATION && object->generation != GENERATION_UNKNOWN)
+        sqlite3_result_int(result, object->generation);
+    else if (column == SPACE)
+        sqlite3_result_text(result, heap_space_name(object->space), -1, SQLITE_STATIC);
+}
+
 static bool give_column(void *state, struct open_snapshot *snapshot, int column,
                         sqlite3_context *result, struct error *error)
 {
@@ -115,21 +129,28 @@ static bool give_column(void *state, struct open_snapshot *snapshot, int column,
     }
     if (!position->is_loaded && !(position->is_loaded = load(position, snapshot->reader, error)))
         return false;
-    const struct object *object = &position->object;
     const struct class_name *class;
-    if (column == ADDRESS && object->address != 0)
-        sqlite3_result_int64(result, (sqlite3_int64)object->address);
-    else if (column == CLASS_ID)
-        sqlite3_result_int64(result, object->class_id);
-    else if (column == CLASS && (class = class_catalog_name(snapshot->catalog, object->class_id)))
+    if (column != CLASS)
+        give_attribute(&position->object, column, result);
+    else if ((class = class_catalog_name(snapshot->catalog, position->object.class_id)))
         sqlite3_result_text(result, class->name, -1, SQLITE_TRANSIENT);
-    else if (column == SIZE)
-        sqlite3_result_int64(result, (sqlite3_int64)object->size);
-    else if (column == GENERATION && object->generation != GENERATION_UNKNOWN)
-        sqlite3_result_int(result, object->generation);
-    else if (column == SPACE)
-        sqlite3_result_text(result, heap_space_name(object->space), -1, SQLITE_STATIC);
     return true;
+}
+
+/* SQLite passes on no term with a collation other than the column's. A query that uses ids or
+ * addresses keeps the scan: a join on them would look up rows all over the other table. */
+static bool wants_groups(const sqlite3_index_info *info)
+{
+    return info->nOrderBy == 1 && info->aOrderBy[0].iColumn == CLASS && !info->aOrderBy[0].desc &&
+           !(info->colUsed & (1U << OBJECT_ID | 1U << ADDRESS));
+}
+
+static void give_grouped_column(const struct grouped_row *row, int column, sqlite3_context *result)
+{
+    if (column == CLASS)
+        sqlite3_result_text(result, row->class, row->class_size, SQLITE_STATIC);
+    else
+        give_attribute(&row->object, column, result);
 }
 
 bool objects_register(struct store *store, struct error *error)
@@ -152,6 +173,8 @@ bool objects_register(struct store *store, struct error *error)
         .advance = advance,
         .column = give_column,
         .address = give_address,
+        .wants_groups = wants_groups,
+        .grouped_column = give_grouped_column,
     };
     return snapshot_table_register(store, &kind, error);
 }

@@ -14,7 +14,8 @@ enum plan_bit {
     PLAN_LOW = 1 << 2,
     PLAN_HIGH = 1 << 3,
     PLAN_BY_ADDRESS = 1 << 4, /* no argument: the address filter gives the range */
-    PLAN_KEY_UNIT = 1 << 5,
+    PLAN_GROUPED = 1 << 5,    /* no argument: a scan in the order of class names */
+    PLAN_KEY_UNIT = 1 << 6,
 };
 
 enum {
@@ -37,6 +38,7 @@ struct table {
     sqlite3_vtab base;
     const struct table_kind *kind;
     struct snapshot_pool pool;
+    struct lasting_names names;
     bool has_warned;
 };
 
@@ -48,6 +50,8 @@ struct cursor {
     int64_t next_id, last_id;       /* the snapshots still to go through */
     struct open_snapshot *snapshot; /* of the current row; NULL at the end */
     uint64_t row_number;
+    struct class_groups *groups;           /* in place of `snapshot` and `position`, or NULL */
+    const struct grouped_row *grouped_row; /* with `groups` */
     max_align_t position[];
 };
 
@@ -93,6 +97,7 @@ static int connect_table(sqlite3 *db, void *module_data, int argc, const char *c
 static int disconnect_table(sqlite3_vtab *base)
 {
     snapshot_pool_free(&((struct table *)base)->pool);
+    lasting_names_free(&((struct table *)base)->names);
     free(base);
     return SQLITE_OK;
 }
@@ -148,6 +153,17 @@ static void pass_argument(sqlite3_index_info *info, int constraint, enum plan_bi
     info->aConstraintUsage[constraint].omit = bit == PLAN_SNAPSHOT || bit == PLAN_EQUAL;
 }
 
+/* Not so for a DISTINCT or an ORDER BY. An SQLite before 3.38 does not tell, and sorts. */
+static bool is_for_group_by(sqlite3_index_info *info)
+{
+#if SQLITE_VERSION_NUMBER >= 3038000
+    return sqlite3_libversion_number() >= 3038000 && sqlite3_vtab_distinct(info) == 1;
+#else
+    (void)info;
+    return false;
+#endif
+}
+
 static int plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
     const struct table_kind *kind = ((struct table *)base)->kind;
@@ -170,6 +186,11 @@ static int plan(sqlite3_vtab *base, sqlite3_index_info *info)
                                               __builtin_popcount((unsigned)info->idxNum)))
         return SQLITE_NOMEM;
     info->idxNum |= is_by_address ? PLAN_BY_ADDRESS : 0;
+    if (best.rows == USUAL_ROWS && kind->wants_groups && kind->wants_groups(info) &&
+        is_for_group_by(info)) {
+        info->idxNum |= PLAN_GROUPED;
+        info->orderByConsumed = true;
+    }
     info->idxNum += best.key * PLAN_KEY_UNIT;
     double snapshots = snapshot >= 0 ? 1 : USUAL_SNAPSHOTS;
     info->estimatedRows = (sqlite3_int64)(best.rows * snapshots);
@@ -197,6 +218,7 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
     leave_snapshot(cursor);
+    class_groups_close(cursor->groups);
     free(cursor->text);
     free(cursor);
     return SQLITE_OK;
@@ -237,6 +259,10 @@ static int next_row(sqlite3_vtab_cursor *base)
     struct cursor *cursor = (struct cursor *)base;
     struct table *table = (struct table *)base->pVtab;
     struct error error;
+    if (cursor->groups)
+        return class_groups_next(cursor->groups, &cursor->grouped_row, &error)
+                   ? SQLITE_OK
+                   : fail(base->pVtab, &error);
     do {
         cursor->row_number = 0;
         if (cursor->snapshot && !advance(table->kind, cursor, &error))
@@ -284,6 +310,15 @@ static bool read_key(struct cursor *cursor, const struct table_key *key, sqlite3
     return true;
 }
 
+static int start_groups(struct table *table, struct cursor *cursor)
+{
+    struct error error;
+    return class_groups_open(&table->pool, &table->names, cursor->next_id, cursor->last_id,
+                             CLASS_GROUPS_BUDGET, &cursor->groups, &error)
+               ? next_row(&cursor->base)
+               : fail(&table->base, &error);
+}
+
 static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_text, int argc,
                   sqlite3_value **argv)
 {
@@ -293,6 +328,8 @@ static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_tex
     const struct table_key *key = &kind->keys[plan_bits / PLAN_KEY_UNIT];
     bool has_key = plan_bits & (PLAN_EQUAL | PLAN_LOW | PLAN_HIGH | PLAN_BY_ADDRESS);
     leave_snapshot(cursor);
+    class_groups_close(cursor->groups);
+    cursor->groups = NULL;
     cursor->lookup = (struct lookup){has_key ? key->column : NO_KEY, INT64_MIN, INT64_MAX, NULL};
     cursor->next_id = 1;
     cursor->last_id = INT64_MAX - 1;
@@ -301,6 +338,8 @@ static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_tex
             return SQLITE_OK;
         cursor->last_id = cursor->next_id;
     }
+    if (plan_bits & PLAN_GROUPED)
+        return start_groups((struct table *)base->pVtab, cursor);
     if ((plan_bits & PLAN_EQUAL) && !read_key(cursor, key, *argv++))
         return SQLITE_OK;
     if (plan_bits & PLAN_LOW)
@@ -319,7 +358,14 @@ static int filter(sqlite3_vtab_cursor *base, int plan_bits, const char *plan_tex
 
 static int is_at_end(sqlite3_vtab_cursor *base)
 {
-    return ((struct cursor *)base)->snapshot == NULL;
+    const struct cursor *cursor = (struct cursor *)base;
+    return cursor->groups ? cursor->grouped_row->object_id == 0 : cursor->snapshot == NULL;
+}
+
+static int64_t snapshot_id_of(const struct cursor *cursor)
+{
+    return cursor->groups ? cursor->grouped_row->snapshot_id
+                          : cursor->snapshot->snapshot.snapshot_id;
 }
 
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
@@ -328,7 +374,9 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
     const struct table_kind *kind = ((struct table *)base->pVtab)->kind;
     struct error error;
     if (column == SNAPSHOT_COLUMN)
-        sqlite3_result_int64(result, cursor->snapshot->snapshot.snapshot_id);
+        sqlite3_result_int64(result, snapshot_id_of(cursor));
+    else if (cursor->groups)
+        kind->grouped_column(cursor->grouped_row, column, result);
     else if (!kind->column(cursor->position, cursor->snapshot, column, result, &error))
         return fail(base->pVtab, &error);
     return SQLITE_OK;
@@ -338,8 +386,8 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct cursor *cursor = (struct cursor *)base;
-    uint64_t snapshot_id = (uint64_t)cursor->snapshot->snapshot.snapshot_id;
-    uint64_t number = (snapshot_id << ROW_NUMBER_BITS) + cursor->row_number;
+    uint64_t row_number = cursor->groups ? cursor->grouped_row->object_id : cursor->row_number;
+    uint64_t number = ((uint64_t)snapshot_id_of(cursor) << ROW_NUMBER_BITS) + row_number;
     *rowid = (sqlite3_int64)number;
     return SQLITE_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef HEAPDB_SQL_SNAPSHOT_TABLE_H
 #define HEAPDB_SQL_SNAPSHOT_TABLE_H
 
-#include "sql/open_snapshot.h"
+#include "sql/class_groups.h"
 
 enum key_type {
     KEY_ID,      /* equal to a number */
@@ -46,6 +46,10 @@ struct table_kind {
     /* Of a table with a KEY_ADDRESS: the row's, or 0 for NULL. */
     bool (*address)(void *position, struct open_snapshot *snapshot, int64_t *address,
                     struct error *error);
+
+    /* Of a table with a row for each object, whose scan can come grouped by class. */
+    bool (*wants_groups)(const sqlite3_index_info *info);
+    void (*grouped_column)(const struct grouped_row *row, int column, sqlite3_context *result);
 };
 
 bool snapshot_table_register(struct store *store, const struct table_kind *kind,

@@ -56,3 +56,39 @@ def test_an_older_file_shows_its_roots_as_precise(db):
     (count,) = db.execute("SELECT count(*) FROM main.roots").fetchone()
     kinds = db.execute("SELECT is_conservative, count(*) FROM roots GROUP BY 1").fetchall()
     assert kinds == [(0, count)]
+
+
+TOTALS = "SELECT class, count(*), sum(size) FROM objects"
+
+
+@pytest.mark.parametrize(
+    ("query", "is_sorted"),
+    [
+        (f"{TOTALS} GROUP BY @class", False),
+        (f"{TOTALS} WHERE {RARE} GROUP BY @class", False),
+        (f"{TOTALS} WHERE snapshot_id = 99 GROUP BY @class", False),
+        (f"{TOTALS} WHERE size > 24 GROUP BY @class HAVING count(*) > 1 ORDER BY 3, 1", False),
+        (f"{TOTALS} GROUP BY @class ORDER BY class LIMIT 2 OFFSET 1", False),
+        (f"{TOTALS} GROUP BY @class ORDER BY class DESC", True),
+        (
+            f"{TOTALS} WHERE snapshot_id IN (SELECT snapshot_id FROM snapshots) GROUP BY @class",
+            True,
+        ),
+        (f"{TOTALS} WHERE class = 'Rare' OR class_id = 1 GROUP BY @class", True),
+        (f"{TOTALS} GROUP BY @class COLLATE NOCASE", True),
+        (f"{TOTALS} GROUP BY @class, generation", True),
+        ("SELECT class, count(*) FROM snapshots CROSS JOIN objects GROUP BY @class", True),
+        ("SELECT class, sum(object_id), max(address) FROM objects GROUP BY @class", True),
+        ("SELECT (SELECT class FROM objects GROUP BY @class), label FROM snapshots", False),
+        (
+            "SELECT group_concat(printf('%d %d %d %d %s %s', rowid, snapshot_id, class_id, size,"
+            " generation, space)) FROM objects GROUP BY @class",
+            False,
+        ),
+    ],
+)
+def test_groups_of_classes_are_those_that_sqlite_sorts(db, query, is_sorted):
+    direct, hidden = query.replace("@", ""), query.replace("@", "+")  # + hides a column's order
+    assert db.execute(direct).fetchall() == db.execute(hidden).fetchall()
+    plan = str(db.execute(f"EXPLAIN QUERY PLAN {direct}").fetchall())
+    assert ("B-TREE FOR GROUP BY" in plan) == is_sorted

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "sql/class_groups.h"
 #include "sql/sql.h"
 #include "store_fixture.h"
 
@@ -281,6 +282,62 @@ static void columns_are_spelled_as_the_contract_says(void)
     fixture_close(store);
 }
 
+/* Several chunks, several snapshots, and two classes of one name. */
+static struct store *make_mixed(const char *name)
+{
+    struct store *store = make_small(name);
+    for (size_t size = 40000; size > 100; size /= 20) {
+        struct fixture_heap heap = fixture_heap_make(size, size);
+        MUST(fixture_heap_write(store, 1, &heap, &(struct snapshot){0}, &fixture_error));
+        fixture_heap_free(&heap);
+    }
+    return store;
+}
+
+static void any_budget_gives_the_order_that_sqlite_sorts(void)
+{
+    struct store *store = make_mixed("budgets");
+    struct snapshot_pool pool = {.store = store};
+    struct lasting_names names = {0};
+    sqlite3_stmt *sorted;
+    MUST(store_prepare(store,
+                       "SELECT class, snapshot_id, object_id, class_id, size FROM objects"
+                       " ORDER BY 1, 2, 3",
+                       &sorted, &fixture_error));
+    const size_t budgets[] = {0, 5000, 30000, CLASS_GROUPS_BUDGET};
+    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
+        struct class_groups *groups;
+        const struct grouped_row *row;
+        size_t count = 0, same_count = 0;
+        MUST(class_groups_open(&pool, &names, 1, 99, budgets[i], &groups, &fixture_error));
+        for (; sqlite3_step(sorted) == SQLITE_ROW; count++) {
+            MUST(class_groups_next(groups, &row, &fixture_error));
+            same_count += strcmp(row->class, (const char *)sqlite3_column_text(sorted, 0)) == 0 &&
+                          row->snapshot_id == sqlite3_column_int64(sorted, 1) &&
+                          row->object_id == sqlite3_column_int64(sorted, 2) &&
+                          row->object.class_id == sqlite3_column_int64(sorted, 3) &&
+                          (int64_t)row->object.size == sqlite3_column_int64(sorted, 4);
+        }
+        CU_ASSERT(count == 42004 && same_count == count);
+        MUST(class_groups_next(groups, &row, &fixture_error));
+        CU_ASSERT(row->object_id == 0);
+        class_groups_close(groups);
+        sqlite3_reset(sorted);
+    }
+    sqlite3_finalize(sorted);
+    lasting_names_free(&names);
+    snapshot_pool_free(&pool);
+    fixture_close(store);
+}
+
+static void classes_of_one_name_make_one_group(void)
+{
+    struct store *store = make_small("twins");
+    ASSERT_ROWS(store, "SELECT class, count(*), count(DISTINCT class_id) FROM objects GROUP BY 1",
+                "Class1|2|2;Class2|1|1;Class3|1|1;");
+    fixture_close(store);
+}
+
 static void a_reader_sees_snapshots_come_and_go(void)
 {
     struct store *writer = make_small("live"), *reader = fixture_read(scratch_path("live"));
@@ -302,6 +359,8 @@ CU_TestInfo sql_tables_tests[] = {
     {"queries give what plain tables give", queries_give_what_plain_tables_give},
     {"no answer depends on the plan", no_answer_depends_on_the_plan},
     {"columns are spelled as the contract says", columns_are_spelled_as_the_contract_says},
+    {"any budget gives the order that SQLite sorts", any_budget_gives_the_order_that_sqlite_sorts},
+    {"classes of one name make one group", classes_of_one_name_make_one_group},
     {"a reader sees snapshots come and go", a_reader_sees_snapshots_come_and_go},
     CU_TEST_INFO_NULL,
 };
