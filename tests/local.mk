@@ -100,10 +100,16 @@ libapi_meddler_la_LDFLAGS = $(agent_ldflags) -Wl,-z,nodelete -rpath $(libdir)
 .PHONY: bench bench-heaps bench-dumps bench-roots bench-values bench-overhead bench-service bench-analysis
 run_bench = HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench
 bench:
-	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-dumps bench-no-agent bench-roots bench-values bench-overhead bench-service bench-analysis
+	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-release bench-dumps bench-no-agent bench-roots bench-values bench-overhead bench-service bench-analysis
 bench-heaps: all
 	$(top_srcdir)/tests/provide dotnet8 dotnet-dump dotnet-gcdump
 	$(run_bench)/bench.py $(BENCH_FLAGS)
+.PHONY: bench-release
+bench-release: all
+	$(MAKE) $(AM_MAKEFLAGS) analysis-bench$(EXEEXT)
+	$(top_srcdir)/tests/provide dotnet11 dotnet8
+	$(run_bench)/against_release.py $(BENCH_FLAGS)
+EXTRA_DIST += tests/bench/against_release.py
 bench-dumps: all
 	$(top_srcdir)/tests/provide dotnet-dump
 	$(run_bench)/dump_reading.py $(BENCH_FLAGS)
