@@ -175,7 +175,8 @@ def measure_leaks(bench: Bench, heap: str, target: harness.Process, count: int) 
     side, stored, costs = bench.current, [], []
     for _ in range(bench.rounds):
         side.clear()
-        series = [side.collect(target, "series.heapdb", "--full") for _ in range(SERIES_LENGTH)]
+        collect = ["collect", "-p", str(target.pid), "--max-pause", "1h", "--full"]
+        series = [side.ask(*collect, "-o", "series.heapdb") for _ in range(SERIES_LENGTH)]
         stored.append(sum(cost.seconds for cost in series))
         costs.append(side.ask("leaks", "series.heapdb"))
     leaks = summary(tuple(costs))

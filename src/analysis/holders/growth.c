@@ -193,7 +193,7 @@ static bool open_scene(struct growth *growth, const struct leak_input *input, bo
 struct adder {
     struct growth *growth;
     size_t at;
-    uint32_t holder, class, tally; /* of the object before, which the next is often like */
+    uint32_t tally; /* of the object that was added last */
 };
 
 static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32_t place,
@@ -202,9 +202,12 @@ static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32
     struct growth *growth = adder->growth;
     const struct heap *heap = growth->scene.heap;
     uint32_t class = growth_class_id(growth, id);
-    if (holder != adder->holder || class != adder->class)
-        *adder = (struct adder){growth, adder->at, holder, class,
-                                holder ? growth_tally_id(growth, holder, class, error) : 0};
+    struct growth_class *known = &growth->classes[class];
+    if (holder != known->last_holder) {
+        known->last_holder = holder;
+        known->last_tally = holder ? growth_tally_id(growth, holder, class, error) : 0;
+    }
+    adder->tally = known->last_tally;
     if (!adder->tally)
         return false;
     struct tally *tally = &growth->tallies[adder->tally];
@@ -248,6 +251,12 @@ static bool add_charged(struct adder *adder, struct error *error)
         return error_no_memory(error);
     for (uint32_t place = charges->count; place-- > 0;) {
         uint32_t id = charges->order[place];
+        if (place >= PREFETCH_DISTANCE) {
+            uint32_t later = charges->order[place - PREFETCH_DISTANCE];
+            prefetch_charge(charges, later);
+            __builtin_prefetch(&growth->scene.heap->class_ids[later]);
+            __builtin_prefetch(&below[later]);
+        }
         if (!add_object(adder, id, charges->holders[id], place, error)) {
             free(below);
             return false;
@@ -270,17 +279,18 @@ static bool add_up(struct growth *growth, size_t at, struct error *error)
     struct adder adder = {.growth = growth, .at = at};
     if (!add_charged(&adder, error))
         return false;
-    struct holder_key previous = {0};
-    for (uint32_t id = 1, holder = 0; id <= scene->heap->object_count; id++) {
+    uint32_t unreached = 0;
+    for (uint32_t id = 1; id <= scene->heap->object_count; id++) {
         bool is_alive = bits_get(scene->alive, id);
         if (scene->charges.holders[id] ||
             (!is_alive && (growth->is_complete || bits_get(scene->heap->frozen, id))))
             continue;
         struct holder_key key = {.kind = is_alive ? HOLDER_INSTANCES : HOLDER_UNREACHED,
                                  .class = is_alive ? growth_class_id(growth, id) : 0};
-        if (memcmp(&key, &previous, sizeof key) != 0)
-            holder = growth_holder_id(growth, previous = key, error);
-        if (!add_object(&adder, id, holder, UINT32_MAX, error))
+        uint32_t *holder = is_alive ? &growth->classes[key.class].instances_holder : &unreached;
+        if (!*holder)
+            *holder = growth_holder_id(growth, key, error);
+        if (!add_object(&adder, id, *holder, UINT32_MAX, error))
             return false;
     }
     return true;

@@ -20,8 +20,10 @@ struct growth_class {
     bool is_owner, is_single; /* an owner may be the only instance of its class */
     bool extends_library;     /* it seems to derive from a library's class */
     bool is_delegate;
-    bool is_list_node; /* it points at its neighbours and at its list's head */
-    bool is_waiter;    /* a node in a semaphore's list */
+    bool is_list_node;                /* it points at its neighbours and at its list's head */
+    bool is_waiter;                   /* a node in a semaphore's list */
+    uint32_t last_holder, last_tally; /* of the instance counted last, as the next is often alike */
+    uint32_t instances_holder;        /* its HOLDER_INSTANCES, or 0 until that is needed */
 };
 
 /* Those below ROOT_KIND_COUNT are an `enum root_kind`. */
@@ -76,6 +78,14 @@ struct charges {
     uint32_t count;    /* of those in `order` */
     uint64_t *is_tied; /* a bit each: a holder in another class was as near */
 };
+
+enum { PREFETCH_DISTANCE = 16 };
+
+static inline void prefetch_charge(const struct charges *charges, uint32_t object)
+{
+    __builtin_prefetch(&charges->holders[object]);
+    __builtin_prefetch(&charges->parents[object]);
+}
 
 /* The one snapshot that is open. */
 struct scene {

@@ -13,6 +13,18 @@ enum { REGISTRY_ENTRIES = 8 };
 /* The instances of an owner class are told apart by what holds them, if they are no more. */
 enum { FEW_INSTANCES = 64 };
 enum { CHARGES_PER_OBJECT = 17 };
+enum { RECENT_FIELDS = 4096 };
+
+/* All that decides a field's holder. */
+struct field_key {
+    uint32_t class_id, slot, via, is_apart;
+    uint32_t target_class; /* if the slot is not known */
+};
+
+struct recent_field {
+    struct field_key key;
+    uint32_t holder;
+};
 
 struct offer {
     uint32_t object, holder, parent;
@@ -28,9 +40,12 @@ struct search {
     uint32_t linked[2];         /* likewise, along their lists; by whether those are of waiters */
     uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
     uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
+    uint64_t *starts;     /* likewise: it is alive, and searches start at its fields */
+    unsigned field_turns; /* a bit for each turn that a field was seen to wait for */
     struct offer *put_off;
     size_t put_off_count, put_off_capacity;
-    struct map fields; /* holders by class id, slot and via */
+    struct map fields;           /* holders by `struct field_key` */
+    struct recent_field *recent; /* some of those by class id and slot, which needs no hash */
 };
 
 /* By names alone, so that every snapshot decides a tie alike. */
@@ -46,11 +61,11 @@ static bool outranks(const struct growth *growth, uint32_t left, uint32_t right)
     return order ? order < 0 : left < right;
 }
 
-static bool starts_search(const struct search *search, uint32_t object)
+static bool starts_search(const struct search *search, uint32_t object,
+                          const struct growth_class *class)
 {
-    const struct growth_class *class = growth_class_of(search->growth, object);
     /* The compiler's classes are taken for the program's own. */
-    return growth_is_owner(search->growth, object) &&
+    return class->is_owner && growth_is_owner(search->growth, object) &&
            (search->vias || (class->is_single && !class->extends_library &&
                              (class->kind >= search->least || class->kind == CLASS_GENERATED)));
 }
@@ -156,27 +171,40 @@ static bool is_conservative_owner(const struct search *search, uint32_t object)
     return search->vias && heap_is_only_conservative(search->growth->scene.heap, object);
 }
 
-static uint32_t holder_of_field(struct search *search, struct offer offer, uint32_t via,
-                                struct error *error)
+static uint32_t find_field_holder(struct search *search, struct offer offer,
+                                  const struct field_key *place, struct error *error)
 {
     struct growth *growth = search->growth;
-    const struct heap *heap = growth->scene.heap;
-    uint32_t target_class = growth_class_id(growth, offer.object);
-    bool is_apart = growth->keeps_conservative_apart && is_conservative_owner(search, offer.parent);
-    const uint32_t place[] = {heap->class_ids[offer.parent], (uint32_t)offer.slot, via, is_apart,
-                              offer.slot == SLOT_UNKNOWN ? target_class : 0};
-    int64_t *known = map_insert(&search->fields, place, sizeof place, error);
+    int64_t *known = map_insert(&search->fields, place, sizeof *place, error);
     if (!known || *known)
         return known ? (uint32_t)*known : 0;
-    struct label field = heap_field_label(heap, offer.parent, offer.slot, FIELD_ANY_INDEX);
-    const char *name = *field.text ? field.text : growth_class_name(growth, target_class);
+    struct label field =
+        heap_field_label(growth->scene.heap, offer.parent, offer.slot, FIELD_ANY_INDEX);
+    const char *name =
+        *field.text ? field.text : growth_class_name(growth, growth_class_id(growth, offer.object));
     struct holder_key key = {.kind = *field.text ? HOLDER_FIELD : HOLDER_UNNAMED_FIELD,
                              .class = growth_class_id(growth, offer.parent),
                              .name = growth_text_id(growth, name, error),
-                             .via = via,
-                             .is_conservative = is_apart};
+                             .via = place->via,
+                             .is_conservative = place->is_apart};
     *known = key.name ? growth_holder_id(growth, key, error) : 0;
     return (uint32_t)*known;
+}
+
+static uint32_t holder_of_field(struct search *search, struct offer offer, uint32_t via,
+                                struct error *error)
+{
+    const struct growth *growth = search->growth;
+    struct field_key key = {
+        .class_id = growth->scene.heap->class_ids[offer.parent],
+        .slot = (uint32_t)offer.slot,
+        .via = via,
+        .is_apart = growth->keeps_conservative_apart && is_conservative_owner(search, offer.parent),
+        .target_class = offer.slot == SLOT_UNKNOWN ? growth_class_id(growth, offer.object) : 0};
+    struct recent_field *recent = &search->recent[(key.class_id + 509 * key.slot) % RECENT_FIELDS];
+    if (!recent->holder || memcmp(&recent->key, &key, sizeof key) != 0)
+        *recent = (struct recent_field){key, find_field_holder(search, offer, &key, error)};
+    return recent->holder;
 }
 
 /* Each turn's search is finished before the next begins. */
@@ -227,14 +255,24 @@ static enum turn turn_of_field(const struct search *search, struct offer offer,
     return turn == TURN_FIELDS_AND_STATICS && may_be_copy ? TURN_LOCALS : turn;
 }
 
+/* The first id from this one on whose bit is set, or 0. */
+static uint32_t next_with_bit(const uint64_t *bits, uint64_t id, uint32_t last_id)
+{
+    for (; id <= last_id; id = (id | 63) + 1) {
+        uint64_t rest = bits[id / 64] >> id % 64;
+        if (rest)
+            return (uint32_t)id + (uint32_t)__builtin_ctzll(rest);
+    }
+    return 0;
+}
+
 static bool propose_fields(struct search *search, enum turn turn, struct error *error)
 {
     const struct growth *growth = search->growth;
     const struct graph *graph = &growth->scene.graph;
-    for (uint32_t id = 1; id <= graph->object_count; id++) {
+    uint32_t ref_count = graph->first_ref[graph->object_count + 1];
+    for (uint32_t id = 0; (id = next_with_bit(search->starts, id + 1, graph->object_count));) {
         const struct growth_class *class = growth_class_of(growth, id);
-        if (!bits_get(growth->scene.alive, id) || !starts_search(search, id))
-            continue;
         bool is_conservative = is_conservative_owner(search, id);
         if (is_conservative != (turn > TURN_FINALIZER_QUEUE))
             continue;
@@ -243,11 +281,16 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
         uint32_t via = search->vias && is_one_of_few ? search->vias->holders[id] : 0;
         for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
             struct offer offer = {graph->targets[ref], 0, id, graph->slots[ref]};
+            if (ref_count - ref > PREFETCH_DISTANCE)
+                prefetch_charge(search->charges, graph->targets[ref + PREFETCH_DISTANCE]);
             if (!may_enter(search, offer.object))
                 continue;
             offer.holder = holder_of_field(search, offer, via, error);
-            if (!offer.holder || (turn_of_field(search, offer, is_conservative) == turn &&
-                                  !propose(search, offer, false, error)))
+            if (!offer.holder)
+                return false;
+            enum turn its_turn = turn_of_field(search, offer, is_conservative);
+            search->field_turns |= 1U << its_turn;
+            if (its_turn == turn && !propose(search, offer, false, error))
                 return false;
         }
     }
@@ -289,8 +332,9 @@ static bool propose_unrooted(struct search *search, struct error *error)
 
 static bool take_turn(struct search *search, enum turn turn, struct error *error)
 {
-    bool has_fields =
-        turn <= TURN_LOCALS || turn == TURN_AWAITERS || turn >= TURN_CONSERVATIVE_FIELDS;
+    /* The first turn sees every field but those of conservative owners. */
+    bool has_fields = turn == TURN_FIELDS_AND_STATICS || turn >= TURN_CONSERVATIVE_FIELDS ||
+                      (search->field_turns & 1U << turn);
     bool opens_side_doors = turn >= TURN_SIDE_DOORS && turn != TURN_CONSERVATIVE_FIELDS;
     if (!propose_roots(search, turn, error) ||
         (has_fields && !propose_fields(search, turn, error)) ||
@@ -324,13 +368,19 @@ static bool open_search(struct search *search, struct error *error)
                                 .is_tied = bits_new(count)};
     search->settled = bits_new(count);
     search->list_nodes = bits_new(count);
+    search->starts = bits_new(count);
+    search->recent = memory_array(RECENT_FIELDS, sizeof *search->recent);
     if (!charges->holders || !charges->parents || !charges->slots || !charges->order ||
-        !charges->is_tied || !search->settled || !search->list_nodes)
+        !charges->is_tied || !search->settled || !search->list_nodes || !search->starts ||
+        !search->recent)
         return error_no_memory(error);
     for (uint32_t id = 1; id <= count; id++) {
         const struct growth_class *class = growth_class_of(search->growth, id);
-        if (starts_search(search, id))
+        if (starts_search(search, id, class)) {
             bits_set(search->settled, id);
+            if (bits_get(search->growth->scene.alive, id))
+                bits_set(search->starts, id);
+        }
         if (class->is_list_node)
             bits_set(search->list_nodes, id);
     }
@@ -341,6 +391,8 @@ static void close_search(struct search *search)
 {
     free(search->settled);
     free(search->list_nodes);
+    free(search->starts);
+    free(search->recent);
     free(search->put_off);
     map_free(&search->fields);
 }
