@@ -32,6 +32,7 @@ unit_suite_sources += \
 	tests/unit/ring_test.c \
 	tests/unit/sql_tables_test.c \
 	tests/unit/store_test.c \
+	tests/unit/store_threads_test.c \
 	tests/unit/stream_test.c \
 	tests/unit/text_test.c \
 	tests/unit/traced_test.c \

@@ -3,6 +3,7 @@ core_sources += \
 	src/base/bounded_text.c \
 	src/base/class_glob.c src/base/class_glob.h \
 	src/base/console.c src/base/console.h \
+	src/base/cpu.c src/base/cpu.h \
 	src/base/error.c src/base/error.h \
 	src/base/map.c src/base/map.h \
 	src/base/memory_limit.c src/base/memory_limit.h \

@@ -1,35 +1,27 @@
 #include "record/address_index.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
+#include "base/cpu.h"
 
 enum {
-    PAGE_LINES = 64, /* 192 KiB of heap */
-    PAGE_BYTES = PAGE_LINES * sizeof(struct index_line),
+    LINES_AT_ONCE = 256,
+    PAGE_BYTES = INDEX_PAGE_LINES * sizeof(struct index_line),
     BLOCK_BYTES = 4 << 20,
     FIRST_SLOT_COUNT = 64,
 };
 
 static struct index_page *find_slot(struct index_page *slots, size_t slot_count, uint64_t number)
 {
-    size_t at = (size_t)(number * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    /* With the top bits of this product, pages that follow each other hardly ever collide. */
+    size_t at = (size_t)(number * UINT64_C(0x9E3779B97F4A7C15) >> __builtin_clzll(slot_count - 1));
     for (;; at++) {
         struct index_page *slot = &slots[at & (slot_count - 1)];
         if (!slot->lines || slot->number == number)
             return slot;
     }
-}
-
-static struct index_line *find_line(struct address_index *index, uint64_t address)
-{
-    uint64_t line = address / 8 / INDEX_LINE_BITS, number = line / PAGE_LINES;
-    if (index->latest.number != number || !index->latest.lines) {
-        if (!index->slots)
-            return NULL;
-        index->latest = *find_slot(index->slots, index->slot_count, number);
-    }
-    return index->latest.lines ? &index->latest.lines[line % PAGE_LINES] : NULL;
 }
 
 static bool grow_slots(struct address_index *index, struct error *error)
@@ -47,38 +39,36 @@ static bool grow_slots(struct address_index *index, struct error *error)
     return true;
 }
 
-static struct index_line *add_page(struct address_index *index, uint64_t address,
-                                   struct error *error)
+static bool add_block(struct address_index *index, struct error *error)
 {
-    if (index->page_count * 2 >= index->slot_count && !grow_slots(index, error))
-        return NULL;
-    if (index->block_count == 0 || index->block_used == BLOCK_BYTES) {
-        if (!array_reserve(&index->blocks, &index->block_capacity, index->block_count + 1, error) ||
-            !scratch_allocate(index->scratch, BLOCK_BYTES, &index->blocks[index->block_count],
-                              error))
-            return NULL;
-        index->block_count++;
-        index->block_used = 0;
-    }
-    struct index_line *block = index->blocks[index->block_count - 1].data;
-    uint64_t line = address / 8 / INDEX_LINE_BITS;
-    index->latest = (struct index_page){.number = line / PAGE_LINES,
-                                        .lines = block + index->block_used / sizeof *block};
-    index->block_used += PAGE_BYTES;
-    index->page_count++;
-    *find_slot(index->slots, index->slot_count, index->latest.number) = index->latest;
-    return &index->latest.lines[line % PAGE_LINES];
+    if (!array_reserve(&index->blocks, &index->block_capacity, index->block_count + 1, error) ||
+        !scratch_allocate(index->scratch, BLOCK_BYTES, &index->blocks[index->block_count], error))
+        return false;
+    /* Look-ups in a large index would each miss the TLB as well. */
+    const struct scratch_block *block = &index->blocks[index->block_count];
+    if (index->block_count > 0 && block->is_memory)
+        madvise(block->data, block->size, MADV_HUGEPAGE);
+    index->block_count++;
+    index->block_used = 0;
+    return true;
 }
 
-bool address_index_add(struct address_index *index, uint64_t address, struct error *error)
+bool address_index_turn_to(struct address_index *index, uint64_t address, struct error *error)
 {
-    struct index_line *line = find_line(index, address);
-    if (!line)
-        line = add_page(index, address, error);
-    if (!line)
+    if (index->page_count * 2 >= index->slot_count && !grow_slots(index, error))
         return false;
-    uint64_t bit = address / 8 % INDEX_LINE_BITS;
-    line->words[bit / 64] |= UINT64_C(1) << bit % 64;
+    uint64_t number = address / 8 / INDEX_LINE_BITS / INDEX_PAGE_LINES;
+    struct index_page *page = find_slot(index->slots, index->slot_count, number);
+    if (!page->lines) {
+        if ((index->block_count == 0 || index->block_used == BLOCK_BYTES) &&
+            !add_block(index, error))
+            return false;
+        struct index_line *block = index->blocks[index->block_count - 1].data;
+        *page = (struct index_page){number, block + index->block_used / sizeof *block};
+        index->block_used += PAGE_BYTES;
+        index->page_count++;
+    }
+    index->latest = *page;
     return true;
 }
 
@@ -112,17 +102,58 @@ bool address_index_number(struct address_index *index, struct error *error)
     qsort(pages, count, sizeof *pages, compare_pages);
     uint32_t before = 0;
     for (size_t i = 0; i < count; i++)
-        for (size_t line = 0; line < PAGE_LINES; line++)
+        for (size_t line = 0; line < INDEX_PAGE_LINES; line++)
             before = number_line(&pages[i].lines[line], before);
     free(pages);
     return true;
 }
 
-const struct index_line *address_index_prefetch(struct address_index *index, uint64_t address)
+static const struct index_line *find_line(const struct address_index *index, uint64_t address)
 {
-    const struct index_line *line = find_line(index, address);
-    __builtin_prefetch(line);
-    return line;
+    static const struct index_line empty;
+    if (address % 8 || !index->slots)
+        return &empty;
+    uint64_t line = address / 8 / INDEX_LINE_BITS;
+    const struct index_page *page =
+        find_slot(index->slots, index->slot_count, line / INDEX_PAGE_LINES);
+    return page->lines ? &page->lines[line % INDEX_PAGE_LINES] : &empty;
+}
+
+static uint32_t id_in(const struct index_line *line, uint64_t address)
+{
+    uint64_t bit = address / 8 % INDEX_LINE_BITS;
+    uint64_t up_to_it = line->words[bit / 64] << (63 - bit % 64);
+    if (!(up_to_it >> 63))
+        return 0;
+    return line->before_line + line->before_word[bit / 64] +
+           (uint32_t)__builtin_popcountll(up_to_it);
+}
+
+static void find_ids(const struct address_index *index, const uint64_t *addresses, size_t left,
+                     uint32_t *ids)
+{
+    const struct index_line *lines[LINES_AT_ONCE];
+    for (size_t count; left > 0; left -= count, addresses += count, ids += count) {
+        count = left < LINES_AT_ONCE ? left : LINES_AT_ONCE;
+        for (size_t i = 0; i < count; i++) {
+            lines[i] = find_line(index, addresses[i]);
+            __builtin_prefetch(lines[i]);
+        }
+        for (size_t i = 0; i < count; i++)
+            ids[i] = id_in(lines[i], addresses[i]);
+    }
+}
+
+FOR_AVX2 static void find_ids_with_popcnt(const struct address_index *index,
+                                          const uint64_t *addresses, size_t count, uint32_t *ids)
+{
+    find_ids(index, addresses, count, ids);
+}
+
+void address_index_find(const struct address_index *index, const uint64_t *addresses, size_t count,
+                        uint32_t *ids)
+{
+    (cpu_has_avx2 ? find_ids_with_popcnt : find_ids)(index, addresses, count, ids);
 }
 
 void address_index_free(struct address_index *index)

@@ -9,7 +9,11 @@
 
 #include "record/scratch.h"
 
-enum { INDEX_LINE_WORDS = 6, INDEX_LINE_BITS = INDEX_LINE_WORDS * 64 };
+enum {
+    INDEX_LINE_WORDS = 6,
+    INDEX_LINE_BITS = INDEX_LINE_WORDS * 64,
+    INDEX_PAGE_LINES = 64, /* 192 KiB of heap */
+};
 
 struct index_line {
     uint64_t words[INDEX_LINE_WORDS];
@@ -32,23 +36,27 @@ struct address_index {
     size_t block_count, block_capacity, block_used;
 };
 
-bool address_index_add(struct address_index *index, uint64_t address, struct error *error);
+/* Makes the page of that address the latest. */
+bool address_index_turn_to(struct address_index *index, uint64_t address, struct error *error);
+
+static inline bool address_index_add(struct address_index *index, uint64_t address,
+                                     struct error *error)
+{
+    uint64_t line = address / 8 / INDEX_LINE_BITS, bit = address / 8 % INDEX_LINE_BITS;
+    if ((index->latest.number != line / INDEX_PAGE_LINES || !index->latest.lines) &&
+        !address_index_turn_to(index, address, error))
+        return false;
+    index->latest.lines[line % INDEX_PAGE_LINES].words[bit / 64] |= UINT64_C(1) << bit % 64;
+    return true;
+}
+
 /* After the last address is added, and before the first look-up. */
 bool address_index_number(struct address_index *index, struct error *error);
 void address_index_free(struct address_index *index);
 
-/* A look-up has two steps, so that the cache misses of many can overlap. */
-const struct index_line *address_index_prefetch(struct address_index *index, uint64_t address);
-
-/* The id, or 0 when no object starts at the address. */
-static inline uint32_t address_index_id(const struct index_line *line, uint64_t address)
-{
-    uint64_t bit = address / 8 % INDEX_LINE_BITS;
-    uint64_t up_to_it = line ? line->words[bit / 64] << (63 - bit % 64) : 0;
-    if (!(up_to_it >> 63))
-        return 0;
-    return line->before_line + line->before_word[bit / 64] +
-           (uint32_t)__builtin_popcountll(up_to_it);
-}
+/* The id of each address, or 0 where no object starts. Many at once, as their cache misses then
+ * overlap. */
+void address_index_find(const struct address_index *index, const uint64_t *addresses, size_t count,
+                        uint32_t *ids);
 
 #endif

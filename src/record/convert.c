@@ -11,17 +11,12 @@ enum { BATCH_SIZE = 256, PROGRESS_STEP = 1 << 16 };
 #define MAX_SLOT (UINT64_C(1) << 37)
 #define MAX_HEAP_BYTES (UINT64_C(1) << 56)
 
-/* An object or one of its references, waiting while the index lines of a batch are fetched. */
-struct pending {
-    bool is_object;
-    union {
-        struct object object;
-        struct {
-            uint64_t target;
-            const struct index_line *line;
-            int64_t slot;
-        };
-    };
+/* Objects and references that wait for their targets to be looked up together. */
+struct batch {
+    size_t object_count, ref_count;
+    struct object objects[BATCH_SIZE];
+    struct ref refs[BATCH_SIZE];
+    uint64_t targets[BATCH_SIZE];
 };
 
 struct converter {
@@ -33,8 +28,8 @@ struct converter {
     struct address_queue runs;
     uint32_t object_count, written_count;
     uint64_t written_end;
-    struct pending batch[BATCH_SIZE];
-    size_t batch_count;
+    uint64_t next_queued; /* no root, note or dependent handle is left below this address */
+    struct batch batch;
 };
 
 static bool show_progress(const struct converter *converter, const char *activity, uint64_t done,
@@ -96,37 +91,32 @@ static bool index_objects(struct converter *converter, struct error *error)
 
 static bool flush_batch(struct converter *converter, struct error *error)
 {
-    for (size_t i = 0; i < converter->batch_count; i++) {
-        const struct pending *item = &converter->batch[i];
-        if (item->is_object) {
-            if (!snapshot_writer_add_object(converter->writer, &item->object, error))
-                return false;
-            continue;
-        }
-        uint32_t to_id = address_index_id(item->line, item->target);
-        if (to_id == 0)
-            converter->conversion->dropped_count++;
-        else if (!snapshot_writer_add_ref(converter->writer, to_id, item->slot, error))
-            return false;
+    struct batch *batch = &converter->batch;
+    uint32_t ids[BATCH_SIZE];
+    size_t object_count = batch->object_count, ref_count = batch->ref_count, kept = 0;
+    address_index_find(&converter->index, batch->targets, ref_count, ids);
+    for (size_t i = 0; i < ref_count; i++) {
+        if (kept < i)
+            batch->refs[kept] = batch->refs[i];
+        batch->refs[kept].to_id = ids[i];
+        kept += ids[i] != 0;
     }
-    converter->batch_count = 0;
-    return true;
+    converter->conversion->dropped_count += ref_count - kept;
+    batch->object_count = batch->ref_count = 0;
+    return snapshot_writer_add_many(converter->writer, batch->objects, object_count, batch->refs,
+                                    kept, error);
 }
 
-static bool advance_batch(struct converter *converter, struct error *error)
+/* From the object that was written last. */
+static inline bool add_reference(struct converter *converter, uint64_t target, int64_t slot,
+                                 struct error *error)
 {
-    return ++converter->batch_count < BATCH_SIZE || flush_batch(converter, error);
-}
-
-static bool add_reference(struct converter *converter, uint64_t target, int64_t slot,
-                          struct error *error)
-{
-    struct pending *item = &converter->batch[converter->batch_count];
-    item->is_object = false;
-    item->target = target;
-    item->slot = slot;
-    item->line = target % 8 ? NULL : address_index_prefetch(&converter->index, target);
-    return advance_batch(converter, error);
+    struct batch *batch = &converter->batch;
+    size_t index = batch->ref_count++;
+    batch->targets[index] = target;
+    batch->refs[index].from_id = converter->written_count;
+    batch->refs[index].slot = slot;
+    return index + 1 < BATCH_SIZE || flush_batch(converter, error);
 }
 
 static uint32_t code_unit(const uint8_t *text, size_t index)
@@ -201,24 +191,54 @@ static bool add_roots(struct converter *converter, const struct streamed_object 
     return true;
 }
 
+static bool add_dependents(struct converter *converter, uint64_t address, struct error *error)
+{
+    struct address_queue *dependents = &converter->parts->dependents;
+    while (address_queue_lowest(dependents) <= address) {
+        struct queued item = address_queue_pop(dependents);
+        if (item.address == address && item.dependent &&
+            !add_reference(converter, item.dependent, SLOT_DEPENDENT, error))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t lesser(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Adds what came for the object outside the stream. Few have any. */
+static bool add_queued(struct converter *converter, const struct streamed_object *object,
+                       struct error *error)
+{
+    struct heap_parts *parts = converter->parts;
+    if (!call_parts_write(&parts->calls, &converter->calls, object->address,
+                          converter->written_count, error) ||
+        !add_roots(converter, object, error) || !add_dependents(converter, object->address, error))
+        return false;
+    converter->next_queued = lesser(
+        address_queue_lowest(&parts->calls.notes),
+        lesser(address_queue_lowest(&parts->roots), address_queue_lowest(&parts->dependents)));
+    return true;
+}
+
 static bool add_references(struct converter *converter, struct streamed_object *object,
                            struct error *error)
 {
-    struct heap_parts *parts = converter->parts;
-    while (object_stream_reference(&parts->objects, object)) {
+    while (object_stream_reference(&converter->parts->objects, object)) {
         if (object->slot > MAX_SLOT && object->slot < (uint64_t)SLOT_LOADER)
             return link_malformed("reference", error);
         if (!add_reference(converter, object->target, (int64_t)object->slot, error))
             return false;
     }
-    while (address_queue_lowest(&parts->dependents) <= object->address) {
-        struct queued item = address_queue_pop(&parts->dependents);
-        if (item.address == object->address && item.dependent &&
-            !add_reference(converter, item.dependent, SLOT_DEPENDENT, error))
-            return false;
-    }
-    uint64_t loader =
-        object->class_number < parts->loader_capacity ? parts->loaders[object->class_number] : 0;
+    return true;
+}
+
+static bool add_loader(struct converter *converter, uint32_t class_number, struct error *error)
+{
+    const struct heap_parts *parts = converter->parts;
+    uint64_t loader = class_number < parts->loader_capacity ? parts->loaders[class_number] : 0;
     return !loader || add_reference(converter, loader, SLOT_LOADER, error);
 }
 
@@ -232,21 +252,21 @@ static bool write_object(struct converter *converter, struct streamed_object *ob
         !show_progress(converter, "storing objects", converter->written_count,
                        converter->object_count, error))
         return false;
-    struct pending *item = &converter->batch[converter->batch_count];
-    item->is_object = true;
-    item->object = (struct object){
+    struct batch *batch = &converter->batch;
+    batch->objects[batch->object_count++] = (struct object){
         .address = object->address,
         .size = object->size,
         .class_id = converter->conversion->class_ids[object->class_number],
         .generation = converter->parts->objects.generation,
         .space = converter->parts->objects.space,
     };
-    return advance_batch(converter, error) &&
-           call_parts_write(&converter->parts->calls, &converter->calls, object->address,
-                            converter->written_count, error) &&
+    return (batch->object_count < BATCH_SIZE || flush_batch(converter, error)) &&
            (object->form != OBJECT_TEXT || add_text(converter, object, error)) &&
            (!object->words.end_slot || add_values(converter, object, error)) &&
-           add_roots(converter, object, error) && add_references(converter, object, error);
+           add_references(converter, object, error) &&
+           (converter->written_end <= converter->next_queued ||
+            add_queued(converter, object, error)) &&
+           add_loader(converter, object->class_number, error);
 }
 
 /* Writes the lowest run's objects up to where another run begins, and queues the rest again. */

@@ -50,11 +50,9 @@ bool live_parts_add(struct live_parts *parts, struct decoder *decoder, struct er
 
 void live_parts_find_objects(struct live_parts *parts, struct address_index *index)
 {
-    for (size_t i = 0; i < parts->count; i++) {
-        uint64_t address = parts->samples[i].address;
-        parts->samples[i].sample.object_id =
-            address % 8 ? 0 : address_index_id(address_index_prefetch(index, address), address);
-    }
+    for (size_t i = 0; i < parts->count; i++)
+        address_index_find(index, &parts->samples[i].address, 1,
+                           &parts->samples[i].sample.object_id);
 }
 
 static bool write_sample(const struct live_parts *parts, const struct arrived_sample *arrived,

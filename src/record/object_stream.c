@@ -254,14 +254,7 @@ static bool read_text(struct object_stream *stream, struct streamed_object *obje
     return true;
 }
 
-void object_stream_correct(struct object_stream *stream, struct streamed_object *object,
-                           uint64_t address)
-{
-    object->address = object->target = address;
-    stream->previous_end = address + ((object->size + 7) & ~UINT64_C(7));
-}
-
-bool object_stream_next(struct object_stream *stream, struct streamed_object *object)
+bool object_stream_next_of_any_form(struct object_stream *stream, struct streamed_object *object)
 {
     uint64_t head;
     do {

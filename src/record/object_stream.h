@@ -70,12 +70,40 @@ void object_stream_free(struct object_stream *stream);
 /* Before the first read, too. The next object's address is right only from position 0; else the
  * caller knows it, and passes it to `object_stream_correct`. */
 bool object_stream_seek(struct object_stream *stream, uint64_t position, struct error *error);
-void object_stream_correct(struct object_stream *stream, struct streamed_object *object,
-                           uint64_t address);
+
+static inline void object_stream_correct(struct object_stream *stream,
+                                         struct streamed_object *object, uint64_t address)
+{
+    object->address = object->target = address;
+    stream->previous_end = address + ((object->size + 7) & ~UINT64_C(7));
+}
+
+bool object_stream_next_of_any_form(struct object_stream *stream, struct streamed_object *object);
 
 /* False at the end. An object's words are read or skipped, and then all of its references are read,
- * before the next object. */
-bool object_stream_next(struct object_stream *stream, struct streamed_object *object);
+ * before the next object. The common case, a shaped object with a short head, is done in line. */
+static inline bool object_stream_next(struct object_stream *stream, struct streamed_object *object)
+{
+    _Static_assert(VARINT_SHORT_LIMIT >> OBJECT_FORM_BITS <= WIRE_MAX_CLASSES, "in `shapes`");
+    const uint8_t *at = stream->at;
+    if (stream->end - at < 2 || stream->has_values)
+        return object_stream_next_of_any_form(stream, object);
+    uint32_t is_long = at[0] >> 7, head = (at[0] & 0x7fU) | (at[1] * is_long) << 7;
+    uint32_t class_number = head >> OBJECT_FORM_BITS;
+    if (head >= VARINT_SHORT_LIMIT || head % (1 << OBJECT_FORM_BITS) != OBJECT_SHAPED ||
+        class_number == 0 || stream->shapes[class_number].size == 0)
+        return object_stream_next_of_any_form(stream, object);
+    stream->at = at + 1 + is_long;
+    object->position = stream->end_position - (uint64_t)(stream->end - at);
+    object->class_number = class_number;
+    object->form = OBJECT_SHAPED;
+    object->size = stream->shapes[class_number].size;
+    object->slots_left = stream->shapes[class_number].slots;
+    object->words.next_slot = object->words.end_slot = 0;
+    object_stream_correct(stream, object, stream->previous_end);
+    return true;
+}
+
 bool object_stream_check(const struct object_stream *stream, struct error *error);
 
 /* Reads the word of `next_slot`, which is below `end_slot`, into `last_word`. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/cpu.h"
 #include "wire/varint.h"
 
 enum {
@@ -62,6 +63,23 @@ static uint8_t *put_patches(uint8_t *at, const uint64_t *values, size_t count, u
     return at;
 }
 
+/* Neighbours are counted apart, as they are often alike and would each wait for the one before. */
+static void count_lengths(const uint64_t *values, size_t count, unsigned longest, uint16_t *lengths)
+{
+    uint8_t tallies[4][65] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        tallies[0][bit_length(values[i])]++;
+        tallies[1][bit_length(values[i + 1])]++;
+        tallies[2][bit_length(values[i + 2])]++;
+        tallies[3][bit_length(values[i + 3])]++;
+    }
+    for (; i < count; i++)
+        tallies[0][bit_length(values[i])]++;
+    for (unsigned n = 0; n <= longest; n++)
+        lengths[n] = (uint16_t)(tallies[0][n] + tallies[1][n] + tallies[2][n] + tallies[3][n]);
+}
+
 static uint8_t *put_block(uint8_t *at, const uint64_t *values, size_t count)
 {
     uint64_t base = values[0], differing = 0;
@@ -73,15 +91,15 @@ static uint8_t *put_block(uint8_t *at, const uint64_t *values, size_t count)
         base = values[i] < base ? values[i] : base;
         differing |= values[i] ^ values[0];
     }
-    unsigned shift = (unsigned)__builtin_ctzll(differing), longest = 64;
-    uint64_t reduced[COLUMN_BLOCK];
-    uint16_t lengths[65] = {0};
+    unsigned shift = (unsigned)__builtin_ctzll(differing);
+    uint64_t reduced[COLUMN_BLOCK], all_bits = 0;
     for (size_t i = 0; i < count; i++) {
         reduced[i] = (values[i] - base) >> shift;
-        lengths[bit_length(reduced[i])]++;
+        all_bits |= reduced[i];
     }
-    while (longest > 0 && lengths[longest] == 0)
-        longest--;
+    unsigned longest = bit_length(all_bits);
+    uint16_t lengths[65];
+    count_lengths(reduced, count, longest, lengths);
     unsigned width = cheapest_width(lengths, longest, count);
     *at++ = (uint8_t)(width | (shift ? HAS_SHIFT : 0) | (longest > width ? HAS_PATCHES : 0));
     at = varint_put(at, base);
@@ -92,10 +110,18 @@ static uint8_t *put_block(uint8_t *at, const uint64_t *values, size_t count)
     return longest > width ? put_patches(at, reduced, count, width) : at;
 }
 
+/* With the count known, the compiler can use vectors. */
+FOR_AVX2 static uint8_t *put_whole_block(uint8_t *at, const uint64_t *values)
+{
+    return put_block(at, values, COLUMN_BLOCK);
+}
+
 uint8_t *column_put(uint8_t *at, const uint64_t *values, size_t count)
 {
     for (size_t done = 0; done < count; done += COLUMN_BLOCK)
-        at = put_block(at, values + done, block_size(count - done));
+        at = cpu_has_avx2 && count - done >= COLUMN_BLOCK
+                 ? put_whole_block(at, values + done)
+                 : put_block(at, values + done, block_size(count - done));
     return at;
 }
 
@@ -149,10 +175,17 @@ static bool get_block(const uint8_t **at, const uint8_t *end, uint64_t *values, 
     return !(head & HAS_PATCHES) || get_patches(at, end, values, count, width + shift);
 }
 
+FOR_AVX2 static bool get_whole_block(const uint8_t **at, const uint8_t *end, uint64_t *values)
+{
+    return get_block(at, end, values, COLUMN_BLOCK);
+}
+
 bool column_get(const uint8_t **at, const uint8_t *end, uint64_t *values, size_t count)
 {
     for (size_t done = 0; done < count; done += COLUMN_BLOCK)
-        if (!get_block(at, end, values + done, block_size(count - done)))
+        if (!(cpu_has_avx2 && count - done >= COLUMN_BLOCK
+                  ? get_whole_block(at, end, values + done)
+                  : get_block(at, end, values + done, block_size(count - done))))
             return false;
     return true;
 }

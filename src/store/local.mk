@@ -6,6 +6,7 @@ core_sources += \
 	src/store/census_sweep.c src/store/census_sweep.h \
 	src/store/checksum.h \
 	src/store/chunk.c src/store/chunk.h \
+	src/store/chunk_queue.c src/store/chunk_queue.h \
 	src/store/chunk_refs.c \
 	src/store/chunk_values.c \
 	src/store/class_catalog.c \
@@ -25,6 +26,7 @@ core_sources += \
 	src/store/profile_query.c src/store/profile_query.h \
 	src/store/profile_samples.c src/store/profile_samples.h \
 	src/store/query.c src/store/query.h \
+	src/store/read_ahead.c src/store/read_ahead.h \
 	src/store/recording.c src/store/recording.h \
 	src/store/recording_tables.c \
 	src/store/ring.c src/store/ring.h \
@@ -50,9 +52,19 @@ fuzz-chunk: unit-tests$(EXEEXT)
 		-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION $(AM_CPPFLAGS) -o fuzz/chunk \
 		$(addprefix $(top_srcdir)/,tests/fuzz/chunk_fuzz.c src/store/chunk.c \
 			src/store/chunk_refs.c src/store/chunk_values.c src/store/column.c \
-			src/store/call_block.c src/base/array.c \
+			src/store/call_block.c src/base/array.c src/base/cpu.c \
 			src/store/value_layout.c src/wire/decoder.c src/base/error.c) $(CORE_LIBS)
 	fuzz/chunk -max_total_time=$(or $(FUZZ_SECONDS),60) -artifact_prefix=fuzz/ fuzz/chunk-corpus
+
+# The suites that start helper threads, under ThreadSanitizer. Only what those run is instrumented.
+.PHONY: check-threads
+check-threads: unit-tests$(EXEEXT)
+	$(CC) -g -O1 -fsanitize=thread $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) -o unit-tests-tsan \
+		$(addprefix $(top_srcdir)/src/,base/workers.c $(addprefix store/,chunk.c chunk_queue.c \
+			chunk_refs.c chunk_values.c column.c objects.c read_ahead.c snapshot_writer.c)) \
+		$(unit_tests_OBJECTS) .libs/libagent-parts.a .libs/libcore.a $(CORE_LIBS) $(CUNIT_LIBS) -lm
+	for suite in workers store_threads; do ./unit-tests-tsan $$suite || exit; done
+CLEANFILES += unit-tests-tsan
 
 # One C string for each format version: the files of schema/N, joined in name order.
 schema_files = $(sort $(wildcard $(top_srcdir)/schema/*/*.sql))

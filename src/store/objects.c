@@ -2,14 +2,17 @@
 
 #include <lz4.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
-#include "store/checksum.h"
-#include "store/chunk.h"
 #include "store/internal.h"
+#include "store/read_ahead.h"
 #include "wire/varint.h"
 
-enum { KEPT_CHUNKS = 1024 };
+enum {
+    KEPT_CHUNKS = 1024,
+    STEPS_OF_A_SCAN = 4, /* after so many chunks in a row, with as many left, it reads ahead */
+};
 
 struct decoded_chunk {
     size_t number; /* its index + 1, or 0 while it holds none */
@@ -21,6 +24,7 @@ struct chunk_list {
     struct chunk_head *heads;
     size_t count, capacity;
     int64_t row_count;
+    size_t next_index, step_count;          /* of the chunks that were asked for in a row */
     struct decoded_chunk passing;           /* of a scan */
     struct decoded_chunk kept[KEPT_CHUNKS]; /* of look-ups, by index modulo their number */
 };
@@ -31,6 +35,8 @@ struct object_reader {
     uint32_t object_count, max_class_id, heads_checksum;
     struct chunk_list lists[CHUNK_KIND_COUNT];
     struct decoded_chunk owners; /* the objects whose references were decoded last */
+    struct read_ahead *ahead;    /* of one list at a time */
+    const struct chunk_list *ahead_list;
     struct value_layout **layouts;
     size_t layout_count, layout_capacity;
     size_t layout_chunks_read;
@@ -124,6 +130,7 @@ void object_reader_close(struct object_reader *reader)
 {
     if (!reader)
         return;
+    read_ahead_stop(reader->ahead);
     for (size_t kind = 0; kind < CHUNK_KIND_COUNT; kind++) {
         struct chunk_list *list = &reader->lists[kind];
         for (size_t i = 0; i < KEPT_CHUNKS; i++)
@@ -138,6 +145,15 @@ void object_reader_close(struct object_reader *reader)
     free(reader);
 }
 
+static bool select_data(struct object_reader *reader, const struct chunk_head *head,
+                        row_visitor *take, void *context, struct error *error)
+{
+    return store_each(
+        reader->store, "SELECT data FROM chunks WHERE chunk_id = ?1 AND length(data) <= ?2",
+        VALUES(sql_integer(head->chunk_id), sql_integer(LZ4_COMPRESSBOUND(MAX_RAW_SIZE))), take,
+        context, error);
+}
+
 struct inflating {
     const struct chunk_head *head;
     uint8_t *raw;
@@ -148,10 +164,9 @@ static bool inflate_row(void *context, sqlite3_stmt *row, struct error *error)
 {
     (void)error;
     struct inflating *chunk = context;
-    const char *data = sqlite3_column_blob(row, 0);
-    int size = sqlite3_column_bytes(row, 0), raw_size = (int)chunk->head->raw_size;
-    chunk->is_whole = data && XXH3_64bits(data, (size_t)size) == chunk->head->checksum &&
-                      LZ4_decompress_safe(data, (char *)chunk->raw, size, raw_size) == raw_size;
+    const void *data = sqlite3_column_blob(row, 0);
+    size_t size = (size_t)sqlite3_column_bytes(row, 0);
+    chunk->is_whole = chunk_inflate(chunk->head, data, size, chunk->raw);
     return true;
 }
 
@@ -159,11 +174,71 @@ static bool inflate_chunk(struct object_reader *reader, const struct chunk_head 
                           struct error *error)
 {
     struct inflating chunk = {.head = head, .raw = raw};
-    return store_each(
-               reader->store, "SELECT data FROM chunks WHERE chunk_id = ?1 AND length(data) <= ?2",
-               VALUES(sql_integer(head->chunk_id), sql_integer(LZ4_COMPRESSBOUND(MAX_RAW_SIZE))),
-               inflate_row, &chunk, error) &&
+    return select_data(reader, head, inflate_row, &chunk, error) &&
            (chunk.is_whole || damaged(reader, error));
+}
+
+static bool copy_row(void *context, sqlite3_stmt *row, struct error *error)
+{
+    (void)error;
+    struct chunk_bytes *stored = context;
+    const void *data = sqlite3_column_blob(row, 0);
+    if (data && chunk_bytes_resize(stored, (size_t)sqlite3_column_bytes(row, 0)))
+        memcpy(stored->data, data, stored->size);
+    return true;
+}
+
+static bool fetch_chunk(void *reader, const struct chunk_head *head, struct chunk_bytes *stored)
+{
+    struct error ignored;
+    stored->size = 0;
+    return select_data(reader, head, copy_row, stored, &ignored) && stored->size > 0;
+}
+
+static void start_reading_ahead(struct object_reader *reader, enum chunk_kind kind, size_t index)
+{
+    const struct chunk_list *list = &reader->lists[kind];
+    struct chunk_scan scan = {.kind = kind,
+                              .heads = list->heads,
+                              .object_heads = reader->lists[CHUNK_OBJECTS].heads,
+                              .first = index,
+                              .count = list->count,
+                              .object_count = reader->object_count,
+                              .max_class_id = reader->max_class_id,
+                              .fetch = fetch_chunk,
+                              .context = reader};
+    reader->ahead = read_ahead_start(&scan);
+    reader->ahead_list = list;
+}
+
+static bool take_next(struct read_ahead *ahead, size_t index, struct decoded_chunk *chunk)
+{
+    struct chunk_bytes rows = {.data = chunk->rows, .capacity = chunk->capacity};
+    if (!read_ahead_take(ahead, &rows))
+        return false;
+    *chunk =
+        (struct decoded_chunk){.number = index + 1, .rows = rows.data, .capacity = rows.capacity};
+    return true;
+}
+
+/* If the chunk is the next of a scan, other threads may have it: it is then put in `passing`. */
+static void follow_scan(struct object_reader *reader, enum chunk_kind kind, size_t index)
+{
+    struct chunk_list *list = &reader->lists[kind];
+    if (index >= list->count || index + 1 == list->next_index)
+        return;
+    list->step_count = index == list->next_index ? list->step_count + 1 : 0;
+    list->next_index = index + 1;
+    if (!reader->ahead && list->step_count == STEPS_OF_A_SCAN &&
+        list->count - index > STEPS_OF_A_SCAN)
+        start_reading_ahead(reader, kind, index);
+    if (!reader->ahead || reader->ahead_list != list)
+        return;
+    if (list->step_count == 0 || !take_next(reader->ahead, index, &list->passing) ||
+        index + 1 == list->count) {
+        read_ahead_stop(reader->ahead);
+        reader->ahead = NULL;
+    }
 }
 
 static bool make_room(struct decoded_chunk *chunk, size_t size, struct error *error)
@@ -259,6 +334,7 @@ bool object_reader_objects(struct object_reader *reader, size_t index, struct ob
     *chunk = (struct object_chunk){0};
     if (index >= list->count)
         return true;
+    follow_scan(reader, CHUNK_OBJECTS, index);
     if (!load_objects(reader, index, &list->passing, error))
         return false;
     *chunk = (struct object_chunk){.first_id = list->heads[index].first_id,
@@ -270,6 +346,7 @@ bool object_reader_objects(struct object_reader *reader, size_t index, struct ob
 bool object_reader_refs(struct object_reader *reader, size_t index, struct ref_chunk *chunk,
                         struct error *error)
 {
+    follow_scan(reader, CHUNK_REFS, index);
     return load_refs(reader, index, &reader->lists[CHUNK_REFS].passing, chunk, error);
 }
 

@@ -1,36 +1,21 @@
 #include "store/snapshot_writer.h"
 
-#include <lz4.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "store/checksum.h"
-#include "store/chunk.h"
+#include "store/chunk_queue.h"
 #include "store/internal.h"
 #include "store/older.h"
 #include "wire/varint.h"
 
-/* The rows of the chunks being filled. A census needs none of this. */
-struct buffers {
-    struct object objects[OBJECTS_PER_CHUNK];
-    struct ref refs[MAX_CHUNK_REFS];
-    struct string_value strings[MAX_CHUNK_STRINGS];
-    char text[MAX_CHUNK_TEXT];
-    struct value_run runs[MAX_CHUNK_RUNS];
-    uint64_t cells[MAX_CHUNK_CELLS];
-    uint8_t layouts[2 * MAX_VALUE_LAYOUT_SIZE];
-    struct chunk_scratch scratch;
-    uint8_t raw[MAX_RAW_SIZE];
-    char compressed[LZ4_COMPRESSBOUND(MAX_RAW_SIZE)];
-};
-
 struct snapshot_writer {
     struct store *store;
     int64_t snapshot_id, recording_id;
-    struct buffers *buffers;
-    uint32_t waiting[CHUNK_KIND_COUNT]; /* rows in the buffers */
+    struct chunk_queue *queue; /* a census needs none */
+    union chunk_rows *rows[CHUNK_KIND_COUNT];
+    uint32_t waiting[CHUNK_KIND_COUNT]; /* how many of those are filled */
     uint32_t waiting_text, waiting_cells, waiting_layout_bytes;
     uint32_t layout_count, last_value_id;
-    size_t chunk_counts[CHUNK_KIND_COUNT];
     uint32_t object_count, last_string_id;
     int64_t ref_count;
     uint64_t last_address;
@@ -65,107 +50,74 @@ bool snapshot_writer_begin(struct store *store, int64_t recording_id,
     return true;
 }
 
-static bool insert_chunk(struct snapshot_writer *writer, enum chunk_kind kind,
-                         struct chunk_head *head, size_t raw_size, struct error *error)
+static bool queue_chunk(struct snapshot_writer *writer, enum chunk_kind kind,
+                        struct chunk_head head, struct error *error)
 {
-    struct buffers *buffers = writer->buffers;
-    size_t size = (size_t)LZ4_compress_default((const char *)buffers->raw, buffers->compressed,
-                                               (int)raw_size, sizeof buffers->compressed);
-    size_t position = writer->chunk_counts[kind]++;
-    head->raw_size = (uint32_t)raw_size;
-    head->checksum = XXH3_64bits(buffers->compressed, size);
-    writer->chunks_checksum += chunk_head_checksum(kind, position, head);
+    head.row_count = writer->waiting[kind];
     writer->waiting[kind] = 0;
-    return store_run(writer->store,
-                     "INSERT INTO chunks (snapshot_id, kind, position, first_id, last_id,"
-                     " row_count, first_address, raw_size, checksum, data)"
-                     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                     VALUES(sql_integer(writer->snapshot_id), sql_integer(kind),
-                            sql_integer((int64_t)position), sql_integer(head->first_id),
-                            sql_integer(head->last_id), sql_integer(head->row_count),
-                            sql_integer((int64_t)head->first_address), sql_integer(head->raw_size),
-                            sql_integer((int64_t)head->checksum),
-                            sql_blob(buffers->compressed, size)),
-                     error);
+    return chunk_queue_add(writer->queue, kind, &head, error);
 }
 
 static bool flush_refs(struct snapshot_writer *writer, struct error *error)
 {
-    struct buffers *buffers = writer->buffers;
     uint32_t count = writer->waiting[CHUNK_REFS];
     if (count == 0)
         return true;
-    struct chunk_head head = {.first_id = buffers->refs[0].from_id,
-                              .last_id = buffers->refs[count - 1].from_id,
-                              .row_count = count};
-    const struct object *owners = &buffers->objects[(head.first_id - 1) % OBJECTS_PER_CHUNK];
-    size_t size = chunk_encode_refs(&buffers->scratch, &head, owners, buffers->refs, buffers->raw);
+    const struct ref *refs = writer->rows[CHUNK_REFS]->refs;
+    struct chunk_head head = {.first_id = refs[0].from_id, .last_id = refs[count - 1].from_id};
     writer->ref_count += count;
-    return insert_chunk(writer, CHUNK_REFS, &head, size, error);
+    return queue_chunk(writer, CHUNK_REFS, head, error);
 }
 
 /* Their references go first, as those are encoded with the help of their owners. */
 static bool flush_objects(struct snapshot_writer *writer, struct error *error)
 {
-    struct buffers *buffers = writer->buffers;
     uint32_t count = writer->waiting[CHUNK_OBJECTS];
     if (count == 0)
         return true;
-    if (!flush_refs(writer, error))
-        return false;
     struct chunk_head head = {.first_id = writer->object_count - count + 1,
                               .last_id = writer->object_count,
-                              .row_count = count,
-                              .first_address = buffers->objects[0].address};
-    size_t size = chunk_encode_objects(&buffers->scratch, &head, buffers->objects, buffers->raw);
-    return insert_chunk(writer, CHUNK_OBJECTS, &head, size, error);
+                              .first_address = writer->rows[CHUNK_OBJECTS]->objects[0].address};
+    return flush_refs(writer, error) && queue_chunk(writer, CHUNK_OBJECTS, head, error);
 }
 
 static bool flush_strings(struct snapshot_writer *writer, struct error *error)
 {
-    struct buffers *buffers = writer->buffers;
     uint32_t count = writer->waiting[CHUNK_STRINGS];
     if (count == 0)
         return true;
-    struct chunk_head head = {.first_id = buffers->strings[0].object_id,
-                              .last_id = buffers->strings[count - 1].object_id,
-                              .row_count = count};
-    size_t size = chunk_encode_strings(&buffers->scratch, &head, buffers->strings, buffers->raw);
+    const struct string_value *strings = writer->rows[CHUNK_STRINGS]->strings;
+    struct chunk_head head = {.first_id = strings[0].object_id,
+                              .last_id = strings[count - 1].object_id};
     writer->waiting_text = 0;
-    return insert_chunk(writer, CHUNK_STRINGS, &head, size, error);
+    return queue_chunk(writer, CHUNK_STRINGS, head, error);
 }
 
 static bool flush_values(struct snapshot_writer *writer, struct error *error)
 {
-    struct buffers *buffers = writer->buffers;
     uint32_t count = writer->waiting[CHUNK_VALUES];
     if (count == 0)
         return true;
-    struct chunk_head head = {.first_id = buffers->runs[0].object_id,
-                              .last_id = buffers->runs[count - 1].object_id,
-                              .row_count = count};
-    size_t size =
-        chunk_encode_values(&buffers->scratch, &head, buffers->runs, buffers->cells, buffers->raw);
+    const struct value_run *runs = writer->rows[CHUNK_VALUES]->runs;
+    struct chunk_head head = {.first_id = runs[0].object_id, .last_id = runs[count - 1].object_id};
     writer->waiting_cells = 0;
-    return insert_chunk(writer, CHUNK_VALUES, &head, size, error);
+    return queue_chunk(writer, CHUNK_VALUES, head, error);
 }
 
 static bool flush_layouts(struct snapshot_writer *writer, struct error *error)
 {
-    struct chunk_head head = {
-        .first_id = 1, .last_id = 1, .row_count = writer->waiting[CHUNK_VALUE_LAYOUTS]};
-    size_t size = writer->waiting_layout_bytes;
-    if (head.row_count == 0)
+    if (writer->waiting[CHUNK_VALUE_LAYOUTS] == 0)
         return true;
-    memcpy(writer->buffers->raw, writer->buffers->layouts, size);
+    struct chunk_head head = {
+        .first_id = 1, .last_id = 1, .raw_size = writer->waiting_layout_bytes};
     writer->waiting_layout_bytes = 0;
-    return insert_chunk(writer, CHUNK_VALUE_LAYOUTS, &head, size, error);
+    return queue_chunk(writer, CHUNK_VALUE_LAYOUTS, head, error);
 }
 
 static bool have_buffers(struct snapshot_writer *writer, struct error *error)
 {
-    return writer->buffers || (writer->buffers = calloc(1, sizeof *writer->buffers)) ||
-           error_no_memory(error);
+    return writer->queue || chunk_queue_open(writer->store, writer->snapshot_id, writer->rows,
+                                             &writer->queue, error);
 }
 
 static bool refuse(const char *what, struct error *error)
@@ -173,41 +125,93 @@ static bool refuse(const char *what, struct error *error)
     return error_set(error, "cannot store a snapshot with %s; its source is damaged", what);
 }
 
+/* They fit in the chunk. */
+static bool append_objects(struct snapshot_writer *writer, const struct object *objects,
+                           uint32_t count, struct error *error)
+{
+    if (count > MAX_OBJECTS - writer->object_count)
+        return error_set(error, "a full snapshot holds at most %u objects; take a census instead",
+                         MAX_OBJECTS);
+    struct object *copies = &writer->rows[CHUNK_OBJECTS]->objects[writer->waiting[CHUNK_OBJECTS]];
+    uint64_t last_address = writer->last_address;
+    uint32_t highest = writer->highest_class_id;
+    for (const struct object *object = objects; object < objects + count; object++) {
+        if (object->address < last_address)
+            return refuse("objects out of address order", error);
+        if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
+            object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
+            return refuse("an impossible object", error);
+        last_address = object->address;
+        highest = object->class_id > highest ? object->class_id : highest;
+        *copies++ = *object;
+    }
+    writer->waiting[CHUNK_OBJECTS] += count;
+    writer->object_count += count;
+    writer->last_address = last_address;
+    writer->highest_class_id = highest;
+    return true;
+}
+
+/* Takes from `*refs` those whose owners have been added. */
+static bool append_refs(struct snapshot_writer *writer, const struct ref **refs,
+                        const struct ref *end, uint32_t least_owner, struct error *error)
+{
+    const struct ref *ref = *refs;
+    uint32_t last_owner = writer->object_count, highest = writer->highest_target;
+    while (ref < end && ref->from_id <= last_owner) {
+        if (writer->waiting[CHUNK_REFS] == MAX_CHUNK_REFS && !flush_refs(writer, error))
+            return false;
+        uint32_t count = writer->waiting[CHUNK_REFS];
+        for (; count < MAX_CHUNK_REFS && ref < end && ref->from_id <= last_owner; ref++) {
+            if (ref->from_id < least_owner || ref->to_id == 0)
+                return refuse("a reference from or to no object", error);
+            least_owner = ref->from_id;
+            highest = ref->to_id > highest ? ref->to_id : highest;
+            writer->rows[CHUNK_REFS]->refs[count++] = *ref;
+        }
+        writer->waiting[CHUNK_REFS] = count;
+    }
+    writer->highest_target = highest;
+    *refs = ref;
+    return true;
+}
+
+bool snapshot_writer_add_many(struct snapshot_writer *writer, const struct object *objects,
+                              size_t object_count, const struct ref *refs, size_t ref_count,
+                              struct error *error)
+{
+    const struct ref *refs_end = refs + ref_count;
+    if (!have_buffers(writer, error) ||
+        !append_refs(writer, &refs, refs_end, writer->object_count ? writer->object_count : 1,
+                     error))
+        return false;
+    for (uint32_t count; object_count > 0; objects += count, object_count -= count) {
+        if (writer->waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK && !flush_objects(writer, error))
+            return false;
+        uint32_t room = OBJECTS_PER_CHUNK - writer->waiting[CHUNK_OBJECTS];
+        uint32_t first_id = writer->object_count + 1;
+        count = object_count < room ? (uint32_t)object_count : room;
+        if (!append_objects(writer, objects, count, error) ||
+            !append_refs(writer, &refs, refs_end, first_id, error))
+            return false;
+    }
+    return refs == refs_end || refuse("a reference from or to no object", error);
+}
+
 bool snapshot_writer_add_object(struct snapshot_writer *writer, const struct object *object,
                                 struct error *error)
 {
-    if (writer->object_count == MAX_OBJECTS)
-        return error_set(error, "a full snapshot holds at most %u objects; take a census instead",
-                         MAX_OBJECTS);
-    if (object->address < writer->last_address)
-        return refuse("objects out of address order", error);
-    if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
-        object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
-        return refuse("an impossible object", error);
-    if (!have_buffers(writer, error))
-        return false;
-    if (writer->waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK && !flush_objects(writer, error))
-        return false;
-    writer->buffers->objects[writer->waiting[CHUNK_OBJECTS]++] = *object;
-    writer->object_count++;
-    writer->last_address = object->address;
-    if (object->class_id > writer->highest_class_id)
-        writer->highest_class_id = object->class_id;
-    return true;
+    return have_buffers(writer, error) &&
+           (writer->waiting[CHUNK_OBJECTS] < OBJECTS_PER_CHUNK || flush_objects(writer, error)) &&
+           append_objects(writer, object, 1, error);
 }
 
 bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int64_t slot,
                              struct error *error)
 {
-    if (writer->object_count == 0 || to_id == 0)
-        return refuse("a reference from or to no object", error);
-    if (writer->waiting[CHUNK_REFS] == MAX_CHUNK_REFS && !flush_refs(writer, error))
-        return false;
-    writer->buffers->refs[writer->waiting[CHUNK_REFS]++] =
-        (struct ref){.from_id = writer->object_count, .to_id = to_id, .slot = slot};
-    if (to_id > writer->highest_target)
-        writer->highest_target = to_id;
-    return true;
+    const struct ref ref = {.from_id = writer->object_count, .to_id = to_id, .slot = slot};
+    const struct ref *next = &ref;
+    return append_refs(writer, &next, &ref + 1, 1, error);
 }
 
 bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
@@ -219,11 +223,12 @@ bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct str
          writer->waiting_text + string->text_size > MAX_CHUNK_TEXT) &&
         !flush_strings(writer, error))
         return false;
-    char *text = writer->buffers->text + writer->waiting_text;
+    union chunk_rows *rows = writer->rows[CHUNK_STRINGS];
+    char *text = rows->text + writer->waiting_text;
     if (string->text_size > 0)
         memcpy(text, string->text, string->text_size);
     writer->waiting_text += string->text_size;
-    struct string_value *copy = &writer->buffers->strings[writer->waiting[CHUNK_STRINGS]++];
+    struct string_value *copy = &rows->strings[writer->waiting[CHUNK_STRINGS]++];
     *copy = *string;
     copy->text = text;
     copy->object_id = writer->last_string_id = writer->object_count;
@@ -236,10 +241,10 @@ bool snapshot_writer_add_value_layout(struct snapshot_writer *writer,
 {
     bool is_full = writer->waiting[CHUNK_VALUE_LAYOUTS] == MAX_CHUNK_RUNS ||
                    writer->waiting_layout_bytes + VARINT_MAX_SIZE + layout->size >
-                       sizeof writer->buffers->layouts;
+                       sizeof writer->rows[CHUNK_VALUE_LAYOUTS]->layouts;
     if (!have_buffers(writer, error) || (is_full && !flush_layouts(writer, error)))
         return false;
-    uint8_t *start = writer->buffers->layouts;
+    uint8_t *start = writer->rows[CHUNK_VALUE_LAYOUTS]->layouts;
     uint8_t *end = mempcpy(varint_put(start + writer->waiting_layout_bytes, layout->size),
                            layout->bytes, layout->size);
     writer->waiting_layout_bytes = (uint32_t)(end - start);
@@ -260,14 +265,14 @@ bool snapshot_writer_add_values(struct snapshot_writer *writer, const struct val
     if ((*waiting == MAX_CHUNK_RUNS || writer->waiting_cells + cell_count > MAX_CHUNK_CELLS) &&
         !flush_values(writer, error))
         return false;
-    struct buffers *buffers = writer->buffers;
-    struct value_run *last = &buffers->runs[*waiting ? *waiting - 1 : 0];
+    union chunk_rows *rows = writer->rows[CHUNK_VALUES];
+    struct value_run *last = &rows->runs[*waiting ? *waiting - 1 : 0];
     if (*waiting && last->object_id == run->object_id && last->first + last->count == run->first &&
         last->width == run->width && last->length == run->length)
         last->count += run->count;
     else
-        buffers->runs[(*waiting)++] = *run;
-    memcpy(buffers->cells + writer->waiting_cells, run->cells, cell_count * sizeof *run->cells);
+        rows->runs[(*waiting)++] = *run;
+    memcpy(rows->cells + writer->waiting_cells, run->cells, cell_count * sizeof *run->cells);
     writer->waiting_cells += (uint32_t)cell_count;
     writer->last_value_id = run->object_id;
     return true;
@@ -330,7 +335,8 @@ static bool finish_objects(struct snapshot_writer *writer, struct error *error)
     if (writer->highest_class_id > max_class_id)
         return refuse("an object of no class", error);
     return flush_objects(writer, error) && flush_strings(writer, error) &&
-           flush_values(writer, error) && flush_layouts(writer, error);
+           flush_values(writer, error) && flush_layouts(writer, error) &&
+           chunk_queue_finish(writer->queue, &writer->chunks_checksum, error);
 }
 
 static void fill_in(const struct snapshot_writer *writer, struct snapshot *snapshot)
@@ -376,7 +382,7 @@ bool snapshot_writer_commit(struct snapshot_writer *writer, struct snapshot *sna
 {
     bool ok =
         store_finish(writer->store, write_rest(writer, snapshot, stats, stat_count, error), error);
-    free(writer->buffers);
+    chunk_queue_close(writer->queue);
     free(writer);
     return ok;
 }
@@ -386,6 +392,6 @@ void snapshot_writer_abandon(struct snapshot_writer *writer)
     if (!writer)
         return;
     store_rollback(writer->store);
-    free(writer->buffers);
+    chunk_queue_close(writer->queue);
     free(writer);
 }

@@ -21,6 +21,11 @@ bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int
                              struct error *error);
 bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
                                 struct error *error);
+/* The same as adding them one by one, but faster. `refs` are in the order of `from_id`, and are
+ * from these objects or the one before them. */
+bool snapshot_writer_add_many(struct snapshot_writer *writer, const struct object *objects,
+                              size_t object_count, const struct ref *refs, size_t ref_count,
+                              struct error *error);
 /* Layouts are numbered from 0, in the order of these calls. */
 bool snapshot_writer_add_value_layout(struct snapshot_writer *writer,
                                       const struct value_layout *layout, uint32_t *number,
