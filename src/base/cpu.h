@@ -8,7 +8,8 @@
 /* Set before `main`. Tests clear it to run the portable copies. */
 extern bool cpu_has_avx2;
 
-/* Compiles a function, and all that it calls in its file, for use only if `cpu_has_avx2`. */
+/* Compiles a function, and all that it calls in its file, for use only if `cpu_has_avx2`. The
+ * file must be among the `avx2_objects` of local.mk. */
 #ifdef __x86_64__
 #define FOR_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt"), flatten))
 #else

@@ -17,3 +17,8 @@ core_sources += \
 	src/base/workers.c src/base/workers.h
 
 agent_sources += src/base/bounded_text.c src/base/bounded_text.h
+
+# The files that use FOR_AVX2 of cpu.h. Under the agents' -momit-leaf-frame-pointer, gcc inlines
+# nothing into such a function, which then only calls the portable code.
+avx2_objects = src/record/address_index.lo src/store/column.lo
+$(avx2_objects): AM_CFLAGS += -mno-omit-leaf-frame-pointer
