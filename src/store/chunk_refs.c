@@ -39,15 +39,31 @@ static void start_guessing(struct chunk_scratch *scratch)
     memset(scratch->slot_steps, 0, sizeof scratch->slot_steps);
 }
 
+/* A stable counting sort. It goes through two halves side by side, as neighbours are often of one
+ * stream, and would each wait for the count of the one before. */
 static void order_by_stream(struct chunk_scratch *scratch, size_t count)
 {
-    uint32_t next[TARGET_STREAMS + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        next[scratch->streams[i] + 1]++;
-    for (size_t stream = 1; stream < TARGET_STREAMS; stream++)
-        next[stream] += next[stream - 1];
-    for (size_t i = 0; i < count; i++)
-        scratch->order[next[scratch->streams[i]]++] = (uint16_t)i;
+    const uint16_t *streams = scratch->streams;
+    uint32_t early[TARGET_STREAMS] = {0}, late[TARGET_STREAMS] = {0};
+    size_t half = count / 2;
+    for (size_t i = 0; i < half; i++) {
+        early[streams[i]]++;
+        late[streams[half + i]]++;
+    }
+    if (count % 2)
+        late[streams[count - 1]]++;
+    for (uint32_t stream = 0, start = 0; stream < TARGET_STREAMS; stream++) {
+        uint32_t middle = start + early[stream], end = middle + late[stream];
+        early[stream] = start;
+        late[stream] = middle;
+        start = end;
+    }
+    for (size_t i = 0; i < half; i++) {
+        scratch->order[early[streams[i]]++] = (uint16_t)i;
+        scratch->order[late[streams[half + i]]++] = (uint16_t)(half + i);
+    }
+    if (count % 2)
+        scratch->order[late[streams[count - 1]]] = (uint16_t)(count - 1);
 }
 
 static uint64_t distance(uint32_t to, uint32_t from)
