@@ -67,15 +67,9 @@ static uint8_t *put_patches(uint8_t *at, const uint64_t *values, size_t count, u
 static void count_lengths(const uint64_t *values, size_t count, unsigned longest, uint16_t *lengths)
 {
     uint8_t tallies[4][65] = {0};
-    size_t rest = count % 4;
-    for (size_t i = rest; i < count; i += 4) {
-        tallies[0][bit_length(values[i])]++;
-        tallies[1][bit_length(values[i + 1])]++;
-        tallies[2][bit_length(values[i + 2])]++;
-        tallies[3][bit_length(values[i + 3])]++;
-    }
-    for (size_t i = 0; i < rest; i++)
-        tallies[0][bit_length(values[i])]++;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        tallies[i % 4][bit_length(values[i])]++;
     for (unsigned n = 0; n <= longest; n++)
         lengths[n] = (uint16_t)(tallies[0][n] + tallies[1][n] + tallies[2][n] + tallies[3][n]);
 }
