@@ -145,7 +145,7 @@ static bool charge_bytes(struct merger *merger)
         bool is_in_stack =
             merger->waiting.nodes[node].is_frame || merger->facts[node].is_above_frame;
         owners[id] = is_in_stack ? node : owners[heap->tree.dominators[id]];
-        merger->facts[owners[id]].bytes += heap->sizes[id];
+        merger->facts[owners[id]].bytes += heap_size_of(heap, id);
     }
     free(owners);
     return true;

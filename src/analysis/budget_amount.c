@@ -81,7 +81,7 @@ static bool add_up_objects(const struct budget *budget, const struct heap *heap,
         int64_t *part = is_on_stack             ? &amount->on_stacks
                         : bits_get(waiting, id) ? &amount->finalizable
                                                 : &amount->live;
-        *part += budget->kind == BUDGET_COUNT ? 1 : (int64_t)heap->sizes[id];
+        *part += budget->kind == BUDGET_COUNT ? 1 : (int64_t)heap_size_of(heap, id);
     }
     free(targets);
     free(waiting);

@@ -97,7 +97,7 @@ static bool absorb(struct builder *builder, struct pending *pending, struct id_l
     uint64_t bytes = 0;
     for (size_t i = 0; i < pending->members.count; i++) {
         uint32_t id = pending->members.ids[i];
-        bytes += heap->sizes[id];
+        bytes += heap_size_of(heap, id);
         for (uint32_t at = heap->tree.first_child[id]; at < heap->tree.first_child[id + 1]; at++) {
             uint32_t child = heap->tree.children[at];
             bool is_kin = heap->class_ids[child] == heap->class_ids[id];
@@ -203,7 +203,7 @@ static void measure_classes(const struct heap *heap, struct share *shares, uint6
         next = tree->first_child[id];
         struct share *share = &shares[heap->class_ids[id]];
         share->count++;
-        share->own_bytes += heap->sizes[id];
+        share->own_bytes += heap_size_of(heap, id);
         if (open[heap->class_ids[id]]++ == 0) {
             share->retained += tree->retained[id];
             bits_set(outermost, id);

@@ -1,274 +1,197 @@
+/* Open junctions are solved in a smaller graph with the same dominators. In it they keep the
+ * references that lead to them, and any other object has a single one, from its dominator. What
+ * then leads to no open junction is left out. */
 #include "analysis/dominators.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/memory.h"
+#include "analysis/semi_nca.h"
 
-enum {
-    LOOKAHEAD = 8,
-    STAGES = 6
-}; /* the time goes to cache misses, so what comes next is fetched early */
+enum { LOOKAHEAD = 24, TOP = 1 };
 
-/* Vertices are objects numbered in depth-first preorder; vertex 0 is the top. */
-struct vertex {
-    uint32_t semi;      /* its semidominator, or the best candidate so far */
-    uint32_t last_edge; /* 1 + the latest edge into it from a higher vertex, or 0 */
+struct remainder {
+    uint32_t object_count; /* of the whole heap */
+    const uint64_t *is_open, *is_involved;
+    uint32_t *dominators;
+    uint64_t *is_kept;       /* by object id */
+    uint32_t kept_count;     /* with the top */
+    uint32_t kept_ref_count; /* to open junctions */
+    uint32_t *new_ids;       /* by object id */
 };
 
-/* A vertex in the forest of those whose semidominator is known. */
-struct link {
-    uint32_t ancestor;
-    uint32_t least_semi; /* on the way up to `ancestor`, which is left out */
-};
-
-/* A vertex in the growing dominator tree, with a skew-binary jump pointer. */
-struct rung {
-    uint32_t jump, depth;
-};
-
-struct edge {
-    uint32_t index, from, to;
-};
-
-struct solver {
-    struct graph *graph;
-    uint32_t count;    /* of vertices so far, the top left out */
-    uint32_t *numbers; /* object to vertex; 0 until it is met */
-    uint32_t *objects; /* vertex to object */
-    uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
-    uint32_t *stack;   /* touched only as deep as the graph is */
-    struct vertex *vertices;
-    /* An edge that has been followed is rewritten in place, into a list of its target's. */
-    uint32_t *edge_sources, *earlier_edges;
-    /* Edges wait here while their target is fetched. A zeroed one changes nothing. */
-    struct edge waiting[LOOKAHEAD];
-    size_t turn;
-};
-
-static uint32_t enter(struct solver *solver, uint32_t id, uint32_t parent)
+/* Moves the references to open junctions to the front. Each involved object's `first_ref` becomes
+ * its count of those. */
+static void keep_refs(struct remainder *remainder, struct graph *graph,
+                      const struct path_tree *paths)
 {
-    uint32_t vertex = ++solver->count;
-    solver->numbers[id] = vertex;
-    solver->objects[vertex] = id;
-    solver->parents[vertex] = parent;
-    solver->vertices[vertex].semi = parent;
-    return vertex;
-}
-
-static void note_edge(struct solver *solver, struct edge newest)
-{
-    struct edge *place = &solver->waiting[solver->turn++ % LOOKAHEAD], edge = *place;
-    *place = newest;
-    __builtin_prefetch(&solver->vertices[newest.to]);
-    struct vertex *target = &solver->vertices[edge.to];
-    if (edge.from < target->semi) {
-        target->semi = edge.from;
-    } else if (edge.from > edge.to && target->semi != 0) {
-        solver->edge_sources[edge.index] = edge.from;
-        solver->earlier_edges[edge.index] = target->last_edge;
-        target->last_edge = edge.index + 1;
-    }
-}
-
-static inline __attribute__((always_inline)) void expect_edge(const struct solver *solver,
-                                                              uint32_t edge)
-{
-    __builtin_prefetch(&solver->numbers[solver->graph->targets[edge]]);
-    __builtin_prefetch(&solver->graph->first_ref[solver->graph->targets[edge]]);
-}
-
-/* Numbers what `start` leads to. Vertices up to `ignored` are left as they are. */
-static void search_from(struct solver *solver, uint32_t start, uint32_t ignored)
-{
-    if (solver->numbers[start]) {
-        if (solver->numbers[start] > ignored)
-            solver->vertices[solver->numbers[start]].semi = 0;
-        return;
-    }
-    const uint32_t *first_ref = solver->graph->first_ref, *targets = solver->graph->targets;
-    uint32_t vertex = enter(solver, start, 0), depth = 0;
-    uint32_t edge = first_ref[start], end = first_ref[start + 1];
-    for (;;) {
-        while (edge < end) {
-            uint32_t id = targets[edge], known = solver->numbers[id];
-            if (end - edge > 2 * LOOKAHEAD) {
-                expect_edge(solver, edge + 2 * LOOKAHEAD);
-                __builtin_prefetch(&targets[first_ref[targets[edge + LOOKAHEAD]]]);
-            }
-            if (known) {
-                if (known > ignored)
-                    note_edge(solver, (struct edge){.index = edge, .from = vertex, .to = known});
-                edge++;
-                continue;
-            }
-            solver->stack[depth++] = edge + 1;
-            vertex = enter(solver, id, vertex);
-            edge = first_ref[id];
-            end = first_ref[id + 1];
-            for (uint32_t i = 0; i < end - edge && i < 2 * LOOKAHEAD; i++)
-                expect_edge(solver, edge + i);
+    uint32_t *targets = graph->targets, kept = 0;
+    for (uint32_t id = 0; bits_advance(remainder->is_involved, remainder->object_count, &id);) {
+        uint32_t before = kept, end = graph->first_ref[id + 1];
+        enum heap_part part = path_tree_part(paths, id);
+        for (uint32_t ref = graph->first_ref[id]; ref < end; ref++) {
+            if (graph->ref_count - ref > LOOKAHEAD)
+                bits_expect(remainder->is_open, targets[ref + LOOKAHEAD]);
+            uint32_t target = targets[ref];
+            targets[kept] = target;
+            kept += bits_get(remainder->is_open, target) && path_tree_stays_in(paths, target, part);
         }
-        if (depth > LOOKAHEAD)
-            __builtin_prefetch(&targets[solver->stack[depth - LOOKAHEAD]]);
-        if (depth > LOOKAHEAD / 2 &&
-            solver->stack[depth - LOOKAHEAD / 2] < solver->graph->ref_count)
-            expect_edge(solver, solver->stack[depth - LOOKAHEAD / 2]);
-        if (depth == 0)
-            return;
-        vertex = solver->parents[vertex];
-        edge = solver->stack[--depth];
-        end = first_ref[solver->objects[vertex] + 1];
+        graph->first_ref[id] = kept - before;
+        if (kept > before || bits_get(remainder->is_open, id))
+            bits_set(remainder->is_kept, id);
     }
+    remainder->kept_ref_count = kept;
 }
 
-static void number_vertices(struct solver *solver, const struct root *roots, size_t root_count,
-                            const struct path_tree *paths)
+static void keep_dominators(struct remainder *remainder)
 {
-    for (size_t i = 0; i < root_count; i++)
-        if (!roots[i].is_conservative)
-            search_from(solver, roots[i].object_id, 0);
-    uint32_t precise_count = solver->count;
-    for (size_t i = 0; i < root_count; i++)
-        if (roots[i].is_conservative)
-            search_from(solver, roots[i].object_id, precise_count);
-    uint32_t reached_count = solver->count;
-    for (uint32_t i = reached_count; i < solver->graph->object_count; i++)
-        if (paths->parents[paths->order[i]] == 0)
-            search_from(solver, paths->order[i], reached_count);
-    for (size_t i = 0; i < LOOKAHEAD; i++)
-        note_edge(solver, (struct edge){0});
+    uint64_t *is_kept = remainder->is_kept;
+    bits_set(is_kept, 0);
+    for (uint32_t id = 0; bits_advance(is_kept, remainder->object_count, &id);)
+        for (uint32_t at = id;
+             !bits_get(remainder->is_open, at) && !bits_get(is_kept, remainder->dominators[at]);
+             at = remainder->dominators[at])
+            bits_set(is_kept, remainder->dominators[at]);
+    remainder->new_ids[0] = remainder->kept_count = TOP;
+    for (uint32_t id = 0; bits_advance(is_kept, remainder->object_count, &id);)
+        remainder->new_ids[id] = ++remainder->kept_count;
 }
 
-/* The least semidominator among `vertex` and its ancestors above `limit`; compresses the path. */
-static uint32_t least_semi_above(struct link *links, uint32_t *stack, uint32_t vertex,
-                                 uint32_t limit)
-{
-    uint32_t depth = 0;
-    for (; links[vertex].ancestor > limit; vertex = links[vertex].ancestor)
-        stack[depth++] = vertex;
-    struct link above = links[vertex];
-    while (depth > 0) {
-        struct link *link = &links[stack[--depth]];
-        if (link->least_semi < above.least_semi)
-            above.least_semi = link->least_semi;
-        *link = above;
-    }
-    return above.least_semi;
-}
-
-/* Starts on the edges into the vertices that come next, one stage for each. */
 static inline __attribute__((always_inline)) void
-expect_vertices(const struct solver *solver, const struct link *links, uint32_t vertex)
+expect_dominators(const struct remainder *remainder, uint32_t id, const uint32_t *first_ref)
 {
-    for (uint32_t stage = 0; stage < STAGES; stage++) {
-        uint32_t edge = solver->vertices[vertex - 3 * (STAGES - stage)].last_edge, steps = stage;
-        for (; edge && steps > 0; edge = solver->earlier_edges[edge - 1], steps--) {
-            uint32_t above = solver->edge_sources[edge - 1];
-            for (uint32_t step = 1; step < steps && above > vertex; step++)
-                above = links[above].ancestor;
-            __builtin_prefetch(&links[above]);
+    if (remainder->object_count - id < 2 * LOOKAHEAD)
+        return;
+    __builtin_prefetch(&remainder->new_ids[remainder->dominators[id + 2 * LOOKAHEAD]]);
+    __builtin_prefetch(&first_ref[remainder->new_ids[remainder->dominators[id + LOOKAHEAD]]]);
+}
+
+/* Counts each object's references two places on, so that placing them leaves `first_ref` right. */
+static void count_refs(const struct remainder *remainder, const struct graph *whole,
+                       uint32_t *first_ref)
+{
+    const uint32_t *new_ids = remainder->new_ids;
+    for (uint32_t id = 0; bits_advance(remainder->is_kept, remainder->object_count, &id);) {
+        expect_dominators(remainder, id, first_ref);
+        first_ref[new_ids[id] + 2] += whole->first_ref[id];
+        if (!bits_get(remainder->is_open, id))
+            first_ref[new_ids[remainder->dominators[id]] + 2]++;
+    }
+    for (uint32_t id = TOP; id <= remainder->kept_count; id++)
+        first_ref[id + 2] += first_ref[id + 1];
+}
+
+static void place_refs(const struct remainder *remainder, const struct graph *whole,
+                       struct graph *small)
+{
+    const uint32_t *new_ids = remainder->new_ids;
+    uint32_t *next = small->first_ref + 1, ref = 0;
+    for (uint32_t id = 0; bits_advance(remainder->is_kept, remainder->object_count, &id);) {
+        expect_dominators(remainder, id, next);
+        for (uint32_t end = ref + whole->first_ref[id]; ref < end; ref++) {
+            if (remainder->kept_ref_count - ref > LOOKAHEAD)
+                __builtin_prefetch(&new_ids[whole->targets[ref + LOOKAHEAD]]);
+            small->targets[next[new_ids[id]]++] = new_ids[whole->targets[ref]];
         }
-        if (edge) {
-            __builtin_prefetch(&solver->edge_sources[edge - 1]);
-            __builtin_prefetch(&solver->earlier_edges[edge - 1]);
-        }
+        if (!bits_get(remainder->is_open, id))
+            small->targets[next[new_ids[remainder->dominators[id]]]++] = new_ids[id];
     }
 }
 
-static bool find_semidominators(struct solver *solver)
+static bool shrink(struct remainder *remainder, struct graph *whole, const struct path_tree *paths,
+                   struct graph *small, struct error *error)
 {
-    struct link *links = memory_array((size_t)solver->count + 1, sizeof *links);
-    if (!links)
+    keep_refs(remainder, whole, paths);
+    keep_dominators(remainder);
+    uint64_t count = remainder->kept_count, refs = count + remainder->kept_ref_count;
+    if (refs >= UINT32_MAX)
+        return error_set(error, "the snapshot has too many references to find what retains what; "
+                                "report, paths and sql still work");
+    if (!memory_plan((4 + SEMI_NCA_BYTES_PER_OBJECT) * count + 8 * refs, remainder->object_count,
+                     error) ||
+        !graph_create((uint32_t)count + 1, (uint32_t)refs, small, error))
         return false;
-    for (uint32_t vertex = solver->count; vertex > 0; vertex--) {
-        if (vertex > 3 * STAGES)
-            expect_vertices(solver, links, vertex);
-        uint32_t semi = solver->vertices[vertex].semi;
-        for (uint32_t edge = solver->vertices[vertex].last_edge; edge && semi;
-             edge = solver->earlier_edges[edge - 1]) {
-            uint32_t source = solver->edge_sources[edge - 1];
-            uint32_t candidate = least_semi_above(links, solver->stack, source, vertex);
-            if (candidate < semi)
-                semi = candidate;
-        }
-        solver->vertices[vertex].semi = semi;
-        links[vertex] = (struct link){.ancestor = solver->parents[vertex], .least_semi = semi};
-    }
-    free(links);
+    small->object_count = (uint32_t)count;
+    count_refs(remainder, whole, small->first_ref);
+    place_refs(remainder, whole, small);
+    small->ref_count = small->first_ref[count + 1];
     return true;
 }
 
-/* A dominator is the parent's nearest ancestor that is not past the semidominator. Climbing one
- * step at a time is quadratic when a long list ends in objects that are also held elsewhere. */
-static bool climb_to_dominators(struct solver *solver)
+static bool solve_small(const struct remainder *remainder, struct graph *small)
 {
-    struct rung *rungs = memory_array((size_t)solver->count + 1, sizeof *rungs);
-    if (!rungs)
-        return false;
-    uint32_t *dominators = solver->parents;
-    for (uint32_t vertex = 1; vertex <= solver->count; vertex++) {
-        uint32_t semi = solver->vertices[vertex].semi, above = semi ? dominators[vertex] : 0;
-        while (above > semi)
-            above = rungs[above].jump > semi ? rungs[above].jump : dominators[above];
-        dominators[vertex] = above;
-        struct rung near = rungs[above], far = rungs[near.jump];
-        bool is_even = near.depth - far.depth == far.depth - rungs[far.jump].depth;
-        rungs[vertex] = (struct rung){.jump = is_even ? far.jump : above, .depth = near.depth + 1};
-    }
-    free(rungs);
-    return true;
+    uint32_t *found = semi_nca_solve(small), new_id = TOP;
+    uint32_t *old_ids =
+        found ? memory_large((size_t)remainder->kept_count + 1, sizeof *old_ids) : NULL;
+    bool ok = old_ids;
+    for (uint32_t id = 0; ok && bits_advance(remainder->is_kept, remainder->object_count, &id);)
+        old_ids[++new_id] = id;
+    for (uint32_t id = TOP + 1; ok && id <= remainder->kept_count; id++)
+        remainder->dominators[old_ids[id]] = old_ids[found[id]];
+    memory_large_free(found);
+    memory_large_free(old_ids);
+    return ok;
+}
+
+static bool solve_open(struct graph *graph, const struct path_tree *paths,
+                       const struct junctions *junctions, struct dominator_tree *tree,
+                       struct error *error)
+{
+    struct remainder remainder = {
+        .object_count = graph->object_count,
+        .is_open = junctions->is_junction,
+        .is_involved = junctions->is_involved,
+        .dominators = tree->dominators,
+        .is_kept = bits_new(graph->object_count),
+        .new_ids = memory_large((size_t)graph->object_count + 1, sizeof(uint32_t)),
+    };
+    struct graph small = {0};
+    bool ok = remainder.is_kept && remainder.new_ids
+                  ? shrink(&remainder, graph, paths, &small, error)
+                  : error_no_memory(error);
+    memory_large_free(remainder.new_ids);
+    graph_free(graph);
+    ok = ok && (solve_small(&remainder, &small) || error_no_memory(error));
+    graph_free(&small);
+    free(remainder.is_kept);
+    return ok;
 }
 
 bool dominators_find(struct graph *graph, const struct root *roots, size_t root_count,
-                     const struct path_tree *paths, struct dominator_tree *tree,
-                     struct error *error)
+                     const struct path_tree *paths, struct junctions *junctions,
+                     struct dominator_tree *tree, struct error *error)
 {
-    size_t limit = (size_t)graph->object_count + 1;
-    struct solver solver = {
-        .graph = graph,
-        .numbers = memory_array(limit, sizeof *solver.numbers),
-        .objects = memory_array(limit, sizeof *solver.objects),
-        .parents = memory_array(limit, sizeof *solver.parents),
-        .stack = memory_array(limit, sizeof *solver.stack),
-        .vertices = memory_array(limit, sizeof *solver.vertices),
-        .edge_sources = graph->targets,
-        .earlier_edges = (uint32_t *)graph->slots,
-    };
-    bool ok = solver.numbers && solver.objects && solver.parents && solver.stack && solver.vertices;
-    if (ok)
-        number_vertices(&solver, roots, root_count, paths);
-    free(solver.numbers);
-    free(graph->first_ref);
-    graph->first_ref = NULL;
-    ok = ok && find_semidominators(&solver);
+    *tree = (struct dominator_tree){
+        .dominators = junctions_settle(graph, roots, root_count, paths, junctions)};
+    uint32_t first_open = 0;
+    bool ok = tree->dominators || error_no_memory(error);
+    if (ok && bits_advance(junctions->is_junction, graph->object_count, &first_open))
+        ok = solve_open(graph, paths, junctions, tree, error);
     graph_free(graph);
-    free(solver.stack);
-    ok = ok && climb_to_dominators(&solver);
-    free(solver.vertices);
-
-    *tree = (struct dominator_tree){.dominators = ok ? memory_array(limit, 4) : NULL};
-    for (uint32_t vertex = 1; tree->dominators && vertex <= solver.count; vertex++)
-        tree->dominators[solver.objects[vertex]] = solver.objects[solver.parents[vertex]];
-    free(solver.objects);
-    free(solver.parents);
-    return tree->dominators || error_no_memory(error);
+    junctions_free(junctions);
+    return ok;
 }
 
-bool dominators_measure(uint32_t object_count, const uint64_t *sizes, const struct path_tree *paths,
+static void add_up(uint32_t object_count, const uint32_t *order, const struct dominator_tree *tree)
+{
+    for (uint32_t i = object_count; i-- > 0;) {
+        if (i >= LOOKAHEAD) {
+            __builtin_prefetch(&tree->dominators[order[i - LOOKAHEAD]]);
+            __builtin_prefetch(&tree->retained[order[i - LOOKAHEAD]]);
+        }
+        tree->retained[tree->dominators[order[i]]] += tree->retained[order[i]];
+    }
+}
+
+bool dominators_measure(uint32_t object_count, const struct path_tree *paths,
                         struct dominator_tree *tree, struct error *error)
 {
     size_t limit = (size_t)object_count + 1;
-    tree->retained = memory_array(limit, sizeof *tree->retained);
-    tree->first_child = memory_array(limit + 1, sizeof *tree->first_child);
-    tree->children = memory_array(limit, sizeof *tree->children);
-    if (!tree->retained || !tree->first_child || !tree->children)
+    tree->first_child = memory_large(limit + 1, sizeof *tree->first_child);
+    tree->children = memory_large(limit, sizeof *tree->children);
+    if (!tree->first_child || !tree->children)
         return error_no_memory(error);
-
-    memcpy(tree->retained + 1, sizes + 1, object_count * sizeof *sizes);
-    for (uint32_t i = object_count; i-- > 0;)
-        tree->retained[tree->dominators[paths->order[i]]] += tree->retained[paths->order[i]];
-
+    add_up(object_count, paths->order, tree);
     for (uint32_t id = 1; id <= object_count; id++)
         tree->first_child[tree->dominators[id]]++;
     for (size_t id = 1; id <= limit; id++)
@@ -280,9 +203,9 @@ bool dominators_measure(uint32_t object_count, const uint64_t *sizes, const stru
 
 void dominators_free(struct dominator_tree *tree)
 {
-    free(tree->dominators);
-    free(tree->retained);
-    free(tree->first_child);
-    free(tree->children);
+    memory_large_free(tree->dominators);
+    memory_large_free(tree->retained);
+    memory_large_free(tree->first_child);
+    memory_large_free(tree->children);
     *tree = (struct dominator_tree){0};
 }

@@ -7,7 +7,7 @@
 #ifndef HEAPDB_ANALYSIS_DOMINATORS_H
 #define HEAPDB_ANALYSIS_DOMINATORS_H
 
-#include "analysis/path_tree.h"
+#include "analysis/junctions.h"
 
 /* Indexed by object id. Id 0 stands for the top. */
 struct dominator_tree {
@@ -17,12 +17,13 @@ struct dominator_tree {
     uint32_t *first_child, *children;
 };
 
-/* Fills in `dominators`, by Semi-NCA. It works in the graph's own memory, and frees the graph. */
+/* Fills in `dominators`. It works in the memory of the graph and the junctions, and frees both. The
+ * graph needs no slots. */
 bool dominators_find(struct graph *graph, const struct root *roots, size_t root_count,
-                     const struct path_tree *paths, struct dominator_tree *tree,
-                     struct error *error);
-/* Fills in the rest. */
-bool dominators_measure(uint32_t object_count, const uint64_t *sizes, const struct path_tree *paths,
+                     const struct path_tree *paths, struct junctions *junctions,
+                     struct dominator_tree *tree, struct error *error);
+/* Fills in the rest. `retained` comes from `memory_large`, with each object's own size. */
+bool dominators_measure(uint32_t object_count, const struct path_tree *paths,
                         struct dominator_tree *tree, struct error *error);
 void dominators_free(struct dominator_tree *tree);
 

@@ -1,6 +1,5 @@
 #include "analysis/graph.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/memory.h"
@@ -12,19 +11,25 @@ bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph
     *graph = (struct graph){
         .object_count = object_count,
         .ref_count = ref_count,
-        .first_ref = memory_array((size_t)object_count + 2, sizeof *graph->first_ref),
-        .targets = memory_array(ref_count, sizeof *graph->targets),
-        .slots = memory_array(ref_count, sizeof *graph->slots),
+        .first_ref = memory_large((size_t)object_count + 2, sizeof *graph->first_ref),
+        .targets = memory_large(ref_count, sizeof *graph->targets),
+        .slots = memory_large(ref_count, sizeof *graph->slots),
     };
     return (graph->first_ref && graph->targets && graph->slots) || error_no_memory(error);
 }
 
 void graph_free(struct graph *graph)
 {
-    free(graph->first_ref);
-    free(graph->targets);
-    free(graph->slots);
+    memory_large_free(graph->first_ref);
+    memory_large_free(graph->targets);
+    memory_large_free(graph->slots);
     *graph = (struct graph){0};
+}
+
+void graph_drop_slots(struct graph *graph)
+{
+    memory_large_free(graph->slots);
+    graph->slots = NULL;
 }
 
 /* Takes one chunk; `before` references came in earlier ones. */
@@ -49,17 +54,12 @@ static bool read_refs(struct object_reader *reader, chunk_handler *handle, struc
                             "use another copy");
 }
 
-static int32_t narrow_slot(int64_t slot)
-{
-    return slot >= INT32_MIN && slot <= INT32_MAX ? (int32_t)slot : SLOT_UNKNOWN;
-}
-
 static void append_refs(struct graph *graph, const struct ref_chunk *chunk, uint32_t before)
 {
     for (uint32_t i = 0; i < chunk->count; i++) {
         graph->first_ref[chunk->refs[i].from_id]++;
         graph->targets[before + i] = chunk->refs[i].to_id;
-        graph->slots[before + i] = narrow_slot(chunk->refs[i].slot);
+        graph->slots[before + i] = graph_narrow_slot(chunk->refs[i].slot);
     }
 }
 
@@ -76,7 +76,7 @@ static void place_referrers(struct graph *graph, const struct ref_chunk *chunk, 
     for (uint32_t i = 0; i < chunk->count; i++) {
         uint32_t at = graph->first_ref[chunk->refs[i].to_id]++;
         graph->targets[at] = chunk->refs[i].from_id;
-        graph->slots[at] = narrow_slot(chunk->refs[i].slot);
+        graph->slots[at] = graph_narrow_slot(chunk->refs[i].slot);
     }
 }
 
@@ -102,7 +102,7 @@ static bool load(struct store *store, const struct snapshot *snapshot, bool is_r
     bool ok = (refs < UINT32_MAX && objects <= MAX_OBJECTS) ||
               error_set(error, "the snapshot has over four billion references, more than can be "
                                "analysed; report and sql still work");
-    ok = ok && memory_require(4 * objects + 8 * refs, objects, error) &&
+    ok = ok && memory_plan(4 * objects + 8 * refs, objects, error) &&
          graph_create((uint32_t)objects, (uint32_t)refs, graph, error) &&
          read_refs(reader, is_reversed ? count_referrers : append_refs, graph, error);
     if (ok)

@@ -22,5 +22,11 @@ bool graph_load_reversed(struct store *store, const struct snapshot *snapshot, s
                          struct error *error);
 /* Takes a graph that is zeroed or already freed. */
 void graph_free(struct graph *graph);
+void graph_drop_slots(struct graph *graph);
+
+static inline int32_t graph_narrow_slot(int64_t slot)
+{
+    return slot >= INT32_MIN && slot <= INT32_MAX ? (int32_t)slot : SLOT_UNKNOWN;
+}
 
 #endif

@@ -14,12 +14,21 @@
 /* What to have besides the roots, the class catalog and `paths`. */
 enum heap_extras { HEAP_OBJECTS = 1, HEAP_DOMINATORS = 2, HEAP_ALL = 3 };
 
+#define FIRST_LARGE_SIZE (UINT32_C(1) << 31)
+
+/* Where an array's elements lie, in slots. */
+struct element_slots {
+    int32_t first, stride; /* both 0 unless it is an array */
+    bool has_layout;
+};
+
 struct heap {
     struct store *store;
     struct snapshot snapshot;
     uint32_t object_count; /* ids run from 1 to this */
     struct class_catalog *catalog;
-    uint64_t *namesakes;     /* by class id: the bit for `has_namesake` in `class_traits` */
+    uint64_t *namesakes;            /* by class id: the bit for `has_namesake` in `class_traits` */
+    struct element_slots *elements; /* by class id */
     struct map *item_counts; /* by object id: what `references_count_items` has counted so far */
     struct object_reader *reader;
     struct snapshot_calls *calls; /* empty until `heap_load_calls` */
@@ -29,7 +38,9 @@ struct heap {
 
     /* With HEAP_OBJECTS. The arrays are indexed by object id. */
     uint32_t *class_ids;
-    uint64_t *sizes;
+    uint32_t *packed_sizes; /* for `heap_size_of` */
+    uint64_t *large_sizes;  /* by how far a packed size is past FIRST_LARGE_SIZE */
+    size_t large_count;
     uint64_t *frozen;      /* a bit each: it needs no root, as it is never collected */
     uint64_t *young;       /* a bit each: it is in generation 0 or 1 */
     bool has_generation_1; /* Mono has none, so there nothing stays young after a collection */
@@ -39,10 +50,11 @@ struct heap {
 
     struct dominator_tree tree; /* with HEAP_DOMINATORS */
 
-    struct cache_entry *cached_paths, *cached_tree;
+    struct cache_entry *cached_paths, *cached_objects, *cached_tree;
 };
 
-/* Refuses, naming the amount, when the memory is not there. The store outlives the heap. */
+/* Refuses, naming the amount, when neither memory nor the disk has room. The store outlives the
+ * heap. */
 bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_extras parts,
                struct heap **heap, struct error *error);
 /* Takes NULL. */
@@ -51,6 +63,12 @@ void heap_close(struct heap *heap);
 /* Fills in the data of up to five `parts`, provided that the cache has them at their sizes. */
 struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
                                      struct cache_part *parts, size_t part_count);
+
+static inline uint64_t heap_size_of(const struct heap *heap, uint32_t id)
+{
+    uint32_t size = heap->packed_sizes[id];
+    return size < FIRST_LARGE_SIZE ? size : heap->large_sizes[size - FIRST_LARGE_SIZE];
+}
 
 static inline bool heap_is_reached(const struct heap *heap, uint32_t id)
 {
@@ -119,6 +137,17 @@ struct label heap_field_label(const struct heap *heap, uint32_t from_id, int64_t
 bool heap_is_statics_table(const struct heap *heap, uint32_t id);
 
 /* A slot that has the same FIELD_ANY_INDEX name, and is the same for all elements of an array. */
-int32_t heap_slot_in_any_element(const struct heap *heap, uint32_t from_id, int32_t slot);
+static inline int32_t heap_slot_in_any_element(const struct heap *heap, uint32_t from_id,
+                                               int32_t slot)
+{
+    if (slot <= 0)
+        return slot;
+    const struct element_slots *slots = &heap->elements[heap->class_ids[from_id]];
+    if (!slots->has_layout)
+        return SLOT_UNKNOWN;
+    return slots->stride && slot >= slots->first
+               ? slots->first + (slot - slots->first) % slots->stride
+               : slot;
+}
 
 #endif

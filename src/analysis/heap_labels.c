@@ -132,16 +132,3 @@ bool heap_is_statics_table(const struct heap *heap, uint32_t id)
            strcmp(heap_class_of(heap, id), "System.Object[]") == 0 &&
            object_reader_get(heap->reader, id, &object, &ignored) && object.space != SPACE_SMALL;
 }
-
-int32_t heap_slot_in_any_element(const struct heap *heap, uint32_t from_id, int32_t slot)
-{
-    if (slot <= 0)
-        return slot;
-    const struct class_layout *layout =
-        class_catalog_layout(heap->catalog, heap->class_ids[from_id]);
-    if (!layout)
-        return SLOT_UNKNOWN;
-    int32_t first = (int32_t)(layout->array_start / 8),
-            stride = (int32_t)(layout->element_size / 8);
-    return stride && slot >= first ? first + (slot - first) % stride : slot;
-}

@@ -7,8 +7,11 @@
 uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted)
 {
     uint64_t *needed = bits_new(heap->object_count);
-    for (uint32_t i = heap->object_count; needed && i > 0; i--)
-        for (uint32_t id = bits_get(wanted, i) ? i : 0; id && !bits_get(needed, id);
+    if (!needed)
+        return NULL;
+    memcpy(needed, wanted, bits_size(heap->object_count));
+    for (uint32_t i = 0; bits_advance(wanted, heap->object_count, &i);)
+        for (uint32_t id = heap->paths.parents[i]; id && !bits_get(needed, id);
              id = heap->paths.parents[id])
             bits_set(needed, id);
     return needed;

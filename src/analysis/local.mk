@@ -11,10 +11,12 @@ core_sources += \
 	src/analysis/class_tree.c src/analysis/class_tree.h \
 	src/analysis/collection_parts.c src/analysis/collection_parts.h \
 	src/analysis/dominators.c src/analysis/dominators.h \
+	src/analysis/downstream.c src/analysis/downstream.h \
 	src/analysis/graph.c src/analysis/graph.h \
 	src/analysis/heap.c src/analysis/heap.h \
 	src/analysis/heap_labels.c \
 	src/analysis/heap_lookup.c \
+	src/analysis/heap_objects.c src/analysis/heap_objects.h \
 	src/analysis/holder_name.c src/analysis/holder_name.h \
 	src/analysis/holders/calls.c src/analysis/holders/calls.h \
 	src/analysis/holders/cargo.c src/analysis/holders/cargo.h \
@@ -30,6 +32,7 @@ core_sources += \
 	src/analysis/holders/stand_ins.c \
 	src/analysis/holders/verdict.c src/analysis/holders/verdict.h \
 	src/analysis/holders/wrappers.c src/analysis/holders/wrappers.h \
+	src/analysis/junctions.c src/analysis/junctions.h \
 	src/analysis/leak_classes.c src/analysis/leak_classes.h \
 	src/analysis/leak_order.c src/analysis/leak_order.h \
 	src/analysis/leaks.c src/analysis/leaks.h \
@@ -44,6 +47,7 @@ core_sources += \
 	src/analysis/ranking.c src/analysis/ranking.h \
 	src/analysis/reach.c src/analysis/reach.h \
 	src/analysis/references.c src/analysis/references.h \
+	src/analysis/semi_nca.c src/analysis/semi_nca.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
 	src/analysis/survivors.c src/analysis/survivors.h \
 	src/analysis/table_keys.c src/analysis/table_keys.h \

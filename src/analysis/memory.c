@@ -1,13 +1,24 @@
 #include "analysis/memory.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/console.h"
 #include "base/units.h"
+#include "store/cache.h"
 
-enum { HUGE_PAGE_SIZE = 2 << 20 };
+enum { HUGE_PAGE_SIZE = 2 << 20, SMALLEST_MAPPING = 1 << 20 };
+
+/* Lies before each array from `memory_large`. */
+struct header {
+    size_t mapped_size; /* 0 if it comes from calloc */
+    char rest_of_cache_line[64 - sizeof(size_t)];
+};
+
+static atomic_bool uses_files;
 
 static uint64_t least(uint64_t a, uint64_t b)
 {
@@ -53,4 +64,66 @@ void *memory_array(size_t count, size_t item_size)
         madvise(array + lead, (size - lead) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
     }
     return array;
+}
+
+static bool fits_in_files(uint64_t bytes)
+{
+    struct rlimit space = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &space);
+    int file = bytes <= rlimit_room(space, "VmSize:") ? cache_scratch_file(bytes) : -1;
+    if (file >= 0)
+        close(file);
+    return file >= 0;
+}
+
+bool memory_plan(uint64_t bytes, uint64_t object_count, struct error *error)
+{
+    struct error refusal;
+    if (bytes < SMALLEST_MAPPING || memory_require(bytes, object_count, &refusal))
+        return true;
+    if (!fits_in_files(bytes)) {
+        *error = refusal;
+        return false;
+    }
+    if (!atomic_exchange(&uses_files, true))
+        console_warn("analysing %s objects needs %s of memory, more than is available; "
+                     "working in files in the cache's folder, which is slower",
+                     units_count((int64_t)object_count).text, units_size((int64_t)bytes).text);
+    return true;
+}
+
+static void *map_zeroes(size_t size)
+{
+    int file = uses_files ? cache_scratch_file(size) : -1;
+    if (uses_files && file < 0)
+        return NULL;
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                         file >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
+    if (file >= 0)
+        close(file);
+    else if (mapping != MAP_FAILED && size >= 4 * (size_t)HUGE_PAGE_SIZE)
+        madvise(mapping, size, MADV_HUGEPAGE);
+    return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+void *memory_large(size_t count, size_t item_size)
+{
+    size_t size = sizeof(struct header) + count * item_size;
+    bool is_mapped = size >= SMALLEST_MAPPING;
+    struct header *header = is_mapped ? map_zeroes(size) : calloc(1, size);
+    if (!header)
+        return NULL;
+    header->mapped_size = is_mapped ? size : 0;
+    return header + 1;
+}
+
+void memory_large_free(void *array)
+{
+    if (!array)
+        return;
+    struct header *header = (struct header *)array - 1;
+    if (header->mapped_size)
+        munmap(header, header->mapped_size);
+    else
+        free(header);
 }

@@ -1,8 +1,6 @@
 #include "analysis/object_groups.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/class_traits.h"
 #include "analysis/collection_parts.h"
@@ -17,23 +15,45 @@ struct key {
 };
 
 /* What becomes of the objects of a key: one of these, or 1 + the index of their group. */
-enum { UNDECIDED = 0, JOINS_PARENT = -1, IS_INSIDE_PARENT = -2 };
+enum { UNDECIDED = 0, IS_INSIDE_PARENT = -1 };
 
 struct sorter {
     const struct heap *heap;
     struct object_groups *groups;
     struct map fates;
-    struct key last_key;
-    int64_t *last_fate;
+    /* The last two keys, as the keys and values of a table come in turns. */
+    struct key keys[2];
+    int64_t *recent_fates[2];
+    size_t latest;
     struct error *error;
 };
 
-static int64_t *fate_of(struct sorter *sorter, struct key key)
+static inline bool is_recent(const struct sorter *sorter, struct key key)
 {
-    if (!sorter->last_fate || memcmp(&key, &sorter->last_key, sizeof key) != 0)
-        sorter->last_fate = map_insert(&sorter->fates, &key, sizeof key, sorter->error);
-    sorter->last_key = key;
-    return sorter->last_fate;
+    const struct key *recent = &sorter->keys[sorter->latest];
+    return sorter->recent_fates[sorter->latest] && recent->class_id == key.class_id &&
+           recent->source == key.source && recent->slot == key.slot &&
+           recent->is_direct == key.is_direct;
+}
+
+static int64_t *look_up(struct sorter *sorter)
+{
+    size_t count = sorter->fates.count;
+    int64_t *fate = map_insert(&sorter->fates, &sorter->keys[sorter->latest], sizeof *sorter->keys,
+                               sorter->error);
+    if (sorter->fates.count != count) /* a new key may have moved the others */
+        sorter->recent_fates[!sorter->latest] = NULL;
+    return sorter->recent_fates[sorter->latest] = fate;
+}
+
+static inline int64_t *fate_of(struct sorter *sorter, struct key key)
+{
+    if (!is_recent(sorter, key))
+        sorter->latest = !sorter->latest;
+    if (is_recent(sorter, key))
+        return sorter->recent_fates[sorter->latest];
+    sorter->keys[sorter->latest] = key;
+    return look_up(sorter);
 }
 
 static bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool is_item)
@@ -43,8 +63,10 @@ static bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool i
     if (*fate == UNDECIDED) {
         if (!array_reserve(&groups->items, &groups->capacity, groups->count + 1, sorter->error))
             return false;
-        groups->items[groups->count++] = (struct object_group){
-            .largest_id = id, .is_direct = sorter->last_key.is_direct, .is_item = is_item};
+        groups->items[groups->count++] =
+            (struct object_group){.largest_id = id,
+                                  .is_direct = sorter->keys[sorter->latest].is_direct,
+                                  .is_item = is_item};
         *fate = (int64_t)groups->count;
     }
     struct object_group *group = &groups->items[*fate - 1];
@@ -73,43 +95,69 @@ static bool finish(struct sorter *sorter, bool ok)
     return ok;
 }
 
-static bool number_singleton(const struct heap *heap, uint32_t id, struct map *labels,
-                             uint32_t *owner_id, struct error *error)
-{
-    struct label label;
-    snprintf(label.text, sizeof label.text, "singleton %s", heap_class_of(heap, id));
-    return heap_number_label(labels, label.text, owner_id, error);
-}
-
-bool object_groups_number_owners(const struct heap *heap, struct map *labels, uint32_t **owner_ids,
-                                 struct error *error)
+bool object_owners_begin(const struct heap *heap, struct object_owners *owners, struct error *error)
 {
     uint32_t limit = class_catalog_limit(heap->catalog);
-    uint64_t *keepers = bits_new(limit);
-    *owner_ids = NULL;
-    bool ok =
-        keepers ? heap_number_holders(heap, labels, owner_ids, error) : error_no_memory(error);
-    bool has_keepers = false;
-    for (uint32_t class_id = 1; ok && class_id < limit; class_id++) {
-        if (class_keeps_singletons(heap_class_name(heap, class_id))) {
-            bits_set(keepers, class_id);
-            has_keepers = true;
-        }
-    }
-    for (uint32_t i = 0; ok && has_keepers && i < heap->object_count; i++) {
-        uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
-        if (!parent || !heap_is_reached(heap, id))
-            continue;
-        (*owner_ids)[id] = (*owner_ids)[parent];
-        if (bits_get(keepers, heap->class_ids[parent]) &&
-            object_is_singleton(heap, parent, heap->paths.via[id], id))
-            ok = number_singleton(heap, id, labels, &(*owner_ids)[id], error);
-    }
-    free(keepers);
-    return ok;
+    *owners = (struct object_owners){
+        .heap = heap,
+        .known = memory_large((size_t)heap->object_count + 1, sizeof *owners->known),
+        .keepers = bits_new(limit)};
+    if (!owners->known || !owners->keepers)
+        return error_no_memory(error);
+    for (uint32_t class_id = 1; class_id < limit; class_id++)
+        if (class_keeps_singletons(heap_class_name(heap, class_id)))
+            bits_set(owners->keepers, class_id);
+    return true;
 }
 
-bool object_groups_at_top(const struct heap *heap, const uint32_t *owner_ids,
+/* Does the object's path start with it, or is it a singleton? */
+static bool starts_an_owner(const struct object_owners *owners, uint32_t id)
+{
+    const struct heap *heap = owners->heap;
+    uint32_t parent = heap->paths.parents[id];
+    return !parent || (bits_get(owners->keepers, heap->class_ids[parent]) &&
+                       object_is_singleton(heap, parent, heap->paths.via[id], id));
+}
+
+static bool number_owner(struct object_owners *owners, uint32_t id, uint32_t *known,
+                         struct error *error)
+{
+    const struct heap *heap = owners->heap;
+    struct label label = heap->paths.parents[id] && heap_is_reached(heap, id)
+                             ? label_of("singleton %s", heap_class_of(heap, id))
+                             : heap_holder_label(heap, id);
+    uint32_t number;
+    if (!heap_number_label(&owners->labels, label.text, &number, error))
+        return false;
+    *known = number + 1;
+    return true;
+}
+
+bool object_owners_find(struct object_owners *owners, uint32_t id, struct error *error)
+{
+    const struct heap *heap = owners->heap;
+    uint32_t start = id, *known = &owners->unreached[bits_get(heap->frozen, id)];
+    if (heap_is_reached(heap, id)) {
+        while (!owners->known[start] && !starts_an_owner(owners, start))
+            start = heap->paths.parents[start];
+        known = &owners->known[start];
+    }
+    if (!*known && !number_owner(owners, start, known, error))
+        return false;
+    for (; id != start; id = heap->paths.parents[id])
+        owners->known[id] = *known;
+    owners->known[start] = *known;
+    return true;
+}
+
+void object_owners_free(struct object_owners *owners)
+{
+    map_free(&owners->labels);
+    memory_large_free(owners->known);
+    free(owners->keepers);
+}
+
+bool object_groups_at_top(const struct heap *heap, struct object_owners *owners,
                           struct object_groups *groups, struct error *error)
 {
     *groups = (struct object_groups){0};
@@ -119,8 +167,10 @@ bool object_groups_at_top(const struct heap *heap, const uint32_t *owner_ids,
         uint32_t id = heap->tree.children[at];
         if (!heap_may_be_held(heap, id))
             continue;
+        if (!object_owners_find(owners, id, error))
+            return finish(&sorter, false);
         int64_t *fate = fate_of(&sorter, (struct key){.class_id = heap->class_ids[id],
-                                                      .source = owner_ids[id],
+                                                      .source = object_owner(owners, id),
                                                       .is_direct = !heap->paths.parents[id]});
         ok = fate && join_group(&sorter, fate, id, false);
     }
@@ -174,14 +224,16 @@ bool object_groups_under(const struct heap *heap, const struct object_group *gro
         for (uint32_t at = tree->first_child[parent]; ok && at < tree->first_child[parent + 1];
              at++) {
             uint32_t id = tree->children[at];
+            if (heap->class_ids[id] == class_id) {
+                ++*count;
+                ok = id_list_add(&joined, id, error);
+                continue;
+            }
             int64_t *fate = fate_of(&sorter, key_under(heap, parent, id));
-            if (fate && *fate == UNDECIDED && heap->class_ids[id] == class_id)
-                *fate = JOINS_PARENT;
             if (fate && *fate == UNDECIDED && folds_collections &&
                 is_inside(heap, group->largest_id, id))
                 *fate = IS_INSIDE_PARENT;
-            *count += fate && *fate == JOINS_PARENT;
-            ok = fate && (*fate < UNDECIDED
+            ok = fate && (*fate == IS_INSIDE_PARENT
                               ? id_list_add(&joined, id, error)
                               : join_group(&sorter, fate, id, heap->class_ids[parent] != class_id));
         }

@@ -21,14 +21,29 @@ struct object_groups {
     size_t count, capacity;
 };
 
-/* Gives each object's owner, by object id: the last singleton on its path, or failing that its
- * holder. The numbers count the keys of `labels`, as in `heap_number_holders`; a singleton's reads
- * "singleton CLASS". The caller frees the array. */
-bool object_groups_number_owners(const struct heap *heap, struct map *labels, uint32_t **owner_ids,
-                                 struct error *error);
+/* An object's owner is the last singleton on its path, or failing that its holder. Owners are
+ * numbered as they are asked for. */
+struct object_owners {
+    const struct heap *heap;
+    struct map labels;     /* by number, as in `heap_number_holders`, or "singleton CLASS" */
+    uint32_t *known;       /* by object id: 1 + the number, or 0 */
+    uint32_t unreached[2]; /* likewise for all that no root reaches, by whether it is frozen */
+    uint64_t *keepers;     /* by class id: a bit for `class_keeps_singletons` */
+};
+
+/* Free them also after a failure. */
+bool object_owners_begin(const struct heap *heap, struct object_owners *owners,
+                         struct error *error);
+bool object_owners_find(struct object_owners *owners, uint32_t id, struct error *error);
+/* The number of an owner that has been found. */
+static inline uint32_t object_owner(const struct object_owners *owners, uint32_t id)
+{
+    return owners->known[id] - 1;
+}
+void object_owners_free(struct object_owners *owners);
 
 /* The objects at the top, by owner and class; without those that are known to be garbage. */
-bool object_groups_at_top(const struct heap *heap, const uint32_t *owner_ids,
+bool object_groups_at_top(const struct heap *heap, struct object_owners *owners,
                           struct object_groups *groups, struct error *error);
 
 /* What the group's members dominate. Objects of the group's own class join it instead, so that a

@@ -26,6 +26,12 @@ struct stretch {
     uint32_t start, cycle, repeats;
 };
 
+/* A chain's first stretches, and in a ring its last. */
+struct folding {
+    struct stretch head[WHOLE_STRETCHES], tail[WHOLE_STRETCHES];
+    size_t count;
+};
+
 static uint32_t class_at(const struct chain *chain, uint32_t at)
 {
     return chain->heap->class_ids[chain->hops[at].object_id];
@@ -73,7 +79,8 @@ static struct label fields_of_run(const struct chain *chain, const struct stretc
     size_t count = 0, size = 0;
     for (uint32_t at = run->start; at < run->start + run->repeats; at++) {
         size_t known = 0;
-        while (known < count && slots[known] != slot_at(chain, at))
+        int32_t slot = slot_at(chain, at);
+        while (known < count && slots[known] != slot)
             known++;
         if (known < count)
             continue;
@@ -83,7 +90,7 @@ static struct label fields_of_run(const struct chain *chain, const struct stretc
                                  is_full ? "..." : field_at(chain, at, FIELD_ANY_INDEX).text);
         if (is_full)
             break;
-        slots[count++] = slot_at(chain, at);
+        slots[count++] = slot;
     }
     return joined;
 }
@@ -126,26 +133,34 @@ static bool add_stretch(const struct chain *chain, const struct stretch *stretch
     return true;
 }
 
-static bool add_steps(const struct chain *chain, size_t head_count, size_t tail_count,
-                      struct path *path, struct error *error)
+static void fold(const struct chain *chain, struct folding *folding)
 {
-    struct stretch tail[WHOLE_STRETCHES];
     size_t count = 0;
-    uint32_t head_end = 0;
     for (uint32_t at = 0; at < chain->count; count++) {
         struct stretch stretch = stretch_at(chain, at);
         at += stretch.cycle * stretch.repeats;
-        tail[count % tail_count] = stretch;
-        if (count < head_count) {
-            if (!add_stretch(chain, &stretch, path, error))
-                return false;
-            head_end = at;
-        }
+        folding->tail[count % WHOLE_STRETCHES] = stretch;
+        if (count < WHOLE_STRETCHES)
+            folding->head[count] = stretch;
+    }
+    folding->count = count;
+}
+
+static bool add_steps(const struct chain *chain, const struct folding *folding, size_t head_count,
+                      size_t tail_count, struct path *path, struct error *error)
+{
+    const struct stretch *tail = folding->tail;
+    size_t count = folding->count;
+    uint32_t head_end = 0;
+    for (size_t i = 0; i < head_count && i < count; i++) {
+        if (!add_stretch(chain, &folding->head[i], path, error))
+            return false;
+        head_end += folding->head[i].cycle * folding->head[i].repeats;
     }
     size_t first = head_count;
     if (count > head_count + tail_count) {
         first = count - tail_count;
-        uint32_t resumed = tail[first % tail_count].start;
+        uint32_t resumed = tail[first % WHOLE_STRETCHES].start;
         struct path_step gap = {.object_id = chain->hops[resumed - 1].object_id,
                                 .repeats = resumed - head_end,
                                 .cycle = 1};
@@ -153,7 +168,7 @@ static bool add_steps(const struct chain *chain, size_t head_count, size_t tail_
             return false;
     }
     for (size_t i = first; i < count; i++)
-        if (!add_stretch(chain, &tail[i % tail_count], path, error))
+        if (!add_stretch(chain, &tail[i % WHOLE_STRETCHES], path, error))
             return false;
     return true;
 }
@@ -170,8 +185,9 @@ static void mark_one_of_many(struct path *path, const struct root *root)
     }
 }
 
-static bool fill_path(const struct chain *chain, const struct root *root, size_t head_count,
-                      size_t tail_count, struct path *path, struct error *error)
+static bool fill_path(const struct chain *chain, const struct folding *folding,
+                      const struct root *root, size_t head_count, size_t tail_count,
+                      struct path *path, struct error *error)
 {
     uint32_t last_id = chain->hops[chain->count - 1].object_id;
     struct label holder = root ? root_label(root) : heap_holder_label(chain->heap, last_id);
@@ -185,7 +201,7 @@ static bool fill_path(const struct chain *chain, const struct root *root, size_t
     };
     if (!path->holder || (name && !path->root_name))
         return error_no_memory(error);
-    if (!add_steps(chain, head_count, tail_count, path, error))
+    if (!add_steps(chain, folding, head_count, tail_count, path, error))
         return false;
     if (chain->style == FIELD_ANY_INDEX)
         mark_one_of_many(path, root);
@@ -205,12 +221,14 @@ bool path_trace_hops(const struct heap *heap, const struct root *root, const str
                      struct error *error)
 {
     struct chain chain = {.heap = heap, .hops = hops, .count = hop_count, .style = style};
-    bool ok = fill_path(&chain, root, HEAD_STRETCHES, TAIL_STRETCHES, path, error);
+    struct folding folding;
+    fold(&chain, &folding);
+    bool ok = fill_path(&chain, &folding, root, HEAD_STRETCHES, TAIL_STRETCHES, path, error);
     if (ok && has_gap(path)) {
         path->whole = calloc(1, sizeof *path->whole);
-        ok = path->whole
-                 ? fill_path(&chain, root, WHOLE_STRETCHES, WHOLE_STRETCHES, path->whole, error)
-                 : error_no_memory(error);
+        ok = path->whole ? fill_path(&chain, &folding, root, WHOLE_STRETCHES, WHOLE_STRETCHES,
+                                     path->whole, error)
+                         : error_no_memory(error);
     }
     if (!ok)
         path_free(path);

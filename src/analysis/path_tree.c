@@ -6,7 +6,7 @@
 #include "analysis/memory.h"
 #include "base/array.h"
 
-enum { LOOKAHEAD = 16 };
+enum { LOOKAHEAD = 32, USUAL_REFS = 3 };
 
 static const enum root_kind kinds_by_preference[] = {
     ROOT_STATIC, ROOT_THREAD_STATIC, ROOT_STRONG,          ROOT_PINNED,
@@ -42,6 +42,9 @@ static void spread(struct search *search)
             uint32_t soon = graph->first_ref[order[search->done + LOOKAHEAD / 2]];
             __builtin_prefetch(&graph->targets[soon]);
             __builtin_prefetch(&graph->slots[soon]);
+            uint32_t next = graph->first_ref[order[search->done + LOOKAHEAD / 4]];
+            for (uint32_t i = 0; i < USUAL_REFS && i < graph->ref_count - next; i++)
+                bits_expect(search->seen, graph->targets[next + i]);
         }
         uint32_t id = order[search->done];
         for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++)
@@ -103,9 +106,9 @@ bool path_tree_build(const struct graph *graph, const struct root *roots, size_t
 {
     size_t limit = (size_t)graph->object_count + 1;
     *tree = (struct path_tree){
-        .parents = memory_array(limit, sizeof *tree->parents),
-        .via = memory_array(limit, sizeof *tree->via),
-        .order = memory_array(limit, sizeof *tree->order),
+        .parents = memory_large(limit, sizeof *tree->parents),
+        .via = memory_large(limit, sizeof *tree->via),
+        .order = memory_large(limit, sizeof *tree->order),
         .reached = bits_new(graph->object_count),
         .precise = bits_new(graph->object_count),
     };
@@ -129,9 +132,9 @@ bool path_tree_build(const struct graph *graph, const struct root *roots, size_t
 
 void path_tree_free(struct path_tree *tree)
 {
-    free(tree->parents);
-    free(tree->via);
-    free(tree->order);
+    memory_large_free(tree->parents);
+    memory_large_free(tree->via);
+    memory_large_free(tree->order);
     free(tree->reached);
     free(tree->precise);
     *tree = (struct path_tree){0};

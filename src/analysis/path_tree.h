@@ -8,6 +8,7 @@
 #define HEAPDB_ANALYSIS_PATH_TREE_H
 
 #include "analysis/graph.h"
+#include "analysis/memory.h"
 
 enum { VIA_NO_ROOT = -1 };
 
@@ -23,5 +24,22 @@ struct path_tree {
 bool path_tree_build(const struct graph *graph, const struct root *roots, size_t root_count,
                      struct path_tree *tree, struct error *error);
 void path_tree_free(struct path_tree *tree);
+
+/* By what reaches an object. No reference leads from one part into a later one. */
+enum heap_part { PART_PRECISE, PART_CONSERVATIVE, PART_UNREACHED };
+
+static inline enum heap_part path_tree_part(const struct path_tree *tree, uint32_t id)
+{
+    return bits_get(tree->precise, id)   ? PART_PRECISE
+           : bits_get(tree->reached, id) ? PART_CONSERVATIVE
+                                         : PART_UNREACHED;
+}
+
+/* Does a root or a reference of that part stay within it by leading to the object? */
+static inline bool path_tree_stays_in(const struct path_tree *tree, uint32_t id,
+                                      enum heap_part part)
+{
+    return part == PART_PRECISE || path_tree_part(tree, id) == part;
+}
 
 #endif

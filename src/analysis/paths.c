@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/backlinks.h"
+#include "analysis/downstream.h"
 #include "analysis/ranking.h"
 #include "analysis/shapes.h"
 #include "base/array.h"
@@ -18,13 +19,18 @@ bool paths_select_class(const struct heap *heap, const struct class_glob *glob, 
     for (uint32_t id = 1; id < limit; id++)
         if (class_glob_matches(glob, heap_class_name(heap, id)))
             bits_set(matches, id);
-    *count = 0;
-    for (uint32_t id = 1; id <= heap->object_count; id++) {
-        if (bits_get(matches, heap->class_ids[id])) {
-            bits_set(targets, id);
-            ++*count;
+    const uint32_t *class_ids = heap->class_ids;
+    uint64_t found = 0, word = 0;
+    for (uint32_t id = 1, last = heap->object_count; id <= last; id++) {
+        uint64_t is_match = bits_get(matches, class_ids[id]);
+        found += is_match;
+        word |= is_match << id % 64;
+        if (id % 64 == 63 || id == last) {
+            targets[id / 64] |= word;
+            word = 0;
         }
     }
+    *count = found;
     free(matches);
     return true;
 }
@@ -58,7 +64,7 @@ static void tally_targets(const struct heap *heap, const uint64_t *targets,
     for (uint32_t id = 1; id <= heap->object_count; id++) {
         if (bits_get(targets, id)) {
             grouping->tallies[grouping->shape_ids[id]].count++;
-            grouping->tallies[grouping->shape_ids[id]].bytes += heap->sizes[id];
+            grouping->tallies[grouping->shape_ids[id]].bytes += heap_size_of(heap, id);
         }
     }
     for (uint32_t i = 0; i < heap->object_count; i++) {
@@ -189,36 +195,58 @@ struct ascent {
     uint32_t *ranks;  /* by object id: 1 + its place in the queue, or 0 */
     struct hop *next; /* by object id: its next hop to a target; object 0 at a target */
     uint64_t *shown;  /* by root index: it starts a path of `paths_find` */
+    uint32_t *queue, queued;
 };
 
-static bool ascend(struct ascent *ascent, const uint64_t *targets, struct error *error)
+static void enqueue(struct ascent *ascent, uint32_t id)
 {
-    const struct heap *heap = ascent->heap;
+    ascent->queue[ascent->queued++] = id;
+    ascent->ranks[id] = ascent->queued;
+}
+
+static void enqueue_targets(struct ascent *ascent, const uint64_t *targets, const uint64_t *among)
+{
+    for (uint32_t id = 0; bits_advance(among, ascent->heap->object_count, &id);)
+        if (bits_get(targets, id))
+            enqueue(ascent, id);
+}
+
+static void step_back(struct ascent *ascent, uint32_t from_id, struct hop hop)
+{
+    if (ascent->ranks[from_id] || !heap_is_reached(ascent->heap, from_id))
+        return;
+    enqueue(ascent, from_id);
+    ascent->next[from_id] = hop;
+}
+
+static bool ascend_everywhere(struct ascent *ascent, const uint64_t *targets, struct error *error)
+{
     struct backlinks backlinks;
-    bool ok = backlinks_open(heap, &backlinks, error);
-    uint32_t *queue = memory_array(heap->object_count, sizeof *queue), queued = 0;
-    ok = ok && (queue || error_no_memory(error));
-    for (uint32_t id = 1; ok && id <= heap->object_count; id++) {
-        if (bits_get(targets, id) && heap_is_reached(heap, id)) {
-            queue[queued++] = id;
-            ascent->ranks[id] = queued;
-        }
-    }
+    bool ok = backlinks_open(ascent->heap, &backlinks, error);
+    if (ok)
+        enqueue_targets(ascent, targets, ascent->heap->paths.reached);
     const struct graph *graph = &backlinks.graph;
-    for (uint32_t done = 0; done < queued; done++) {
-        uint32_t id = queue[done];
-        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
-            uint32_t from = graph->targets[ref];
-            if (ascent->ranks[from] || !heap_is_reached(heap, from))
-                continue;
-            queue[queued++] = from;
-            ascent->ranks[from] = queued;
-            ascent->next[from] = (struct hop){.object_id = id, .slot = graph->slots[ref]};
-        }
+    for (uint32_t done = 0; done < ascent->queued; done++) {
+        uint32_t id = ascent->queue[done];
+        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++)
+            step_back(ascent, graph->targets[ref], (struct hop){id, graph->slots[ref]});
     }
-    free(queue);
     backlinks_close(&backlinks);
     return ok;
+}
+
+/* An object's turn depends only on what it leads to, so these come in the same order as above. */
+static void ascend_within(struct ascent *ascent, const uint64_t *targets,
+                          const struct downstream *downstream)
+{
+    enqueue_targets(ascent, targets, downstream->is_met);
+    const struct downstream_ref *refs = downstream->refs;
+    for (uint32_t done = 0; done < ascent->queued; done++) {
+        uint32_t id = ascent->queue[done];
+        for (size_t at = array_count_below(refs, downstream->count, to_id, id);
+             at < downstream->count && refs[at].to_id == id; at++)
+            step_back(ascent, refs[at].from_id, (struct hop){id, refs[at].slot});
+    }
 }
 
 static bool mark_shown_roots(struct ascent *ascent, const uint64_t *targets, struct error *error)
@@ -263,25 +291,53 @@ static bool adds_a_way(const struct heap *heap, const struct root *root, const u
     return heap_is_only_conservative(heap, root->object_id) || bits_get(targets, root->object_id);
 }
 
+static bool is_further(const struct ascent *ascent, size_t root, const uint64_t *targets)
+{
+    return !bits_get(ascent->shown, root) &&
+           adds_a_way(ascent->heap, &ascent->heap->roots[root], targets);
+}
+
+/* Where the targets' own holders keep most of the heap, the other roots lead to little, and the
+ * whole graph need not be turned round. */
+static bool ascend(struct ascent *ascent, const uint64_t *targets, struct error *error)
+{
+    const struct heap *heap = ascent->heap;
+    struct id_list starts = {0};
+    struct downstream downstream = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < heap->root_count; i++)
+        if (is_further(ascent, i, targets))
+            ok = id_list_add(&starts, heap->roots[i].object_id, error);
+    ok = ok && downstream_read(heap, &starts, targets, &downstream, error);
+    bool is_whole = downstream.is_whole;
+    if (ok && is_whole)
+        ascend_within(ascent, targets, &downstream);
+    downstream_free(&downstream);
+    free(starts.ids);
+    return ok && (is_whole || ascend_everywhere(ascent, targets, error));
+}
+
 bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t top,
                         struct path_groups *groups, struct error *error)
 {
     *groups = (struct path_groups){0};
     size_t limit = (size_t)heap->object_count + 1;
-    if (!memory_require(20 * limit + 8 * (uint64_t)heap->snapshot.ref_count, limit - 1, error))
+    if (!memory_plan(20 * limit + 8 * (uint64_t)heap->snapshot.ref_count, limit - 1, error))
         return false;
     struct ascent ascent = {.heap = heap,
-                            .ranks = memory_array(limit, sizeof *ascent.ranks),
-                            .next = memory_array(limit, sizeof *ascent.next),
-                            .shown = bits_new(heap->root_count)};
+                            .ranks = memory_large(limit, sizeof *ascent.ranks),
+                            .next = memory_large(limit, sizeof *ascent.next),
+                            .shown = bits_new(heap->root_count),
+                            .queue = memory_large(limit, sizeof *ascent.queue)};
     struct ranking ranking = {.top = top};
-    bool ok = ((ascent.ranks && ascent.next && ascent.shown) || error_no_memory(error)) &&
-              mark_shown_roots(&ascent, targets, error) && ascend(&ascent, targets, error);
+    bool ok =
+        ((ascent.ranks && ascent.next && ascent.shown && ascent.queue) || error_no_memory(error)) &&
+        mark_shown_roots(&ascent, targets, error) && ascend(&ascent, targets, error);
     for (uint32_t i = 0; ok && i < heap->root_count; i++) {
         const struct root *root = &heap->roots[i];
         uint32_t rank = ascent.ranks[root->object_id];
         uint64_t turn = root->is_conservative ? ROOT_KIND_COUNT : root->kind;
-        if (rank && !bits_get(ascent.shown, i) && adds_a_way(heap, root, targets))
+        if (rank && is_further(&ascent, i, targets))
             ok = ranking_offer(&ranking, i, ~(turn << 32 | rank), error);
     }
     ranking_settle(&ranking);
@@ -289,8 +345,9 @@ bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t
     for (size_t i = 0; ok && i < ranking.count; i++)
         ok = add_descent(&ascent, &heap->roots[ranking.items[i].id], groups, error);
     free(ranking.items);
-    free(ascent.ranks);
-    free(ascent.next);
+    memory_large_free(ascent.ranks);
+    memory_large_free(ascent.next);
+    memory_large_free(ascent.queue);
     free(ascent.shown);
     if (!ok)
         path_groups_free(groups);

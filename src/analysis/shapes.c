@@ -124,6 +124,12 @@ static bool assign_one(struct shapes *shapes, const struct heap *heap, uint32_t 
                        struct memo *memos, uint32_t *shape_ids, struct error *error)
 {
     uint32_t parent = heap->paths.parents[id];
+    /* Such hops make no step, and so need no memo. */
+    if (parent && (shapes->items[shape_ids[parent]].is_remainder ||
+                   heap->class_ids[parent] == heap->class_ids[id])) {
+        shape_ids[id] = shape_ids[parent];
+        return true;
+    }
     int32_t via = heap->paths.via[id];
     struct memo key = {
         .from = shape_ids[parent],
@@ -134,8 +140,8 @@ static bool assign_one(struct shapes *shapes, const struct heap *heap, uint32_t 
     uint64_t hash = ((uint64_t)key.from << 40 ^ (uint64_t)key.to_class << 16 ^ (uint32_t)key.slot) *
                     UINT64_C(0x9e3779b97f4a7c15);
     struct memo *memo = &memos[hash >> (64 - MEMO_BITS)];
-    key.to = memo->to;
-    if (memcmp(memo, &key, sizeof key) != 0) {
+    if (memo->from != key.from || memo->from_class != key.from_class ||
+        memo->to_class != key.to_class || memo->slot != key.slot) {
         *memo = key;
         if (!fill_memo(shapes, heap, id, memo, error))
             return false;

@@ -38,7 +38,7 @@ bool waste_charge_regions(struct waste_search *search, const uint64_t *marked)
             entries[id] = search->shape_ids[id];
             waste_charge(search, id, 0);
         }
-        search->tallies[entries[id]].bytes += heap->sizes[id];
+        search->tallies[entries[id]].bytes += heap_size_of(heap, id);
     }
     free(entries);
     return true;
@@ -134,8 +134,9 @@ static bool find_sparse_arrays(struct waste_search *search)
         const struct class_layout *layout =
             class_catalog_layout(heap->catalog, heap->class_ids[id]);
         uint64_t overhead = layout->array_start + (search->is_mono ? 0 : CORECLR_HEADER_SIZE);
-        uint64_t length =
-            heap->sizes[id] > overhead ? (heap->sizes[id] - overhead) / layout->element_size : 0;
+        uint64_t length = heap_size_of(heap, id) > overhead
+                              ? (heap_size_of(heap, id) - overhead) / layout->element_size
+                              : 0;
         uint64_t used = count_used_elements(&search->graph, id, layout);
         if (length >= SHORTEST_SPARSE_ARRAY && used * SPARSE_BELOW_ONE_IN < length &&
             !heap_is_statics_table(heap, id))

@@ -24,7 +24,7 @@ static bool tally_pinned(struct waste_search *search, struct waste_tally *tallie
             continue;
         struct waste_tally *tally = &tallies[object.class_id * GENERATIONS + object.generation];
         tally->bytes += object.size;
-        if (tally->count++ == 0 || object.size > heap->sizes[tally->example])
+        if (tally->count++ == 0 || object.size > heap_size_of(heap, tally->example))
             tally->example = root->object_id;
     }
     return true;

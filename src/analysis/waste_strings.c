@@ -81,7 +81,7 @@ bool waste_find_duplicate_strings(struct waste_search *search)
         qsort(copies.items, copies.count, sizeof *copies.items, by_value);
     for (size_t first = 0, count; ok && first < copies.count; first += count) {
         count = count_equal(&copies, first);
-        uint64_t bytes = (count - 1) * heap->sizes[copies.items[first].id];
+        uint64_t bytes = (count - 1) * heap_size_of(heap, copies.items[first].id);
         search->list->bytes += bytes;
         if (count > 1 && bytes >= search->min_bytes)
             ok = ranking_offer(&ranking, (uint32_t)first, bytes, search->error);

@@ -220,7 +220,7 @@ static bool count_reachable(const struct live_report *report, struct reachable *
     for (uint32_t id = 1; id <= heap->object_count; id++) {
         if (heap_is_alive(heap, id) && bits_get(chosen, heap->class_ids[id])) {
             reachable->count++;
-            bytes += heap->sizes[id];
+            bytes += heap_size_of(heap, id);
         }
     }
     reachable->bytes = bytes < INT64_MAX ? (int64_t)bytes : INT64_MAX;

@@ -29,7 +29,7 @@ static bool add_row(struct viewer *viewer, const char *relation, const char *fie
         (id && !heap_method_of(heap, id, &method, viewer->error)) ||
         (id && !heap_string_of(heap, id, &string, viewer->error)))
         return false;
-    table_measured(table, id ? (int64_t)heap->sizes[id] : UNMEASURED);
+    table_measured(table, id ? (int64_t)heap_size_of(heap, id) : UNMEASURED);
     table_measured(table,
                    id && heap_is_reached(heap, id) ? (int64_t)heap->tree.retained[id] : UNMEASURED);
     table_text(table, id ? heap_class_of(heap, id) : NULL);

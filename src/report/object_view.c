@@ -161,7 +161,7 @@ static bool add_row(const struct viewer *viewer, struct table *table, const stru
     table_text(table, field_cell(viewer, link, is_referrer ? id : viewer->id).text);
     if (!object_cells(table, heap, id, viewer->error))
         return false;
-    table_measured(table, is_one ? (int64_t)heap->sizes[id] : UNMEASURED);
+    table_measured(table, is_one ? (int64_t)heap_size_of(heap, id) : UNMEASURED);
     table_measured(table, is_one && heap_is_reached(heap, id) ? (int64_t)heap->tree.retained[id]
                                                               : UNMEASURED);
     if (!id)

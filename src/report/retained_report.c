@@ -38,7 +38,7 @@ static bool add_object_row(struct printer *printer, uint32_t id, uint32_t depth)
         field = heap_field_label(heap, parent, heap->paths.via[id], FIELD_EXACT);
     table_integer(table, depth);
     table_integer(table, (int64_t)heap->tree.retained[id]);
-    table_integer(table, (int64_t)heap->sizes[id]);
+    table_integer(table, (int64_t)heap_size_of(heap, id));
     if (!object_cells(table, heap, id, printer->error))
         return false;
     table_measured(table, dominator ? (int64_t)dominator : UNMEASURED);

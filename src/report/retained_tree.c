@@ -26,8 +26,7 @@ struct printer {
     const struct heap *heap;
     const struct retained_options *options;
     struct table *table;
-    struct map owners;
-    uint32_t *owner_ids;
+    struct object_owners owners;
     uint64_t min_bytes;
     uint64_t shown_bytes; /* in the first level */
     struct level levels[RETAINED_MAX_DEPTH];
@@ -57,7 +56,7 @@ void retained_print_summary(FILE *out, const struct heap *heap)
 
 static struct label owner_label(const struct printer *printer, uint32_t owner_id)
 {
-    const char *owner = map_key(&printer->owners, owner_id);
+    const char *owner = map_key(&printer->owners.labels, owner_id);
     return printer->options->is_full ? label_of("%s", owner)
                                      : label_within(brief_root(owner), WIDEST_HOLDER);
 }
@@ -72,7 +71,7 @@ static struct label owner_of_row(const struct printer *printer, uint32_t id)
                     is_itself                   ? ""
                     : heap->tree.dominators[id] ? "under "
                                                 : "shared, under ",
-                    owner_label(printer, printer->owner_ids[id]).text);
+                    owner_label(printer, object_owner(&printer->owners, id)).text);
 }
 
 static struct label field_of_row(const struct printer *printer, const struct object_group *group,
@@ -167,10 +166,12 @@ static bool add_row(struct printer *printer, const struct object_group *group, u
     bool stays = depth == 0 && (was_asked_for || group->is_direct);
     if (!open_level(printer, group, level) || (!stays && !skip_passages(printer, level, &fields)))
         return false;
-    struct label held_by = owner_of_row(printer, level->id);
-    if (depth > 0)
-        held_by = label_of("%s%s", field_of_row(printer, group, level[-1].id).text, fields.text);
-    else
+    if (depth == 0 && !object_owners_find(&printer->owners, level->id, printer->error))
+        return false;
+    struct label held_by =
+        depth == 0 ? owner_of_row(printer, level->id)
+                   : label_of("%s%s", field_of_row(printer, group, level[-1].id).text, fields.text);
+    if (depth == 0)
         printer->shown_bytes += level->bytes;
     return add_cells(printer, depth, level->bytes, (int64_t)level->count, held_by.text, level->id);
 }
@@ -262,6 +263,8 @@ static bool print_rows(FILE *out, struct printer *printer, const struct object_g
     };
     const struct heap *heap = printer->heap;
     const struct object_group *first = groups->items;
+    if (count && !object_owners_find(&printer->owners, first->largest_id, printer->error))
+        return false;
     if (count && first->is_direct && heap_is_reached(heap, first->largest_id))
         print_fitted(out, 0, owner_of_row(printer, first->largest_id).text,
                      label_of(" keeps %s", units_size((int64_t)first->retained_bytes).text).text,
@@ -288,12 +291,12 @@ static bool print_rows(FILE *out, struct printer *printer, const struct object_g
 static bool print_remainder(FILE *out, const struct printer *printer,
                             const struct object_groups *groups, size_t shown)
 {
-    uint64_t *bytes = memory_array(printer->owners.count, sizeof *bytes), total = 0;
+    uint64_t *bytes = memory_array(printer->owners.labels.count, sizeof *bytes), total = 0;
     if (!bytes)
         return error_no_memory(printer->error);
-    uint32_t largest = printer->owner_ids[groups->items[shown].largest_id];
+    uint32_t largest = object_owner(&printer->owners, groups->items[shown].largest_id);
     for (size_t i = 0; i < groups->count; i++) {
-        uint32_t owner = printer->owner_ids[groups->items[i].largest_id];
+        uint32_t owner = object_owner(&printer->owners, groups->items[i].largest_id);
         total += groups->items[i].retained_bytes;
         bytes[owner] += i < shown ? 0 : groups->items[i].retained_bytes;
         largest = bytes[owner] > bytes[largest] ? owner : largest;
@@ -309,11 +312,10 @@ static bool print_remainder(FILE *out, const struct printer *printer,
 static bool print_tree(FILE *out, struct printer *printer, const struct ranking *starts,
                        struct object_groups *groups)
 {
-    if (!object_groups_number_owners(printer->heap, &printer->owners, &printer->owner_ids,
-                                     printer->error))
+    if (!object_owners_begin(printer->heap, &printer->owners, printer->error))
         return false;
     if (!starts) {
-        if (!object_groups_at_top(printer->heap, printer->owner_ids, groups, printer->error))
+        if (!object_groups_at_top(printer->heap, &printer->owners, groups, printer->error))
             return false;
         size_t shown = choose_rows(printer, groups);
         return print_rows(out, printer, groups, shown, false) &&
@@ -338,7 +340,6 @@ bool retained_tree_print(FILE *out, const struct heap *heap, const struct retain
     struct object_groups groups = {0};
     bool ok = print_tree(out, &printer, starts, &groups) && console_flush(out, error);
     object_groups_free(&groups);
-    free(printer.owner_ids);
-    map_free(&printer.owners);
+    object_owners_free(&printer.owners);
     return ok;
 }

@@ -5,11 +5,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -64,16 +66,25 @@ static void name_entry(const struct snapshot *snapshot, const char *kind, char n
              (long long)snapshot->stored_object_count, (long long)snapshot->ref_count, kind);
 }
 
-static uint64_t checksum_of(const char *name, const struct cache_part *parts, size_t part_count)
+void cache_release(const struct cache_entry *entry)
+{
+    if (entry)
+        madvise(entry->mapping, entry->size, MADV_DONTNEED);
+}
+
+/* If the parts lie in an `entry`, only one at a time is resident, as few questions need all. */
+static uint64_t checksum_of(const char *name, const struct cache_part *parts, size_t part_count,
+                            const struct cache_entry *entry)
 {
     uint64_t checksum = XXH3_64bits(name, strlen(name));
-    for (size_t i = 0; i < part_count; i++)
+    for (size_t i = 0; i < part_count; i++) {
         checksum = XXH3_64bits_withSeed(parts[i].data, parts[i].size, checksum);
+        cache_release(entry);
+    }
     return checksum;
 }
 
-static bool find_parts(const struct cache_entry *entry, const char *name, struct cache_part *parts,
-                       size_t part_count)
+static bool find_parts(const struct cache_entry *entry, struct cache_part *parts, size_t part_count)
 {
     const uint64_t *words = entry->mapping;
     size_t offset = (FIRST_SIZE_WORD + part_count) * sizeof *words;
@@ -86,7 +97,7 @@ static bool find_parts(const struct cache_entry *entry, const char *name, struct
         parts[i] = (struct cache_part){(const char *)entry->mapping + offset, size};
         offset += padded(size);
     }
-    return words[CHECKSUM_WORD] == checksum_of(name, parts, part_count);
+    return true;
 }
 
 static struct cache_entry *map_entry(int file)
@@ -98,7 +109,7 @@ static struct cache_entry *map_entry(int file)
     if (!entry)
         return NULL;
     entry->size = (size_t)status.st_size;
-    entry->mapping = mmap(NULL, entry->size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+    entry->mapping = mmap(NULL, entry->size, PROT_READ, MAP_PRIVATE, file, 0);
     if (entry->mapping == MAP_FAILED) {
         free(entry);
         return NULL;
@@ -121,7 +132,9 @@ struct cache_entry *cache_open(const struct snapshot *snapshot, const char *kind
         return NULL;
     struct cache_entry *entry = map_entry(file);
     close(file);
-    if (entry && !find_parts(entry, name, parts, part_count)) {
+    if (entry && !(find_parts(entry, parts, part_count) &&
+                   ((const uint64_t *)entry->mapping)[CHECKSUM_WORD] ==
+                       checksum_of(name, parts, part_count, entry))) {
         cache_close(entry);
         return NULL;
     }
@@ -193,16 +206,17 @@ static void put_word(FILE *out, uint64_t word)
     fwrite(&word, sizeof word, 1, out);
 }
 
-/* Closes the file. */
 static bool write_entry(int file, const char *name, const struct cache_part *parts,
                         size_t part_count)
 {
-    FILE *out = fdopen(file, "wb");
+    int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    FILE *out = copy < 0 ? NULL : fdopen(copy, "wb");
     if (!out) {
-        close(file);
+        if (copy >= 0)
+            close(copy);
         return false;
     }
-    put_word(out, checksum_of(name, parts, part_count));
+    put_word(out, checksum_of(name, parts, part_count, NULL));
     put_word(out, part_count);
     for (size_t i = 0; i < part_count; i++)
         put_word(out, parts[i].size);
@@ -215,12 +229,13 @@ static bool write_entry(int file, const char *name, const struct cache_part *par
     return fclose(out) == 0 && ok;
 }
 
-void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
+/* Returns the entry's file, or -1. */
+static int save(const struct store *store, const struct snapshot *snapshot, const char *kind,
                 const struct cache_part *parts, size_t part_count)
 {
     int folder = store->mode == STORE_TEMPORARY ? -1 : open_folder(true);
     if (folder < 0)
-        return;
+        return -1;
     uint64_t size = (FIRST_SIZE_WORD + part_count) * sizeof(uint64_t);
     for (size_t i = 0; i < part_count; i++)
         size += padded(parts[i].size);
@@ -228,10 +243,57 @@ void cache_save(const struct store *store, const struct snapshot *snapshot, cons
     name_entry(snapshot, kind, name);
     snprintf(draft, sizeof draft, "%s.%d", name, (int)getpid());
     int file = make_room(folder, size)
-                   ? openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+                   ? openat(folder, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
                    : -1;
-    if (file >= 0 &&
-        !(write_entry(file, name, parts, part_count) && renameat(folder, draft, folder, name) == 0))
+    if (file >= 0 && !(write_entry(file, name, parts, part_count) &&
+                       renameat(folder, draft, folder, name) == 0)) {
         unlinkat(folder, draft, 0);
+        close(file);
+        file = -1;
+    }
     close(folder);
+    return file;
+}
+
+void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
+                const struct cache_part *parts, size_t part_count)
+{
+    int file = save(store, snapshot, kind, parts, part_count);
+    if (file >= 0)
+        close(file);
+}
+
+struct cache_entry *cache_save_and_map(const struct store *store, const struct snapshot *snapshot,
+                                       const char *kind, struct cache_part *parts,
+                                       size_t part_count)
+{
+    int file = save(store, snapshot, kind, parts, part_count);
+    if (file < 0)
+        return NULL;
+    struct cache_entry *entry = map_entry(file);
+    close(file);
+    if (entry && !find_parts(entry, parts, part_count)) {
+        cache_close(entry);
+        return NULL;
+    }
+    return entry;
+}
+
+int cache_scratch_file(uint64_t size)
+{
+    int folder = open_folder(true);
+    if (folder < 0)
+        return -1;
+    /* Room is looked up first, as a reservation that fails has filled the disk for a moment. */
+    struct statfs disk;
+    bool has_room = fstatfs(folder, &disk) == 0 && disk.f_type != TMPFS_MAGIC &&
+                    disk.f_type != RAMFS_MAGIC &&
+                    size <= disk.f_bavail * (uint64_t)disk.f_bsize / 2;
+    int file = has_room ? openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
+    close(folder);
+    if (file >= 0 && posix_fallocate(file, 0, (off_t)size) != 0) {
+        close(file);
+        return -1;
+    }
+    return file;
 }

@@ -22,5 +22,17 @@ void cache_close(struct cache_entry *entry);
 /* Keeps nothing of a temporary store, whose snapshots no later command can ask for. */
 void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
                 const struct cache_part *parts, size_t part_count);
+/* The same, and then points the parts into the entry, so that the caller can free its own copy.
+ * NULL, with the parts as they were, if nothing was saved. */
+struct cache_entry *cache_save_and_map(const struct store *store, const struct snapshot *snapshot,
+                                       const char *kind, struct cache_part *parts,
+                                       size_t part_count);
+/* Takes the entry out of the process's resident memory; what is read again comes back. Takes NULL.
+ */
+void cache_release(const struct cache_entry *entry);
+
+/* A file of zeroes with no name, whose room on the cache's disk is reserved. -1 if there is no such
+ * room, or that disk is itself memory. */
+int cache_scratch_file(uint64_t size);
 
 #endif

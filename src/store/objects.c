@@ -529,6 +529,11 @@ static size_t first_chunk_reaching(const struct chunk_list *list, uint32_t objec
     return array_count_below(list->heads, list->count, last_id, object_id);
 }
 
+uint32_t object_reader_checksum(const struct object_reader *reader)
+{
+    return reader->heads_checksum;
+}
+
 size_t object_reader_ref_chunk_of(const struct object_reader *reader, uint32_t from_id)
 {
     return first_chunk_reaching(&reader->lists[CHUNK_REFS], from_id);

@@ -72,6 +72,8 @@ struct object_reader;
 bool object_reader_open(struct store *store, const struct snapshot *snapshot,
                         struct object_reader **reader, struct error *error);
 void object_reader_close(struct object_reader *reader);
+/* Of all the snapshot's chunks. */
+uint32_t object_reader_checksum(const struct object_reader *reader);
 
 /* Ask for index 0, 1, 2, ... until a chunk comes back with `count` 0. */
 bool object_reader_objects(struct object_reader *reader, size_t index, struct object_chunk *chunk,

@@ -121,11 +121,16 @@ def test_bad_questions_get_one_line(heapdb, target):
     assert "--strings" in heapdb("inspect", FILE).stdout
 
 
-def test_too_little_memory_is_refused_with_the_amount(heapdb, collect):
+def test_with_too_little_memory_files_are_used_or_the_amount_is_named(heapdb, collect):
     collect("dotnet", length=1_000_000)
     limit = lambda: resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
-    line = heapdb.error("retained", FILE, preexec_fn=limit)
-    assert "objects needs 5" in line and "MiB of memory" in line
+    no_cache = {"XDG_CACHE_HOME": str(heapdb.folder / FILE)}
+    line = heapdb.error("retained", FILE, preexec_fn=limit, env=no_cache)
+    assert "objects needs 39" in line and "MiB of memory" in line
+    for question in (["retained", FILE], ["paths", FILE, "--class", "Holders.LastNode"]):
+        in_files = heapdb(*question, preexec_fn=limit, env={"XDG_CACHE_HOME": str(heapdb.folder / question[0])})
+        assert in_files.stdout == heapdb(*question, env=no_cache).stdout
+        assert in_files.stderr.count("which is slower") == 1
 
 
 @pytest.mark.slow

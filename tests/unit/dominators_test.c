@@ -1,8 +1,10 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "analysis/dominators.h"
 #include "analysis/memory.h"
 #include "analysis/reach.h"
+#include "analysis/semi_nca.h"
 #include "base/array.h"
 #include "suite.h"
 
@@ -58,10 +60,15 @@ static void solve(uint64_t seed, struct sample *sample)
         REQUIRE(reach_mark(&graph, sample->roots, sample->root_count, choice,
                            &sample->marked[choice], &error));
     REQUIRE(path_tree_build(&graph, sample->roots, sample->root_count, &sample->paths, &error));
-    REQUIRE(dominators_find(&graph, sample->roots, sample->root_count, &sample->paths,
+    struct junctions junctions;
+    REQUIRE(junctions_find(&graph, sample->roots, sample->root_count, &sample->paths, &junctions,
+                           &error));
+    REQUIRE(dominators_find(&graph, sample->roots, sample->root_count, &sample->paths, &junctions,
                             &sample->tree, &error));
-    REQUIRE(
-        dominators_measure(sample->count, sample->sizes, &sample->paths, &sample->tree, &error));
+    sample->tree.retained = memory_large(MAX + 1, sizeof *sample->sizes);
+    REQUIRE(sample->tree.retained);
+    memcpy(sample->tree.retained, sample->sizes, sizeof sample->sizes);
+    REQUIRE(dominators_measure(sample->count, &sample->paths, &sample->tree, &error));
     REQUIRE(sample->paths.parents);
 }
 
@@ -256,17 +263,55 @@ static void a_deep_list_with_shared_leaves_is_solved(void)
             graph.targets[refs++] = leaf;
         graph.first_ref[id + 1] = refs;
     }
-    struct root root = {.object_id = 1};
-    struct path_tree paths;
-    struct dominator_tree tree;
-    REQUIRE(path_tree_build(&graph, &root, 1, &paths, &error));
-    REQUIRE(dominators_find(&graph, &root, 1, &paths, &tree, &error));
-    uint32_t wrong = 0;
+    uint32_t *dominators = semi_nca_solve(&graph), wrong = 0;
+    REQUIRE(dominators);
     for (uint32_t id = 1; id <= COUNT; id++)
-        wrong += tree.dominators[id] != (id <= LIST ? id - 1 : 2);
+        wrong += dominators[id] != (id <= LIST ? id - 1 : 2);
     CU_ASSERT_EQUAL(wrong, 0);
-    path_tree_free(&paths);
-    dominators_free(&tree);
+    memory_large_free(dominators);
+}
+
+/* A binary tree with some more references, most of them to near relatives. So it has junctions with
+ * and without references, under objects that are entered from outside and under others. */
+static void make_tangled_tree(uint64_t seed, uint32_t count, struct graph *graph)
+{
+    struct error error;
+    uint64_t rarity = 1 + seeded_random(&seed) % 40;
+    REQUIRE(graph_create(count, 3 * count, graph, &error));
+    for (uint32_t id = 1, refs = 0; id <= count; id++) {
+        for (uint32_t child = 2 * id; child <= 2 * id + 1 && child <= count; child++)
+            graph->targets[refs++] = child;
+        uint64_t random = seeded_random(&seed), up = random % 4, down = random / 4 % 4;
+        uint64_t relative = (id >> up << down) + random / 16 % (1U << down);
+        if (seeded_random(&seed) % rarity == 0)
+            graph->targets[refs++] =
+                (uint32_t)(relative && relative <= count ? relative : 1 + random / 128 % count);
+        graph->first_ref[id + 1] = refs;
+    }
+}
+
+static void the_shortcuts_agree_with_semi_nca_alone(void)
+{
+    enum { COUNT = 3000 };
+    struct root root = {.object_id = 1};
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        struct graph graph;
+        struct path_tree paths;
+        struct junctions junctions;
+        struct dominator_tree tree;
+        struct error error;
+        make_tangled_tree(seed, COUNT, &graph);
+        REQUIRE(path_tree_build(&graph, &root, 1, &paths, &error));
+        REQUIRE(junctions_find(&graph, &root, 1, &paths, &junctions, &error));
+        REQUIRE(dominators_find(&graph, &root, 1, &paths, &junctions, &tree, &error));
+        make_tangled_tree(seed, COUNT, &graph);
+        uint32_t *expected = semi_nca_solve(&graph);
+        REQUIRE(expected);
+        CU_ASSERT(memcmp(tree.dominators, expected, (COUNT + 1) * sizeof *expected) == 0);
+        memory_large_free(expected);
+        path_tree_free(&paths);
+        dominators_free(&tree);
+    }
 }
 
 CU_TestInfo dominators_tests[] = {
@@ -278,5 +323,6 @@ CU_TestInfo dominators_tests[] = {
     {"what no root reaches hangs from its topmost holders",
      the_unreached_hang_from_topmost_holders},
     {"a deep list with shared leaves is solved", a_deep_list_with_shared_leaves_is_solved},
+    {"the shortcuts agree with Semi-NCA alone", the_shortcuts_agree_with_semi_nca_alone},
     CU_TEST_INFO_NULL,
 };

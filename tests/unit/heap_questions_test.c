@@ -206,6 +206,52 @@ static void the_second_analysis_comes_from_the_cache(void)
     toy_end(&toy);
 }
 
+static void a_large_heap_keeps_its_sizes_in_the_cache(void)
+{
+    enum { NODES = 70000 };
+    const uint64_t huge = UINT64_C(5) << 30, least_large = UINT64_C(1) << 31;
+    struct toy toy = toy_begin_in_file("large.heapdb");
+    uint32_t id = toy_root(&toy, ROOT_STATIC, "A.List", toy_object(&toy, "Blob", huge));
+    for (int i = 0; i < NODES; i++)
+        id = toy_child(&toy, id, NEXT, "Node", 8);
+    id = toy_child(&toy, id, NEXT, "Blob", least_large);
+    toy_object(&toy, "Node", 24);
+    struct heap *heaps[2] = {toy_open(&toy, true)};
+    MUST(heap_open(toy.store, &heaps[0]->snapshot, HEAP_ALL, &heaps[1], &fixture_error));
+    for (size_t i = 0; i < 2; i++) {
+        const struct heap *heap = heaps[i];
+        CU_ASSERT(heap->cached_paths && heap->cached_objects && heap->cached_tree);
+        CU_ASSERT(heap_size_of(heap, 1) == huge && heap_size_of(heap, id) == least_large);
+        CU_ASSERT_EQUAL(heap->tree.retained[1], huge + UINT64_C(8) * NODES + least_large);
+        CU_ASSERT(heap->reached_bytes == heap->tree.retained[1] && heap->unreached_bytes == 24);
+        CU_ASSERT(is_text(heap_class_of(heap, id), "Blob"));
+        heap_close(heaps[i]);
+    }
+    toy_end(&toy);
+}
+
+/* With a long list, the other root leads to too much to be followed by itself. */
+static void further_paths_do_not_depend_on_what_else_a_root_holds(void)
+{
+    for (int nodes = 0; nodes <= 10000; nodes += 10000) {
+        struct toy toy = toy_begin_in_file(nodes ? "much.heapdb" : "little.heapdb");
+        uint32_t order = toy_root(&toy, ROOT_STATIC, "A.Order", toy_object(&toy, "Order", 8));
+        uint32_t id = toy_root(&toy, ROOT_STACK, NULL, toy_object(&toy, "Cart", 8));
+        uint32_t near = toy_child(&toy, id, ITEMS, "Near", 8);
+        toy_ref(&toy, toy_child(&toy, id, LEFT, "Far", 8), NEXT, near);
+        toy_ref(&toy, near, LEFT, order);
+        toy_ref(&toy, near, RIGHT, order);
+        for (int i = 0; i < nodes; i++)
+            id = toy_child(&toy, id, NEXT, "Node", 8);
+        struct heap *heap = toy_open(&toy, true);
+        for (int round = 0; round < 2; round++)
+            CU_ASSERT(
+                paths_are(heap, "Order", true, "0 stack -> Cart -> items: Near -> left: Order;"));
+        heap_close(heap);
+        toy_end(&toy);
+    }
+}
+
 static void retention_has_only_what_roots_reach(void)
 {
     struct toy toy = toy_begin();
@@ -254,6 +300,9 @@ CU_TestInfo heap_questions_tests[] = {
     {"only a snapshot with all roots has garbage", only_all_roots_make_garbage},
     {"instances that hold each other count once", instances_that_hold_each_other_count_once},
     {"the second analysis comes from the cache", the_second_analysis_comes_from_the_cache},
+    {"a large heap keeps its sizes in the cache", a_large_heap_keeps_its_sizes_in_the_cache},
+    {"further paths do not depend on what else a root holds",
+     further_paths_do_not_depend_on_what_else_a_root_holds},
     {"retention has only what roots reach", retention_has_only_what_roots_reach},
     {"look-ups in retention do not scan", retention_look_ups_do_not_scan},
     CU_TEST_INFO_NULL,

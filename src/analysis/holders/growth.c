@@ -211,14 +211,14 @@ static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32
     if (!adder->tally)
         return false;
     struct tally *tally = &growth->tallies[adder->tally];
-    tally->bytes[adder->at] += (int64_t)heap->sizes[id];
+    tally->bytes[adder->at] += (int64_t)heap_size_of(heap, id);
     tally->counts[adder->at]++;
-    growth->holders[holder].bytes[adder->at] += (int64_t)heap->sizes[id];
+    growth->holders[holder].bytes[adder->at] += (int64_t)heap_size_of(heap, id);
     growth->holders[holder].counts[adder->at]++;
     if (heap_is_only_conservative(growth->scene.heap, id))
-        growth->holders[holder].conservative_bytes[adder->at] += (int64_t)heap->sizes[id];
+        growth->holders[holder].conservative_bytes[adder->at] += (int64_t)heap_size_of(heap, id);
     if (bits_get(growth->scene.ambient, id))
-        growth->holders[holder].ambient_bytes[adder->at] += (int64_t)heap->sizes[id];
+        growth->holders[holder].ambient_bytes[adder->at] += (int64_t)heap_size_of(heap, id);
     if (adder->at + 1 == growth->snapshot_count) {
         tally->first_place = place < tally->first_place ? place : tally->first_place;
         tally->ambient_count += bits_get(growth->scene.ambient, id);
@@ -262,7 +262,7 @@ static bool add_charged(struct adder *adder, struct error *error)
             return false;
         }
         struct tally *tally = &growth->tallies[adder->tally];
-        below[id] += (int64_t)growth->scene.heap->sizes[id];
+        below[id] += (int64_t)heap_size_of(growth->scene.heap, id);
         below[charges->parents[id]] += below[id];
         if (below[id] > tally->heaviest[adder->at])
             tally->heaviest[adder->at] = below[id];

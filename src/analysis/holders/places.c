@@ -24,7 +24,7 @@ static void weigh(struct places *places, uint64_t *weights, uint64_t *totals)
         uint32_t id = charges->order[i], holder = charges->holders[id];
         struct place *place = &places->by_holder[holder];
         bool is_cargo = growth_class_id(growth, id) == place->cargo.class;
-        weights[id] += growth->scene.heap->sizes[id] * (is_cargo ? CARGO_WEIGHT : 1);
+        weights[id] += heap_size_of(growth->scene.heap, id) * (is_cargo ? CARGO_WEIGHT : 1);
         bool is_first = is_first_under_holder(charges, id);
         uint32_t *heaviest = is_first ? &place->first : &places->heaviest[charges->parents[id]];
         *(is_first ? &totals[holder] : &weights[charges->parents[id]]) += weights[id];
