@@ -197,10 +197,11 @@ def facts_of(heapdb, snapshot):
     }
 
 
+# Parts that only the reader of dumps needs, from .NET 9 on.
+NOT_THE_AGENTS = "ALLOCATION|CODE|LOADERS|NAMES|THREAD_LIST"
+READ_NOW = rf"(?!{NOT_THE_AGENTS})\w+"
 # A later runtime's roots are not read, whatever it says of them.
-READ_LATER = r"(?!ROOTS|CODE)\w+"
-# Only the reader of dumps needs the ranges of code.
-READ_NOW = r"(?!CODE)\w+"
+READ_LATER = rf"(?!ROOTS|{NOT_THE_AGENTS})\w+"
 
 
 def lies(changes, only_checked, part):

@@ -1,7 +1,6 @@
 """The file itself: other programs reading it, merging, exporting, and disks that fail."""
 import json
 import re
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -127,7 +126,7 @@ def test_a_merged_file_holds_each_recording_as_it_was(heapdb, shops):
 
 
 def test_a_merge_leaves_no_table_behind(heapdb, shops):
-    shutil.copy(shops[0], heapdb.folder / "lossy.heapdb")
+    record_shop(heapdb, "lossy.heapdb", 100_000)  # so many that some are sure to be live samples
     with closing(sqlite3.connect(heapdb.folder / "lossy.heapdb")) as db, db:
         db.execute("INSERT OR IGNORE INTO profile_losses VALUES (1, 'ring', 1, 2, 3, 4)")
         db.execute("UPDATE snapshot_rows SET label = 'renamed' WHERE label = 'filled'")

@@ -28,14 +28,17 @@ struct owner_search {
     bool takes_inner_pointers;  /* which are the likeliest to be stale */
 };
 
-static bool find_target(const struct owner_search *search, uintptr_t word, struct chunk *chunk)
-{
-    return word >= LOWEST_POINTER && chunks_find(search->heap, word, chunk);
-}
-
 static bool is_near_start(const struct malloc_heap *heap, struct chunk chunk, uintptr_t pointer)
 {
     return pointer - chunk.start <= (chunk.segment->arena ? NEAR_START : malloc_page_size(heap));
+}
+
+/* A mapped chunk covers whatever was unmapped there before, so old pointers lead into its middle.
+ */
+static bool find_target(const struct owner_search *search, uintptr_t word, struct chunk *chunk)
+{
+    return word >= LOWEST_POINTER && chunks_find(search->heap, word, chunk) &&
+           (chunk->segment->arena || is_near_start(search->heap, *chunk, word));
 }
 
 static void add_to_frontier(struct owner_search *search, struct chunk chunk, uint32_t owner)

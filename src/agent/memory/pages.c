@@ -10,7 +10,7 @@
 
 /* A blind look may be at a page that is not resident, and cost the process a page table. */
 enum { MOST_LOOKS = 1 << 18, MOST_BLIND_LOOKS = 1 << 14 };
-enum { LOOKS_AT_ONCE = 64 };
+enum { LOOKS_AT_ONCE = 64, BLIND_LOOKS_FOR_A_RESIDENT_PAGE = 512 };
 
 bool pages_open(struct pages *pages)
 {
@@ -136,9 +136,14 @@ void pages_search(struct pages *pages, const struct mapping *mapping, struct add
     const struct search search = {pages, offset, visit, context};
     if (pages->map < 0 && !mapping->resident_bytes)
         return;
+    /* A huge mapping that is hardly used must not take the looks that later ones need. */
+    size_t share = pages->map >= 0 ? SIZE_MAX
+                                   : mapping->resident_bytes / pages->page_size *
+                                         BLIND_LOOKS_FOR_A_RESIDENT_PAGE;
+    size_t kept_for_others = pages->looks_left > share ? pages->looks_left - share : 0;
     /* What is sought mostly starts where the last thing ended, so the steps start small. */
     for (size_t step = 1; range.start < range.end;) {
-        if (step > 1 && !pages->looks_left) {
+        if (step > 1 && pages->looks_left <= kept_for_others) {
             pages->has_cut_a_search = true;
             return;
         }

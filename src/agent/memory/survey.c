@@ -123,8 +123,14 @@ void survey_search(struct survey *survey, survey_recogniser *recognise, void *co
     for (size_t i = 0; i < survey->unclaimed.count; i++) {
         struct address_range range = survey->unclaimed.ranges[i];
         struct search search = {recognise, context, range.end};
-        pages_search(&survey->pages, mappings_find(mappings, range.start), range, 0, show_page,
-                     &search);
+        /* A range can span mappings. Without the page map, each is searched by its own figures. */
+        for (uintptr_t at = range.start, until = 0; at < range.end; at = until) {
+            const struct mapping *mapping = mappings_find(mappings, at);
+            bool ends_sooner = survey->pages.map < 0 && mapping->range.end < range.end;
+            until = ends_sooner ? mapping->range.end : range.end;
+            pages_search(&survey->pages, mapping, (struct address_range){at, until}, 0, show_page,
+                         &search);
+        }
     }
 }
 
