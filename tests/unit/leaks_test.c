@@ -148,9 +148,11 @@ static void growth_outside_the_gc_heap_is_told_apart(void)
     CU_ASSERT(report.is_mostly_native && report.evidence == EVIDENCE_NONE);
     CU_ASSERT_EQUAL(report.gc_free.after - report.gc_free.before, 4 << 20);
     CU_ASSERT_EQUAL(report.native.after - report.native.before, 100 << 20);
+    leak_report_free(&report);
     after.gc_resident_bytes += 90 << 20;
     MUST(leaks_find(inputs, 2, 1, 1, &report, &fixture_error));
     CU_ASSERT(!report.is_mostly_native);
+    leak_report_free(&report);
 }
 
 static void many_snapshots_are_thinned_evenly(void)
@@ -164,6 +166,7 @@ static void many_snapshots_are_thinned_evenly(void)
     CU_ASSERT_EQUAL(report.compared_count, LEAKS_MAX_SNAPSHOTS);
     for (size_t i = 0; i < report.compared_count; i++)
         CU_ASSERT_EQUAL(report.compared[i], 10 * i);
+    leak_report_free(&report);
 }
 
 static void a_budget_counts_no_garbage_given_all_roots(void)
