@@ -28,17 +28,22 @@ struct owner_search {
     bool takes_inner_pointers;  /* which are the likeliest to be stale */
 };
 
-static bool is_near_start(const struct malloc_heap *heap, struct chunk chunk, uintptr_t pointer)
+static bool is_resident(const struct malloc_heap *heap, struct chunk chunk, uintptr_t address)
 {
-    return pointer - chunk.start <= (chunk.segment->arena ? NEAR_START : malloc_page_size(heap));
+    return chunk.segment->is_resident[(address - chunk.segment->start) >> heap->page_bits] & 1;
 }
 
-/* A mapped chunk covers whatever was unmapped there before, so old pointers lead into its middle.
- */
+/* A mapped chunk covers what was unmapped there before, so old pointers lead into its middle. One
+ * into a page that was never touched is taken for such. */
 static bool find_target(const struct owner_search *search, uintptr_t word, struct chunk *chunk)
 {
     return word >= LOWEST_POINTER && chunks_find(search->heap, word, chunk) &&
-           (chunk->segment->arena || is_near_start(search->heap, *chunk, word));
+           (chunk->segment->arena || is_resident(search->heap, *chunk, word));
+}
+
+static bool is_near_start(const struct malloc_heap *heap, struct chunk chunk, uintptr_t pointer)
+{
+    return pointer - chunk.start <= (chunk.segment->arena ? NEAR_START : malloc_page_size(heap));
 }
 
 static void add_to_frontier(struct owner_search *search, struct chunk chunk, uint32_t owner)
@@ -96,8 +101,7 @@ static void follow(struct owner_search *search, uint64_t claimed)
     uintptr_t end = chunk.start + chunk.size + (chunk.segment->arena ? sizeof(uint64_t) : 0);
     while (at < end) {
         uintptr_t next = (at | (malloc_page_size(heap) - 1)) + 1;
-        if (chunk.segment->is_resident[(at - chunk.segment->start) >> heap->page_bits] & 1 &&
-            pages_are_mapped(heap, at, sizeof at))
+        if (is_resident(heap, chunk, at) && pages_are_mapped(heap, at, sizeof at))
             claim_targets(search, at, next < end ? next : end,
                           (uint32_t)(claimed % (1 << CLASS_BITS)));
         at = next;
@@ -149,7 +153,8 @@ void owners_add_object(struct owner_search *search, uintptr_t class_key, const u
         struct chunk chunk;
         if (!find_target(search, fields[i], &chunk) || chunk_has_mark(chunk, MARK_CLAIMED))
             continue;
-        if (!search->takes_inner_pointers && !is_near_start(search->heap, chunk, fields[i])) {
+        if (!is_near_start(search->heap, chunk, fields[i]) &&
+            !(search->takes_inner_pointers && chunk.segment->arena)) {
             search->has_met_inner_pointer = true;
             continue;
         }
