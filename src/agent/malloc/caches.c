@@ -51,9 +51,10 @@ static bool has_length(const struct malloc_heap *heap, struct list list, uintptr
  * then their first links. */
 static void release_if_thread_cache(const struct malloc_heap *heap, struct chunk chunk)
 {
-    uint64_t counts_size = chunk.size - CHUNK_HEADER_SIZE - CACHE_BIN_COUNT * sizeof(uintptr_t);
-    uint64_t count_size = counts_size / CACHE_BIN_COUNT;
-    if (counts_size % CACHE_BIN_COUNT || (count_size != 1 && count_size != 2))
+    uint64_t room = chunk.size - CHUNK_HEADER_SIZE - CACHE_BIN_COUNT * sizeof(uintptr_t);
+    uint64_t count_size = room / CACHE_BIN_COUNT, counts_size = count_size * CACHE_BIN_COUNT;
+    /* malloc leaves on a chunk what is too small to split off. */
+    if (room - counts_size > CHUNK_ALIGNMENT || (count_size != 1 && count_size != 2))
         return;
     const uint8_t *counts = memory_at(chunk.start + CHUNK_HEADER_SIZE);
     const uintptr_t *links = memory_at((uintptr_t)counts + counts_size);
