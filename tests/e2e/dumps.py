@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE
+from harness import PATIENCE, wait_until
 from runtimes import missing, program
 
 DUMPED_RUNTIMES = ["dotnet11", "dotnet", "dotnet9", "dotnet8"]
@@ -75,6 +75,20 @@ def kernel_core(process, path, limit=resource.RLIM_INFINITY):
         if (file := Path(path).with_name(name)).exists()
     )
     return core.rename(path)
+
+
+def qemu_core(process, folder):
+    """Ends the process. qemu writes its guest's core, as createdump cannot run under it."""
+    resource.prlimit(process.pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
+
+    def has_aborted():
+        # The runtime's handler takes the first of these, and steps aside.
+        process.popen.send_signal(signal.SIGABRT)
+        return not process.is_alive()
+
+    wait_until(has_aborted, "the abort")
+    (dump,) = folder.glob("qemu_*.core")
+    return dump
 
 
 def analyze(path, *commands):

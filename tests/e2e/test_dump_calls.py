@@ -1,16 +1,12 @@
 """Async chains, delegates' methods and values from a dump equal those of the live, idle process."""
 
 import random
-import resource
-import signal
 import struct
 
 import pytest
 
 from coreclr import FILE, collect, proc
-from dumps import createdump, dotnet_dump
-from harness import wait_until
-from runtimes import program, runtime_environment
+from dumps import createdump, dotnet_dump, qemu_core
 from test_arm64 import emulate  # noqa: F401
 from test_async import (
     DEBUG_BUILD,
@@ -21,7 +17,7 @@ from test_async import (
     reflected_methods,
     stacks_of,
 )
-from test_values import assert_has_values, connect
+from test_values import assert_has_values, connect, idle_powershell
 
 DUMPED = "dumped.heapdb"
 ALONE = "alone.heapdb"  # from the dump without the files that the process had
@@ -180,16 +176,7 @@ def test_values(heapdb, target, runtime):
 
 @SLOW
 def test_powershell(heapdb, spawn):
-    script = (
-        "$kept = Get-ChildItem /; Get-Date | Out-String > $null; 'ready'; [Console]::ReadLine()"
-    )
-    environment = {
-        **runtime_environment("dotnet"),
-        "POWERSHELL_TELEMETRY_OPTOUT": "1",
-        "POWERSHELL_UPDATECHECK": "Off",
-    }
-    process = spawn([program("pwsh"), "-NoProfile", "-Command", script], environment)
-    assert process.read_line() == "ready"
+    process = idle_powershell(spawn)
     import_between_snapshots(heapdb, process, "--values", make_dump=dotnet_dump)
     assert_as_live(heapdb, DELEGATES, 500)
     assert_as_live(heapdb, VALUES, 100_000)
@@ -197,19 +184,10 @@ def test_powershell(heapdb, spawn):
 
 @SLOW
 def test_arm64(heapdb, emulate):  # noqa: F811
-    """qemu writes its guest's core, as createdump cannot run under it."""
     process = emulate(["programs/Waiting.cs", *RUNTIME_ASYNC])
     assert process.read_line() == "ready"
     expected = reflected_methods(process)
-    resource.prlimit(process.pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
-
-    def has_aborted():
-        # The runtime's handler takes the first of these, and steps aside.
-        process.popen.send_signal(signal.SIGABRT)
-        return not process.is_alive()
-
-    wait_until(has_aborted, "the abort")
-    (dump,) = heapdb.folder.glob("qemu_*.core")
+    dump = qemu_core(process, heapdb.folder)
     heapdb("import", dump, "-o", DUMPED)
     dump.unlink()
     assert stacks_of(heapdb.rows("async", DUMPED)) == STACKS | VALUE_TASK_STACKS

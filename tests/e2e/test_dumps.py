@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import resource
 import shutil
 import signal
 import struct
@@ -23,8 +22,9 @@ from dumps import (
     kernel_core,
     kernel_writes_cores,
     on_crash,
+    qemu_core,
 )
-from harness import PATIENCE, SERVER_GC, wait_until
+from harness import PATIENCE, SERVER_GC
 from runtimes import compile_sample, program, runtime_environment, source_path
 from storefront import Storefront
 from test_arm64 import emulate  # noqa: F401
@@ -434,19 +434,10 @@ def test_a_single_file_app_is_read(heapdb, spawn, compresses):
 @slow
 @pytest.mark.parametrize("mode", [{}, SERVER_GC], ids=["workstation", "server"])
 def test_an_arm64_core_is_read_on_this_machine(heapdb, emulate, mode):  # noqa: F811
-    """qemu writes its guest's core, as createdump cannot run under it."""
     process = emulate([HOLDERS], "sh", "-c", 'exec "$@" 100', "sh", env=mode)
     assert process.read_line() == "ready"
     collect(heapdb, process, "--full")
-    resource.prlimit(process.pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
-
-    def has_aborted():
-        # The runtime's handler takes the first of these, and steps aside.
-        process.popen.send_signal(signal.SIGABRT)
-        return not process.is_alive()
-
-    wait_until(has_aborted, "the abort")
-    (dump,) = heapdb.folder.glob("qemu_*.core")
+    dump = qemu_core(process, heapdb.folder)
     heapdb("import", dump, "-o", FILE)
     assert_same_as_live(heapdb, 2)
     assert (

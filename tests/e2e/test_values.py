@@ -321,8 +321,7 @@ def read_with_clrmd(folder: Path, pid: int) -> Fields:
     )
 
 
-@pytest.mark.slow
-def test_values_of_powershell_are_what_clrmd_reads(heapdb: Heapdb, spawn: Starter) -> None:
+def idle_powershell(spawn):
     script = (
         "$kept = Get-ChildItem /; Get-Date | Out-String > $null; 'ready'; [Console]::ReadLine()"
     )
@@ -333,6 +332,12 @@ def test_values_of_powershell_are_what_clrmd_reads(heapdb: Heapdb, spawn: Starte
     }
     process = spawn([program("pwsh"), "-NoProfile", "-Command", script], environment)
     assert process.read_line() == "ready"
+    return process
+
+
+@pytest.mark.slow
+def test_values_of_powershell_are_what_clrmd_reads(heapdb: Heapdb, spawn: Starter) -> None:
+    process = idle_powershell(spawn)
     collect(heapdb, process, "--values")
     theirs = read_with_clrmd(heapdb.folder, process.pid)
     collect(heapdb, process, "--values")
