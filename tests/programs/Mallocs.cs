@@ -161,11 +161,18 @@ namespace Mallocs
 
         private static void ReuseDisposed(long size)
         {
-            var wrapper = new Disposed(Filled(size));
-            wrapper.Dispose();
-            Kept.Add(wrapper);
-            if (Filled(size) != wrapper.DangerousGetHandle())
-                throw new InvalidOperationException("the chunk was not used again");
+            // The runtime's own malloc can get in between, as when it compiles a method.
+            for (int attempt = 0; attempt < 100; attempt++)
+            {
+                var wrapper = new Disposed(Filled(size));
+                wrapper.Dispose();
+                if (Filled(size) == wrapper.DangerousGetHandle())
+                {
+                    Kept.Add(wrapper);
+                    return;
+                }
+            }
+            throw new InvalidOperationException("the chunk was not used again");
         }
 
         private static void Deflate()
