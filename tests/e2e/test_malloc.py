@@ -109,7 +109,8 @@ def test_the_walk_agrees_with_glibcs_own_totals(heapdb, on_glibc, glibc):
         mapped_size(7000000): 5,
     }
     assert {size: found.sizes.get(size) for size in expected} == expected
-    assert {size: found.unowned.get(size) for size in expected} == expected
+    # Owners are an estimate: an old pointer in a thread's native record can claim a chunk.
+    assert sum(count - found.unowned[size] for size, count in expected.items()) in range(4)
     # Not all that is free was ever touched.
     assert 500 * 60000 + 15 * MIB < found.parts["malloc free"] <= free
     assert found.parts["malloc used"] == pytest.approx(used - 5 * 7000000, abs=3 * MIB)
