@@ -44,10 +44,7 @@ static const struct option_spec options[] = {
      .value_name = "parts|container|counts|images|sizes|owners", /* as `enum memory_listing` */
      .help = "print this list alone (default in CSV and JSON: parts)"},
     OPTION_SPEC_SINCE,
-    {.name = "to",
-     .type = OPTION_TEXT,
-     .value_name = "ID",
-     .help = "end at this snapshot id or label"},
+    OPTION_SPEC_TO,
     OPTION_SPEC_PID,
     {.name = "top",
      .type = OPTION_COUNT,

@@ -69,6 +69,11 @@ struct series_filter {
         .name = "since", .type = OPTION_TEXT, .value_name = "WHEN",                                \
         .help = "start at this snapshot id or label, or this long before the last snapshot"        \
     }
+#define OPTION_SPEC_TO                                                                             \
+    {                                                                                              \
+        .name = "to", .type = OPTION_TEXT, .value_name = "ID",                                     \
+        .help = "end at this snapshot id or label"                                                 \
+    }
 #define OPTION_SPEC_PID                                                                            \
     {                                                                                              \
         .name = "pid", .letter = 'p', .type = OPTION_COUNT, .value_name = "PID",                   \

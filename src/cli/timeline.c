@@ -47,10 +47,7 @@ static bool run(const struct arguments *arguments, struct error *error)
 static const struct option_spec options[] = {
     OPTION_SPEC_CLASS,
     OPTION_SPEC_SINCE,
-    {.name = "to",
-     .type = OPTION_TEXT,
-     .value_name = "ID",
-     .help = "end at this snapshot id or label"},
+    OPTION_SPEC_TO,
     OPTION_SPEC_PID,
     OPTION_SPEC_TOP,
     OPTION_SPEC_FORMAT,
