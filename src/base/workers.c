@@ -249,31 +249,3 @@ void workers_stop(struct workers *workers)
     pthread_mutex_destroy(&workers->lock);
     free(workers);
 }
-
-struct loop {
-    void (*run)(void *context, size_t index);
-    void *context;
-    size_t count;
-    atomic_size_t next;
-};
-
-static void run_loop(void *context, size_t thread)
-{
-    (void)thread;
-    struct loop *loop = context;
-    for (size_t index; (index = loop->next++) < loop->count;)
-        loop->run(loop->context, index);
-}
-
-void workers_for_each(size_t count, void (*run)(void *context, size_t index), void *context)
-{
-    struct loop loop = {.run = run, .context = context, .count = count};
-    struct task tasks[MAX_THREADS];
-    size_t thread_count = count > 1 ? lesser(count, workers_thread_count()) : 1;
-    struct workers *workers = workers_start(thread_count);
-    for (size_t i = 0; i < thread_count; i++) {
-        tasks[i] = (struct task){.run = run_loop, .context = &loop};
-        workers_post(workers, &tasks[i]);
-    }
-    workers_stop(workers);
-}

@@ -18,10 +18,6 @@ size_t workers_thread_count(void);
 /* What the quota allows, from the text of /proc/self/cgroup and mountinfo, which it cuts up. */
 size_t workers_within_quota(char *groups, char *mounts);
 
-/* Calls `run` for each index below `count`, side by side, and returns when all have. Starting the
- * threads takes about 0.1 ms. */
-void workers_for_each(size_t count, void (*run)(void *context, size_t index), void *context);
-
 struct task {
     /* `thread` is 0 for the caller's, and below the number given to `workers_start`. */
     void (*run)(void *context, size_t thread);

@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -59,6 +60,35 @@ static void the_variable_overrides_the_affinity_mask(void)
     sched_setaffinity(0, sizeof before, &before);
 }
 
+struct loop {
+    void (*run)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+};
+
+static void run_loop(void *context, size_t thread)
+{
+    (void)thread;
+    struct loop *loop = context;
+    for (size_t index; (index = loop->next++) < loop->count;)
+        loop->run(loop->context, index);
+}
+
+/* Calls `run` for each index below `count`, side by side. */
+static void for_each(size_t count, void (*run)(void *context, size_t index), void *context)
+{
+    struct loop loop = {.run = run, .context = context, .count = count};
+    struct task tasks[MAX_THREADS];
+    size_t thread_count = workers_thread_count();
+    struct workers *workers = workers_start(thread_count);
+    for (size_t i = 0; i < thread_count; i++) {
+        tasks[i] = (struct task){.run = run_loop, .context = &loop};
+        workers_post(workers, &tasks[i]);
+    }
+    workers_stop(workers);
+}
+
 static void count_visit(void *context, size_t index)
 {
     ((int *)context)[index]++;
@@ -69,10 +99,10 @@ static void each_index_is_visited_once(void)
     enum { COUNT = 5000 };
     static int visits[COUNT + 1];
     setenv("HEAPDB_THREADS", "1", 1);
-    workers_for_each(COUNT, count_visit, visits);
+    for_each(COUNT, count_visit, visits);
     setenv("HEAPDB_THREADS", "5", 1);
-    workers_for_each(COUNT, count_visit, visits);
-    workers_for_each(0, count_visit, visits);
+    for_each(COUNT, count_visit, visits);
+    for_each(0, count_visit, visits);
     unsetenv("HEAPDB_THREADS");
     for (size_t i = 0; i <= COUNT; i++)
         REQUIRE(visits[i] == (i < COUNT ? 2 : 0));
