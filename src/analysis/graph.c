@@ -90,6 +90,14 @@ static void counts_to_starts(struct graph *graph)
     }
 }
 
+bool graph_can_hold(const struct snapshot *snapshot, struct error *error)
+{
+    return ((uint64_t)snapshot->ref_count < UINT32_MAX &&
+            (uint64_t)snapshot->stored_object_count <= MAX_OBJECTS) ||
+           error_set(error, "the snapshot has over four billion references, more than can be "
+                            "analysed; report and sql still work");
+}
+
 static bool load(struct store *store, const struct snapshot *snapshot, bool is_reversed,
                  struct graph *graph, struct error *error)
 {
@@ -99,12 +107,10 @@ static bool load(struct store *store, const struct snapshot *snapshot, bool is_r
         return false;
     uint64_t objects = (uint64_t)snapshot->stored_object_count;
     uint64_t refs = (uint64_t)snapshot->ref_count;
-    bool ok = (refs < UINT32_MAX && objects <= MAX_OBJECTS) ||
-              error_set(error, "the snapshot has over four billion references, more than can be "
-                               "analysed; report and sql still work");
-    ok = ok && memory_plan(4 * objects + 8 * refs, objects, error) &&
-         graph_create((uint32_t)objects, (uint32_t)refs, graph, error) &&
-         read_refs(reader, is_reversed ? count_referrers : append_refs, graph, error);
+    bool ok = graph_can_hold(snapshot, error) &&
+              memory_plan(4 * objects + 8 * refs, objects, error) &&
+              graph_create((uint32_t)objects, (uint32_t)refs, graph, error) &&
+              read_refs(reader, is_reversed ? count_referrers : append_refs, graph, error);
     if (ok)
         counts_to_starts(graph);
     if (ok && is_reversed) {

@@ -214,8 +214,8 @@ static bool find_elements(struct heap *heap, struct error *error)
     return true;
 }
 
-bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_extras parts,
-               struct heap **heap, struct error *error)
+bool heap_open_bare(struct store *store, const struct snapshot *snapshot, struct heap **heap,
+                    struct error *error)
 {
     *heap = NULL;
     if (!snapshot->is_full)
@@ -235,14 +235,29 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_e
         ((opened->item_counts = calloc(1, sizeof *opened->item_counts)) ||
          error_no_memory(error)) &&
         ((opened->calls = calloc(1, sizeof *opened->calls)) || error_no_memory(error)) &&
-        snapshot_roots(store, snapshot->snapshot_id, &opened->roots, &opened->root_count, error) &&
-        analyse(opened, parts, error);
-    console_progress_end();
+        snapshot_roots(store, snapshot->snapshot_id, &opened->roots, &opened->root_count, error);
     if (ok)
         *heap = opened;
     else
         heap_close(opened);
     return ok;
+}
+
+bool heap_analyse(struct heap *heap, enum heap_extras parts, struct error *error)
+{
+    bool ok = analyse(heap, parts, error);
+    console_progress_end();
+    return ok;
+}
+
+bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_extras parts,
+               struct heap **heap, struct error *error)
+{
+    if (heap_open_bare(store, snapshot, heap, error) && heap_analyse(*heap, parts, error))
+        return true;
+    heap_close(*heap);
+    *heap = NULL;
+    return false;
 }
 
 void heap_close(struct heap *heap)

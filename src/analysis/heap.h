@@ -57,6 +57,11 @@ struct heap {
  * heap. */
 bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_extras parts,
                struct heap **heap, struct error *error);
+/* The same in two steps, for who may need no paths. A bare heap has the roots, the classes and the
+ * reader. Close it also when the second step fails. */
+bool heap_open_bare(struct store *store, const struct snapshot *snapshot, struct heap **heap,
+                    struct error *error);
+bool heap_analyse(struct heap *heap, enum heap_extras parts, struct error *error);
 /* Takes NULL. */
 void heap_close(struct heap *heap);
 

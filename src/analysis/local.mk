@@ -20,6 +20,8 @@ core_sources += \
 	src/analysis/holder_name.c src/analysis/holder_name.h \
 	src/analysis/holders/calls.c src/analysis/holders/calls.h \
 	src/analysis/holders/cargo.c src/analysis/holders/cargo.h \
+	src/analysis/holders/charges.c src/analysis/holders/charges.h \
+	src/analysis/holders/columns.c src/analysis/holders/columns.h \
 	src/analysis/holders/finalizers.c src/analysis/holders/finalizers.h \
 	src/analysis/holders/growth.c src/analysis/holders/growth.h \
 	src/analysis/holders/handovers.c src/analysis/holders/handovers.h \
@@ -30,6 +32,8 @@ core_sources += \
 	src/analysis/holders/places.c src/analysis/holders/places.h \
 	src/analysis/holders/search.c src/analysis/holders/search.h \
 	src/analysis/holders/stand_ins.c \
+	src/analysis/holders/standing.c src/analysis/holders/standing.h \
+	src/analysis/holders/tallies.c src/analysis/holders/tallies.h \
 	src/analysis/holders/verdict.c src/analysis/holders/verdict.h \
 	src/analysis/holders/wrappers.c src/analysis/holders/wrappers.h \
 	src/analysis/junctions.c src/analysis/junctions.h \

@@ -15,7 +15,8 @@ enum { HUGE_PAGE_SIZE = 2 << 20, SMALLEST_MAPPING = 1 << 20 };
 /* Lies before each array from `memory_large`. */
 struct header {
     size_t mapped_size; /* 0 if it comes from calloc */
-    char rest_of_cache_line[64 - sizeof(size_t)];
+    bool is_in_file;
+    char rest_of_cache_line[64 - sizeof(size_t) - sizeof(bool)];
 };
 
 static atomic_bool uses_files;
@@ -114,7 +115,40 @@ void *memory_large(size_t count, size_t item_size)
     if (!header)
         return NULL;
     header->mapped_size = is_mapped ? size : 0;
+    header->is_in_file = is_mapped && uses_files;
     return header + 1;
+}
+
+/* NULL on failure. */
+static struct header *copy_to_file(const struct header *header)
+{
+    size_t size = header->mapped_size, done = 0;
+    int file = cache_scratch_file(size);
+    if (file < 0)
+        return NULL;
+    for (ssize_t step = 1; step > 0 && done<size; done += step> 0 ? (size_t)step : 0)
+        step = write(file, (const char *)header + done, size - done);
+    void *copy =
+        done == size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+    close(file);
+    return copy == MAP_FAILED ? NULL : copy;
+}
+
+void *memory_set_aside(void *array)
+{
+    struct header *header = array ? (struct header *)array - 1 : NULL;
+    if (!header || header->mapped_size < HUGE_PAGE_SIZE)
+        return array;
+    if (header->is_in_file) {
+        madvise(header, header->mapped_size, MADV_DONTNEED);
+        return array;
+    }
+    struct header *copy = copy_to_file(header);
+    if (!copy)
+        return array;
+    memory_large_free(array);
+    copy->is_in_file = true;
+    return copy + 1;
 }
 
 void memory_large_free(void *array)

@@ -21,6 +21,10 @@ bool memory_plan(uint64_t bytes, uint64_t object_count, struct error *error);
 /* As `memory_array`, but ended by `memory_large_free`, which takes NULL. */
 void *memory_large(size_t count, size_t item_size);
 void memory_large_free(void *array);
+/* Takes such an array out of resident memory, into a file in the cache's folder; what is read again
+ * comes back. Gives its new address. A small one, or one that finds no room there, stays. Takes
+ * NULL. */
+void *memory_set_aside(void *array);
 
 /* Zeroed, and on huge pages where it is large, as graph walks jump about. Ended by `free`. */
 void *memory_array(size_t count, size_t item_size);

@@ -48,7 +48,7 @@ struct callee_key {
 static bool is_held(const struct finder *finder, uint32_t id)
 {
     const struct growth *growth = finder->growth;
-    uint32_t holder = growth->scene.charges.holders[id];
+    uint32_t holder = charges_holder(&growth->scene.charges, id);
     while (holder && growth->holders[holder].merged_into)
         holder = growth->holders[holder].merged_into;
     return holder == finder->holder;
@@ -90,10 +90,10 @@ static void learn_class(struct finder *finder, uint32_t class_id)
 static const char *noun_for_delegate(const struct finder *finder, uint32_t id)
 {
     const struct scene *scene = &finder->growth->scene;
-    uint32_t parent = scene->charges.parents[id];
+    uint32_t parent = charges_parent(&scene->charges, id);
     if (!parent || growth_class_of(finder->growth, parent)->kind != CLASS_CONTAINER)
         return NULL;
-    uint32_t owner = scene->charges.parents[parent];
+    uint32_t owner = charges_parent(&scene->charges, parent);
     return owner && growth_class_of(finder->growth, owner)->is_delegate ? "event handler"
                                                                         : "delegate";
 }
@@ -101,10 +101,10 @@ static const char *noun_for_delegate(const struct finder *finder, uint32_t id)
 /* The number of the method of the delegate in that field, or 0. */
 static uint16_t method_in(const struct scene *scene, uint32_t id, int32_t slot)
 {
-    const struct graph *graph = &scene->graph;
-    for (uint32_t ref = graph->first_ref[id]; slot && ref < graph->first_ref[id + 1]; ref++)
-        if (graph->slots[ref] == slot)
-            return snapshot_calls_note(scene->heap->calls, graph->targets[ref]).method;
+    const struct columns *columns = &scene->columns;
+    for (struct ref_range refs = columns_refs(columns, id); slot && refs.at < refs.end; refs.at++)
+        if (columns_slot(columns, refs.at) == slot)
+            return snapshot_calls_note(scene->heap->calls, columns->targets[refs.at]).method;
     return 0;
 }
 
@@ -122,7 +122,7 @@ static uint16_t method_of_caller(const struct scene *scene, const struct class_f
 static bool count_callee(struct finder *finder, uint32_t id, struct error *error)
 {
     const struct scene *scene = &finder->growth->scene;
-    struct callee_key key = {.class_id = scene->heap->class_ids[id]};
+    struct callee_key key = {.class_id = columns_class_id(&scene->columns, id)};
     const struct class_facts *class = &finder->classes[key.class_id];
     if ((!class->caller && !class->is_delegate) || !is_held(finder, id))
         return true;
@@ -185,9 +185,11 @@ static bool is_growing_frame(void *context, uint32_t id)
 static bool find_stack(struct finder *finder, struct leak_calls *calls, struct error *error)
 {
     const struct scene *scene = &finder->growth->scene;
-    struct async_stacks stacks;
-    bool ok =
-        async_stacks_find(scene->heap, &scene->graph, is_growing_frame, finder, 1, &stacks, error);
+    struct graph graph;
+    struct async_stacks stacks = {0};
+    bool ok = graph_load(scene->heap->store, &scene->heap->snapshot, &graph, error) &&
+              async_stacks_find(scene->heap, &graph, is_growing_frame, finder, 1, &stacks, error);
+    graph_free(&graph);
     struct async_stack *first = ok && stacks.count ? &stacks.items[0] : NULL;
     if (first && first->count >= FEWEST &&
         (int64_t)first->count * LEAST_SHARE >=

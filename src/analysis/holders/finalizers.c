@@ -37,7 +37,7 @@ bool finalizers_note_earlier(struct finalizers *finalizers, const struct heap *h
 }
 
 bool finalizers_note_last(struct finalizers *finalizers, const struct heap *heap,
-                          struct error *error)
+                          const uint64_t *finalizing, struct error *error)
 {
     size_t staying = 0;
     if (strcmp(find_running(heap).text, finalizers->running.text) != 0)
@@ -46,8 +46,7 @@ bool finalizers_note_last(struct finalizers *finalizers, const struct heap *heap
         uint32_t id = 0;
         if (!object_reader_find(heap->reader, finalizers->addresses[i], &id, error))
             return false;
-        const struct root *root = id ? heap_root_of(heap, id) : NULL;
-        staying += root && root->kind == ROOT_FINALIZER_QUEUE;
+        staying += bits_get(finalizing, id);
     }
     finalizers->stand_still = staying && staying * 10 >= finalizers->address_count * 9;
     return true;

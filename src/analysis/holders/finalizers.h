@@ -15,7 +15,8 @@ struct finalizers {
 
 bool finalizers_note_earlier(struct finalizers *finalizers, const struct heap *heap,
                              struct error *error);
+/* `finalizing` has a bit for each object whose path starts in the queue. */
 bool finalizers_note_last(struct finalizers *finalizers, const struct heap *heap,
-                          struct error *error);
+                          const uint64_t *finalizing, struct error *error);
 
 #endif

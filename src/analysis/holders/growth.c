@@ -5,6 +5,7 @@
 
 #include "analysis/holders/owners.h"
 #include "analysis/holders/search.h"
+#include "analysis/holders/tallies.h"
 #include "base/array.h"
 #include "store/query.h"
 
@@ -122,17 +123,33 @@ uint32_t growth_class_named(const struct growth *growth, const char *name)
     return class ? (uint32_t) * class : 0;
 }
 
+struct label growth_field_label(const struct growth *growth, uint32_t object, int64_t slot,
+                                enum field_style style)
+{
+    struct label label;
+    class_catalog_field(growth->scene.heap->catalog,
+                        columns_class_id(&growth->scene.columns, object), slot, style, label.text,
+                        sizeof label.text);
+    return label;
+}
+
 /* --- One snapshot at a time --- */
 
 static void close_scene(struct scene *scene)
 {
     heap_close(scene->heap);
-    graph_free(&scene->graph);
+    columns_free(&scene->columns);
     free(scene->classes);
-    free(scene->alive);
+    standing_free(&scene->standing);
     free(scene->ambient);
     charges_free(&scene->charges);
     *scene = (struct scene){0};
+}
+
+void growth_set_aside(struct growth *growth)
+{
+    columns_set_aside(&growth->scene.columns);
+    charges_set_aside(&growth->scene.charges);
 }
 
 static bool number_classes(struct growth *growth, struct error *error)
@@ -157,143 +174,73 @@ static bool number_classes(struct growth *growth, struct error *error)
     return true;
 }
 
-static void mark_alive(struct growth *growth)
-{
-    struct scene *scene = &growth->scene;
-    const struct heap *heap = scene->heap;
-    for (uint32_t i = 0; i < heap->object_count; i++) {
-        uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
-        enum root_kind kind = !parent && heap_is_reached(heap, id)
-                                  ? heap->roots[heap->paths.via[id]].kind
-                                  : ROOT_KIND_COUNT;
-        if (parent ? bits_get(scene->alive, parent)
-                   : kind <= growth->last_judged_kind && !bits_get(heap->frozen, id))
-            bits_set(scene->alive, id);
-    }
-    for (size_t i = 0; i < heap->root_count; i++)
-        scene->has_conservative_roots |= heap->roots[i].is_conservative;
-}
-
-static bool open_scene(struct growth *growth, const struct leak_input *input, bool with_graph,
-                       struct error *error)
+/* With no columns yet, and an empty standing. */
+static bool open_scene(struct growth *growth, const struct leak_input *input, struct error *error)
 {
     struct scene *scene = &growth->scene;
     close_scene(scene);
-    if (!heap_open(input->store, input->snapshot, HEAP_OBJECTS, &scene->heap, error))
+    if (!heap_open_bare(input->store, input->snapshot, &scene->heap, error))
         return false;
+    for (size_t i = 0; i < scene->heap->root_count; i++)
+        scene->has_conservative_roots |= scene->heap->roots[i].is_conservative;
     scene->classes = memory_array(class_catalog_limit(scene->heap->catalog), sizeof(uint32_t));
-    scene->alive = bits_new(scene->heap->object_count);
-    if (!scene->classes || !scene->alive)
-        return error_no_memory(error);
-    mark_alive(growth);
-    return number_classes(growth, error) &&
-           (!with_graph || graph_load(input->store, input->snapshot, &scene->graph, error));
+    return (scene->classes ? number_classes(growth, error) : error_no_memory(error)) &&
+           standing_create(scene->heap->object_count, &scene->standing, error);
 }
 
-struct adder {
-    struct growth *growth;
-    size_t at;
-    uint32_t tally; /* of the object that was added last */
-};
-
-static bool add_object(struct adder *adder, uint32_t id, uint32_t holder, uint32_t place,
-                       struct error *error)
-{
-    struct growth *growth = adder->growth;
-    const struct heap *heap = growth->scene.heap;
-    uint32_t class = growth_class_id(growth, id);
-    struct growth_class *known = &growth->classes[class];
-    if (holder != known->last_holder) {
-        known->last_holder = holder;
-        known->last_tally = holder ? growth_tally_id(growth, holder, class, error) : 0;
-    }
-    adder->tally = known->last_tally;
-    if (!adder->tally)
-        return false;
-    struct tally *tally = &growth->tallies[adder->tally];
-    tally->bytes[adder->at] += (int64_t)heap_size_of(heap, id);
-    tally->counts[adder->at]++;
-    growth->holders[holder].bytes[adder->at] += (int64_t)heap_size_of(heap, id);
-    growth->holders[holder].counts[adder->at]++;
-    if (heap_is_only_conservative(growth->scene.heap, id))
-        growth->holders[holder].conservative_bytes[adder->at] += (int64_t)heap_size_of(heap, id);
-    if (bits_get(growth->scene.ambient, id))
-        growth->holders[holder].ambient_bytes[adder->at] += (int64_t)heap_size_of(heap, id);
-    if (adder->at + 1 == growth->snapshot_count) {
-        tally->first_place = place < tally->first_place ? place : tally->first_place;
-        tally->ambient_count += bits_get(growth->scene.ambient, id);
-        tally->young_count += bits_get(heap->young, id);
-    }
-    return true;
-}
-
-static bool mark_ambient(struct growth *growth, struct error *error)
+/* The first pass. */
+static bool count_snapshot(struct growth *growth, const struct leak_input *input, size_t at,
+                           struct packed_standing *packed, struct error *error)
 {
     struct scene *scene = &growth->scene;
-    uint32_t context = growth_class_named(growth, "System.Threading.ExecutionContext");
-    scene->ambient = bits_new(scene->heap->object_count);
-    for (uint32_t i = 0; scene->ambient && i < scene->charges.count; i++) {
-        uint32_t id = scene->charges.order[i];
-        if (growth_class_id(growth, id) == context ||
-            bits_get(scene->ambient, scene->charges.parents[id]))
-            bits_set(scene->ambient, id);
-    }
-    return scene->ambient || error_no_memory(error);
+    return open_scene(growth, input, error) &&
+           (growth->last_judged_kind != ROOT_KIND_COUNT ||
+            standing_add_spared(input->store, input->snapshot, &scene->standing, error)) &&
+           columns_read(scene->heap, NULL, &scene->columns, error) &&
+           standing_add_reached(scene->heap, &scene->columns, growth->last_judged_kind,
+                                &scene->standing, error) &&
+           standing_pack(&scene->standing, scene->heap->object_count, packed, error) &&
+           owners_count(growth, at, error);
 }
 
-/* Backwards, so that all below an object is known by its turn. */
-static bool add_charged(struct adder *adder, struct error *error)
+/* The search names only the fields of owners. The paths in the last snapshot may name any. */
+static bool read_with_slots(struct growth *growth, bool is_last, struct error *error)
 {
-    struct growth *growth = adder->growth;
-    const struct charges *charges = &growth->scene.charges;
-    int64_t *below = memory_array((size_t)growth->scene.heap->object_count + 1, sizeof *below);
-    if (!below)
+    struct scene *scene = &growth->scene;
+    uint32_t limit = class_catalog_limit(scene->heap->catalog);
+    bool *wants_slots = memory_array(limit, sizeof *wants_slots);
+    if (!wants_slots)
         return error_no_memory(error);
-    for (uint32_t place = charges->count; place-- > 0;) {
-        uint32_t id = charges->order[place];
-        if (place >= PREFETCH_DISTANCE) {
-            uint32_t later = charges->order[place - PREFETCH_DISTANCE];
-            prefetch_charge(charges, later);
-            __builtin_prefetch(&growth->scene.heap->class_ids[later]);
-            __builtin_prefetch(&below[later]);
-        }
-        if (!add_object(adder, id, charges->holders[id], place, error)) {
-            free(below);
-            return false;
-        }
-        struct tally *tally = &growth->tallies[adder->tally];
-        below[id] += (int64_t)heap_size_of(growth->scene.heap, id);
-        below[charges->parents[id]] += below[id];
-        if (below[id] > tally->heaviest[adder->at])
-            tally->heaviest[adder->at] = below[id];
-        if (adder->at + 1 == growth->snapshot_count)
-            tally->bytes_below += below[id];
-    }
-    free(below);
-    return true;
+    for (uint32_t id = 0; id < limit; id++)
+        wants_slots[id] = is_last || growth->classes[scene->classes[id]].is_owner;
+    bool ok = columns_read(scene->heap, wants_slots, &scene->columns, error);
+    free(wants_slots);
+    if (ok && is_last)
+        scene->columns.slot_codes = memory_set_aside(scene->columns.slot_codes);
+    return ok;
 }
 
-static bool add_up(struct growth *growth, size_t at, struct error *error)
+/* The second pass. */
+static bool charge_snapshot(struct growth *growth, const struct leak_input *input, size_t at,
+                            struct packed_standing *packed, struct error *error)
 {
-    const struct scene *scene = &growth->scene;
-    struct adder adder = {.growth = growth, .at = at};
-    if (!add_charged(&adder, error))
+    struct scene *scene = &growth->scene;
+    bool is_last = at + 1 == growth->snapshot_count;
+    if (!open_scene(growth, input, error))
         return false;
-    uint32_t unreached = 0;
-    for (uint32_t id = 1; id <= scene->heap->object_count; id++) {
-        bool is_alive = bits_get(scene->alive, id);
-        if (scene->charges.holders[id] ||
-            (!is_alive && (growth->is_complete || bits_get(scene->heap->frozen, id))))
-            continue;
-        struct holder_key key = {.kind = is_alive ? HOLDER_INSTANCES : HOLDER_UNREACHED,
-                                 .class = is_alive ? growth_class_id(growth, id) : 0};
-        uint32_t *holder = is_alive ? &growth->classes[key.class].instances_holder : &unreached;
-        if (!*holder)
-            *holder = growth_holder_id(growth, key, error);
-        if (!add_object(&adder, id, *holder, UINT32_MAX, error))
-            return false;
-    }
-    return true;
+    uint64_t count = scene->heap->object_count;
+    standing_unpack(packed, scene->heap->object_count, &scene->standing);
+    packed_standing_free(packed);
+    if (!read_with_slots(growth, is_last, error) || !search_charge(growth, error))
+        return false;
+    if (is_last)
+        columns_set_refs_aside(&scene->columns);
+    else
+        columns_free_refs(&scene->columns);
+    return memory_plan(TALLIES_PER_OBJECT * count, count, error) &&
+           tallies_add_up(growth, at, error) &&
+           (at + 2 != growth->snapshot_count ||
+            finalizers_note_earlier(&growth->finalizers, scene->heap, error));
 }
 
 /* --- The series --- */
@@ -318,6 +265,40 @@ static bool keep_program(void *growth, sqlite3_stmt *row, struct error *error)
     return !row_text(row, 0) || (*program = strdup(row_text(row, 0))) || error_no_memory(error);
 }
 
+/* For the snapshot that needs most, so that a refusal or a warning comes before the work. */
+static bool plan_memory(const struct leak_input *inputs, size_t input_count, struct error *error)
+{
+    enum { BITS_PER_OBJECT = 2 }; /* in bytes: the sets of a scene and of its search */
+    uint64_t most = 0, its_count = 0;
+    for (size_t i = 0; i < input_count; i++) {
+        uint64_t count = (uint64_t)inputs[i].snapshot->stored_object_count;
+        uint64_t bytes =
+            columns_size(inputs[i].snapshot) + (SEARCH_PER_OBJECT + BITS_PER_OBJECT) * count;
+        its_count = bytes > most ? count : its_count;
+        most = bytes > most ? bytes : most;
+    }
+    return memory_plan(most, its_count, error) &&
+           memory_require(BITS_PER_OBJECT * its_count, its_count, error);
+}
+
+static bool take_both_passes(const struct leak_input *inputs, struct growth *growth,
+                             struct packed_standing *standings, struct error *error)
+{
+    size_t conservative_count = 0;
+    for (size_t i = 0; i < growth->snapshot_count; i++) {
+        if (!count_snapshot(growth, &inputs[i], i, &standings[i], error))
+            return false;
+        conservative_count += growth->scene.has_conservative_roots;
+    }
+    growth->keeps_conservative_apart = conservative_count == growth->snapshot_count;
+    if (!owners_choose(growth, error))
+        return false;
+    for (size_t i = 0; i < growth->snapshot_count; i++)
+        if (!charge_snapshot(growth, &inputs[i], i, &standings[i], error))
+            return false;
+    return true;
+}
+
 bool growth_measure(const struct leak_input *inputs, size_t input_count, struct growth *growth,
                     struct error *error)
 {
@@ -328,28 +309,18 @@ bool growth_measure(const struct leak_input *inputs, size_t input_count, struct 
                     "SELECT value FROM metadata WHERE recording_id = ? AND key = 'process.name'",
                     VALUES(sql_integer(last->snapshot->recording_id)), keep_program, growth, error))
         return false;
-    size_t conservative_count = 0;
-    for (size_t i = 0; i < input_count; i++) {
-        if (!open_scene(growth, &inputs[i], &inputs[i] == last, error) ||
-            !owners_count(growth, i, error))
-            return false;
-        conservative_count += growth->scene.has_conservative_roots;
-    }
-    growth->keeps_conservative_apart = conservative_count == input_count;
-    if (!owners_choose(growth, error))
+    struct packed_standing standings[LEAKS_MAX_SNAPSHOTS] = {0};
+    bool ok = plan_memory(inputs, input_count, error) &&
+              take_both_passes(inputs, growth, standings, error);
+    for (size_t i = 0; i < input_count; i++)
+        packed_standing_free(&standings[i]);
+    if (!ok)
         return false;
-    for (size_t i = 0; i < input_count; i++) {
-        if (!open_scene(growth, &inputs[i], true, error) || !search_charge(growth, error) ||
-            !mark_ambient(growth, error) || !add_up(growth, i, error))
-            return false;
-        if (i + 2 == input_count &&
-            !finalizers_note_earlier(&growth->finalizers, growth->scene.heap, error))
-            return false;
-    }
-    growth->has_ages = growth->scene.heap->has_generation_1 && last->snapshot->after_full_gc &&
+    growth->has_ages = growth->scene.columns.has_generation_1 && last->snapshot->after_full_gc &&
                        last[-1].snapshot->after_full_gc &&
                        strcmp(last->snapshot->method, "import") != 0;
-    return finalizers_note_last(&growth->finalizers, growth->scene.heap, error);
+    return finalizers_note_last(&growth->finalizers, growth->scene.heap,
+                                growth->scene.standing.finalizing, error);
 }
 
 void growth_free(struct growth *growth)

@@ -7,7 +7,9 @@
 #ifndef HEAPDB_ANALYSIS_HOLDERS_GROWTH_H
 #define HEAPDB_ANALYSIS_HOLDERS_GROWTH_H
 
+#include "analysis/holders/charges.h"
 #include "analysis/holders/finalizers.h"
+#include "analysis/holders/standing.h"
 #include "analysis/leaks.h"
 
 /* Classes, holders, tallies and texts are numbered from 1, and 0 is none. */
@@ -20,10 +22,9 @@ struct growth_class {
     bool is_owner, is_single; /* an owner may be the only instance of its class */
     bool extends_library;     /* it seems to derive from a library's class */
     bool is_delegate;
-    bool is_list_node;                /* it points at its neighbours and at its list's head */
-    bool is_waiter;                   /* a node in a semaphore's list */
-    uint32_t last_holder, last_tally; /* of the instance counted last, as the next is often alike */
-    uint32_t instances_holder;        /* its HOLDER_INSTANCES, or 0 until that is needed */
+    bool is_list_node;         /* it points at its neighbours and at its list's head */
+    bool is_waiter;            /* a node in a semaphore's list */
+    uint32_t instances_holder; /* its HOLDER_INSTANCES, or 0 until that is needed */
 };
 
 /* Those below ROOT_KIND_COUNT are an `enum root_kind`. */
@@ -69,33 +70,15 @@ struct tally {
     int64_t heaviest[LEAKS_MAX_SNAPSHOTS]; /* the most that was found through one instance */
 };
 
-/* A search tree over one snapshot. All but `order` are indexed by object id. */
-struct charges {
-    uint32_t *holders;
-    uint32_t *parents; /* 0 under a root */
-    int32_t *slots;    /* in the parent; under a root, its index or VIA_NO_ROOT */
-    uint32_t *order;   /* each object after its parent */
-    uint32_t count;    /* of those in `order` */
-    uint64_t *is_tied; /* a bit each: a holder in another class was as near */
-};
-
-enum { PREFETCH_DISTANCE = 16 };
-
-static inline void prefetch_charge(const struct charges *charges, uint32_t object)
-{
-    __builtin_prefetch(&charges->holders[object]);
-    __builtin_prefetch(&charges->parents[object]);
-}
-
 /* The one snapshot that is open. */
 struct scene {
-    struct heap *heap;
-    struct graph graph;
+    struct heap *heap; /* bare, until a path is asked for; see `places_open_paths` */
+    struct columns columns;
     uint32_t *classes; /* by the heap's class id */
-    uint64_t *alive;   /* a bit each: it is known to be no garbage, in a way that compares */
+    struct standing standing;
     bool has_conservative_roots;
     struct charges charges;
-    uint64_t *ambient; /* a bit each: it was found through an execution context */
+    uint64_t *ambient; /* a bit each: it is an execution context, or was found through one */
 };
 
 struct growth {
@@ -125,6 +108,9 @@ struct growth {
 bool growth_measure(const struct leak_input *inputs, size_t input_count, struct growth *growth,
                     struct error *error);
 void growth_free(struct growth *growth);
+/* Gives back the memory of the last snapshot's arrays, of which each later step reads only some.
+ * See `memory_set_aside`. */
+void growth_set_aside(struct growth *growth);
 
 /* These find or add, and give 0 on failure. */
 uint32_t growth_text_id(struct growth *growth, const char *text, struct error *error);
@@ -155,7 +141,7 @@ static inline uint32_t growth_holder_count(const struct growth *growth)
 /* Of an object in the open snapshot. */
 static inline uint32_t growth_class_id(const struct growth *growth, uint32_t object)
 {
-    return growth->scene.classes[growth->scene.heap->class_ids[object]];
+    return growth->scene.classes[columns_class_id(&growth->scene.columns, object)];
 }
 
 static inline const struct growth_class *growth_class_of(const struct growth *growth,
@@ -164,12 +150,9 @@ static inline const struct growth_class *growth_class_of(const struct growth *gr
     return &growth->classes[growth_class_id(growth, object)];
 }
 
-static inline bool growth_is_owner(const struct growth *growth, uint32_t object)
-{
-    const struct growth_class *class = growth_class_of(growth, object);
-    return class->is_owner &&
-           !(class->must_be_precise && heap_is_only_conservative(growth->scene.heap, object));
-}
+/* The field of an object in the open snapshot; empty when it is not known. */
+struct label growth_field_label(const struct growth *growth, uint32_t object, int64_t slot,
+                                enum field_style style);
 
 /* From the first snapshot to the last. */
 static inline int64_t growth_in(const struct growth *growth, const int64_t *series)

@@ -14,7 +14,7 @@ static uint32_t class_of_sample(const struct search *search, uint32_t number)
 {
     const struct growth *growth = search->growth;
     const struct birthplace_sample *sample = &search->birthplaces->samples[number];
-    uint32_t holder = growth->scene.charges.holders[sample->object_id];
+    uint32_t holder = charges_holder(&growth->scene.charges, sample->object_id);
     while (holder && growth->holders[holder].merged_into)
         holder = growth->holders[holder].merged_into;
     return holder == search->holder && sample->time_ns >= search->since_ns

@@ -21,6 +21,7 @@ struct candidate {
     uint32_t shared[MAX_CANDIDATES]; /* how many of that one's items this one points at */
     uint32_t uses[MAX_CANDIDATES];   /* references to the framework's objects that multiply there */
     uint64_t adjoins;                /* a bit each: one of its chains goes on in that one */
+    uint64_t *counted; /* by object, a bit each: it is in `shared`; NULL until one is */
 };
 
 struct merger {
@@ -56,49 +57,66 @@ static bool choose_candidates(struct merger *merger, int64_t min_growth, struct 
     return ok;
 }
 
-static void note_vias(struct merger *merger, const struct charges *vias)
+/* Of several owners, the last in the search's order decides. */
+static void note_vias(struct merger *merger, const struct vias *vias)
 {
     const struct growth *growth = merger->growth;
     const struct charges *charges = &growth->scene.charges;
-    for (uint32_t i = 0; i < charges->count; i++) {
-        uint32_t id = charges->order[i], holder = charges->holders[id];
-        uint32_t owner = charges->parents[id];
-        if (merger->places[holder] && owner && !charges->holders[owner] &&
-            !holder_is_users(growth, holder) && !bits_get(vias->is_tied, owner))
-            merger->candidates[merger->places[holder] - 1].via = vias->holders[owner];
+    uint64_t open = 0; /* a bit for each candidate */
+    for (size_t at = 0; at < merger->count; at++)
+        open |= (uint64_t)!holder_is_users(growth, merger->candidates[at].holder) << at;
+    for (uint32_t i = charges->count; open && i-- > 0;) {
+        uint32_t id = charges->order[i], owner = charges_parent(charges, id);
+        size_t place = merger->places[charges_holder(charges, id)];
+        if (!place || !(open >> (place - 1) & 1) || !owner || charges_has(charges, owner))
+            continue;
+        struct via via = vias_find(vias, owner);
+        if (!via.is_tied) {
+            merger->candidates[place - 1].via = via.holder;
+            open &= ~(UINT64_C(1) << (place - 1));
+        }
     }
 }
 
-/* `sharers` has, by object, a bit for each candidate that is known to point at it. */
-static void count_shared(struct merger *merger, uint64_t *sharers)
+/* Takes a reference from an object of one candidate to an object of another. */
+static bool count_crossing(struct merger *merger, size_t from, size_t to, uint32_t id,
+                           uint32_t target, struct error *error)
 {
     const struct growth *growth = merger->growth;
-    const struct graph *graph = &growth->scene.graph;
-    const uint32_t *holders = growth->scene.charges.holders;
-    for (uint32_t id = 1; id <= graph->object_count; id++) {
-        size_t from = merger->places[holders[id]];
-        for (uint32_t ref = graph->first_ref[id]; from && ref < graph->first_ref[id + 1]; ref++) {
-            uint32_t target = graph->targets[ref];
-            size_t to = merger->places[holders[target]];
-            if (!to || to == from)
-                continue;
-            struct candidate *source = &merger->candidates[from - 1];
-            struct cargo cargo = merger->candidates[to - 1].cargo;
-            uint32_t class = growth_class_id(growth, target);
-            if (class == growth_class_id(growth, id) &&
-                cargo_multiplies(growth, source->holder, class) &&
-                cargo_multiplies(growth, holders[target], class))
-                source->adjoins |= UINT64_C(1) << (to - 1);
-            source->uses[to - 1] += growth->classes[class].kind == CLASS_FRAMEWORK &&
-                                    cargo_multiplies(growth, holders[target], class);
-            if (cargo.more_items &&
-                (class == cargo.class || class == cargo.item_class ||
-                 (source->is_only_table && cargo_multiplies(growth, holders[target], class)))) {
-                source->shared[to - 1] += !(sharers[target] >> (from - 1) & 1);
-                sharers[target] |= UINT64_C(1) << (from - 1);
-            }
+    struct candidate *source = &merger->candidates[from];
+    struct cargo cargo = merger->candidates[to].cargo;
+    uint32_t class = growth_class_id(growth, target), holder = merger->candidates[to].holder;
+    if (class == growth_class_id(growth, id) && cargo_multiplies(growth, source->holder, class) &&
+        cargo_multiplies(growth, holder, class))
+        source->adjoins |= UINT64_C(1) << to;
+    source->uses[to] +=
+        growth->classes[class].kind == CLASS_FRAMEWORK && cargo_multiplies(growth, holder, class);
+    if (!cargo.more_items || !(class == cargo.class || class == cargo.item_class ||
+                               (source->is_only_table && cargo_multiplies(growth, holder, class))))
+        return true;
+    if (!source->counted && !(source->counted = bits_new(growth->scene.columns.object_count)))
+        return error_no_memory(error);
+    source->shared[to] += !bits_get(source->counted, target);
+    bits_set(source->counted, target);
+    return true;
+}
+
+static bool count_shared(struct merger *merger, struct error *error)
+{
+    const struct columns *columns = &merger->growth->scene.columns;
+    const struct charges *charges = &merger->growth->scene.charges;
+    for (uint32_t id = 0; bits_advance(charges->is_charged, columns->object_count, &id);) {
+        size_t from = merger->places[charges_holder(charges, id)];
+        if (!from)
+            continue;
+        for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++) {
+            uint32_t target = columns->targets[refs.at];
+            size_t to = merger->places[charges_holder(charges, target)];
+            if (to && to != from && !count_crossing(merger, from - 1, to - 1, id, target, error))
+                return false;
         }
     }
+    return true;
 }
 
 static bool are_instances_of_one_field(const struct growth *growth, const struct candidate *a,
@@ -265,24 +283,24 @@ static bool merge_candidates(struct merger *merger, struct error *error)
     return true;
 }
 
-bool holders_merge(struct growth *growth, const struct charges *vias, int64_t min_growth,
+bool holders_merge(struct growth *growth, const struct vias *vias, int64_t min_growth,
                    struct error *error)
 {
-    uint32_t object_count = growth->scene.heap->object_count;
     struct merger *merger = calloc(1, sizeof *merger);
-    uint8_t *places = calloc(growth_holder_count(growth) + 1, sizeof *places);
-    uint64_t *sharers = memory_array((size_t)object_count + 1, sizeof *sharers);
-    bool ok = (merger && places && sharers) || error_no_memory(error);
-    if (merger && ok) {
-        merger->growth = growth;
-        merger->places = places;
-        ok = choose_candidates(merger, min_growth, error);
+    if (!merger)
+        return error_no_memory(error);
+    merger->growth = growth;
+    merger->places = calloc(growth_holder_count(growth) + 1, sizeof *merger->places);
+    bool ok =
+        merger->places ? choose_candidates(merger, min_growth, error) : error_no_memory(error);
+    if (ok && merger->count > 1) {
         note_vias(merger, vias);
-        count_shared(merger, sharers);
-        ok = ok && merge_candidates(merger, error);
+        growth_set_aside(growth);
+        ok = count_shared(merger, error) && merge_candidates(merger, error);
     }
-    free(sharers);
-    free(places);
+    for (size_t at = 0; at < merger->count; at++)
+        free(merger->candidates[at].counted);
+    free(merger->places);
     free(merger);
     return ok;
 }

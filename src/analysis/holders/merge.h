@@ -2,10 +2,10 @@
 #ifndef HEAPDB_ANALYSIS_HOLDERS_MERGE_H
 #define HEAPDB_ANALYSIS_HOLDERS_MERGE_H
 
-#include "analysis/holders/growth.h"
+#include "analysis/holders/search.h"
 
-/* Moves the figures of such holders to the most telling one. Needs the last snapshot's graph. */
-bool holders_merge(struct growth *growth, const struct charges *vias, int64_t min_growth,
+/* Moves the figures of such holders to the most telling one. */
+bool holders_merge(struct growth *growth, const struct vias *vias, int64_t min_growth,
                    struct error *error);
 
 /* Adds all of one holder's figures to another's, and leaves it empty. */

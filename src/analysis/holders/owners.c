@@ -5,15 +5,48 @@
 /* By so many instances, a class's count can move with the requests in flight. */
 enum { WOBBLE = 8 };
 
+/* By the heap's class id. Neighbours are often of one class, so they take turns among a few
+ * counters, and do not wait for each other. */
+enum { LANES = 4 };
+
+static void count_set(const struct columns *columns, const uint64_t *set, const uint64_t *within,
+                      uint32_t (*counts)[LANES])
+{
+    const uint32_t *objects = columns->objects, class_mask = columns->class_mask;
+    for (size_t word = 0, last = columns->object_count / 64; word <= last; word++)
+        for (uint64_t left = set[word] & within[word]; left; left &= left - 1) {
+            size_t id = word * 64 + (size_t)__builtin_ctzll(left);
+            counts[objects[id] & class_mask][id % LANES]++;
+        }
+}
+
+static bool count_instances(struct growth *growth, size_t at, struct error *error)
+{
+    const struct scene *scene = &growth->scene;
+    const struct standing *standing = &scene->standing;
+    uint32_t limit = class_catalog_limit(scene->heap->catalog);
+    uint32_t(*alive)[LANES] = memory_array(2 * (size_t)limit, sizeof *alive);
+    if (!alive)
+        return error_no_memory(error);
+    uint32_t(*conservative)[LANES] = alive + limit;
+    count_set(&scene->columns, standing->alive, standing->alive, alive);
+    count_set(&scene->columns, standing->conservative, standing->alive, conservative);
+    for (uint32_t id = 0; id < limit; id++) {
+        struct growth_class *class = &growth->classes[scene->classes[id]];
+        for (size_t lane = 0; lane < LANES; lane++) {
+            class->counts[at] += alive[id][lane];
+            class->precise_counts[at] += alive[id][lane] - conservative[id][lane];
+        }
+    }
+    free(alive);
+    return true;
+}
+
 bool owners_count(struct growth *growth, size_t at, struct error *error)
 {
     const struct scene *scene = &growth->scene;
-    for (uint32_t id = 1; id <= scene->heap->object_count; id++) {
-        struct growth_class *class = &growth->classes[growth_class_id(growth, id)];
-        class->counts[at] += bits_get(scene->alive, id);
-        class->precise_counts[at] +=
-            bits_get(scene->alive, id) && !heap_is_only_conservative(scene->heap, id);
-    }
+    if (!count_instances(growth, at, error))
+        return false;
     if (at != 0 && at + 1 != growth->snapshot_count)
         return true;
     for (size_t i = 0; i < scene->heap->root_count; i++) {
@@ -50,79 +83,84 @@ static void choose_owner(struct growth_class *class, const uint32_t *counts, siz
     class->is_single = class->is_owner && most == 1;
 }
 
-typedef bool reference_visitor(struct growth *growth, void *context, uint32_t from_class,
-                               uint32_t to_class, struct error *error);
-
-static bool visit_references(struct growth *growth, reference_visitor *visit, void *context,
-                             struct error *error)
-{
-    const struct graph *graph = &growth->scene.graph;
-    for (uint32_t id = 1; id <= graph->object_count; id++) {
-        if (!bits_get(growth->scene.alive, id))
-            continue;
-        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++)
-            if (!visit(growth, context, growth_class_id(growth, id),
-                       growth_class_id(growth, graph->targets[ref]), error))
-                return false;
-    }
-    return true;
-}
-
 static uint64_t last_count(const struct growth *growth, uint32_t class)
 {
     return growth->classes[class].counts[growth->snapshot_count - 1];
 }
 
+/* What tells whether a class could be a list's node or its head. */
+struct link_class {
+    uint64_t count;
+    uint64_t within; /* references between its own instances */
+    bool is_array;
+};
+
 struct links {
-    uint64_t *within;    /* by class: references between its own instances */
+    struct link_class *classes;
     struct map of_nodes; /* by the classes at both ends, where one of them could be a node */
 };
 
-static bool count_within(struct growth *growth, void *links, uint32_t from_class, uint32_t to_class,
-                         struct error *error)
+static void count_within(const struct growth *growth, struct links *links)
 {
-    (void)growth, (void)error;
-    ((struct links *)links)->within[from_class] += from_class == to_class;
+    const struct columns *columns = &growth->scene.columns;
+    for (uint32_t id = 0; bits_advance(growth->scene.standing.alive, columns->object_count, &id);) {
+        uint32_t class = growth_class_id(growth, id), within = 0;
+        for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++)
+            within += growth_class_id(growth, columns->targets[refs.at]) == class;
+        links->classes[class].within += within;
+    }
+}
+
+static bool could_be_list(const struct links *links, uint32_t node_class, uint32_t head_class)
+{
+    const struct link_class *node = &links->classes[node_class],
+                            *head = &links->classes[head_class];
+    return node != head && 2 * node->within >= node->count && 4 * head->count <= node->count &&
+           !head->is_array;
+}
+
+static bool count_of_nodes(const struct growth *growth, struct links *links, struct error *error)
+{
+    const struct columns *columns = &growth->scene.columns;
+    for (uint32_t id = 0; bits_advance(growth->scene.standing.alive, columns->object_count, &id);) {
+        uint32_t from = growth_class_id(growth, id);
+        for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++) {
+            uint32_t to = growth_class_id(growth, columns->targets[refs.at]);
+            if (!could_be_list(links, from, to) && !could_be_list(links, to, from))
+                continue;
+            const uint32_t ends[] = {from, to};
+            int64_t *count = map_insert(&links->of_nodes, ends, sizeof ends, error);
+            if (!count)
+                return false;
+            ++*count;
+        }
+    }
     return true;
-}
-
-static bool could_be_list(const struct growth *growth, const struct links *links, uint32_t node,
-                          uint32_t head)
-{
-    return node != head && 2 * links->within[node] >= last_count(growth, node) &&
-           4 * last_count(growth, head) <= last_count(growth, node) &&
-           !class_is_array(growth_class_name(growth, head));
-}
-
-static bool count_of_nodes(struct growth *growth, void *context, uint32_t from_class,
-                           uint32_t to_class, struct error *error)
-{
-    struct links *links = context;
-    if (!could_be_list(growth, links, from_class, to_class) &&
-        !could_be_list(growth, links, to_class, from_class))
-        return true;
-    const uint32_t ends[] = {from_class, to_class};
-    int64_t *count = map_insert(&links->of_nodes, ends, sizeof ends, error);
-    return count && ++*count;
 }
 
 static bool choose_list_nodes(struct growth *growth, struct error *error)
 {
-    struct links links = {.within = memory_array(growth->class_names.count + 1, sizeof(uint64_t))};
-    bool ok = (links.within || error_no_memory(error)) &&
-              visit_references(growth, count_within, &links, error) &&
-              visit_references(growth, count_of_nodes, &links, error);
+    struct links links = {.classes =
+                              memory_array(growth->class_names.count + 1, sizeof *links.classes)};
+    if (!links.classes)
+        return error_no_memory(error);
+    for (uint32_t class = 1; class <= growth->class_names.count; class ++)
+        links.classes[class] =
+            (struct link_class){.count = last_count(growth, class),
+                                .is_array = class_is_array(growth_class_name(growth, class))};
+    count_within(growth, &links);
+    bool ok = count_of_nodes(growth, &links, error);
     for (size_t i = 0; ok && i < links.of_nodes.count; i++) {
         const uint32_t *ends = map_key(&links.of_nodes, i);
         const uint32_t node = ends[0], head = ends[1], back[] = {head, node};
-        if (!could_be_list(growth, &links, node, head) ||
+        if (!could_be_list(&links, node, head) ||
             2 * (uint64_t)links.of_nodes.entries[i].value < last_count(growth, node) ||
             !map_find(&links.of_nodes, back, sizeof back))
             continue;
         growth->classes[node].is_list_node = true;
         ok = map_insert(&growth->list_heads, back, sizeof back, error);
     }
-    free(links.within);
+    free(links.classes);
     map_free(&links.of_nodes);
     return ok;
 }
@@ -139,10 +177,10 @@ static bool add_semaphore_list(struct growth *growth, struct error *error)
     return map_insert(&growth->list_heads, ends, sizeof ends, error);
 }
 
-static bool points_at(const struct graph *graph, uint32_t from, uint32_t to)
+static bool points_at(const struct columns *columns, uint32_t from, uint32_t to)
 {
-    for (uint32_t ref = graph->first_ref[from]; ref < graph->first_ref[from + 1]; ref++)
-        if (graph->targets[ref] == to)
+    for (struct ref_range refs = columns_refs(columns, from); refs.at < refs.end; refs.at++)
+        if (columns->targets[refs.at] == to)
             return true;
     return false;
 }
@@ -152,15 +190,16 @@ static bool points_at(const struct graph *graph, uint32_t from, uint32_t to)
  */
 static void note_library_bases(struct growth *growth)
 {
-    const struct graph *graph = &growth->scene.graph;
-    for (uint32_t id = 1; id <= graph->object_count; id++) {
+    const struct columns *columns = &growth->scene.columns;
+    for (uint32_t id = 1; id <= columns->object_count; id++) {
         struct growth_class *class = &growth->classes[growth_class_id(growth, id)];
         if (!class->is_single || class->kind != CLASS_OWN)
             continue;
-        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
-            enum class_kind kind = growth_class_of(growth, graph->targets[ref])->kind;
+        for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++) {
+            uint32_t target = columns->targets[refs.at];
+            enum class_kind kind = growth_class_of(growth, target)->kind;
             class->extends_library |= (kind == CLASS_FRAMEWORK || kind == CLASS_THIRD_PARTY) &&
-                                      points_at(graph, graph->targets[ref], id);
+                                      points_at(columns, target, id);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 /* Counts the open snapshot as the one at this place in the series. */
 bool owners_count(struct growth *growth, size_t at, struct error *error);
-/* When all are counted, and the last is open with its graph. */
+/* When all are counted, and the last is open. */
 bool owners_choose(struct growth *growth, struct error *error);
 
 /* Is a reference between these classes one into the middle of a list, from outside it? */

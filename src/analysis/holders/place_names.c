@@ -34,7 +34,7 @@ static void name_key(const struct growth *growth, uint32_t holder, struct holder
 /* The object that has the place's field; 0 under a root. */
 static uint32_t holding_object(const struct places *places, uint32_t holder)
 {
-    return places->growth.scene.charges.parents[places->by_holder[holder].first];
+    return charges_parent(&places->growth.scene.charges, places->by_holder[holder].first);
 }
 
 void places_name(const struct places *places, uint32_t holder, struct holder_name *name)
@@ -42,13 +42,13 @@ void places_name(const struct places *places, uint32_t holder, struct holder_nam
     const struct scene *scene = &places->growth.scene;
     const struct place *place = &places->by_holder[holder];
     uint32_t object = holding_object(places, holder);
-    int32_t slot = scene->charges.slots[place->first];
+    int32_t slot = search_slot_of(&places->growth, place->first);
     name_key(&places->growth, place->stand_in ? place->stand_in : holder, name);
     if (place->is_deeper && !place->stand_in) {
         struct label field = heap_field_label(scene->heap, object, slot, FIELD_ANY_INDEX);
         set_name(name, *field.text ? NAME_FIELD : NAME_TARGET, heap_class_of(scene->heap, object),
                  *field.text ? field.text : heap_class_of(scene->heap, place->first));
-    } else if (name->form == NAME_ROOT && place->fork) {
+    } else if (name->form == NAME_ROOT && place->fork && !object) {
         name->member = slot == VIA_NO_ROOT ? (struct label){"a stack or handle"}
                                            : root_label(&scene->heap->roots[slot]);
     } else if (name->form == NAME_ROOT && place->is_in_one_method) {
@@ -92,17 +92,17 @@ static bool find_path(const struct places *places, uint32_t holder, uint32_t las
     uint32_t top = holding_object(places, holder), count = 0;
     struct hop *hops = NULL;
     for (int pass = 0; pass < 2; pass++) {
-        const uint32_t *parents = scene->charges.parents;
-        const int32_t *slots = scene->charges.slots;
-        for (uint32_t id = last, left = count; id; id = !to_root && id == top ? 0 : parents[id]) {
-            if (!scene->charges.holders[id]) {
-                parents = scene->heap->paths.parents;
-                slots = scene->heap->paths.via;
-            }
+        bool is_charged = true;
+        for (uint32_t id = last, left = count; id;) {
+            is_charged = is_charged && charges_has(&scene->charges, id);
             if (hops)
-                hops[--left] = (struct hop){id, slots[id]};
+                hops[--left] = (struct hop){id, is_charged ? search_slot_of(&places->growth, id)
+                                                           : scene->heap->paths.via[id]};
             else
                 count++;
+            id = !to_root && id == top ? 0
+                 : is_charged          ? charges_parent(&scene->charges, id)
+                                       : scene->heap->paths.parents[id];
         }
         if (!hops && !(hops = memory_array(count, sizeof *hops)))
             return error_no_memory(error);
@@ -119,7 +119,7 @@ static void note_chain(const struct places *places, uint32_t first, struct leak_
 {
     enum { SHORTEST_CHAIN = 16 };
     const struct growth *growth = &places->growth;
-    const struct graph *graph = &growth->scene.graph;
+    const struct columns *columns = &growth->scene.columns;
     int length = 1;
     /* The first link may be the way into the chain, so a later one gives the field. */
     uint32_t link = first;
@@ -127,15 +127,15 @@ static void note_chain(const struct places *places, uint32_t first, struct leak_
          id && length < SHORTEST_CHAIN &&
          growth_class_of(growth, id) == growth_class_of(growth, first);
          id = places->heaviest[id], length++)
-        link = growth->scene.charges.parents[id];
+        link = charges_parent(&growth->scene.charges, id);
     suspect->is_chain =
         length == SHORTEST_CHAIN && growth_class_of(growth, first)->kind > CLASS_PLUMBING;
-    for (uint32_t ref = graph->first_ref[link];
-         suspect->is_chain && ref < graph->first_ref[link + 1]; ref++) {
-        struct label field =
-            heap_field_label(growth->scene.heap, link, graph->slots[ref], FIELD_ANY_INDEX);
+    for (struct ref_range refs = columns_refs(columns, link);
+         suspect->is_chain && refs.at < refs.end; refs.at++) {
+        struct label field = heap_field_label(growth->scene.heap, link,
+                                              columns_slot(columns, refs.at), FIELD_ANY_INDEX);
         /* Of several fields that lead to the next, a property is the one that people know. */
-        if (graph->targets[ref] == places->heaviest[link] &&
+        if (columns->targets[refs.at] == places->heaviest[link] &&
             (!*suspect->chain_field.text || strstr(field.text, "k__BackingField")))
             suspect->chain_field = field;
     }

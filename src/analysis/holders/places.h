@@ -3,6 +3,7 @@
 #define HEAPDB_ANALYSIS_HOLDERS_PLACES_H
 
 #include "analysis/holders/cargo.h"
+#include "analysis/holders/search.h"
 
 struct place {
     struct cargo cargo;
@@ -18,8 +19,8 @@ struct place {
 struct places {
     struct growth growth;
     struct place *by_holder;
-    uint32_t *heaviest;     /* by object: its child with the most cargo */
-    struct charges vias[2]; /* from all code outside the framework, and from the program's own */
+    uint32_t *heaviest;  /* by object: its child with the most cargo */
+    struct vias vias[2]; /* from all code outside the framework, and from the program's own */
 };
 
 /* Measures a series, and merges and places its holders. Free `places` also after a failure. */
@@ -31,12 +32,12 @@ void places_free(struct places *places);
 static inline uint32_t places_nearest_via(const struct places *places, bool must_be_own,
                                           uint32_t object)
 {
-    const struct charges *vias = &places->vias[must_be_own];
-    return bits_get(vias->is_tied, object) ? 0 : vias->holders[object];
+    struct via via = vias_find(&places->vias[must_be_own], object);
+    return via.is_tied ? 0 : via.holder;
 }
 
 /* For `places_find`. */
-void places_find_stand_in(struct places *places, struct place *place);
+bool places_find_stand_in(struct places *places, struct place *place, struct error *error);
 
 /* The field, or else the root. */
 void places_name(const struct places *places, uint32_t holder, struct holder_name *name);
@@ -45,7 +46,10 @@ void places_name_via(const struct places *places, uint32_t holder, struct holder
 /* Whether the place is a field or static of code outside the framework. */
 bool places_is_users(const struct places *places, uint32_t holder);
 
-/* Fills in all that a suspect tells of where it is: its names and its paths. */
+/* Gives the last snapshot's heap its paths and objects. That takes long, so it waits until there is
+ * something to describe. */
+bool places_open_paths(struct places *places, struct error *error);
+/* After that, fills in all that a suspect tells of where it is: its names and its paths. */
 bool places_describe(const struct places *places, uint32_t holder, struct leak_suspect *suspect,
                      struct error *error);
 

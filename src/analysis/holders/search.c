@@ -12,12 +12,12 @@ enum { VIA_DEPTH = 8, VIA_WIDTH = 1024 };
 enum { REGISTRY_ENTRIES = 8 };
 /* The instances of an owner class are told apart by what holds them, if they are no more. */
 enum { FEW_INSTANCES = 64 };
-enum { CHARGES_PER_OBJECT = 17 };
 enum { RECENT_FIELDS = 4096 };
 
 /* All that decides a field's holder. */
 struct field_key {
-    uint32_t class_id, slot, via, is_apart;
+    uint32_t class_id, via, is_apart;
+    int32_t slot;
     uint32_t target_class; /* if the slot is not known */
 };
 
@@ -27,20 +27,22 @@ struct recent_field {
 };
 
 struct offer {
-    uint32_t object, holder, parent;
-    int32_t slot;
+    uint32_t object, holder;
+    uint64_t source; /* see `struct charge` */
 };
 
 struct search {
     struct growth *growth;
+    const struct columns *columns;
     struct charges *charges;
-    const struct charges *vias; /* NULL while those are searched for... */
-    enum class_kind least;      /* ...from code of at least this kind */
-    uint32_t done;              /* how many of `order` have been followed */
-    uint32_t linked[2];         /* likewise, along their lists; by whether those are of waiters */
+    const struct vias *vias; /* NULL while those are searched for... */
+    enum class_kind least;   /* ...from code of at least this kind */
+    uint32_t done;           /* how many of `order` have been followed */
+    uint32_t linked[2];      /* likewise, along their lists; by whether those are of waiters */
     uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
     uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
-    uint64_t *starts;     /* likewise: it is alive, and searches start at its fields */
+    uint64_t *ambient;    /* likewise: an execution context, or followed and found through one */
+    uint64_t *starts;     /* likewise: it is alive, and searches are yet to start at its fields */
     unsigned field_turns; /* a bit for each turn that a field was seen to wait for */
     struct offer *put_off;
     size_t put_off_count, put_off_capacity;
@@ -61,46 +63,45 @@ static bool outranks(const struct growth *growth, uint32_t left, uint32_t right)
     return order ? order < 0 : left < right;
 }
 
-static bool starts_search(const struct search *search, uint32_t object,
-                          const struct growth_class *class)
-{
-    /* The compiler's classes are taken for the program's own. */
-    return class->is_owner && growth_is_owner(search->growth, object) &&
-           (search->vias || (class->is_single && !class->extends_library &&
-                             (class->kind >= search->least || class->kind == CLASS_GENERATED)));
-}
-
 static bool may_enter(const struct search *search, uint32_t object)
 {
     return !bits_get(search->settled, object);
 }
 
-static void take(struct search *search, struct offer offer, bool is_tied)
+/* For an object that another holder, as near, has got already. */
+static void contest(const struct search *search, struct offer offer, uint32_t before)
+{
+    const struct holder *holders = search->growth->holders;
+    if (!holders[before].key.class || holders[before].key.class != holders[offer.holder].key.class)
+        bits_set(search->charges->is_tied, offer.object);
+    if (outranks(search->growth, offer.holder, before))
+        charges_set(search->charges, offer.object, offer.holder, offer.source);
+}
+
+/* For an object that may be entered. */
+static inline __attribute__((always_inline)) void take(const struct search *search,
+                                                       struct offer offer, bool is_tied)
 {
     struct charges *charges = search->charges;
-    const struct holder *holders = search->growth->holders;
-    uint32_t before = charges->holders[offer.object];
-    if (bits_get(search->settled, offer.object))
-        return;
-    if (is_tied || (before && before != offer.holder &&
-                    (!holders[before].key.class ||
-                     holders[before].key.class != holders[offer.holder].key.class)))
+    if (is_tied)
         bits_set(charges->is_tied, offer.object);
-    if (before && (before == offer.holder || !outranks(search->growth, offer.holder, before)))
-        return;
-    if (!before)
+    if (!charges_has(charges, offer.object)) {
+        bits_set(charges->is_charged, offer.object);
+        charges_set(charges, offer.object, offer.holder, offer.source);
         charges->order[charges->count++] = offer.object;
-    charges->holders[offer.object] = offer.holder;
-    charges->parents[offer.object] = offer.parent;
-    charges->slots[offer.object] = offer.slot;
+    } else if (charges_holder(charges, offer.object) != offer.holder) {
+        contest(search, offer, charges_holder(charges, offer.object));
+    }
 }
 
 /* Whoever has one timer points into the list of all timers. The list is its head's. */
-static bool propose(struct search *search, struct offer offer, bool is_tied, struct error *error)
+static bool propose_node(struct search *search, struct offer offer, bool is_tied,
+                         struct error *error)
 {
     const struct growth *growth = search->growth;
-    if (!bits_get(search->list_nodes, offer.object) ||
-        !owners_is_side_door(growth, offer.parent ? growth_class_id(growth, offer.parent) : 0,
+    bool has_parent = offer.source <= search->columns->object_count;
+    if (!owners_is_side_door(growth,
+                             has_parent ? growth_class_id(growth, (uint32_t)offer.source) : 0,
                              growth_class_id(growth, offer.object))) {
         take(search, offer, is_tied);
         return true;
@@ -112,34 +113,59 @@ static bool propose(struct search *search, struct offer offer, bool is_tied, str
     return true;
 }
 
+static inline __attribute__((always_inline)) bool propose(struct search *search, struct offer offer,
+                                                          bool is_tied, struct error *error)
+{
+    if (bits_get(search->list_nodes, offer.object))
+        return propose_node(search, offer, is_tied, error);
+    take(search, offer, is_tied);
+    return true;
+}
+
 static bool is_link(const struct search *search, uint32_t from, uint32_t to)
 {
     return search->vias && bits_get(search->list_nodes, from) &&
            growth_class_id(search->growth, from) == growth_class_id(search->growth, to);
 }
 
+static inline __attribute__((always_inline)) bool follow(struct search *search, uint32_t id,
+                                                         struct error *error)
+{
+    const struct charges *charges = search->charges;
+    const uint32_t *targets = search->columns->targets, holder = charges_holder(charges, id);
+    if (bits_get(search->ambient, charges_parent(charges, id)))
+        bits_set(search->ambient, id);
+    struct ref_range refs = columns_refs(search->columns, id);
+    if (!search->vias && refs.end - refs.at > VIA_WIDTH)
+        return true;
+    for (; refs.at < refs.end; refs.at++) {
+        struct offer offer = {targets[refs.at], holder, id};
+        if (may_enter(search, offer.object) && !is_link(search, id, offer.object) &&
+            !propose(search, offer, bits_get(charges->is_tied, id), error))
+            return false;
+    }
+    return true;
+}
+
 /* A level at a time, so that all who are as near to an object get to ask for it. */
 static bool spread(struct search *search, uint32_t max_depth, struct error *error)
 {
-    const struct graph *graph = &search->growth->scene.graph;
-    struct charges *charges = search->charges;
-    for (uint32_t depth = 1; search->done < charges->count && depth < max_depth; depth++) {
+    const struct charges *charges = search->charges;
+    const uint32_t *order = charges->order;
+    uint32_t at = search->done;
+    for (uint32_t depth = 1; at < charges->count && depth < max_depth; depth++) {
         uint32_t end = charges->count;
-        for (uint32_t i = search->done; i < end; i++)
-            bits_set(search->settled, charges->order[i]);
-        for (; search->done < end; search->done++) {
-            uint32_t id = charges->order[search->done];
-            if (!search->vias && graph->first_ref[id + 1] - graph->first_ref[id] > VIA_WIDTH)
-                continue;
-            for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
-                struct offer offer = {graph->targets[ref], charges->holders[id], id,
-                                      graph->slots[ref]};
-                if (may_enter(search, offer.object) && !is_link(search, id, offer.object) &&
-                    !propose(search, offer, bits_get(charges->is_tied, id), error))
-                    return false;
-            }
+        for (uint32_t i = at; i < end; i++)
+            bits_set(search->settled, order[i]);
+        for (; at < end; at++) {
+            columns_expect(search->columns, order, at, end);
+            if (end - at > PREFETCH_DISTANCE)
+                charges_expect(charges, order[at + PREFETCH_DISTANCE]);
+            if (!follow(search, order[at], error))
+                return false;
         }
     }
+    search->done = at;
     return true;
 }
 
@@ -148,42 +174,43 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
  * are followed when all else is done, and their nodes make one level. */
 static void follow_lists(struct search *search, bool of_waiters)
 {
-    const struct graph *graph = &search->growth->scene.graph;
+    const struct columns *columns = search->columns;
     struct charges *charges = search->charges;
-    for (uint32_t *linked = &search->linked[of_waiters]; *linked < charges->count; ++*linked) {
-        uint32_t id = charges->order[*linked];
+    uint32_t at = search->linked[of_waiters];
+    for (; at < charges->count; at++) {
+        uint32_t id = charges->order[at];
         if (!bits_get(search->list_nodes, id) ||
             growth_class_of(search->growth, id)->is_waiter != of_waiters)
             continue;
-        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
-            struct offer offer = {graph->targets[ref], charges->holders[id], id, graph->slots[ref]};
-            if (is_link(search, id, offer.object)) {
+        for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++) {
+            struct offer offer = {columns->targets[refs.at], charges_holder(charges, id), id};
+            if (may_enter(search, offer.object) && is_link(search, id, offer.object)) {
                 take(search, offer, bits_get(charges->is_tied, id));
                 bits_set(search->settled, offer.object);
             }
         }
     }
+    search->linked[of_waiters] = at;
 }
 
 /* A field leads to the same things whatever holds its object, so vias make no difference. */
 static bool is_conservative_owner(const struct search *search, uint32_t object)
 {
-    return search->vias && heap_is_only_conservative(search->growth->scene.heap, object);
+    return search->vias && bits_get(search->growth->scene.standing.conservative, object);
 }
 
-static uint32_t find_field_holder(struct search *search, struct offer offer,
+static uint32_t find_field_holder(struct search *search, uint32_t owner, uint32_t target,
                                   const struct field_key *place, struct error *error)
 {
     struct growth *growth = search->growth;
     int64_t *known = map_insert(&search->fields, place, sizeof *place, error);
     if (!known || *known)
         return known ? (uint32_t)*known : 0;
-    struct label field =
-        heap_field_label(growth->scene.heap, offer.parent, offer.slot, FIELD_ANY_INDEX);
+    struct label field = growth_field_label(growth, owner, place->slot, FIELD_ANY_INDEX);
     const char *name =
-        *field.text ? field.text : growth_class_name(growth, growth_class_id(growth, offer.object));
+        *field.text ? field.text : growth_class_name(growth, growth_class_id(growth, target));
     struct holder_key key = {.kind = *field.text ? HOLDER_FIELD : HOLDER_UNNAMED_FIELD,
-                             .class = growth_class_id(growth, offer.parent),
+                             .class = growth_class_id(growth, owner),
                              .name = growth_text_id(growth, name, error),
                              .via = place->via,
                              .is_conservative = place->is_apart};
@@ -191,19 +218,34 @@ static uint32_t find_field_holder(struct search *search, struct offer offer,
     return (uint32_t)*known;
 }
 
-static uint32_t holder_of_field(struct search *search, struct offer offer, uint32_t via,
-                                struct error *error)
+static bool is_one_of_few(const struct growth *growth, uint32_t object)
+{
+    const struct growth_class *class = growth_class_of(growth, object);
+    return !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
+}
+
+static inline uint32_t holder_of_field(struct search *search, uint32_t owner, uint32_t ref,
+                                       struct error *error)
 {
     const struct growth *growth = search->growth;
-    struct field_key key = {
-        .class_id = growth->scene.heap->class_ids[offer.parent],
-        .slot = (uint32_t)offer.slot,
-        .via = via,
-        .is_apart = growth->keeps_conservative_apart && is_conservative_owner(search, offer.parent),
-        .target_class = offer.slot == SLOT_UNKNOWN ? growth_class_id(growth, offer.object) : 0};
-    struct recent_field *recent = &search->recent[(key.class_id + 509 * key.slot) % RECENT_FIELDS];
-    if (!recent->holder || memcmp(&recent->key, &key, sizeof key) != 0)
-        *recent = (struct recent_field){key, find_field_holder(search, offer, &key, error)};
+    uint32_t target = search->columns->targets[ref];
+    int32_t slot = columns_slot(search->columns, ref);
+    const struct field_key key = {
+        .class_id = columns_class_id(search->columns, owner),
+        .via = search->vias && is_one_of_few(growth, owner) ? vias_find(search->vias, owner).holder
+                                                            : 0,
+        .is_apart = growth->keeps_conservative_apart && is_conservative_owner(search, owner),
+        .slot = slot,
+        .target_class = slot == SLOT_UNKNOWN ? growth_class_id(growth, target) : 0};
+    struct recent_field *recent =
+        &search->recent[(key.class_id + 509 * (uint32_t)slot + 61 * key.target_class) %
+                        RECENT_FIELDS];
+    if (!recent->holder || recent->key.class_id != key.class_id || recent->key.via != key.via ||
+        recent->key.is_apart != key.is_apart || recent->key.slot != key.slot ||
+        recent->key.target_class != key.target_class) {
+        recent->key = key;
+        recent->holder = find_field_holder(search, owner, target, &recent->key, error);
+    }
     return recent->holder;
 }
 
@@ -255,44 +297,50 @@ static enum turn turn_of_field(const struct search *search, struct offer offer,
     return turn == TURN_FIELDS_AND_STATICS && may_be_copy ? TURN_LOCALS : turn;
 }
 
-/* The first id from this one on whose bit is set, or 0. */
-static uint32_t next_with_bit(const uint64_t *bits, uint64_t id, uint32_t last_id)
+/* Gives the turns that the owner's fields have, a bit each; or 0 on failure. */
+static inline unsigned propose_fields_of(struct search *search, uint32_t owner, enum turn turn,
+                                         struct error *error)
 {
-    for (; id <= last_id; id = (id | 63) + 1) {
-        uint64_t rest = bits[id / 64] >> id % 64;
-        if (rest)
-            return (uint32_t)id + (uint32_t)__builtin_ctzll(rest);
+    const struct columns *columns = search->columns;
+    unsigned turns = 1U << turn;
+    for (struct ref_range refs = columns_refs(columns, owner); refs.at < refs.end; refs.at++) {
+        struct offer offer = {columns->targets[refs.at], 0, owner};
+        if (columns->ref_count - refs.at > PREFETCH_DISTANCE) {
+            uint32_t later = columns->targets[refs.at + PREFETCH_DISTANCE];
+            if (may_enter(search, later))
+                charges_expect(search->charges, later);
+        }
+        if (!may_enter(search, offer.object))
+            continue;
+        offer.holder = holder_of_field(search, owner, refs.at, error);
+        if (!offer.holder)
+            return 0;
+        enum turn its_turn = turn_of_field(search, offer, turn > TURN_FINALIZER_QUEUE);
+        turns |= 1U << its_turn;
+        if (its_turn == turn && !propose(search, offer, false, error))
+            return 0;
     }
-    return 0;
+    return turns;
 }
 
 static bool propose_fields(struct search *search, enum turn turn, struct error *error)
 {
-    const struct growth *growth = search->growth;
-    const struct graph *graph = &growth->scene.graph;
-    uint32_t ref_count = graph->first_ref[graph->object_count + 1];
-    for (uint32_t id = 0; (id = next_with_bit(search->starts, id + 1, graph->object_count));) {
-        const struct growth_class *class = growth_class_of(growth, id);
-        bool is_conservative = is_conservative_owner(search, id);
-        if (is_conservative != (turn > TURN_FINALIZER_QUEUE))
-            continue;
-        bool is_one_of_few =
-            !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
-        uint32_t via = search->vias && is_one_of_few ? search->vias->holders[id] : 0;
-        for (uint32_t ref = graph->first_ref[id]; ref < graph->first_ref[id + 1]; ref++) {
-            struct offer offer = {graph->targets[ref], 0, id, graph->slots[ref]};
-            if (ref_count - ref > PREFETCH_DISTANCE)
-                prefetch_charge(search->charges, graph->targets[ref + PREFETCH_DISTANCE]);
-            if (!may_enter(search, offer.object))
-                continue;
-            offer.holder = holder_of_field(search, offer, via, error);
-            if (!offer.holder)
+    const uint64_t *conservative = search->growth->scene.standing.conservative;
+    for (uint32_t word = 0; word <= search->columns->object_count / 64; word++) {
+        uint64_t later = search->vias ? conservative[word] : 0, waiting = 0;
+        uint64_t owners = search->starts[word] & (turn > TURN_FINALIZER_QUEUE ? later : ~later);
+        for (uint64_t left = owners; left; left &= left - 1) {
+            uint32_t owner = word * 64 + (uint32_t)__builtin_ctzll(left);
+            unsigned turns = propose_fields_of(search, owner, turn, error);
+            if (!turns)
                 return false;
-            enum turn its_turn = turn_of_field(search, offer, is_conservative);
-            search->field_turns |= 1U << its_turn;
-            if (its_turn == turn && !propose(search, offer, false, error))
-                return false;
+            if (turns >> turn > 1) {
+                search->field_turns |= turns;
+                waiting |= left & -left;
+            }
         }
+        if (owners)
+            search->starts[word] &= ~owners | waiting;
     }
     return true;
 }
@@ -305,8 +353,8 @@ static bool propose_roots(struct search *search, enum turn turn, struct error *e
         const struct root *root = &heap->roots[i];
         if (root->kind > growth->last_judged_kind || !may_enter(search, root->object_id))
             continue;
-        struct offer offer = {root->object_id, growth_root_holder(growth, root, error), 0,
-                              (int32_t)i};
+        struct offer offer = {root->object_id, growth_root_holder(growth, root, error),
+                              charges_source_of_root(search->charges, i)};
         if (!offer.holder)
             return false;
         if (turn_of(growth, offer.holder, root->is_conservative) == turn &&
@@ -323,10 +371,10 @@ static bool propose_unrooted(struct search *search, struct error *error)
     const struct scene *scene = &search->growth->scene;
     uint32_t holder =
         growth_holder_id(search->growth, (struct holder_key){.kind = ROOT_OTHER}, error);
-    for (uint32_t id = 1; holder && id <= scene->heap->object_count; id++)
-        if (!heap_is_reached(scene->heap, id) && !scene->heap->paths.parents[id] &&
-            bits_get(scene->alive, id) && may_enter(search, id))
-            take(search, (struct offer){id, holder, 0, VIA_NO_ROOT}, false);
+    for (uint32_t id = 0;
+         holder && bits_advance(scene->standing.unrooted, scene->columns.object_count, &id);)
+        if (may_enter(search, id))
+            take(search, (struct offer){id, holder, 0}, false);
     return holder;
 }
 
@@ -341,8 +389,11 @@ static bool take_turn(struct search *search, enum turn turn, struct error *error
         (turn == TURN_OTHERS && !propose_unrooted(search, error)))
         return false;
     do {
-        for (; opens_side_doors && search->put_off_count; search->put_off_count--)
-            take(search, search->put_off[search->put_off_count - 1], false);
+        while (opens_side_doors && search->put_off_count) {
+            struct offer offer = search->put_off[--search->put_off_count];
+            if (may_enter(search, offer.object))
+                take(search, offer, false);
+        }
         if (!spread(search, UINT32_MAX, error))
             return false;
         /* A call that waits at a semaphore is its, and not the token's or timer's that can end it.
@@ -354,36 +405,55 @@ static bool take_turn(struct search *search, enum turn turn, struct error *error
     return true;
 }
 
+static bool starts_search(const struct search *search, const struct growth_class *class)
+{
+    /* The compiler's classes are taken for the program's own. */
+    return class->is_owner &&
+           (search->vias || (class->is_single && !class->extends_library &&
+                             (class->kind >= search->least || class->kind == CLASS_GENERATED)));
+}
+
+static bool select_by_class(struct search *search, struct error *error)
+{
+    const struct growth *growth = search->growth;
+    const struct scene *scene = &growth->scene;
+    uint32_t limit = class_catalog_limit(scene->heap->catalog);
+    uint32_t context = growth_class_named(growth, "System.Threading.ExecutionContext");
+    uint8_t *flags = memory_array(limit, sizeof *flags);
+    if (!flags)
+        return error_no_memory(error);
+    uint64_t *const sets[] = {search->settled, search->list_nodes, search->ambient};
+    for (uint32_t id = 1; id < limit; id++) {
+        const struct growth_class *class = &growth->classes[scene->classes[id]];
+        flags[id] = (uint8_t)(starts_search(search, class) | class->is_list_node << 1 |
+                              (scene->classes[id] == context && !class->is_owner) << 2);
+    }
+    columns_select(search->columns, flags, sets, COUNT_OF(sets));
+    free(flags);
+    return true;
+}
+
 static bool open_search(struct search *search, struct error *error)
 {
-    uint32_t count = search->growth->scene.heap->object_count;
-    size_t limit = (size_t)count + 1;
-    struct charges *charges = search->charges;
-    if (!memory_require((uint64_t)CHARGES_PER_OBJECT * count, count, error))
-        return false;
-    *charges = (struct charges){.holders = memory_array(limit, sizeof *charges->holders),
-                                .parents = memory_array(limit, sizeof *charges->parents),
-                                .slots = memory_array(limit, sizeof *charges->slots),
-                                .order = memory_array(limit, sizeof *charges->order),
-                                .is_tied = bits_new(count)};
+    const struct scene *scene = &search->growth->scene;
+    uint32_t count = scene->columns.object_count;
+    search->columns = &scene->columns;
     search->settled = bits_new(count);
     search->list_nodes = bits_new(count);
+    search->ambient = bits_new(count);
     search->starts = bits_new(count);
     search->recent = memory_array(RECENT_FIELDS, sizeof *search->recent);
-    if (!charges->holders || !charges->parents || !charges->slots || !charges->order ||
-        !charges->is_tied || !search->settled || !search->list_nodes || !search->starts ||
+    if (!search->settled || !search->list_nodes || !search->ambient || !search->starts ||
         !search->recent)
         return error_no_memory(error);
-    for (uint32_t id = 1; id <= count; id++) {
-        const struct growth_class *class = growth_class_of(search->growth, id);
-        if (starts_search(search, id, class)) {
-            bits_set(search->settled, id);
-            if (bits_get(search->growth->scene.alive, id))
-                bits_set(search->starts, id);
-        }
-        if (class->is_list_node)
-            bits_set(search->list_nodes, id);
-    }
+    if (!charges_create(scene->heap, search->charges, error) || !select_by_class(search, error))
+        return false;
+    for (uint32_t id = 0; bits_advance(scene->standing.conservative, count, &id);)
+        if (growth_class_of(search->growth, id)->must_be_precise)
+            bits_clear(search->settled, id);
+    for (size_t word = 0; word <= count / 64; word++)
+        if (search->settled[word])
+            search->starts[word] = search->settled[word] & scene->standing.alive[word];
     return true;
 }
 
@@ -391,6 +461,7 @@ static void close_search(struct search *search)
 {
     free(search->settled);
     free(search->list_nodes);
+    free(search->ambient);
     free(search->starts);
     free(search->recent);
     free(search->put_off);
@@ -398,72 +469,121 @@ static void close_search(struct search *search)
 }
 
 /* A field that leads to a registry leads to all of the program, and so tells nothing. */
-static bool forget_registries(const struct growth *growth, struct charges *vias,
+static bool forget_registries(const struct growth *growth, const struct charges *tree,
                               struct error *error)
 {
     enum { IS_REGISTERED = UINT8_MAX };
     /* By object: how many of its children are singletons or lead to one; or that mark. */
-    uint8_t *entries = memory_array((size_t)growth->scene.heap->object_count + 1, sizeof *entries);
+    uint8_t *entries = memory_large((size_t)tree->object_count + 1, sizeof *entries);
     if (!entries)
         return error_no_memory(error);
-    for (uint32_t i = vias->count; i-- > 0;) {
-        uint32_t id = vias->order[i], parent = vias->parents[id];
+    for (uint32_t i = tree->count; i-- > 0;) {
+        uint32_t id = tree->order[i], parent = charges_parent(tree, id);
         if (entries[parent] < REGISTRY_ENTRIES &&
             (entries[id] || growth_class_of(growth, id)->is_single))
             entries[parent]++;
     }
-    for (uint32_t i = 0; i < vias->count; i++) {
-        uint32_t id = vias->order[i], parent = vias->parents[id];
+    for (uint32_t i = 0; i < tree->count; i++) {
+        uint32_t id = tree->order[i], parent = charges_parent(tree, id);
         bool is_table = growth_class_of(growth, id)->kind == CLASS_CONTAINER;
         bool is_registered =
             (is_table && entries[id] == REGISTRY_ENTRIES) || entries[parent] == IS_REGISTERED;
         if (is_registered) {
             entries[id] = IS_REGISTERED;
-            vias->holders[id] = 0;
+            charges_set(tree, id, 0, parent);
         }
     }
-    free(entries);
+    memory_large_free(entries);
     return true;
 }
 
-bool search_vias(struct growth *growth, enum class_kind least, struct charges *vias,
-                 struct error *error)
+static bool list_vias(const struct growth *growth, const struct charges *tree, bool only_of_few,
+                      struct vias *vias, struct error *error)
 {
-    struct search search = {.growth = growth, .charges = vias, .least = least};
-    *vias = (struct charges){0};
+    for (uint32_t id = 0; bits_advance(tree->is_charged, tree->object_count, &id);) {
+        struct ref_range refs = columns_refs(&growth->scene.columns, id);
+        if (refs.at == refs.end || (only_of_few && !is_one_of_few(growth, id)))
+            continue;
+        if (!array_reserve(&vias->items, &vias->capacity, vias->count + 1, error))
+            return false;
+        vias->items[vias->count++] =
+            (struct via){id, charges_holder(tree, id) & INT32_MAX, bits_get(tree->is_tied, id)};
+    }
+    return true;
+}
+
+static bool find_vias(struct growth *growth, enum class_kind least, bool only_of_few,
+                      struct vias *vias, struct error *error)
+{
+    struct charges tree = {0};
+    struct search search = {.growth = growth, .charges = &tree, .least = least};
+    *vias = (struct vias){0};
     bool ok = open_search(&search, error) &&
               propose_roots(&search, TURN_FIELDS_AND_STATICS, error) &&
               propose_fields(&search, TURN_FIELDS_AND_STATICS, error) &&
-              spread(&search, VIA_DEPTH, error) && forget_registries(growth, vias, error);
+              spread(&search, VIA_DEPTH, error) &&
+              charges_check(&tree, growth_holder_count(growth), error) &&
+              forget_registries(growth, &tree, error) &&
+              list_vias(growth, &tree, only_of_few, vias, error);
     close_search(&search);
-    /* Only the holders are of use, and memory may be short. */
-    struct charges kept = {.holders = vias->holders, .is_tied = vias->is_tied};
-    vias->holders = NULL;
-    vias->is_tied = NULL;
-    charges_free(vias);
-    *vias = kept;
+    charges_free(&tree);
     return ok;
+}
+
+bool search_vias(struct growth *growth, enum class_kind least, struct vias *vias,
+                 struct error *error)
+{
+    return find_vias(growth, least, false, vias, error);
+}
+
+struct via vias_find(const struct vias *vias, uint32_t object)
+{
+    size_t at = array_count_below(vias->items, vias->count, object, object);
+    return at < vias->count && vias->items[at].object == object ? vias->items[at] : (struct via){0};
 }
 
 bool search_charge(struct growth *growth, struct error *error)
 {
-    struct charges vias;
-    struct search search = {.growth = growth, .charges = &growth->scene.charges, .vias = &vias};
-    bool ok = search_vias(growth, CLASS_THIRD_PARTY, &vias, error) && open_search(&search, error);
-    enum turn end = growth->scene.has_conservative_roots ? TURN_COUNT : TURN_CONSERVATIVE_FIELDS;
+    struct scene *scene = &growth->scene;
+    struct vias vias;
+    struct search search = {.growth = growth, .charges = &scene->charges, .vias = &vias};
+    bool ok =
+        find_vias(growth, CLASS_THIRD_PARTY, true, &vias, error) && open_search(&search, error);
+    enum turn end = scene->has_conservative_roots ? TURN_COUNT : TURN_CONSERVATIVE_FIELDS;
     for (enum turn turn = 0; ok && turn < end; turn++)
         ok = take_turn(&search, turn, error);
+    scene->ambient = search.ambient;
+    search.ambient = NULL;
     close_search(&search);
-    charges_free(&vias);
-    return ok;
+    free(vias.items);
+    return ok && charges_check(&scene->charges, growth_holder_count(growth), error);
 }
 
-void charges_free(struct charges *charges)
+static bool is_field_of(const struct growth *growth, uint32_t owner, int32_t slot, uint32_t holder)
 {
-    free(charges->holders);
-    free(charges->parents);
-    free(charges->slots);
-    free(charges->order);
-    free(charges->is_tied);
-    *charges = (struct charges){0};
+    struct holder_key key = growth->holders[holder].key;
+    return strcmp(growth_field_label(growth, owner, slot, FIELD_ANY_INDEX).text,
+                  key.kind == HOLDER_FIELD ? growth_text(growth, key.name) : "") == 0;
+}
+
+/* Of several references that would do, the search takes the first; but it opens side doors from
+ * the last to the first. */
+int32_t search_slot_of(const struct growth *growth, uint32_t object)
+{
+    const struct columns *columns = &growth->scene.columns;
+    const struct charges *charges = &growth->scene.charges;
+    uint32_t parent = charges_parent(charges, object);
+    if (!parent)
+        return charges_root(charges, object);
+    bool takes_last = owners_is_side_door(growth, growth_class_id(growth, parent),
+                                          growth_class_id(growth, object));
+    struct ref_range refs = columns_refs(columns, parent);
+    while (refs.at < refs.end) {
+        uint32_t ref = takes_last ? --refs.end : refs.at++;
+        if (columns->targets[ref] == object &&
+            (charges_has(charges, parent) || is_field_of(growth, parent, columns_slot(columns, ref),
+                                                         charges_holder(charges, object))))
+            return columns_slot(columns, ref);
+    }
+    return SLOT_UNKNOWN;
 }

@@ -25,9 +25,10 @@ struct judge {
     struct places places;
     const struct leak_input *compared, *last;
     int64_t min_growth;
-    enum leak_finding *findings;     /* by holder */
-    struct birthplaces *birthplaces; /* of the last snapshot */
-    int64_t start_ns;                /* the first snapshot's time, in the last one's recording */
+    enum leak_finding *findings; /* by holder */
+    bool can_describe; /* the last snapshot's paths are open, and its birthplaces loaded */
+    struct birthplaces birthplaces;
+    int64_t start_ns; /* the first snapshot's time, in the last one's recording */
 };
 
 static const struct tally *item_tally(const struct judge *judge, uint32_t holder)
@@ -198,10 +199,14 @@ static bool is_conservative(const struct judge *judge, uint32_t holder)
            trend_of(precise, growth->snapshot_count, judge->min_growth) != TREND_GROWING;
 }
 
-static bool describe(const struct judge *judge, uint32_t holder, struct leak_suspect *suspect,
+static bool describe(struct judge *judge, uint32_t holder, struct leak_suspect *suspect,
                      struct error *error)
 {
     const struct growth *growth = &judge->places.growth;
+    if (!judge->can_describe && !(places_open_paths(&judge->places, error) &&
+                                  birthplaces_load(growth->scene.heap, &judge->birthplaces, error)))
+        return false;
+    judge->can_describe = true;
     const struct tally *tally =
         growth_tally(growth, holder, judge->places.by_holder[holder].cargo.class);
     uint32_t kind = growth->holders[holder].key.kind;
@@ -217,14 +222,14 @@ static bool describe(const struct judge *judge, uint32_t holder, struct leak_sus
     suspect->class = strdup(growth_class_name(growth, tally->class));
     return (suspect->class || error_no_memory(error)) &&
            places_describe(&judge->places, holder, suspect, error) &&
-           makers_find(growth, judge->birthplaces, judge->start_ns, holder,
+           makers_find(growth, &judge->birthplaces, judge->start_ns, holder,
                        judge->places.by_holder[holder].cargo, suspect, error) &&
            (suspect->finding != FINDING_LEAK ||
             holder_find_calls(growth, holder, &suspect->calls, error));
 }
 
 /* The largest of the leaks, or else of the others that grew by at least `least`. */
-static bool list(const struct judge *judge, bool wants_leaks, int64_t least, size_t top,
+static bool list(struct judge *judge, bool wants_leaks, int64_t least, size_t top,
                  struct leak_list *list, struct error *error)
 {
     const struct growth *growth = &judge->places.growth;
@@ -252,7 +257,7 @@ static bool list(const struct judge *judge, bool wants_leaks, int64_t least, siz
 
 /* A holder of wrappers gets a finding even if its objects are too few to make it a suspect. It is
  * then not mentioned as well. */
-static bool find_wrappers(const struct judge *judge, struct process_findings *findings,
+static bool find_wrappers(struct judge *judge, struct process_findings *findings,
                           struct error *error)
 {
     bool ok =
@@ -300,15 +305,12 @@ bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t 
                   struct leak_report *report, struct error *error)
 {
     const struct leak_input *last = &compared[report->compared_count - 1];
-    struct birthplaces birthplaces = {0};
     struct judge judge = {.compared = compared,
                           .last = last,
                           .min_growth = min_growth,
-                          .birthplaces = &birthplaces,
                           .start_ns = last->snapshot->time_ns - report->span_ns};
     const struct growth *growth = &judge.places.growth;
-    bool ok = places_find(compared, report->compared_count, min_growth, &judge.places, error) &&
-              birthplaces_load(growth->scene.heap, &birthplaces, error);
+    bool ok = places_find(compared, report->compared_count, min_growth, &judge.places, error);
     judge.findings = calloc((size_t)growth_holder_count(growth) + 1, sizeof *judge.findings);
     ok = ok && (judge.findings || error_no_memory(error));
     if (ok && judge.findings) {
@@ -322,7 +324,7 @@ bool verdict_find(const struct leak_input *compared, int64_t min_growth, size_t 
                         &report->mentions, error);
     }
     free(judge.findings);
-    birthplaces_free(&birthplaces);
+    birthplaces_free(&judge.birthplaces);
     places_free(&judge.places);
     return ok;
 }
