@@ -97,20 +97,26 @@ check_LTLIBRARIES += libapi-meddler.la
 libapi_meddler_la_SOURCES = tests/agent/api_meddler.c src/agent/system.c
 libapi_meddler_la_LDFLAGS = $(agent_ldflags) -Wl,-z,nodelete -rpath $(libdir)
 
-# For example: make bench-heaps BENCH_FLAGS='--millions 100 --shapes linked'
+# For example: make bench-release BENCH_FLAGS='--millions 100 --shapes linked'
 .PHONY: bench bench-heaps bench-dumps bench-roots bench-values bench-overhead bench-service bench-analysis
 run_bench = HEAPDB_BUILD_DIR=$(abs_top_builddir) /usr/bin/python3 -B $(top_srcdir)/tests/bench
 bench:
-	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-heaps bench-release bench-dumps bench-no-agent bench-roots bench-values bench-overhead bench-service bench-analysis
+	$(MAKE) $(AM_MAKEFLAGS) -j1 bench-release bench-latency bench-heaps bench-dumps bench-no-agent bench-roots bench-values bench-overhead bench-service bench-analysis
 bench-heaps: all
-	$(top_srcdir)/tests/provide dotnet8 dotnet-dump dotnet-gcdump
+	$(top_srcdir)/tests/provide dotnet8
 	$(run_bench)/bench.py $(BENCH_FLAGS)
 .PHONY: bench-release
 bench-release: all
 	$(MAKE) $(AM_MAKEFLAGS) analysis-bench$(EXEEXT)
-	$(top_srcdir)/tests/provide dotnet11 dotnet8
+	$(top_srcdir)/tests/provide dotnet11 dotnet8 dotnet-dump dotnet-gcdump
 	$(run_bench)/against_release.py $(BENCH_FLAGS)
-EXTRA_DIST += tests/bench/against_release.py
+EXTRA_DIST += tests/bench/against_release.py tests/bench/analysis_costs.py tests/bench/heaps.py \
+	tests/bench/peers.py tests/bench/release.py tests/bench/snapshot_costs.py tests/bench/tables.py
+.PHONY: bench-latency
+bench-latency: all
+	$(top_srcdir)/tests/provide dotnet-gcdump
+	$(run_bench)/latency.py $(BENCH_FLAGS)
+EXTRA_DIST += tests/bench/latency.py tests/bench/steady_load.py
 bench-dumps: all
 	$(top_srcdir)/tests/provide dotnet-dump
 	$(run_bench)/dump_reading.py $(BENCH_FLAGS)

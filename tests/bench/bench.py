@@ -1,4 +1,4 @@
-"""Measures heapdb beside its peers on the same heaps, and prints the tables of doc/performance.md."""
+"""Measures pauses on Mono, .NET 8 beside .NET 10, and what a busy target copies, for doc/performance.md."""
 import argparse
 import statistics
 import sys
@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Callable, Optional
 
-from measure import Cost, add_row, harness, in_turns, print_tables, proc_bytes, program, run, run_against, started
+from measure import Cost, add_row, harness, in_turns, print_tables, proc_bytes, run_against, started
 
 SAMPLE = "programs/BigHeap.cs"
 SHAPES = ["linked", "dictionary", "classes"]
@@ -16,7 +16,7 @@ RUNTIMES = ["dotnet", "dotnet8", "mono"]
 KINDS = {"floor": [], "census": [], "full": ["--full"], "fork": ["--full", "--fork"]}
 OPTIONS = {**KINDS, "gc": ["--full", "--gc"]}
 MIB = 1 << 20
-# dotnet-gcdump stops at ten million objects, and the others take too long beyond that.
+# Mono's log profiler takes too long beyond that.
 MOST_OBJECTS_FOR_PEERS = 10_000_000
 
 
@@ -43,104 +43,14 @@ def collector(target: harness.Process, folder: Path, kind: str) -> Callable[[], 
     return collect
 
 
-def measure_gcdump(target: harness.Process, folder: Path, objects: int) -> Optional[Cost]:
-    """It sometimes never sees the end of its collection, and then waits for its timeout."""
-    tool, timeout = program("dotnet-gcdump"), 10 + objects // 150_000
-    for _ in range(2):
-        (folder / "peer.gcdump").unlink(missing_ok=True)
-        try:
-            cost = run_against(target, [tool, "collect", "-p", target.pid, "-o", "peer.gcdump", "-t", timeout], folder)
-        except RuntimeError:
-            continue
-        if cost.seconds < timeout:
-            cost.seconds += run([tool, "report", "peer.gcdump"], folder).seconds
-            return cost
-    return None
-
-
-def measure_dump(target: harness.Process, folder: Path) -> Cost:
-    tool = program("dotnet-dump")
-    cost = run_against(target, [tool, "collect", "-p", target.pid, "--type", "Heap", "-o", "core"], folder)
-    cost.seconds += run([tool, "analyze", "core", "-c", "dumpheap -stat", "-c", "exit"], folder).seconds
-    (folder / "core").unlink()
-    return cost
-
-
-def measure_reading(heap: str, folder: Path, objects: int, runs: int) -> None:
-    def heapdb(*arguments: str) -> Cost:
-        return run([harness.HEAPDB, *arguments], folder)
-
-    report, diff = in_turns(
-        [lambda: heapdb("report", "full.heapdb"), lambda: heapdb("diff", "census.heapdb", "full.heapdb")], runs
-    )
-    first, again = heapdb("retained", "full.heapdb"), heapdb("retained", "full.heapdb")
-    paths = heapdb("paths", "full.heapdb", "--class", "Kinds.Kind7" if "classes" in heap else "BigHeap.*")
-    add_row("Reading", {
-        "heap": heap,
-        "report, ms": shown(report.seconds * 1e3),
-        "diff, ms": shown(diff.seconds * 1e3),
-        "first `retained`, s": shown(first.seconds, 2),
-        "ns an object": shown(first.seconds * 1e9 / objects, 0),
-        "bytes an object": shown(first.own_bytes / objects, 0),
-        "next `retained`, s": shown(again.seconds, 2),
-        "`paths`, s": shown(paths.seconds, 2),
-    })
-
-
-def measure_coreclr(heap: str, shape: str, objects: int, folder: Path, options: argparse.Namespace) -> None:
-    with started("dotnet", SAMPLE, [shape, objects], folder) as target:
-        floor, census, full, fork = in_turns([collector(target, folder, kind) for kind in KINDS], options.runs)
-        has_peers = options.peers and objects <= MOST_OBJECTS_FOR_PEERS
-        gcdump = measure_gcdump(target, folder, objects) if has_peers else None
-        dump = measure_dump(target, folder) if has_peers else None
-    gcdump_pause = gcdump and gcdump.pause_ms
-    add_row("Pause on CoreCLR, ms", {
-        "heap": heap,
-        "floor": shown(floor.pause_ms),
-        "census": shown(census.pause_ms),
-        "full": shown(full.pause_ms),
-        "`--fork`": shown(fork.pause_ms),
-        "gcdump": shown(gcdump_pause, 0),
-        "dump": shown(dump and dump.pause_ms, 0),
-        "census / floor (1.25)": ratio(census.pause_ms, floor.pause_ms, 1.25),
-        "full / floor (3)": ratio(full.pause_ms, floor.pause_ms, 3),
-        "full / gcdump (0.1)": ratio(full.pause_ms, gcdump_pause, 0.1),
-        "fork / gcdump (0.01 at 10M)": ratio(fork.pause_ms, gcdump_pause, 0.01 if objects >= 10**7 else 1),
-    })
-    add_row("From the command to a per-class report, s", {
-        "heap": heap,
-        "census": shown(census.seconds, 3),
-        "full": shown(full.seconds, 2),
-        "gcdump": shown(gcdump and gcdump.seconds),
-        "dump": shown(dump and dump.seconds),
-        "census / the faster (0.1)": ratio(census.seconds, min((peer.seconds for peer in (gcdump, dump) if peer), default=None), 0.1),
-    })
-    size = (folder / "full.heapdb").stat().st_size
-    peer_size = (folder / "peer.gcdump").stat().st_size if gcdump else None
-    add_row("Memory and disk for a full snapshot, MiB", {
-        "heap": heap,
-        "in the target (32)": bounded(full.target_bytes, 32),
-        "gcdump's": shown(gcdump and gcdump.target_bytes / MIB, 0),
-        "dump's": shown(dump and dump.target_bytes / MIB, 0),
-        "recorder (256)": bounded(full.own_bytes, 256),
-        "gcdump itself": shown(gcdump and gcdump.own_bytes / MIB, 0),
-        "file": shown(size / MIB, 2),
-        ".gcdump": shown(peer_size and peer_size / MIB),
-        "file / .gcdump (0.33)": ratio(size, peer_size, 1 / 3),
-    })
-    measure_reading(heap, folder, objects, options.runs)
-
-
 def measure_dotnet_8(heap: str, shape: str, objects: int, folder: Path, runs: int) -> None:
     with started("dotnet8", SAMPLE, [shape, objects], folder) as old, started("dotnet", SAMPLE, [shape, objects], folder) as new:
         costs = in_turns([collector(target, folder, kind) for kind in ("census", "full") for target in (old, new)], runs)
         (forced,) = in_turns([collector(old, folder, "gc")], runs)
     census, new_census, full, new_full = (cost.pause_ms for cost in costs)
-    add_row("Pause on .NET 8, ms", {
+    add_row("Pause on .NET 8", {
         "heap": heap,
-        "census": shown(census),
-        "full": shown(full),
-        "`--full --gc`": shown(forced.pause_ms),
+        "`--full --gc`, ms": shown(forced.pause_ms),
         "census / on .NET 10 (1.25)": ratio(census, new_census, 1.25),
         "full / on .NET 10 (1.25)": ratio(full, new_full, 1.25),
     })
@@ -210,10 +120,8 @@ def main() -> None:
                 with tempfile.TemporaryDirectory(prefix="heapdb-bench-", dir=".") as name:
                     folder = Path(name).resolve()
                     print(f"measuring {heap}", file=sys.stderr, flush=True)
-                    if "dotnet" in options.runtimes:
-                        measure_coreclr(heap, shape, objects, folder, options)
-                        if shape == "linked":
-                            measure_busy_fork(heap, objects, folder)
+                    if "dotnet" in options.runtimes and shape == "linked":
+                        measure_busy_fork(heap, objects, folder)
                     if "dotnet8" in options.runtimes and objects <= MOST_OBJECTS_FOR_PEERS:
                         measure_dotnet_8(heap, shape, objects, folder, options.runs)
                     if "mono" in options.runtimes and objects <= MOST_OBJECTS_FOR_PEERS:

@@ -18,6 +18,7 @@ namespace BigHeap
     {
         static object Kept, Sink;
         static long LongestGap;
+        static Kind[] Kinds;
 
         static Node Linked(int objects)
         {
@@ -57,7 +58,7 @@ namespace BigHeap
             return orders;
         }
 
-        static Kind ManyClasses(int objects)
+        static Kind[] DefineKinds()
         {
             ModuleBuilder module = AssemblyBuilder
                 .DefineDynamicAssembly(new AssemblyName("Kinds"), AssemblyBuilderAccess.Run).DefineDynamicModule("Kinds");
@@ -68,6 +69,12 @@ namespace BigHeap
                     type.DefineField("Field" + field, typeof(long), FieldAttributes.Public);
                 kinds[i] = (Kind)Activator.CreateInstance(type.CreateType());
             }
+            return kinds;
+        }
+
+        static Kind ManyClasses(int objects)
+        {
+            Kind[] kinds = Kinds ?? (Kinds = DefineKinds());
             var random = new Random(1);
             Kind head = null;
             for (int i = 0; i < objects; i++) {
@@ -100,19 +107,28 @@ namespace BigHeap
                 }
         }
 
+        static object Make(string shape, int objects)
+        {
+            switch (shape) {
+            case "linked": return Linked(objects);
+            case "dictionary": return Shuffled(objects);
+            case "classes": return ManyClasses(objects);
+            case "orders": return Orders(objects);
+            case "array": return Enumerable.Repeat(new Node(), objects).ToArray();
+            case "nulls": return new object[objects];
+            case "null-grid": return new object[objects / 1000, 1000];
+            case "null-pairs": return new KeyValuePair<long, object>[objects];
+#if COMPILER
+            case "compiler": return Compiler.Hold(objects);
+#endif
+            default: throw new ArgumentException("no shape is named " + shape);
+            }
+        }
+
         static void Main(string[] arguments)
         {
             int objects = int.Parse(arguments[1]);
-            switch (arguments[0]) {
-            case "linked": Kept = Linked(objects); break;
-            case "dictionary": Kept = Shuffled(objects); break;
-            case "classes": Kept = ManyClasses(objects); break;
-            case "orders": Kept = Orders(objects); break;
-            case "array": Kept = Enumerable.Repeat(new Node(), objects).ToArray(); break;
-            case "nulls": Kept = new object[objects]; break;
-            case "null-grid": Kept = new object[objects / 1000, 1000]; break;
-            case "null-pairs": Kept = new KeyValuePair<long, object>[objects]; break;
-            }
+            Kept = Make(arguments[0], objects);
             GC.Collect();
             new Thread(Beat) { IsBackground = true }.Start();
             Console.WriteLine("ready");
@@ -123,6 +139,8 @@ namespace BigHeap
                     GC.Collect(0);
                 if (line == "background")
                     GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+                if (line == "grow")
+                    Kept = new[] { Kept, Make(arguments[0], objects / 100) };
                 if (line == "work")
                     new Thread(Work) { IsBackground = true }.Start();
                 // Every answer is the longest pause since the last one, in nanoseconds.
