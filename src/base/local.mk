@@ -2,6 +2,7 @@ core_sources += \
 	src/base/array.c src/base/array.h \
 	src/base/bounded_text.c \
 	src/base/class_glob.c src/base/class_glob.h \
+	src/base/clock.h \
 	src/base/console.c src/base/console.h \
 	src/base/cpu.c src/base/cpu.h \
 	src/base/error.c src/base/error.h \

@@ -112,30 +112,29 @@ void memory_group_of(pid_t pid, struct memory_group *group)
     group->mount_size = strlen(group->folder);
 }
 
-static char *read_in(const char *folder, size_t folder_size, const char *name)
+char *control_group_read(const char *folder, size_t folder_size, const char *name)
 {
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%.*s/%s", (int)folder_size, folder, name);
     return proc_read(path, NULL);
 }
 
-static int64_t number_in(const char *folder, size_t folder_size, const char *name)
+int64_t control_group_number(const char *folder, size_t folder_size, const char *name)
 {
-    char *text = read_in(folder, folder_size, name);
+    char *text = control_group_read(folder, folder_size, name);
     int64_t number = proc_number(text, "");
     free(text);
     return number;
 }
 
-/* A level is the group or one of its parents: the first `size` bytes of the folder. */
-static bool is_level(const struct memory_group *group, size_t size)
+bool control_group_is_level(const struct memory_group *group, size_t size)
 {
     return size >= group->mount_size && strchr("/", group->folder[size]);
 }
 
 static int64_t limit_set_on(const struct memory_group *group, size_t size)
 {
-    return number_in(group->folder, size, group->is_v2 ? "memory.max" : "memory.limit_in_bytes");
+    return control_group_number(group->folder, size, group->is_v2 ? "memory.max" : "memory.limit_in_bytes");
 }
 
 int64_t memory_group_own_limit(const struct memory_group *group)
@@ -152,13 +151,13 @@ static bool read_level(const struct memory_group *group, size_t size, struct mem
     bool may_inherit = !is_v2 && size == group->mount_size;
     if (own <= 0 || (own >= NO_LIMIT_FROM && !may_inherit))
         return false;
-    char *figures = read_in(group->folder, size, "memory.stat");
+    char *figures = control_group_read(group->folder, size, "memory.stat");
     int64_t inherited = may_inherit ? proc_number(figures, "hierarchical_memory_limit ") : -1;
     int64_t active = proc_number(figures, is_v2 ? "active_file " : "total_active_file ");
     int64_t inactive = proc_number(figures, is_v2 ? "inactive_file " : "total_inactive_file ");
     free(figures);
     int64_t used =
-        number_in(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes");
+        control_group_number(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes");
     int64_t cache = active >= 0 && inactive >= 0 ? active + inactive : 0;
     limit->limit_bytes = inherited > 0 && inherited < own ? inherited : own;
     limit->used_bytes = used > cache ? used - cache : 0;
@@ -170,7 +169,7 @@ bool memory_group_limit(const struct memory_group *group, struct memory_limit *l
     bool has_limit = false;
     for (size_t size = strlen(group->folder); size > 0; size--) {
         struct memory_limit level;
-        if (!is_level(group, size) || !read_level(group, size, &level))
+        if (!control_group_is_level(group, size) || !read_level(group, size, &level))
             continue;
         if (!has_limit ||
             level.limit_bytes - level.used_bytes < limit->limit_bytes - limit->used_bytes)
@@ -185,7 +184,7 @@ int64_t memory_group_lowest_limit(const struct memory_group *group)
     int64_t lowest = -1;
     for (size_t size = strlen(group->folder); size > 0; size--) {
         struct memory_limit level;
-        if (is_level(group, size) && read_level(group, size, &level) &&
+        if (control_group_is_level(group, size) && read_level(group, size, &level) &&
             (lowest < 0 || level.limit_bytes < lowest))
             lowest = level.limit_bytes;
     }
@@ -195,7 +194,7 @@ int64_t memory_group_lowest_limit(const struct memory_group *group)
 bool memory_group_dies_as_one(const struct memory_group *group)
 {
     for (size_t size = strlen(group->folder); size > 0; size--)
-        if (is_level(group, size) && number_in(group->folder, size, "memory.oom.group") == 1)
+        if (control_group_is_level(group, size) && control_group_number(group->folder, size, "memory.oom.group") == 1)
             return true;
     return false;
 }
@@ -203,7 +202,7 @@ bool memory_group_dies_as_one(const struct memory_group *group)
 /* In version 2 the root has no count at all. In version 1 it alone has this file. */
 static bool is_root_of_v1(const struct memory_group *group)
 {
-    char *text = read_in(group->folder, strlen(group->folder), "cgroup.sane_behavior");
+    char *text = control_group_read(group->folder, strlen(group->folder), "cgroup.sane_behavior");
     bool is_root = text != NULL;
     free(text);
     return is_root;
@@ -215,10 +214,10 @@ bool memory_group_charge(const struct memory_group *group, struct memory_charge 
     bool is_v2 = group->is_v2;
     if (!size || (!is_v2 && is_root_of_v1(group)))
         return false;
-    char *figures = read_in(group->folder, size, "memory.stat");
+    char *figures = control_group_read(group->folder, size, "memory.stat");
     int64_t cache = proc_number(figures, is_v2 ? "file " : "total_cache ");
     *charge = (struct memory_charge){
-        .bytes = number_in(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes"),
+        .bytes = control_group_number(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes"),
         .anonymous_bytes = proc_number(figures, is_v2 ? "anon " : "total_rss "),
         .shared_bytes = proc_number(figures, is_v2 ? "shmem " : "total_shmem ")};
     free(figures);

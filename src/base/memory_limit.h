@@ -25,6 +25,11 @@ void memory_group_parse(char *groups, char *mounts, struct memory_group *group);
 /* The same for any controller, such as "cpu". */
 void control_group_parse(const char *controller, char *groups, char *mounts,
                          struct memory_group *group);
+/* A level is the group or one of its parents: the first `size` bytes of the folder. */
+bool control_group_is_level(const struct memory_group *group, size_t size);
+/* A level's file: its text, which the caller frees, or NULL; and its first number. */
+char *control_group_read(const char *folder, size_t folder_size, const char *name);
+int64_t control_group_number(const char *folder, size_t folder_size, const char *name);
 /* Of the group and its parents, the one with the least room. False when none has a limit. */
 bool memory_group_limit(const struct memory_group *group, struct memory_limit *limit);
 /* The one that is set on the group itself. */

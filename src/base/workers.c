@@ -4,14 +4,13 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/memory_limit.h"
 #include "base/proc_files.h"
@@ -19,7 +18,6 @@
 enum {
     STACK_SIZE = 1 << 20,
     NICENESS = 10, /* above the caller's */
-    NS_PER_SECOND = 1000000000,
     NOTABLE_DELAY_NS = 5000000,
     REST_PER_DELAY = 8,
 };
@@ -43,16 +41,20 @@ static size_t lesser(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-static int64_t number_in(const char *folder, const char *name, int position)
+/* How many whole cores' time that level of the group may use; -1 if it has no quota. */
+static int64_t cores_of_quota(const struct memory_group *group, size_t size)
 {
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    char *text = proc_read(path, NULL), *at = text;
-    int64_t number = 0;
-    for (int i = 0; text && i <= position; i++)
-        number = strtoll(at, &at, 10);
-    free(text);
-    return number;
+    int64_t quota, period;
+    if (group->is_v2) {
+        char *text = control_group_read(group->folder, size, "cpu.max"), *rest = text;
+        quota = text ? strtoll(text, &rest, 10) : -1;
+        period = text ? strtoll(rest, NULL, 10) : -1;
+        free(text);
+    } else {
+        quota = control_group_number(group->folder, size, "cpu.cfs_quota_us");
+        period = control_group_number(group->folder, size, "cpu.cfs_period_us");
+    }
+    return quota > 0 && period > 0 ? quota / period : -1;
 }
 
 size_t workers_within_quota(char *groups, char *mounts)
@@ -60,33 +62,36 @@ size_t workers_within_quota(char *groups, char *mounts)
     struct memory_group group;
     control_group_parse("cpu", groups, mounts, &group);
     size_t count = MAX_THREADS;
-    for (size_t size = strlen(group.folder); size > 0 && size >= group.mount_size; size--) {
-        if (!strchr("/", group.folder[size]))
-            continue;
-        group.folder[size] = '\0';
-        int64_t quota = number_in(group.folder, group.is_v2 ? "cpu.max" : "cpu.cfs_quota_us", 0);
-        int64_t period = group.is_v2 ? number_in(group.folder, "cpu.max", 1)
-                                     : number_in(group.folder, "cpu.cfs_period_us", 0);
+    for (size_t size = strlen(group.folder); size > 0; size--) {
+        int64_t cores = control_group_is_level(&group, size) ? cores_of_quota(&group, size) : -1;
         /* Half: a group that has used up its quota is stopped whole, whatever the priorities, and
          * the target may be in it. */
-        if (quota > 0 && period > 0)
-            count = lesser(count, (size_t)(quota / period / 2));
+        if (cores >= 0)
+            count = lesser(count, (size_t)cores / 2);
     }
     return count ? count : 1;
 }
 
-static size_t count_allowed(void)
+static size_t count_within_own_quota;
+
+static void read_own_quota(void)
 {
-    cpu_set_t cores;
     char *groups = proc_read("/proc/self/cgroup", NULL);
     char *mounts = proc_read("/proc/self/mountinfo", NULL);
-    size_t count = workers_within_quota(groups, mounts);
+    count_within_own_quota = workers_within_quota(groups, mounts);
     free(groups);
     free(mounts);
+}
+
+static size_t count_allowed(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_own_quota);
+    cpu_set_t cores;
     /* This fails only where there are more cores than the set holds. */
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return count;
-    return lesser(count, (size_t)CPU_COUNT(&cores));
+        return count_within_own_quota;
+    return lesser(count_within_own_quota, (size_t)CPU_COUNT(&cores));
 }
 
 size_t workers_thread_count(void)
@@ -104,13 +109,6 @@ size_t workers_thread_count(void)
     return count_allowed();
 }
 
-static int64_t time_on(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (int64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 /* With the lock held, which it gives up meanwhile. */
 static void run_first(struct workers *workers, size_t thread)
 {
@@ -125,8 +123,8 @@ static void run_first(struct workers *workers, size_t thread)
 
 static void rest(struct workers *workers, int64_t duration_ns)
 {
-    int64_t end_ns = time_on(CLOCK_MONOTONIC) + duration_ns;
-    struct timespec end = {.tv_sec = end_ns / NS_PER_SECOND, .tv_nsec = end_ns % NS_PER_SECOND};
+    int64_t end_ns = clock_after(duration_ns);
+    struct timespec end = {.tv_sec = end_ns / SECOND, .tv_nsec = end_ns % SECOND};
     while (!workers->is_stopping &&
            pthread_cond_timedwait(&workers->has_stopped, &workers->lock, &end) == 0)
         continue;
@@ -137,10 +135,10 @@ static void rest(struct workers *workers, int64_t duration_ns)
  * help. */
 static void run_first_or_give_way(struct workers *workers, size_t thread)
 {
-    int64_t start_ns = time_on(CLOCK_MONOTONIC), used_ns = time_on(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start_ns = clock_now(), used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     run_first(workers, thread);
-    used_ns = time_on(CLOCK_THREAD_CPUTIME_ID) - used_ns;
-    int64_t delay_ns = time_on(CLOCK_MONOTONIC) - start_ns - used_ns;
+    used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+    int64_t delay_ns = clock_now() - start_ns - used_ns;
     if (delay_ns > NOTABLE_DELAY_NS && delay_ns > used_ns)
         rest(workers, REST_PER_DELAY * delay_ns);
 }

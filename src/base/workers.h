@@ -13,7 +13,7 @@
 enum { MAX_THREADS = 8 };
 
 /* How many threads to use, the caller's among them: HEAPDB_THREADS, or else what the affinity mask
- * and the control group's CPU quota allow. From 1 to MAX_THREADS. */
+ * and the control group's CPU quota allow. From 1 to MAX_THREADS. The quota is read only once. */
 size_t workers_thread_count(void);
 /* What the quota allows, from the text of /proc/self/cgroup and mountinfo, which it cuts up. */
 size_t workers_within_quota(char *groups, char *mounts);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/clock.h"
+#include "base/clock.h"
 #include "wire/wire.h"
 
 const struct option_spec capture_option_specs[] = {

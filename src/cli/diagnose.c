@@ -1,12 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/capture_options.h"
 #include "cli/leak_inputs.h"
 #include "cli/series_page.h"
-#include "record/clock.h"
 #include "record/record.h"
 #include "record/signals.h"
 #include "report/diagnosis.h"

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/units.h"
 #include "cli/capture_options.h"
-#include "record/clock.h"
 
 static const struct option_spec options[] = {
     {"interval", 0, OPTION_DURATION, "DURATION", false,

@@ -6,10 +6,10 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "dump/core_watch.h"
 #include "dump/runtime.h"
 #include "dump/snapshot.h"
-#include "record/clock.h"
 #include "record/scratch.h"
 #include "store/recording.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/memory_limit.h"
 #include "base/proc_files.h"
@@ -12,7 +13,6 @@
 #include "dump/runtime.h"
 #include "dump/snapshot.h"
 #include "dump/traced_rights.h"
-#include "record/clock.h"
 #include "record/signals.h"
 
 #define PATIENCE (30 * SECOND)

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "dump/traced_hold.h"
-#include "record/clock.h"
 
 static bool start_holder(struct traced *traced)
 {

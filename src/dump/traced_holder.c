@@ -22,9 +22,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/proc_files.h"
 #include "dump/traced_hold.h"
-#include "record/clock.h"
 
 #define STOP_PATIENCE (500 * MILLISECOND)
 #define BLOCKED_PATIENCE (5 * MILLISECOND)

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/console.h"
 #include "record/agent_files.h"
-#include "record/clock.h"
 #include "record/diagnostics.h"
 #include "record/runtime_kind.h"
 #include "record/signals.h"

@@ -1,6 +1,6 @@
 #include "record/collect.h"
 
-#include "record/clock.h"
+#include "base/clock.h"
 #include "record/signals.h"
 
 #define BUSY_PATIENCE (5 * SECOND)

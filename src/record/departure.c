@@ -2,8 +2,8 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/console.h"
-#include "record/clock.h"
 #include "record/signals.h"
 
 #define LOOK_PAUSE (10 * MILLISECOND)

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/proc_files.h"
-#include "record/clock.h"
 #include "record/signals.h"
 #include "wire/diagnostics.h"
 

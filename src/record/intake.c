@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/console.h"
-#include "record/clock.h"
 #include "record/malloc_intake.h"
 #include "record/memory_intake.h"
 #include "store/classes.h"

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/memory_limit.h"
-#include "record/clock.h"
 #include "record/convert.h"
 #include "record/intake.h"
 #include "record/memory_intake.h"

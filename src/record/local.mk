@@ -4,7 +4,6 @@ core_sources += \
 	src/record/agent_files.c src/record/agent_files.h \
 	src/record/attach.c src/record/attach.h \
 	src/record/bundle.c src/record/bundle.h \
-	src/record/clock.h \
 	src/record/call_parts.c src/record/call_parts.h \
 	src/record/collect.c src/record/collect.h \
 	src/record/convert.c src/record/convert.h \

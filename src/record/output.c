@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/proc_files.h"
 #include "base/units.h"
-#include "record/clock.h"
 #include "record/scratch.h"
 #include "store/recording.h"
 #include "store/ring.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/console.h"
-#include "record/clock.h"
 #include "record/signals.h"
 #include "store/recording.h"
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/proc_files.h"
-#include "record/clock.h"
 #include "record/signals.h"
 #include "store/query.h"
 

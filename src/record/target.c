@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/memory_limit.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "record/attach.h"
-#include "record/clock.h"
 #include "record/diagnostics.h"
 #include "wire/malloc.h"
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/console.h"
-#include "record/clock.h"
 #include "record/signals.h"
 
 #define MEMORY_POLL (100 * MILLISECOND)

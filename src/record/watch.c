@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/console.h"
 #include "base/proc_files.h"
 #include "base/units.h"
-#include "record/clock.h"
 #include "record/signals.h"
 
 #define PROGRESS_PERIOD (250 * MILLISECOND)

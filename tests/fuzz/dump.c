@@ -15,12 +15,12 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "dump/core_import.h"
 #include "dump/core_state.h"
 #include "dump/runtime.h"
 #include "dump/snapshot.h"
-#include "record/clock.h"
 #include "store/recording.h"
 #include "store/verify.h"
 

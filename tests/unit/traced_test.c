@@ -19,11 +19,11 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/memory_limit.h"
 #include "base/proc_files.h"
 #include "dump/outside_process.h"
 #include "dump/traced_rights.h"
-#include "record/clock.h"
 #include "suite.h"
 
 enum call { EPOLL_WAIT, SIGTIMEDWAIT, RECV_WITH_TIMEOUT, RECV, POLL, NANOSLEEP, CALL_COUNT };

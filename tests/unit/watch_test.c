@@ -1,7 +1,7 @@
 #include "record/watch.h"
 
 #include "base/array.h"
-#include "record/clock.h"
+#include "base/clock.h"
 #include "store_fixture.h"
 
 static void a_plan_ends_on_time_and_its_gaps_never_narrow(void)

@@ -1,5 +1,5 @@
-#ifndef HEAPDB_RECORD_CLOCK_H
-#define HEAPDB_RECORD_CLOCK_H
+#ifndef HEAPDB_BASE_CLOCK_H
+#define HEAPDB_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
