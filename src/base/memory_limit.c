@@ -134,7 +134,8 @@ bool control_group_is_level(const struct memory_group *group, size_t size)
 
 static int64_t limit_set_on(const struct memory_group *group, size_t size)
 {
-    return control_group_number(group->folder, size, group->is_v2 ? "memory.max" : "memory.limit_in_bytes");
+    return control_group_number(group->folder, size,
+                                group->is_v2 ? "memory.max" : "memory.limit_in_bytes");
 }
 
 int64_t memory_group_own_limit(const struct memory_group *group)
@@ -156,8 +157,8 @@ static bool read_level(const struct memory_group *group, size_t size, struct mem
     int64_t active = proc_number(figures, is_v2 ? "active_file " : "total_active_file ");
     int64_t inactive = proc_number(figures, is_v2 ? "inactive_file " : "total_inactive_file ");
     free(figures);
-    int64_t used =
-        control_group_number(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes");
+    int64_t used = control_group_number(group->folder, size,
+                                        is_v2 ? "memory.current" : "memory.usage_in_bytes");
     int64_t cache = active >= 0 && inactive >= 0 ? active + inactive : 0;
     limit->limit_bytes = inherited > 0 && inherited < own ? inherited : own;
     limit->used_bytes = used > cache ? used - cache : 0;
@@ -194,7 +195,8 @@ int64_t memory_group_lowest_limit(const struct memory_group *group)
 bool memory_group_dies_as_one(const struct memory_group *group)
 {
     for (size_t size = strlen(group->folder); size > 0; size--)
-        if (control_group_is_level(group, size) && control_group_number(group->folder, size, "memory.oom.group") == 1)
+        if (control_group_is_level(group, size) &&
+            control_group_number(group->folder, size, "memory.oom.group") == 1)
             return true;
     return false;
 }
@@ -217,7 +219,8 @@ bool memory_group_charge(const struct memory_group *group, struct memory_charge 
     char *figures = control_group_read(group->folder, size, "memory.stat");
     int64_t cache = proc_number(figures, is_v2 ? "file " : "total_cache ");
     *charge = (struct memory_charge){
-        .bytes = control_group_number(group->folder, size, is_v2 ? "memory.current" : "memory.usage_in_bytes"),
+        .bytes = control_group_number(group->folder, size,
+                                      is_v2 ? "memory.current" : "memory.usage_in_bytes"),
         .anonymous_bytes = proc_number(figures, is_v2 ? "anon " : "total_rss "),
         .shared_bytes = proc_number(figures, is_v2 ? "shmem " : "total_shmem ")};
     free(figures);

@@ -41,7 +41,7 @@ heapdb_la_SOURCES = src/sql/extension.c src/sql/extension_host.h $(sql_part_sour
 	src/store/live_samples.c \
 	src/store/log.c \
 	src/store/memory_rows.c \
-	src/store/objects.c \
+	src/store/object_reader.c \
 	src/store/older.c \
 	src/store/profile_code.c \
 	src/store/profile_query.c \

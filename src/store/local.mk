@@ -18,6 +18,8 @@ core_sources += \
 	src/store/log.c src/store/log.h \
 	src/store/memory_rows.c \
 	src/store/merge.c src/store/merge.h \
+	src/store/object_contents.c \
+	src/store/object_reader.c src/store/object_reader.h \
 	src/store/objects.c src/store/objects.h \
 	src/store/older.c src/store/older.h \
 	src/store/process_memory.c src/store/process_memory.h \
@@ -61,7 +63,8 @@ fuzz-chunk: unit-tests$(EXEEXT)
 check-threads: unit-tests$(EXEEXT)
 	$(CC) -g -O1 -fsanitize=thread $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) -o unit-tests-tsan \
 		$(addprefix $(top_srcdir)/src/,base/workers.c $(addprefix store/,chunk.c chunk_queue.c \
-			chunk_refs.c chunk_values.c column.c objects.c read_ahead.c snapshot_writer.c)) \
+			chunk_refs.c chunk_values.c column.c object_reader.c objects.c read_ahead.c \
+			snapshot_writer.c)) \
 		$(unit_tests_OBJECTS) .libs/libagent-parts.a .libs/libcore.a $(CORE_LIBS) $(CUNIT_LIBS) -lm
 	for suite in workers store_threads; do ./unit-tests-tsan $$suite || exit; done
 CLEANFILES += unit-tests-tsan
