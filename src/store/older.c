@@ -7,24 +7,37 @@
 static const char note_old_columns[] =
     "CREATE TEMP TABLE old AS SELECT t.name AS table_name, c.name AS column_name"
     " FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type IN ('table', 'view');"
+    "CREATE TEMP TABLE old_indexed AS SELECT tbl_name FROM sqlite_schema"
+    " WHERE type = 'index' AND sql NOT NULL;"
     "CREATE TEMP TABLE old_sql AS SELECT sql FROM sqlite_schema WHERE type = 'view'";
 
 /* A temporary view takes a name from the user, so only what differs gets one: tables with new
- * columns, views with new columns or SQL, and the views that may be built on those views. */
+ * columns, views with new columns or SQL, and the views that may be built on those views.
+ *
+ * With ?1, a table that has an index stays `bare`, and each view has its own copy of that table's
+ * newest shape. VACUUM would take a temporary view for the table that it has to index. */
 static const char write_views[] =
     "WITH RECURSIVE changed(name, sql) AS ("
     "  SELECT name, sql FROM sqlite_schema v WHERE type = 'view' AND (sql NOT IN old_sql OR EXISTS"
     "   (SELECT 1 FROM pragma_table_info(v.name) c WHERE (v.name, c.name) NOT IN old))"
     "  UNION SELECT v.name, v.sql FROM changed, sqlite_schema v"
-    "   WHERE v.type = 'view' AND instr(v.sql, changed.name))"
-    "SELECT printf('CREATE TEMP VIEW IF NOT EXISTS \"%w\" AS SELECT %s %s', t.name,"
+    "   WHERE v.type = 'view' AND instr(v.sql, changed.name)),"
+    " widened(name, query, is_bare) AS (SELECT t.name, printf('SELECT %s %s',"
     "  (SELECT group_concat(printf('%s\"%w\"',"
     "    iif((t.name, c.name) IN old, '', coalesce(c.dflt_value, 'NULL') || ' AS '), c.name))"
     "   FROM pragma_table_info(t.name) c),"
-    "  iif(t.name IN (SELECT table_name FROM old), printf('FROM main.\"%w\"', t.name), 'WHERE 0'))"
-    " FROM sqlite_schema t WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND EXISTS"
-    "  (SELECT 1 FROM pragma_table_info(t.name) c WHERE (t.name, c.name) NOT IN old)"
-    " UNION ALL SELECT 'CREATE TEMP VIEW IF NOT EXISTS' || substr(sql, length('CREATE VIEW '))"
+    "  iif(t.name IN (SELECT table_name FROM old), printf('FROM main.\"%w\"', t.name), 'WHERE 0')),"
+    "  ?1 AND t.name IN old_indexed"
+    "  FROM sqlite_schema t WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND EXISTS"
+    "   (SELECT 1 FROM pragma_table_info(t.name) c WHERE (t.name, c.name) NOT IN old))"
+    "SELECT printf('CREATE TEMP VIEW IF NOT EXISTS \"%w\" AS %s', name, query)"
+    " FROM widened WHERE NOT is_bare"
+    " UNION ALL SELECT 'CREATE TEMP VIEW IF NOT EXISTS' || coalesce("
+    "  (SELECT printf(' \"%w\" AS WITH ', changed.name) ||"
+    "    group_concat(printf('\"%w\" AS NOT MATERIALIZED (%s)', w.name, w.query)) ||"
+    "    printf(' SELECT * FROM (%s)', substr(changed.sql, instr(changed.sql, ' AS') + 3))"
+    "   FROM widened w WHERE is_bare AND instr(changed.sql, w.name)),"
+    "  substr(sql, length('CREATE VIEW ')))"
     " FROM changed";
 
 static bool create_view(void *store, sqlite3_stmt *row, struct error *error)
@@ -37,10 +50,13 @@ static bool create_views(struct store *store, int64_t version, struct error *err
 {
     const struct schema *schema = store->schema;
     struct store *model;
+    /* On another program's connection, nothing can run `older_uncover_tables` before a VACUUM. */
+    bool leaves_tables_bare = store->is_borrowed;
     bool ok = schema_open_model(schema, version, &model, error) &&
               store_execute(model, note_old_columns, error) &&
               schema_run_scripts(model, schema, version, schema->version, error) &&
-              store_each(model, write_views, NO_VALUES, create_view, store, error);
+              store_each(model, write_views, VALUES(sql_integer(leaves_tables_bare)), create_view,
+                         store, error);
     store_close(model, &(struct error){0});
     return ok;
 }

@@ -135,6 +135,19 @@ def test_reading_shows_the_newest_columns_and_changes_nothing(heapdb, version):
     assert list(heapdb.folder.glob("old*")) == [file]
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_shell_can_vacuum_with_the_extension_loaded(heapdb, version):
+    file = shutil.copy(released(version), heapdb.folder / "old.heapdb")
+    file.chmod(0o600)
+    commands = [f".load {BUILD / '.libs' / 'heapdb'}", "VACUUM", f"VACUUM INTO '{heapdb.folder / 'copy.heapdb'}'", LIMITS]
+    shown = subprocess.run(["sqlite3", "-bail", "-nullvalue", "None", file, *commands],
+                           env=heapdb.environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert shown == "{}|{}\n".format(*limits_of(version))
+    for vacuumed in (file, heapdb.folder / "copy.heapdb"):
+        assert version_of(vacuumed) == version
+        assert rows(heapdb, vacuumed, "SELECT count(*) FROM objects WHERE class = 'Shop.Visitor'") == [(40000,)]
+
+
 def test_a_merge_takes_files_of_mixed_versions(heapdb):
     heapdb("merge", *map(released, VERSIONS), "-o", "new.heapdb")
     shutil.copy(released(1), heapdb.folder / "old.heapdb")
