@@ -164,60 +164,74 @@ static size_t pack(struct group *group, int64_t snapshot_id, uint32_t id,
                     object->generation != last->object.generation ||
                     object->space != last->object.space;
     uint8_t *start = group->bytes + group->size;
-    uint8_t *at =
-        varint_put(start, (uint64_t)(id - last->object_id) * ROW_STEP +
-                              (has_size ? ROW_HAS_SIZE : 0) + (has_rest ? ROW_HAS_REST : 0));
+    uint64_t head = (uint64_t)(id - last->object_id) * ROW_STEP + (has_size ? ROW_HAS_SIZE : 0) +
+                    (has_rest ? ROW_HAS_REST : 0);
+    last->object_id = id;
+    uint8_t *at = head < VARINT_SHORT_LIMIT ? varint_put_short(start, (uint32_t)head)
+                                            : varint_put(start, head);
     if (has_size)
-        at = varint_put(at, object->size);
+        at = varint_put(at, last->object.size = object->size);
     if (has_rest) {
         at = varint_put(varint_put(at, (uint64_t)snapshot_id), object->class_id);
         *at++ = object->generation;
         *at++ = object->space;
+        last->snapshot_id = snapshot_id;
+        last->object = *object;
     }
-    last->snapshot_id = snapshot_id;
-    last->object_id = id;
-    last->object = *object;
     group->size += (size_t)(at - start);
     return (size_t)(at - start);
 }
 
-static inline uint64_t unpack_number(struct class_groups *groups)
+/* Unchecked, as `pack` wrote it. */
+static inline uint64_t unpack_number(const uint8_t **at)
 {
-    uint64_t number = 0;
-    varint_get(&groups->at, groups->stop, &number);
+    uint64_t number = **at & 0x7f;
+    for (unsigned shift = 7; *(*at)++ & 0x80; shift += 7)
+        number |= (uint64_t)(**at & 0x7f) << shift;
     return number;
 }
 
-static void unpack(struct class_groups *groups)
+bool class_groups_step(struct class_groups *groups)
 {
+    const uint8_t *at = groups->at;
+    if (at == groups->stop)
+        return false;
     struct grouped_row *row = &groups->row;
-    uint64_t head = unpack_number(groups);
+    uint64_t head = unpack_number(&at);
     row->object_id += (uint32_t)(head / ROW_STEP);
     if (head & ROW_HAS_SIZE)
-        row->object.size = unpack_number(groups);
+        row->object.size = unpack_number(&at);
     if (head & ROW_HAS_REST) {
-        row->snapshot_id = (int64_t)unpack_number(groups);
-        row->object.class_id = (uint32_t)unpack_number(groups);
-        row->object.generation = *groups->at++;
-        row->object.space = *groups->at++;
+        row->snapshot_id = (int64_t)unpack_number(&at);
+        row->object.class_id = (uint32_t)unpack_number(&at);
+        row->object.generation = *at++;
+        row->object.space = *at++;
     }
+    groups->at = at;
+    return true;
 }
 
 static bool gather_chunk(struct class_groups *groups, int64_t snapshot_id,
                          const struct object_chunk *chunk, struct error *error)
 {
-    for (uint32_t i = 0; i < chunk->count; i++) {
-        const struct object *object = &chunk->objects[i];
+    /* Copies, which the compiler need not load again after each byte that is packed. */
+    const struct class_groups known = *groups;
+    const struct object_chunk rows = *chunk;
+    size_t added = 0;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < rows.count; i++) {
+        const struct object *object = &rows.objects[i];
         uint32_t index =
-            object->class_id < groups->class_limit ? groups->group_of[object->class_id] : 0;
-        if (index < groups->current || index >= groups->end)
+            object->class_id < known.class_limit ? known.group_of[object->class_id] : 0;
+        if (index < known.current || index >= known.end)
             continue;
-        struct group *group = &groups->groups[index];
-        if (group->capacity - group->size < MAX_ROW_SIZE && !grow(group, error))
-            return false;
-        groups->held += pack(group, snapshot_id, chunk->first_id + i, object);
+        struct group *group = &known.groups[index];
+        ok = group->capacity - group->size >= MAX_ROW_SIZE || grow(group, error);
+        if (ok)
+            added += pack(group, snapshot_id, rows.first_id + i, object);
     }
-    return true;
+    groups->held += added;
+    return ok;
 }
 
 /* Starts a pass or goes on with one. The last groups make way, and wait for a later pass. */
@@ -283,7 +297,6 @@ bool class_groups_next(struct class_groups *groups, const struct grouped_row **r
     *row = &groups->row;
     if (groups->at == groups->stop && !find_more_rows(groups, error))
         return false;
-    if (groups->at != groups->stop)
-        unpack(groups);
+    class_groups_step(groups);
     return true;
 }

@@ -36,6 +36,9 @@ bool class_groups_open(struct snapshot_pool *pool, struct lasting_names *names, 
 /* The row holds until the next call. */
 bool class_groups_next(struct class_groups *groups, const struct grouped_row **row,
                        struct error *error);
+/* The same, but quicker, for a row that is at hand: it changes the one that was given last. False
+ * if there is none. */
+bool class_groups_step(struct class_groups *groups);
 /* Takes NULL. */
 void class_groups_close(struct class_groups *groups);
 

@@ -254,7 +254,8 @@ static bool advance(const struct table_kind *kind, struct cursor *cursor, struct
     return true;
 }
 
-static int next_row(sqlite3_vtab_cursor *base)
+/* Not in line, so that a grouped row need not set up this function's frame. */
+__attribute__((noinline)) static int find_next_row(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
     struct table *table = (struct table *)base->pVtab;
@@ -271,6 +272,12 @@ static int next_row(sqlite3_vtab_cursor *base)
             return fail(base->pVtab, &error);
     } while (cursor->row_number == 0 && cursor->snapshot);
     return SQLITE_OK;
+}
+
+static int next_row(sqlite3_vtab_cursor *base)
+{
+    struct class_groups *groups = ((struct cursor *)base)->groups;
+    return groups && class_groups_step(groups) ? SQLITE_OK : find_next_row(base);
 }
 
 /* Leaves `*number` alone, and is false, unless the value is equal to an integer. */
@@ -368,17 +375,25 @@ static int64_t snapshot_id_of(const struct cursor *cursor)
                           : cursor->snapshot->snapshot.snapshot_id;
 }
 
-static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+/* Not in line, as `find_next_row`. */
+__attribute__((noinline)) static int find_column(struct cursor *cursor, sqlite3_context *result,
+                                                 int column)
 {
-    struct cursor *cursor = (struct cursor *)base;
-    const struct table_kind *kind = ((struct table *)base->pVtab)->kind;
+    const struct table_kind *kind = ((struct table *)cursor->base.pVtab)->kind;
     struct error error;
     if (column == SNAPSHOT_COLUMN)
         sqlite3_result_int64(result, snapshot_id_of(cursor));
-    else if (cursor->groups)
-        kind->grouped_column(cursor->grouped_row, column, result);
     else if (!kind->column(cursor->position, cursor->snapshot, column, result, &error))
-        return fail(base->pVtab, &error);
+        return fail(cursor->base.pVtab, &error);
+    return SQLITE_OK;
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+{
+    struct cursor *cursor = (struct cursor *)base;
+    if (!cursor->groups || column == SNAPSHOT_COLUMN)
+        return find_column(cursor, result, column);
+    ((struct table *)base->pVtab)->kind->grouped_column(cursor->grouped_row, column, result);
     return SQLITE_OK;
 }
 
