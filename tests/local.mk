@@ -10,6 +10,7 @@ unit_suite_sources += \
 	tests/unit/clr_roots_test.c \
 	tests/unit/clr_statics_test.c \
 	tests/unit/clr_threads_test.c \
+	tests/unit/convert_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
 	tests/unit/followed_test.c \

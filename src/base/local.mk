@@ -21,5 +21,6 @@ agent_sources += src/base/bounded_text.c src/base/bounded_text.h
 
 # The files that use FOR_AVX2 of cpu.h. Under the agents' -momit-leaf-frame-pointer, gcc inlines
 # nothing into such a function, which then only calls the portable code.
-avx2_objects = src/record/address_index.lo src/store/column.lo
+avx2_objects = src/record/address_index.lo src/store/chunk.lo src/store/chunk_refs.lo \
+	src/store/column.lo
 $(avx2_objects): AM_CFLAGS += -mno-omit-leaf-frame-pointer

@@ -1,7 +1,7 @@
 /* From an object's address to its id, which is its rank among all addresses.
  *
  * A bit for each 8 bytes of the heap that has objects, with running counts beside the bits: 2% of
- * the heap's size, and one cache line for a look-up. */
+ * the heap's size, and one word for a look-up. */
 #ifndef HEAPDB_RECORD_ADDRESS_INDEX_H
 #define HEAPDB_RECORD_ADDRESS_INDEX_H
 
@@ -9,26 +9,25 @@
 
 #include "record/scratch.h"
 
+/* A cell is a word. Its low bits say where objects start, and those above them how many objects lie
+ * before it in its page. */
 enum {
-    INDEX_LINE_WORDS = 6,
-    INDEX_LINE_BITS = INDEX_LINE_WORDS * 64,
-    INDEX_PAGE_LINES = 64, /* 192 KiB of heap */
-};
-
-struct index_line {
-    uint64_t words[INDEX_LINE_WORDS];
-    uint32_t before_line;                   /* how many objects lie before this line */
-    uint16_t before_word[INDEX_LINE_WORDS]; /* and in it, before each word */
+    INDEX_CELL_BITS = 48,
+    INDEX_CELL_SPAN = INDEX_CELL_BITS * 8, /* bytes of the heap */
+    INDEX_PAGE_CELLS = 512,
+    INDEX_PAGE_SPAN = INDEX_PAGE_CELLS * INDEX_CELL_SPAN,
 };
 
 struct index_page {
-    uint64_t number;
-    struct index_line *lines; /* NULL in an empty slot */
+    uint64_t number; /* its first address / INDEX_PAGE_SPAN */
+    uint64_t *cells; /* NULL in an empty slot */
+    uint32_t before; /* how many objects lie before it */
 };
 
-/* Zero-initialise all but `scratch`. */
+/* Zero-initialise all but `scratch` and `is_large`. */
 struct address_index {
     struct scratch *scratch;
+    bool is_large;            /* likely to fill a huge page */
     struct index_page *slots; /* a hash table */
     size_t slot_count, page_count;
     struct index_page latest;
@@ -39,14 +38,21 @@ struct address_index {
 /* Makes the page of that address the latest. */
 bool address_index_turn_to(struct address_index *index, uint64_t address, struct error *error);
 
+/* The address lies in that page. */
+static inline void index_page_mark(const struct index_page *page, uint64_t address)
+{
+    uint32_t offset = (uint32_t)(address - page->number * INDEX_PAGE_SPAN);
+    page->cells[offset / INDEX_CELL_SPAN] |= UINT64_C(1) << offset % INDEX_CELL_SPAN / 8;
+}
+
+/* Its page is then the latest. */
 static inline bool address_index_add(struct address_index *index, uint64_t address,
                                      struct error *error)
 {
-    uint64_t line = address / 8 / INDEX_LINE_BITS, bit = address / 8 % INDEX_LINE_BITS;
-    if ((index->latest.number != line / INDEX_PAGE_LINES || !index->latest.lines) &&
+    if ((index->latest.number != address / INDEX_PAGE_SPAN || !index->latest.cells) &&
         !address_index_turn_to(index, address, error))
         return false;
-    index->latest.lines[line % INDEX_PAGE_LINES].words[bit / 64] |= UINT64_C(1) << bit % 64;
+    index_page_mark(&index->latest, address);
     return true;
 }
 

@@ -1,8 +1,7 @@
 /* Turns the parts of a full snapshot into the store's objects, references and roots.
  *
- * The stream is read twice. The first pass marks each object's address, which gives the ids, and
- * notes where runs of rising addresses begin. The second merges those runs, so objects are never
- * sorted or held in memory. */
+ * The stream is read twice. The first pass is record/object_runs.h. The second merges its runs of
+ * rising addresses, so objects are never sorted or held in memory. */
 #ifndef HEAPDB_RECORD_CONVERT_H
 #define HEAPDB_RECORD_CONVERT_H
 

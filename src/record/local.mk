@@ -20,7 +20,9 @@ core_sources += \
 	src/record/live_parts.c src/record/live_parts.h \
 	src/record/malloc_intake.c src/record/malloc_intake.h \
 	src/record/memory_intake.c src/record/memory_intake.h \
+	src/record/object_runs.c src/record/object_runs.h \
 	src/record/object_stream.c src/record/object_stream.h \
+	src/record/object_text.c src/record/object_text.h \
 	src/record/object_values.c src/record/object_values.h \
 	src/record/options.h \
 	src/record/output.c src/record/output.h \
@@ -37,6 +39,7 @@ core_sources += \
 	src/record/target.c src/record/target.h \
 	src/record/thresholds.c src/record/thresholds.h \
 	src/record/timeline.c src/record/timeline.h \
+	src/record/usual_objects.h \
 	src/record/watch.c src/record/watch.h
 
 

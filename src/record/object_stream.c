@@ -67,11 +67,12 @@ static const struct stream_piece *find_piece(const struct object_stream *stream,
     return &stream->pieces[low];
 }
 
-__attribute__((noinline)) static void refill(struct object_stream *stream)
+/* It reads no further frame than it must, as the objects that follow may be in any other. */
+__attribute__((noinline)) static void refill(struct object_stream *stream, size_t needed)
 {
     size_t filled = (size_t)(stream->end - stream->at), goal = filled + stream->read_size;
     memmove(stream->window, stream->at, filled);
-    while (filled < goal && stream->end_position < stream->size) {
+    while (filled < needed && stream->end_position < stream->size) {
         const struct stream_piece *piece = find_piece(stream, stream->end_position);
         size_t skipped = stream->end_position - piece->position;
         size_t size = piece->frame.size - skipped;
@@ -96,7 +97,7 @@ static inline size_t make_ready(struct object_stream *stream, size_t size)
 {
     if ((size_t)(stream->end - stream->at) < size && stream->end_position < stream->size &&
         !stream->has_failed)
-        refill(stream);
+        refill(stream, size);
     return (size_t)(stream->end - stream->at);
 }
 
@@ -254,7 +255,7 @@ static bool read_text(struct object_stream *stream, struct streamed_object *obje
     return true;
 }
 
-bool object_stream_next_of_any_form(struct object_stream *stream, struct streamed_object *object)
+bool object_stream_next(struct object_stream *stream, struct streamed_object *object)
 {
     uint64_t head;
     do {

@@ -78,31 +78,9 @@ static inline void object_stream_correct(struct object_stream *stream,
     stream->previous_end = address + ((object->size + 7) & ~UINT64_C(7));
 }
 
-bool object_stream_next_of_any_form(struct object_stream *stream, struct streamed_object *object);
-
 /* False at the end. An object's words are read or skipped, and then all of its references are read,
- * before the next object. The common case, a shaped object with a short head, is done in line. */
-static inline bool object_stream_next(struct object_stream *stream, struct streamed_object *object)
-{
-    _Static_assert(VARINT_SHORT_LIMIT >> OBJECT_FORM_BITS <= WIRE_MAX_CLASSES, "in `shapes`");
-    const uint8_t *at = stream->at;
-    if (stream->end - at < 2 || stream->has_values)
-        return object_stream_next_of_any_form(stream, object);
-    uint32_t is_long = at[0] >> 7, head = (at[0] & 0x7fU) | (at[1] * is_long) << 7;
-    uint32_t class_number = head >> OBJECT_FORM_BITS;
-    if (head >= VARINT_SHORT_LIMIT || head % (1 << OBJECT_FORM_BITS) != OBJECT_SHAPED ||
-        class_number == 0 || stream->shapes[class_number].size == 0)
-        return object_stream_next_of_any_form(stream, object);
-    stream->at = at + 1 + is_long;
-    object->position = stream->end_position - (uint64_t)(stream->end - at);
-    object->class_number = class_number;
-    object->form = OBJECT_SHAPED;
-    object->size = stream->shapes[class_number].size;
-    object->slots_left = stream->shapes[class_number].slots;
-    object->words.next_slot = object->words.end_slot = 0;
-    object_stream_correct(stream, object, stream->previous_end);
-    return true;
-}
+ * before the next object. */
+bool object_stream_next(struct object_stream *stream, struct streamed_object *object);
 
 bool object_stream_check(const struct object_stream *stream, struct error *error);
 

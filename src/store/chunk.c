@@ -1,6 +1,7 @@
 /* Chunks of objects and of strings. */
 #include "store/chunk.h"
 
+#include "base/cpu.h"
 #include "store/checksum.h"
 #include "wire/varint.h"
 
@@ -8,7 +9,7 @@ _Static_assert(6 * COLUMN_CAPACITY(OBJECTS_PER_CHUNK) <= MAX_RAW_SIZE, "objects 
 _Static_assert(4 * COLUMN_CAPACITY(MAX_CHUNK_STRINGS) + MAX_CHUNK_TEXT <= MAX_RAW_SIZE,
                "strings must fit");
 
-enum object_column { CLASS_MISSED, CLASS_IDS, SIZE_MISSED, SIZES, GAPS, PLACES };
+enum object_column { CLASS_MISSED, CLASS_IDS, SIZE_MISSED, SIZES, GAPS, PLACES, COLUMN_COUNT };
 enum string_column { ID_STEPS, LENGTHS, HASHES, TEXT_EXCESS, STRING_COLUMN_COUNT };
 
 uint32_t chunk_head_checksum(enum chunk_kind kind, size_t position, const struct chunk_head *head)
@@ -47,83 +48,159 @@ static struct class_guess *start_guessing(struct chunk_scratch *scratch)
     return &scratch->classes[0];
 }
 
+/* Each block of a column with a value for every object is packed at once, while it is in the
+ * cache. The packed columns wait in the scratch until those before them are complete. */
 size_t chunk_encode_objects(struct chunk_scratch *scratch, const struct chunk_head *head,
                             const struct object *objects, uint8_t *raw)
 {
-    uint64_t(*columns)[MAX_CHUNK_REFS] = scratch->columns;
+    _Static_assert(COLUMN_CAPACITY(OBJECTS_PER_CHUNK) <= sizeof *scratch->columns, "must fit");
+    uint64_t *class_ids = scratch->columns[CLASS_IDS], *sizes = scratch->columns[SIZES];
+    uint8_t *ends[COLUMN_COUNT];
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        ends[column] = (uint8_t *)scratch->columns[column];
     struct class_guess *guess = start_guessing(scratch);
     uint64_t expected = head->first_address;
-    size_t count = head->row_count, class_misses = 0, size_misses = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct object *object = &objects[i];
-        uint64_t gap = object->address - expected;
-        columns[GAPS][i] = zigzag_encode((int64_t)(gap - guess->gap_after));
-        guess->gap_after = gap;
-        expected = address_after(object);
-
-        columns[CLASS_IDS][class_misses] = object->class_id;
-        class_misses += columns[CLASS_MISSED][i] = object->class_id != guess->next_class_id;
-        guess->next_class_id = object->class_id;
-        guess = &scratch->classes[object->class_id % CLASS_GUESSES];
-
-        columns[SIZES][size_misses] = object->size;
-        size_misses += columns[SIZE_MISSED][i] = object->size != guess->size;
-        guess->size = object->size;
-        columns[PLACES][i] = object->generation + (uint64_t)object->space * 4;
+    for (size_t left = head->row_count, count; left > 0; left -= count, objects += count) {
+        uint64_t block[COLUMN_COUNT][COLUMN_BLOCK];
+        count = left < COLUMN_BLOCK ? left : COLUMN_BLOCK;
+        memset(block[CLASS_MISSED], 0, sizeof *block);
+        memset(block[SIZE_MISSED], 0, sizeof *block);
+        memset(block[GAPS], 0, sizeof *block);
+        for (size_t i = 0; i < count; i++) {
+            const struct object object = objects[i];
+            uint64_t gap = object.address - expected;
+            if (gap != guess->gap_after) {
+                block[GAPS][i] = zigzag_encode((int64_t)(gap - guess->gap_after));
+                guess->gap_after = gap;
+            }
+            if (object.class_id != guess->next_class_id) {
+                block[CLASS_MISSED][i] = 1;
+                *class_ids++ = guess->next_class_id = object.class_id;
+            }
+            guess = &scratch->classes[object.class_id % CLASS_GUESSES];
+            if (object.size != guess->size) {
+                block[SIZE_MISSED][i] = 1;
+                *sizes++ = guess->size = object.size;
+            }
+            block[PLACES][i] = object.generation + (uint64_t)object.space * 4;
+            expected = address_after(&object);
+        }
+        for (size_t column = 0; column < COLUMN_COUNT; column++)
+            if (column != CLASS_IDS && column != SIZES)
+                ends[column] = column_put(ends[column], block[column], count);
     }
-    uint8_t *at = column_put(raw, columns[CLASS_MISSED], count);
-    at = column_put(at, columns[CLASS_IDS], class_misses);
-    at = column_put(at, columns[SIZE_MISSED], count);
-    at = column_put(at, columns[SIZES], size_misses);
-    at = column_put(at, columns[GAPS], count);
-    return (size_t)(column_put(at, columns[PLACES], count) - raw);
+    ends[CLASS_IDS] = (uint8_t *)class_ids;
+    ends[SIZES] = (uint8_t *)sizes;
+    uint8_t *at = raw;
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+        const uint64_t *start = scratch->columns[column];
+        size_t size = (size_t)(ends[column] - (const uint8_t *)start);
+        at = column == CLASS_IDS || column == SIZES ? column_put(at, start, size / sizeof *start)
+                                                    : mempcpy(at, start, size);
+    }
+    return (size_t)(at - raw);
 }
 
-/* A column of flags, then a value for each flag that is set. */
-static bool get_misses(const uint8_t **at, const uint8_t *end, uint64_t *missed, uint64_t *values,
-                       size_t count)
+/* The misses of one guess: a flag for each object, and a value for each flag that is set. */
+struct misses {
+    bool is_missed[OBJECTS_PER_CHUNK];
+    const uint64_t *values;
+};
+
+static size_t narrow_flags(const uint64_t *restrict block, bool *restrict flags)
 {
-    if (!column_get(at, end, missed, count))
+    size_t set_count = 0;
+    for (size_t i = 0; i < COLUMN_BLOCK; i++) {
+        uint32_t is_set = (uint32_t)(block[i] | block[i] >> 32) != 0;
+        flags[i] = is_set;
+        set_count += is_set;
+    }
+    return set_count;
+}
+
+FOR_AVX2 static size_t narrow_flags_with_avx2(const uint64_t *block, bool *flags)
+{
+    return narrow_flags(block, flags);
+}
+
+static bool get_misses(const uint8_t **at, const uint8_t *end, size_t count, uint64_t *room,
+                       struct misses *misses)
+{
+    size_t miss_count = 0;
+    for (size_t done = 0; done < count; done += COLUMN_BLOCK) {
+        uint64_t block[COLUMN_BLOCK];
+        size_t size = count - done < COLUMN_BLOCK ? count - done : COLUMN_BLOCK;
+        if (!column_get(at, end, block, size))
+            return false;
+        memset(block + size, 0, (COLUMN_BLOCK - size) * sizeof *block);
+        miss_count +=
+            (cpu_has_avx2 ? narrow_flags_with_avx2 : narrow_flags)(block, misses->is_missed + done);
+    }
+    misses->values = room;
+    return column_get(at, end, room, miss_count);
+}
+
+bool chunk_decode_classes(struct chunk_scratch *scratch, const struct chunk_head *head,
+                          const uint8_t *raw, struct object *objects)
+{
+    struct misses classes;
+    size_t count = head->row_count;
+    if (!get_misses(&raw, raw + head->raw_size, count, scratch->columns[CLASS_IDS], &classes))
         return false;
-    size_t misses = 0;
-    for (size_t i = 0; i < count; i++)
-        misses += missed[i] != 0;
-    return column_get(at, end, values, misses);
+    uint32_t next_ids[CLASS_GUESSES] = {0}, class_id = 0;
+    const uint64_t *missed_id = classes.values;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *guess = &next_ids[class_id % CLASS_GUESSES];
+        if (classes.is_missed[i])
+            *guess = (uint32_t)*missed_id++;
+        objects[i].class_id = class_id = *guess;
+    }
+    return true;
 }
 
 bool chunk_decode_objects(struct chunk_scratch *scratch, const struct chunk_head *head,
                           const uint8_t *raw, uint32_t max_class_id, struct object *objects)
 {
-    uint64_t(*columns)[MAX_CHUNK_REFS] = scratch->columns;
     const uint8_t *end = raw + head->raw_size;
     size_t count = head->row_count;
-    if (!get_misses(&raw, end, columns[CLASS_MISSED], columns[CLASS_IDS], count) ||
-        !get_misses(&raw, end, columns[SIZE_MISSED], columns[SIZES], count) ||
-        !column_get(&raw, end, columns[GAPS], count) ||
-        !column_get(&raw, end, columns[PLACES], count) || raw != end)
+    struct misses classes, sizes;
+    const uint64_t *gaps = scratch->columns[GAPS], *places = scratch->columns[PLACES];
+    if (!get_misses(&raw, end, count, scratch->columns[CLASS_IDS], &classes) ||
+        !get_misses(&raw, end, count, scratch->columns[SIZES], &sizes) ||
+        !column_get(&raw, end, scratch->columns[GAPS], count) ||
+        !column_get(&raw, end, scratch->columns[PLACES], count) || raw != end)
         return false;
 
+    /* A guess is checked when it is made. Only the first ones, which are 0, were not. */
     struct class_guess *guess = start_guessing(scratch);
-    const uint64_t *class_ids = columns[CLASS_IDS], *sizes = columns[SIZES];
+    const uint64_t *missed_id = classes.values, *missed_size = sizes.values;
     uint64_t expected = head->first_address, address = expected;
     for (size_t i = 0; i < count; i++) {
-        uint64_t previous = address, place = columns[PLACES][i];
-        guess->gap_after += (uint64_t)zigzag_decode(columns[GAPS][i]);
+        uint64_t previous = address, place = places[i];
+        if (gaps[i])
+            guess->gap_after += (uint64_t)zigzag_decode(gaps[i]);
         address = expected + guess->gap_after;
-        uint64_t class_id = columns[CLASS_MISSED][i] ? *class_ids++ : guess->next_class_id;
-        guess->next_class_id = (uint32_t)class_id;
+        if (classes.is_missed[i]) {
+            if (*missed_id > max_class_id)
+                return false;
+            guess->next_class_id = (uint32_t)*missed_id++;
+        }
+        uint32_t class_id = guess->next_class_id;
         guess = &scratch->classes[class_id % CLASS_GUESSES];
-        if (columns[SIZE_MISSED][i])
-            guess->size = *sizes++;
-        if (address < previous || class_id < 1 || class_id > max_class_id ||
-            guess->size > MAX_OBJECT_SIZE || place / 4 > SPACE_UNKNOWN)
+        if (sizes.is_missed[i]) {
+            if (*missed_size > MAX_OBJECT_SIZE)
+                return false;
+            guess->size = *missed_size++;
+        }
+        if (address < previous || class_id == 0 || place / 4 > SPACE_UNKNOWN)
             return false;
-        objects[i] = (struct object){.address = address,
-                                     .size = guess->size,
-                                     .class_id = (uint32_t)class_id,
-                                     .generation = place % 4,
-                                     .space = (uint8_t)(place / 4)};
-        expected = address_after(&objects[i]);
+        struct object *object = &objects[i];
+        object->address = address;
+        object->size = guess->size;
+        object->class_id = class_id;
+        object->generation = place % 4;
+        object->space = (uint8_t)(place / 4);
+        expected = address_after(object);
     }
     return true;
 }

@@ -46,14 +46,22 @@ bool chunk_head_is_valid(enum chunk_kind kind, const struct chunk_head *head,
 /* What the last object of a class was like. */
 struct class_guess {
     uint64_t size, gap_after;
-    uint32_t next_class_id, ref_count;
+    uint32_t next_class_id;
+};
+
+struct ref_ends {
+    uint32_t from_id, to_id;
 };
 
 /* Working memory, too large for the stack. It needs no initialising. */
 struct chunk_scratch {
     uint64_t columns[6][MAX_CHUNK_REFS];
     struct class_guess classes[CLASS_GUESSES];
+    uint32_t ref_counts[CLASS_GUESSES];
     uint64_t slot_steps[SLOT_GUESSES];
+    uint32_t stream_sizes[TARGET_STREAMS];
+    struct ref_ends ends[1 + MAX_CHUNK_REFS];
+    uint16_t ranks[MAX_CHUNK_REFS];
     uint16_t streams[MAX_CHUNK_REFS], order[MAX_CHUNK_REFS];
 };
 
@@ -62,6 +70,9 @@ size_t chunk_encode_objects(struct chunk_scratch *scratch, const struct chunk_he
                             const struct object *objects, uint8_t *raw);
 bool chunk_decode_objects(struct chunk_scratch *scratch, const struct chunk_head *head,
                           const uint8_t *raw, uint32_t max_class_id, struct object *objects);
+/* Fills in only their class ids, unchecked, which is enough for `owners` below. */
+bool chunk_decode_classes(struct chunk_scratch *scratch, const struct chunk_head *head,
+                          const uint8_t *raw, struct object *objects);
 
 /* `owners` are the objects from `head->first_id` to `head->last_id`. */
 size_t chunk_encode_refs(struct chunk_scratch *scratch, const struct chunk_head *head,

@@ -6,11 +6,13 @@
 #include "base/workers.h"
 #include "store/checksum.h"
 #include "store/internal.h"
+#include "store/snapshot_writer.h"
 
 enum {
     CHUNKS_BEFORE_THREADS = 8,
     MOST_THREADS = 3, /* more would wait for the one that fills the chunks */
     MOST_JOBS = 8,
+    IDS_AT_ONCE = 1024,
 };
 
 /* What one thread works in. */
@@ -27,6 +29,7 @@ struct job {
     union chunk_rows *rows;
     /* These lie in the rows of a later job, so they are not filled again before this one ends. */
     const struct object *owners;
+    uint32_t dropped_count;
     char *compressed;
     size_t size;
 };
@@ -41,6 +44,8 @@ struct chunk_queue {
     size_t job_count, added_count, inserted_count;
     size_t positions[CHUNK_KIND_COUNT];
     uint32_t checksum;
+    const struct id_finder *finder;
+    uint64_t dropped_count;
 };
 
 static size_t encode(const struct job *job, struct chunk_scratch *scratch, uint8_t *raw)
@@ -61,10 +66,41 @@ static size_t encode(const struct job *job, struct chunk_scratch *scratch, uint8
     }
 }
 
+/* Gives the references their ids, and leaves out those that have none. */
+static void find_targets(struct job *job, const struct id_finder *finder)
+{
+    struct ref *refs = job->rows->refs;
+    uint32_t row_count = job->head.row_count, kept = 0;
+    for (uint32_t done = 0, count; done < row_count; done += count) {
+        uint32_t ids[IDS_AT_ONCE];
+        count = row_count - done < IDS_AT_ONCE ? row_count - done : IDS_AT_ONCE;
+        finder->find(finder->context, job->rows->targets + done, count, ids);
+        for (uint32_t i = 0; i < count; i++) {
+            if (ids[i] == 0)
+                continue;
+            if (kept < done + i)
+                refs[kept] = refs[done + i];
+            refs[kept++].to_id = ids[i];
+        }
+    }
+    job->dropped_count = row_count - kept;
+    job->head.row_count = kept;
+    if (kept == 0)
+        return;
+    job->owners += refs[0].from_id - job->head.first_id;
+    job->head.first_id = refs[0].from_id;
+    job->head.last_id = refs[kept - 1].from_id;
+}
+
 static void run_job(void *context, size_t thread)
 {
     struct job *job = context;
     struct workspace *space = job->queue->workspaces[thread];
+    job->dropped_count = 0;
+    if (job->kind == CHUNK_REFS && job->queue->finder)
+        find_targets(job, job->queue->finder);
+    if (job->head.row_count == 0)
+        return;
     job->head.raw_size = (uint32_t)encode(job, &space->scratch, space->raw);
     job->size =
         (size_t)LZ4_compress_default((const char *)space->raw, job->compressed,
@@ -144,6 +180,9 @@ static bool insert_oldest(struct chunk_queue *queue, struct error *error)
     struct job *job = &queue->jobs[queue->inserted_count++ % queue->job_count];
     workers_await(queue->workers, &job->task);
     const struct chunk_head *head = &job->head;
+    queue->dropped_count += job->dropped_count;
+    if (head->row_count == 0)
+        return true;
     size_t position = queue->positions[job->kind]++;
     queue->checksum += chunk_head_checksum(job->kind, position, head);
     return store_run(queue->store,
@@ -176,6 +215,18 @@ bool chunk_queue_add(struct chunk_queue *queue, enum chunk_kind kind, const stru
     queue->filling[kind] = spare;
     workers_post(queue->workers, &job->task);
     return true;
+}
+
+void chunk_queue_set_finder(struct chunk_queue *queue, const struct id_finder *finder)
+{
+    for (size_t i = 0; i < queue->job_count; i++)
+        workers_await(queue->workers, &queue->jobs[i].task);
+    queue->finder = finder;
+}
+
+uint64_t chunk_queue_dropped_count(const struct chunk_queue *queue)
+{
+    return queue->dropped_count;
 }
 
 bool chunk_queue_finish(struct chunk_queue *queue, uint32_t *checksum, struct error *error)

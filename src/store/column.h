@@ -19,7 +19,7 @@ bool column_get(const uint8_t **at, const uint8_t *end, uint64_t *values, size_t
 
 static inline unsigned bit_length(uint64_t value)
 {
-    return 63 - (unsigned)__builtin_clzll(value | 1) + (value != 0);
+    return 64 - (value ? (unsigned)__builtin_clzll(value) : 64);
 }
 
 #endif

@@ -26,7 +26,7 @@ struct object_reader {
     int64_t snapshot_id;
     uint32_t object_count, max_class_id, heads_checksum;
     struct chunk_list lists[CHUNK_KIND_COUNT];
-    struct decoded_chunk owners; /* the objects whose references were decoded last */
+    struct decoded_chunk owners; /* the class ids of the objects whose references came last */
     struct read_ahead *ahead;    /* of one list at a time */
     const struct chunk_list *ahead_list;
     struct value_layout **layouts;

@@ -68,7 +68,22 @@ static bool load_objects(struct object_reader *reader, size_t index, struct deco
     return true;
 }
 
-/* For a passing use: from wherever the chunk is decoded already. */
+static bool load_owners(struct object_reader *reader, size_t index, struct error *error)
+{
+    struct decoded_chunk *chunk = &reader->owners;
+    if (chunk->number == index + 1)
+        return true;
+    const struct chunk_head *head = &reader->lists[CHUNK_OBJECTS].heads[index];
+    if (!decoded_chunk_make_room(chunk, head->row_count * sizeof(struct object), error) ||
+        !object_reader_inflate(reader, head, reader->raw, error))
+        return false;
+    if (!chunk_decode_classes(&reader->scratch, head, reader->raw, chunk->rows))
+        return object_reader_damaged(reader, error);
+    chunk->number = index + 1;
+    return true;
+}
+
+/* For a passing use of their class ids: from wherever the chunk is decoded already. */
 static bool find_owners(struct object_reader *reader, uint32_t first_id,
                         const struct object **owners, struct error *error)
 {
@@ -77,7 +92,7 @@ static bool find_owners(struct object_reader *reader, uint32_t first_id,
     struct decoded_chunk *chunk = &list->kept[index % KEPT_CHUNKS];
     if (chunk->number != index + 1)
         chunk = list->passing.number == index + 1 ? &list->passing : &reader->owners;
-    if (!load_objects(reader, index, chunk, error))
+    if (chunk == &reader->owners && !load_owners(reader, index, error))
         return false;
     *owners = (const struct object *)chunk->rows + (first_id - 1) % OBJECTS_PER_CHUNK;
     return true;

@@ -15,8 +15,8 @@ enum {
 struct workspace {
     struct chunk_scratch scratch;
     uint8_t raw[MAX_RAW_SIZE];
-    const struct chunk_head *owners_head; /* of what `owners` holds, or NULL */
-    struct object owners[OBJECTS_PER_CHUNK];
+    const struct chunk_head *owners_head;    /* of what `owners` holds, or NULL */
+    struct object owners[OBJECTS_PER_CHUNK]; /* only their class ids */
 };
 
 struct job {
@@ -53,24 +53,30 @@ bool chunk_inflate(const struct chunk_head *head, const void *data, size_t size,
            LZ4_decompress_safe(data, (char *)raw, (int)size, raw_size) == raw_size;
 }
 
-static bool decode_objects(const struct chunk_scan *scan, struct workspace *space,
-                           const struct chunk_head *head, const struct chunk_bytes *stored,
-                           struct object *objects)
+static bool inflate(struct workspace *space, const struct chunk_head *head,
+                    const struct chunk_bytes *stored)
 {
-    return chunk_inflate(head, stored->data, stored->size, space->raw) &&
-           chunk_decode_objects(&space->scratch, head, space->raw, scan->max_class_id, objects);
+    return chunk_inflate(head, stored->data, stored->size, space->raw);
+}
+
+static bool decode_objects(const struct chunk_scan *scan, struct workspace *space, struct job *job)
+{
+    return inflate(space, job->head, &job->stored) &&
+           chunk_decode_objects(&space->scratch, job->head, space->raw, scan->max_class_id,
+                                job->rows.data);
 }
 
 static bool decode_refs(const struct chunk_scan *scan, struct workspace *space, struct job *job)
 {
     if (space->owners_head != job->owners_head) {
         space->owners_head = NULL;
-        if (!decode_objects(scan, space, job->owners_head, &job->stored_owners, space->owners))
+        if (!inflate(space, job->owners_head, &job->stored_owners) ||
+            !chunk_decode_classes(&space->scratch, job->owners_head, space->raw, space->owners))
             return false;
         space->owners_head = job->owners_head;
     }
     const struct object *owners = &space->owners[(job->head->first_id - 1) % OBJECTS_PER_CHUNK];
-    return chunk_inflate(job->head, job->stored.data, job->stored.size, space->raw) &&
+    return inflate(space, job->head, &job->stored) &&
            chunk_decode_refs(&space->scratch, job->head, owners, space->raw, scan->object_count,
                              job->rows.data);
 }
@@ -80,9 +86,8 @@ static void run_job(void *context, size_t thread)
     struct job *job = context;
     const struct chunk_scan *scan = &job->ahead->scan;
     struct workspace *space = &job->ahead->workspaces[thread];
-    job->is_decoded = scan->kind == CHUNK_REFS
-                          ? decode_refs(scan, space, job)
-                          : decode_objects(scan, space, job->head, &job->stored, job->rows.data);
+    job->is_decoded =
+        scan->kind == CHUNK_REFS ? decode_refs(scan, space, job) : decode_objects(scan, space, job);
 }
 
 static void post_job(struct read_ahead *ahead, size_t index)

@@ -125,93 +125,89 @@ static bool refuse(const char *what, struct error *error)
     return error_set(error, "cannot store a snapshot with %s; its source is damaged", what);
 }
 
-/* They fit in the chunk. */
-static bool append_objects(struct snapshot_writer *writer, const struct object *objects,
-                           uint32_t count, struct error *error)
+bool snapshot_writer_find_room(struct snapshot_writer *writer, enum room_need need,
+                               struct row_room *room, struct error *error)
 {
-    if (count > MAX_OBJECTS - writer->object_count)
-        return error_set(error, "a full snapshot holds at most %u objects; take a census instead",
-                         MAX_OBJECTS);
-    struct object *copies = &writer->rows[CHUNK_OBJECTS]->objects[writer->waiting[CHUNK_OBJECTS]];
-    uint64_t last_address = writer->last_address;
-    uint32_t highest = writer->highest_class_id;
-    for (const struct object *object = objects; object < objects + count; object++) {
-        if (object->address < last_address)
-            return refuse("objects out of address order", error);
-        if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
-            object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
-            return refuse("an impossible object", error);
-        last_address = object->address;
-        highest = object->class_id > highest ? object->class_id : highest;
-        *copies++ = *object;
-    }
-    writer->waiting[CHUNK_OBJECTS] += count;
-    writer->object_count += count;
-    writer->last_address = last_address;
-    writer->highest_class_id = highest;
-    return true;
-}
-
-/* Takes from `*refs` those whose owners have been added. */
-static bool append_refs(struct snapshot_writer *writer, const struct ref **refs,
-                        const struct ref *end, uint32_t least_owner, struct error *error)
-{
-    const struct ref *ref = *refs;
-    uint32_t last_owner = writer->object_count, highest = writer->highest_target;
-    while (ref < end && ref->from_id <= last_owner) {
-        if (writer->waiting[CHUNK_REFS] == MAX_CHUNK_REFS && !flush_refs(writer, error))
-            return false;
-        uint32_t count = writer->waiting[CHUNK_REFS];
-        for (; count < MAX_CHUNK_REFS && ref < end && ref->from_id <= last_owner; ref++) {
-            if (ref->from_id < least_owner || ref->to_id == 0)
-                return refuse("a reference from or to no object", error);
-            least_owner = ref->from_id;
-            highest = ref->to_id > highest ? ref->to_id : highest;
-            writer->rows[CHUNK_REFS]->refs[count++] = *ref;
-        }
-        writer->waiting[CHUNK_REFS] = count;
-    }
-    writer->highest_target = highest;
-    *refs = ref;
-    return true;
-}
-
-bool snapshot_writer_add_many(struct snapshot_writer *writer, const struct object *objects,
-                              size_t object_count, const struct ref *refs, size_t ref_count,
-                              struct error *error)
-{
-    const struct ref *refs_end = refs + ref_count;
+    const uint32_t *waiting = writer->waiting;
     if (!have_buffers(writer, error) ||
-        !append_refs(writer, &refs, refs_end, writer->object_count ? writer->object_count : 1,
-                     error))
+        (need == NEEDS_OBJECT && waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK &&
+         !flush_objects(writer, error)) ||
+        (need == NEEDS_REF && waiting[CHUNK_REFS] == MAX_CHUNK_REFS && !flush_refs(writer, error)))
         return false;
-    for (uint32_t count; object_count > 0; objects += count, object_count -= count) {
-        if (writer->waiting[CHUNK_OBJECTS] == OBJECTS_PER_CHUNK && !flush_objects(writer, error))
-            return false;
-        uint32_t room = OBJECTS_PER_CHUNK - writer->waiting[CHUNK_OBJECTS];
-        uint32_t first_id = writer->object_count + 1;
-        count = object_count < room ? (uint32_t)object_count : room;
-        if (!append_objects(writer, objects, count, error) ||
-            !append_refs(writer, &refs, refs_end, first_id, error))
-            return false;
-    }
-    return refs == refs_end || refuse("a reference from or to no object", error);
+    *room =
+        (struct row_room){.objects = writer->rows[CHUNK_OBJECTS]->objects + waiting[CHUNK_OBJECTS],
+                          .refs = writer->rows[CHUNK_REFS]->refs + waiting[CHUNK_REFS],
+                          .targets = writer->rows[CHUNK_REFS]->targets + waiting[CHUNK_REFS],
+                          .object_count = OBJECTS_PER_CHUNK - waiting[CHUNK_OBJECTS],
+                          .ref_count = MAX_CHUNK_REFS - waiting[CHUNK_REFS]};
+    return true;
+}
+
+void snapshot_writer_add_in_place(struct snapshot_writer *writer, uint32_t object_count,
+                                  uint32_t ref_count)
+{
+    writer->waiting[CHUNK_REFS] += ref_count;
+    writer->waiting[CHUNK_OBJECTS] += object_count;
+    writer->object_count += object_count;
+    if (object_count)
+        writer->last_address =
+            writer->rows[CHUNK_OBJECTS]->objects[writer->waiting[CHUNK_OBJECTS] - 1].address;
+}
+
+bool snapshot_writer_begin_finding(struct snapshot_writer *writer, const struct id_finder *finder,
+                                   struct error *error)
+{
+    if (!have_buffers(writer, error))
+        return false;
+    chunk_queue_set_finder(writer->queue, finder);
+    return true;
+}
+
+bool snapshot_writer_end_finding(struct snapshot_writer *writer, bool ok, uint64_t *dropped_count,
+                                 struct error *error)
+{
+    ok = ok && flush_refs(writer, error) &&
+         chunk_queue_finish(writer->queue, &writer->chunks_checksum, error);
+    chunk_queue_set_finder(writer->queue, NULL);
+    *dropped_count = chunk_queue_dropped_count(writer->queue);
+    writer->ref_count -= (int64_t)*dropped_count;
+    return ok;
 }
 
 bool snapshot_writer_add_object(struct snapshot_writer *writer, const struct object *object,
                                 struct error *error)
 {
-    return have_buffers(writer, error) &&
-           (writer->waiting[CHUNK_OBJECTS] < OBJECTS_PER_CHUNK || flush_objects(writer, error)) &&
-           append_objects(writer, object, 1, error);
+    struct row_room room;
+    if (writer->object_count == MAX_OBJECTS)
+        return error_set(error, "a full snapshot holds at most %u objects; take a census instead",
+                         MAX_OBJECTS);
+    if (object->address < writer->last_address)
+        return refuse("objects out of address order", error);
+    if (object->class_id == 0 || object->size > MAX_OBJECT_SIZE ||
+        object->generation > GENERATION_UNKNOWN || object->space > SPACE_UNKNOWN)
+        return refuse("an impossible object", error);
+    if (!snapshot_writer_find_room(writer, NEEDS_OBJECT, &room, error))
+        return false;
+    if (object->class_id > writer->highest_class_id)
+        writer->highest_class_id = object->class_id;
+    *room.objects = *object;
+    snapshot_writer_add_in_place(writer, 1, 0);
+    return true;
 }
 
 bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int64_t slot,
                              struct error *error)
 {
-    const struct ref ref = {.from_id = writer->object_count, .to_id = to_id, .slot = slot};
-    const struct ref *next = &ref;
-    return append_refs(writer, &next, &ref + 1, 1, error);
+    struct row_room room;
+    if (writer->object_count == 0 || to_id == 0)
+        return refuse("a reference from or to no object", error);
+    if (!snapshot_writer_find_room(writer, NEEDS_REF, &room, error))
+        return false;
+    if (to_id > writer->highest_target)
+        writer->highest_target = to_id;
+    *room.refs = (struct ref){.from_id = writer->object_count, .to_id = to_id, .slot = slot};
+    snapshot_writer_add_in_place(writer, 0, 1);
+    return true;
 }
 
 bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,

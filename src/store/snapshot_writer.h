@@ -21,11 +21,40 @@ bool snapshot_writer_add_ref(struct snapshot_writer *writer, uint32_t to_id, int
                              struct error *error);
 bool snapshot_writer_add_string(struct snapshot_writer *writer, const struct string_value *string,
                                 struct error *error);
-/* The same as adding them one by one, but faster. `refs` are in the order of `from_id`, and are
- * from these objects or the one before them. */
-bool snapshot_writer_add_many(struct snapshot_writer *writer, const struct object *objects,
-                              size_t object_count, const struct ref *refs, size_t ref_count,
-                              struct error *error);
+
+/* Gives the id of the object that starts at each address, or 0. Several threads call
+ * it at once. */
+struct id_finder {
+    void (*find)(const void *context, const uint64_t *addresses, size_t count, uint32_t *ids);
+    const void *context;
+};
+
+/* Where the next objects and references go, and how many of each fit there. */
+struct row_room {
+    struct object *objects;
+    struct ref *refs;
+    uint64_t *targets; /* one for each reference, under an `id_finder` */
+    uint32_t object_count, ref_count;
+};
+
+enum room_need { NEEDS_NOTHING, NEEDS_OBJECT, NEEDS_REF };
+
+/* The same as adding them one by one, but faster: the caller writes them in place, and vouches for
+ * their order and ids. A count of the room may be 0, unless that is what the caller needs next.
+ * The references are from these objects or the one before them. */
+bool snapshot_writer_find_room(struct snapshot_writer *writer, enum room_need need,
+                               struct row_room *room, struct error *error);
+void snapshot_writer_add_in_place(struct snapshot_writer *writer, uint32_t object_count,
+                                  uint32_t ref_count);
+
+/* Between these two, all references are added in place, with an address in `targets` and no
+ * `to_id`. Those to where no object starts are dropped. Call the first before any reference is
+ * added, and after it the second even if something failed: `ok` says so, and is passed on. */
+bool snapshot_writer_begin_finding(struct snapshot_writer *writer, const struct id_finder *finder,
+                                   struct error *error);
+bool snapshot_writer_end_finding(struct snapshot_writer *writer, bool ok, uint64_t *dropped_count,
+                                 struct error *error);
+
 /* Layouts are numbered from 0, in the order of these calls. */
 bool snapshot_writer_add_value_layout(struct snapshot_writer *writer,
                                       const struct value_layout *layout, uint32_t *number,

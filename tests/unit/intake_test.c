@@ -31,6 +31,9 @@ struct sender {
     uint32_t type;
     uint8_t bytes[4096];
     size_t size;
+    bool is_terse; /* it fills its frames, and says no place or shape again */
+    bool has_shape;
+    const struct object *last_object;
 };
 
 static uint64_t below(struct model *model, uint64_t limit)
@@ -81,7 +84,8 @@ static void flush(struct sender *sender)
 static void put(struct sender *sender, uint64_t number)
 {
     sender->size = (size_t)(varint_put(sender->bytes + sender->size, number) - sender->bytes);
-    if (sender->type == WIRE_OBJECTS && (number % 61 == 7 || sender->size > 4000))
+    if (sender->type == WIRE_OBJECTS &&
+        ((number % 61 == 7 && !sender->is_terse) || sender->size > 4000))
         flush(sender);
 }
 
@@ -90,7 +94,7 @@ static void put_distance(struct sender *sender, uint64_t distance)
     uint8_t bytes[DISTANCE_MAX_SIZE];
     for (const uint8_t *at = bytes, *end = distance_put(bytes, distance); at < end; at++) {
         sender->bytes[sender->size++] = *at;
-        if (*at % 61 == 7)
+        if (*at % 61 == 7 && !sender->is_terse)
             flush(sender);
     }
 }
@@ -99,8 +103,9 @@ static void put_shaped(struct sender *sender, const struct model_object *item)
 {
     const uint64_t numbers[] = {RECORD_SHAPE, SHAPED_CLASS, SHAPED_SIZE, (1 << MAX_FIELDS) * 2 - 2,
                                 SHAPED_CLASS << OBJECT_FORM_BITS | OBJECT_SHAPED};
-    for (size_t n = 0; n < COUNT_OF(numbers); n++)
+    for (size_t n = sender->has_shape ? COUNT_OF(numbers) - 1 : 0; n < COUNT_OF(numbers); n++)
         put(sender, numbers[n]);
+    sender->has_shape = sender->is_terse;
     for (size_t field = 0; field < MAX_FIELDS; field++)
         put_distance(sender, field < item->target_count
                                  ? item->targets[field] - item->object.address - SHAPED_ORIGIN
@@ -125,9 +130,13 @@ static void put_listed(struct sender *sender, const struct model_object *item)
 static void put_object(struct sender *sender, const struct model_object *item, uint64_t *end)
 {
     const struct object *object = &item->object;
-    put(sender, RECORD_PLACE);
-    put(sender, object->generation);
-    put(sender, object->space);
+    const struct object *last = sender->is_terse ? sender->last_object : NULL;
+    if (!last || last->generation != object->generation || last->space != object->space) {
+        put(sender, RECORD_PLACE);
+        put(sender, object->generation);
+        put(sender, object->space);
+    }
+    sender->last_object = object;
     if (object->address > *end && object->address - *end < 64) {
         put(sender, RECORD_FREE);
         put(sender, object->address - *end);
@@ -142,7 +151,7 @@ static void put_object(struct sender *sender, const struct model_object *item, u
 /* Stretches of the heap go to random turns, so that the runs of a turn enclose those of others. */
 static void send_objects(struct model *model, struct replay *replay)
 {
-    struct sender sender = {.replay = replay, .type = WIRE_OBJECTS};
+    struct sender sender = {.replay = replay, .type = WIRE_OBJECTS, .is_terse = below(model, 2)};
     uint64_t turns[MAX_MODEL_OBJECTS], turn = 0, end = 0;
     uint64_t turn_count = 1 + below(model, 30), stretch = 1 + below(model, 40);
     for (size_t i = 0; i < model->count; i++)

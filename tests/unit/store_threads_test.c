@@ -15,21 +15,23 @@ static void write_one_by_one(struct store *store, int64_t recording_id,
     MUST(fixture_heap_write(store, recording_id, heap, &snapshot, &fixture_error));
 }
 
-/* Each batch leaves some references of its last object to the next. */
-static void write_in_batches(struct store *store, int64_t recording_id,
-                             const struct fixture_heap *heap)
+static void write_in_place(struct store *store, int64_t recording_id,
+                           const struct fixture_heap *heap)
 {
     enum { BATCH = 1000 };
     struct snapshot_writer *writer;
     MUST(snapshot_writer_begin(store, recording_id, &writer, &fixture_error));
     for (size_t done = 0, next = 0; done < heap->object_count || next < heap->ref_count;) {
-        size_t count = heap->object_count - done < BATCH ? heap->object_count - done : BATCH;
-        size_t first = next;
-        while (next < heap->ref_count && (count == 0 || heap->refs[next].from_id < done + count))
-            next++;
-        MUST(snapshot_writer_add_many(writer, heap->objects + done, count, heap->refs + first,
-                                      next - first, &fixture_error));
-        done += count;
+        struct row_room room;
+        bool is_ref_next = next < heap->ref_count && heap->refs[next].from_id <= done;
+        MUST(snapshot_writer_find_room(writer, is_ref_next ? NEEDS_REF : NEEDS_OBJECT, &room,
+                                       &fixture_error));
+        uint32_t objects = 0, refs = 0;
+        while (objects < room.object_count && objects < BATCH && done < heap->object_count)
+            room.objects[objects++] = heap->objects[done++];
+        while (refs < room.ref_count && next < heap->ref_count && heap->refs[next].from_id <= done)
+            room.refs[refs++] = heap->refs[next++];
+        snapshot_writer_add_in_place(writer, objects, refs);
     }
     struct snapshot snapshot = snapshot_blank();
     MUST(snapshot_writer_commit(writer, &snapshot, NULL, 0, &fixture_error));
@@ -49,7 +51,7 @@ static void the_stored_bytes_are_the_same(void)
     MUST(fixture_heap_check(store, 2, &heap, &fixture_error));
     write_one_by_one(store, recording_id, &heap, "8");
     MUST(fixture_heap_check(store, 3, &heap, &fixture_error));
-    write_in_batches(store, recording_id, &heap);
+    write_in_place(store, recording_id, &heap);
     unsetenv("HEAPDB_THREADS");
     ASSERT_ROWS(store,
                 "SELECT DISTINCT kind, copies FROM (SELECT kind, count(*) AS copies FROM chunks"
