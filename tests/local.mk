@@ -11,6 +11,7 @@ unit_suite_sources += \
 	tests/unit/clr_statics_test.c \
 	tests/unit/clr_threads_test.c \
 	tests/unit/convert_test.c \
+	tests/unit/crew_test.c \
 	tests/unit/damage_test.c \
 	tests/unit/dominators_test.c \
 	tests/unit/followed_test.c \
@@ -38,6 +39,7 @@ unit_suite_sources += \
 	tests/unit/text_test.c \
 	tests/unit/traced_test.c \
 	tests/unit/trend_test.c \
+	tests/unit/walker_count_test.c \
 	tests/unit/watch_test.c \
 	tests/unit/word_packer_test.c \
 	tests/unit/workers_test.c \
@@ -66,6 +68,18 @@ run_unit_tests = HEAPDB_SOURCE_DIR=$(abs_top_srcdir) ./unit-tests$(EXEEXT)
 check-unit: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) unit-tests$(EXEEXT)
 	$(run_unit_tests)
+
+# The agent's side of `check-threads`.
+.PHONY: check-crew
+check-threads: check-crew
+check-crew: unit-tests$(EXEEXT)
+	$(CC) -g -O1 -fsanitize=thread $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) -o crew-tsan \
+		$(addprefix $(top_srcdir)/,tests/unit/crew_test.c \
+			$(addprefix src/agent/,call_methods.c crew.c stream.c)) \
+		$(filter-out %crew_test.$(OBJEXT),$(unit_tests_OBJECTS)) \
+		.libs/libagent-parts.a .libs/libcore.a $(CORE_LIBS) $(CUNIT_LIBS) -lm
+	./crew-tsan crew
+CLEANFILES += crew-tsan
 
 unit_tests_SOURCES = $(unit_suite_sources) $(unit_support_sources) \
 	tests/unit/main.c tests/unit/suite.h
@@ -145,5 +159,5 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/overhead.p
 check_LTLIBRARIES += libagent-parts.la
 libagent_parts_la_SOURCES = $(clr_sources) src/agent/coreclr/host/own_memory.c src/agent/peek.c \
 	src/base/bounded_text.c src/agent/followed.c src/agent/system.c \
-	src/agent/channel.c src/agent/stream.c src/agent/word_packer.c \
+	src/agent/channel.c src/agent/crew.c src/agent/stream.c src/agent/word_packer.c \
 	src/agent/coreclr/host/class_memory.c

@@ -2,24 +2,24 @@
 
 #include <string.h>
 
-enum { SLOT_COUNT = 1 << CALL_SLOT_BITS, USUAL_METHODS = 4096, MAX_NAME_SIZE = 4096 };
+enum { USUAL_METHODS = 4096, MAX_NAME_SIZE = 4096 };
 
 bool call_notes_open(struct call_notes *notes, struct walk *walk)
 {
     *notes = (struct call_notes){.walk = walk,
                                  .methods = agent_map_shared(sizeof *notes->methods),
-                                 .slots = agent_map(SLOT_COUNT * sizeof *notes->slots)};
+                                 .slots = agent_map(CALL_SLOT_COUNT * sizeof *notes->slots)};
     if (!notes->methods || !notes->slots)
         return false;
     agent_prefault(notes->methods, USUAL_METHODS * sizeof *notes->methods->keys);
-    agent_prefault(notes->slots, SLOT_COUNT * sizeof *notes->slots);
+    agent_prefault(notes->slots, CALL_SLOT_COUNT * sizeof *notes->slots);
     return true;
 }
 
 void call_notes_close(struct call_notes *notes)
 {
     agent_unmap(notes->methods, sizeof *notes->methods);
-    agent_unmap(notes->slots, SLOT_COUNT * sizeof *notes->slots);
+    agent_unmap(notes->slots, CALL_SLOT_COUNT * sizeof *notes->slots);
 }
 
 static void send_batch(struct call_notes *notes)
@@ -64,19 +64,6 @@ void call_notes_flush(struct call_notes *notes)
     send_batch(notes);
 }
 
-uint16_t call_notes_number(struct call_notes *notes, uintptr_t key)
-{
-    struct call_methods *methods = notes->methods;
-    uint32_t slot = class_table_hash(key, CALL_SLOT_BITS);
-    while (notes->slots[slot] && methods->keys[notes->slots[slot]] != key)
-        slot = (slot + 1) % SLOT_COUNT;
-    if (!notes->slots[slot] && methods->count < UINT16_MAX) {
-        methods->keys[++methods->count] = key;
-        notes->slots[slot] = (uint16_t)methods->count;
-    }
-    return notes->slots[slot];
-}
-
 void call_notes_name_methods(struct call_notes *notes,
                              void (*add_name)(void *context, uint16_t number, struct text *name),
                              void *context)
@@ -87,7 +74,8 @@ void call_notes_name_methods(struct call_notes *notes,
     for (uint32_t number = 1; number <= notes->methods->count && notes->walk->state == WALK_OK;
          number++) {
         struct text name = text_begin(memory, sizeof memory);
-        add_name(context, (uint16_t)number, &name);
+        if (notes->methods->keys[number])
+            add_name(context, (uint16_t)number, &name);
         if (!name.size)
             continue;
         uint8_t *at = varint_put(varint_put(notes->batch, number), name.size);

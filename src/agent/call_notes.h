@@ -4,17 +4,12 @@
 #ifndef HEAPDB_AGENT_CALL_NOTES_H
 #define HEAPDB_AGENT_CALL_NOTES_H
 
+#include "agent/call_methods.h"
 #include "agent/walk.h"
 #include "base/bounded_text.h"
 #include "wire/calls.h"
 
-enum { CALL_BATCH_SIZE = 8 << 10, CALL_NOTE_SIZE = 6 * VARINT_MAX_SIZE, CALL_SLOT_BITS = 17 };
-
-/* Shared with a forked child. */
-struct call_methods {
-    uint32_t count;
-    uintptr_t keys[UINT16_MAX + 1]; /* by number */
-};
+enum { CALL_BATCH_SIZE = 8 << 10, CALL_NOTE_SIZE = 6 * VARINT_MAX_SIZE };
 
 /* Objects with one note, at even distances. Tasks and delegates that pile up mostly lie so. */
 struct call_run {
@@ -26,9 +21,9 @@ struct call_run {
 struct call_notes {
     struct walk *walk;
     struct call_methods *methods;
-    uint16_t *slots;       /* method numbers, by the hash of their keys */
-    struct call_run run;   /* not yet in the batch */
-    uint64_t last_address; /* in the batch */
+    _Atomic uint16_t *slots; /* method numbers, by the hash of their keys */
+    struct call_run run;     /* not yet in the batch */
+    uint64_t last_address;   /* in the batch */
     size_t size;
     uint8_t batch[CALL_BATCH_SIZE];
 };
@@ -70,8 +65,10 @@ static inline void call_notes_add_run(struct call_notes *notes, struct call_run 
     notes->run = run;
 }
 
-/* Finds or adds a method by a key of the runtime's agent. 0 once there are too many. */
-uint16_t call_notes_number(struct call_notes *notes, uintptr_t key);
+static inline uint16_t call_notes_number(struct call_notes *notes, uintptr_t key)
+{
+    return call_methods_number(notes->methods, notes->slots, key);
+}
 
 /* After the pause. `add_name` adds nothing for a method that it cannot name. */
 void call_notes_name_methods(struct call_notes *notes,

@@ -63,6 +63,16 @@ uint32_t class_table_add(struct class_table *table, uintptr_t key)
     return number;
 }
 
+uint32_t class_table_find(const struct class_table *table, uintptr_t key)
+{
+    for (uint32_t at = class_table_hash(key, CLASS_SLOT_BITS);;
+         at = (at + 1) % (1 << CLASS_SLOT_BITS)) {
+        uint32_t number = atomic_load(&table->slots[at]);
+        if (!number || atomic_load(&table->keys[number]) == key)
+            return number;
+    }
+}
+
 void class_table_forget(struct class_table *table, uint32_t number)
 {
     atomic_store(&table->keys[number], 0);

@@ -48,6 +48,9 @@ static inline uint32_t class_table_number(struct class_table *table, uintptr_t k
     return class_table_add(table, key);
 }
 
+/* Returns 0 for a key that was never added, which may be any word but 0. */
+uint32_t class_table_find(const struct class_table *table, uintptr_t key);
+
 /* For a class that is unloaded: another one at its address will get a new number. */
 void class_table_forget(struct class_table *table, uint32_t number);
 

@@ -11,7 +11,7 @@
 #include "agent/session.h"
 
 enum { TICK_MS = 10, CALM_TICK_MS = 100, CALM_NEWS_BYTES = 4 << 10, BRIEF_IDLE_MS = 10000 };
-enum { MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 5 };
+enum { MAX_COMMAND_SIZE = 64, MAX_COMMAND_NUMBERS = 6 };
 
 struct command {
     uint32_t type;
@@ -148,7 +148,8 @@ static bool serve_take(struct session *session, const struct command *command)
                                    .max_pause_ns = command->numbers[1],
                                    .gc_timeout_ns = command->numbers[2],
                                    .most_memory_to_fork = command->numbers[3],
-                                   .sample_key = command->numbers[4]};
+                                   .sample_key = command->numbers[4],
+                                   .walker_count = command->numbers[5]};
     if (request.flags & TAKE_VALUES)
         request.flags |= TAKE_STRINGS;
     if (request.flags & (TAKE_NEXT_GC | TAKE_STRINGS))

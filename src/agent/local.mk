@@ -1,10 +1,12 @@
 agent_sources += \
+	src/agent/call_methods.c src/agent/call_methods.h \
 	src/agent/call_notes.c src/agent/call_notes.h \
 	src/agent/channel.c src/agent/channel.h \
 	src/agent/checkpoints.c src/agent/checkpoints.h \
 	src/agent/child.c src/agent/child.h \
 	src/agent/class_table.c src/agent/class_table.h \
 	src/agent/commands.c \
+	src/agent/crew.c src/agent/crew.h \
 	src/agent/digest.c src/agent/digest.h \
 	src/agent/farewell.c src/agent/farewell.h \
 	src/agent/followed.c src/agent/followed.h \

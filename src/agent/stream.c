@@ -18,7 +18,7 @@ enum { SPARE_BLOCKS = STREAM_BLOCK_COUNT / 8 };
 
 static size_t ring_size(const struct stream *stream)
 {
-    return (size_t)stream->block_count * STREAM_BLOCK_SIZE;
+    return (size_t)stream->mapped_count * STREAM_BLOCK_SIZE;
 }
 
 static uint32_t waiting_count(const struct stream *stream)
@@ -32,11 +32,23 @@ static uint8_t *block_start(const struct stream *stream, uint32_t number)
     return stream->blocks + (size_t)(number % stream->block_count) * STREAM_BLOCK_SIZE;
 }
 
+/* Whether no other thread sends its blocks. */
+static bool is_alone(const struct stream *stream)
+{
+    return !stream->sender.is_running && !stream->outlet;
+}
+
+/* While the recorder keeps up, one block is enough, and it stays in the processor's cache. */
+static void rewind_if_empty(struct stream *stream)
+{
+    if (!waiting_count(stream))
+        stream->full_count = stream->sent_count = 0;
+}
+
 static void start_block(struct stream *stream)
 {
-    /* While the recorder keeps up, one block is enough, and it stays in the processor's cache. */
-    if (!stream->sender.is_running && !waiting_count(stream))
-        stream->full_count = stream->sent_count = 0;
+    if (is_alone(stream))
+        rewind_if_empty(stream);
     stream->at = block_start(stream, stream->full_count);
     stream->limit = stream->at + STREAM_BLOCK_SIZE;
 }
@@ -66,19 +78,41 @@ static void drop_untouched_blocks(struct stream *stream)
     stream->full_count = stream->sent_count + (stream->first_sent > 0);
 }
 
+/* Of a block that waits. `errno` says why not. */
+static bool send_some(struct stream *stream)
+{
+    size_t size;
+    const uint8_t *rest = rest_of_first_block(stream, &size);
+    ssize_t sent = send(stream->socket, rest, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0)
+        return false;
+    stream->first_sent += (size_t)sent;
+    if ((size_t)sent == size)
+        drop_first_block(stream);
+    return true;
+}
+
+static bool is_only_full(void)
+{
+    return errno == EAGAIN || errno == EINTR;
+}
+
 /* Leaves `kept` blocks waiting, or more when the socket is full. False when it is broken. */
 static bool send_without_waiting(struct stream *stream, uint32_t kept)
 {
-    while (waiting_count(stream) > kept) {
-        size_t size;
-        const uint8_t *rest = rest_of_first_block(stream, &size);
-        ssize_t sent = send(stream->socket, rest, size, MSG_NOSIGNAL | MSG_DONTWAIT);
-        if (sent < 0)
-            return errno == EAGAIN || errno == EINTR;
-        stream->first_sent += (size_t)sent;
-        if ((size_t)sent == size)
-            drop_first_block(stream);
-    }
+    while (waiting_count(stream) > kept)
+        if (!send_some(stream))
+            return is_only_full();
+    return true;
+}
+
+static bool send_first_block(struct stream *stream, int patience_ms)
+{
+    size_t size;
+    const uint8_t *rest = rest_of_first_block(stream, &size);
+    if (!channel_send(stream->socket, rest, size, patience_ms))
+        return false;
+    drop_first_block(stream);
     return true;
 }
 
@@ -166,7 +200,86 @@ static void hand_block_to_sender(struct stream *stream)
         eventfd_write(stream->sender.doorbell, 1);
 }
 
-/* --- Either way --- */
+/* --- With other streams on the socket --- */
+
+/* For the holder of the turn. False when the socket is broken. */
+static bool send_in_turn(struct stream *stream)
+{
+    struct stream_outlet *outlet = stream->outlet;
+    while (outlet->unfinished && outlet->unfinished->first_sent)
+        if (!send_some(outlet->unfinished))
+            return is_only_full();
+    bool is_open = send_without_waiting(stream, 0);
+    outlet->unfinished = stream->first_sent ? stream : NULL;
+    return is_open;
+}
+
+/* False if another stream has the turn. */
+static bool try_turn(struct stream *stream, bool is_between_blocks)
+{
+    if (atomic_exchange(&stream->outlet->is_taken, true))
+        return false;
+    if (!send_in_turn(stream))
+        stream->state = STREAM_STALLED;
+    if (is_between_blocks)
+        rewind_if_empty(stream);
+    stream->outlet->is_taken = false;
+    return true;
+}
+
+static bool lacks_next_block(const struct stream *stream)
+{
+    return waiting_count(stream) == stream->block_count - 1;
+}
+
+/* As with a sender, the writer gives its block up only once it has the next. */
+static void send_block_in_turns(struct stream *stream)
+{
+    while (stream->state == STREAM_OK && lacks_next_block(stream)) {
+        if (agent_now() > stream->deadline_ns)
+            stream->state = STREAM_PAST_DEADLINE;
+        else if (!try_turn(stream, false))
+            agent_sleep(NAP_NS);
+        else if (stream->state == STREAM_OK && lacks_next_block(stream))
+            wait_for_recorder(stream);
+    }
+    if (stream->state != STREAM_OK)
+        return;
+    end_block(stream);
+    stream->is_sending |= waiting_count(stream) >= stream->block_count / 4 * 3;
+    if (stream->is_sending)
+        try_turn(stream, true);
+}
+
+void stream_lend(struct stream *stream, struct stream *borrower, uint32_t block_count)
+{
+    stream->outlet = &stream->own_outlet;
+    stream->block_count -= block_count;
+    *borrower =
+        (struct stream){.socket = stream->socket,
+                        .stall_ms = stream->stall_ms,
+                        .blocks = stream->blocks + (size_t)stream->block_count * STREAM_BLOCK_SIZE,
+                        .block_count = block_count,
+                        .outlet = stream->outlet,
+                        .deadline_ns = UINT64_MAX};
+    start_block(borrower);
+}
+
+bool stream_take_back(struct stream *stream, struct stream *borrower, bool keep, int patience_ms)
+{
+    struct stream_outlet *outlet = stream->outlet;
+    struct stream *unfinished = outlet->unfinished;
+    outlet->unfinished = NULL;
+    outlet->is_broken =
+        outlet->is_broken ||
+        (unfinished && unfinished->first_sent && !send_first_block(unfinished, patience_ms)) ||
+        !stream_drain(borrower, keep, patience_ms);
+    if (outlet->is_broken)
+        stream->state = STREAM_STALLED;
+    return !outlet->is_broken;
+}
+
+/* --- Any way --- */
 
 bool stream_open(struct stream *stream, int socket, uint32_t block_count)
 {
@@ -174,6 +287,7 @@ bool stream_open(struct stream *stream, int socket, uint32_t block_count)
                               .stall_ms = STREAM_STALL_MS,
                               .blocks = agent_map((size_t)block_count * STREAM_BLOCK_SIZE),
                               .block_count = block_count,
+                              .mapped_count = block_count,
                               .deadline_ns = UINT64_MAX};
     if (!stream->blocks)
         return false;
@@ -188,7 +302,8 @@ void stream_restart(struct stream *stream, int socket)
     *stream = (struct stream){.socket = socket,
                               .stall_ms = STREAM_PATIENT_STALL_MS,
                               .blocks = stream->blocks,
-                              .block_count = stream->block_count,
+                              .block_count = stream->mapped_count,
+                              .mapped_count = stream->mapped_count,
                               .deadline_ns = UINT64_MAX};
     if (stream->blocks)
         start_block(stream);
@@ -197,7 +312,8 @@ void stream_restart(struct stream *stream, int socket)
 void stream_close(struct stream *stream)
 {
     stop_sender(stream);
-    agent_unmap(stream->blocks, ring_size(stream));
+    if (stream->mapped_count)
+        agent_unmap(stream->blocks, ring_size(stream));
     stream->blocks = NULL;
 }
 
@@ -214,10 +330,12 @@ void stream_end_frame(struct stream *stream)
 static void next_block(struct stream *stream)
 {
     if (stream->state == STREAM_OK)
-        (stream->sender.is_running ? hand_block_to_sender : send_block)(stream);
+        (stream->outlet              ? send_block_in_turns
+         : stream->sender.is_running ? hand_block_to_sender
+                                     : send_block)(stream);
     if (stream->state == STREAM_OK && agent_now() > stream->deadline_ns)
         stream->state = STREAM_PAST_DEADLINE;
-    if (stream->state != STREAM_OK && !stream->sender.is_running)
+    if (stream->state != STREAM_OK && is_alone(stream))
         drop_untouched_blocks(stream);
     start_block(stream);
 }
@@ -243,12 +361,9 @@ bool stream_drain(struct stream *stream, bool keep, int patience_ms)
         end_block(stream);
     else
         drop_untouched_blocks(stream);
-    for (; waiting_count(stream); drop_first_block(stream)) {
-        size_t size;
-        const uint8_t *rest = rest_of_first_block(stream, &size);
-        if (!channel_send(stream->socket, rest, size, patience_ms))
+    while (waiting_count(stream))
+        if (!send_first_block(stream, patience_ms))
             return false;
-    }
     start_block(stream);
     return true;
 }

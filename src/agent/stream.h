@@ -29,6 +29,13 @@ struct stream_sender {
     atomic_bool must_stop, has_lost_socket;
 };
 
+/* Streams that share a socket take turns at it. A turn never waits. */
+struct stream_outlet {
+    atomic_bool is_taken;
+    bool is_broken;
+    struct stream *unfinished; /* has sent a part of a block, whose rest must come next; or NULL */
+};
+
 struct stream {
     uint8_t *at, *limit; /* the open frame's end, and its block's */
     uint8_t *frame;      /* the open frame's header, or NULL */
@@ -36,10 +43,13 @@ struct stream {
     int socket;
     uint8_t *blocks;
     uint32_t block_count;
+    uint32_t mapped_count; /* with those that it has lent; 0 if its own are borrowed */
     uint32_t sizes[STREAM_LARGE_BLOCK_COUNT];
     _Atomic uint32_t full_count, sent_count; /* the blocks between them wait to be sent */
     size_t first_sent;                       /* how much of the first of those has gone */
     struct stream_sender sender;
+    struct stream_outlet *outlet; /* NULL while it has the socket to itself */
+    struct stream_outlet own_outlet;
     bool is_sending; /* once the ring has run short; a small heap is sent after the pause */
     int stall_ms;
     uint64_t deadline_ns;    /* no wait for the recorder goes past it */
@@ -51,6 +61,12 @@ bool stream_open(struct stream *stream, int socket, uint32_t block_count);
 /* Until `stream_drain`, and the stream must not move meanwhile. If no thread can be had, the writer
  * sends. */
 void stream_start_sender(struct stream *stream);
+/* Opens `borrower`, for another thread, with the ring's last blocks and the same socket. Only
+ * before the first block is full, and with no sender. Neither may move until it is taken back. */
+void stream_lend(struct stream *stream, struct stream *borrower, uint32_t block_count);
+/* As `stream_drain` for a borrower, once no other thread writes. After a failure, here or earlier,
+ * neither stream sends any more. */
+bool stream_take_back(struct stream *stream, struct stream *borrower, bool keep, int patience_ms);
 /* Empties it, for a writer that keeps nobody waiting and so can be patient. */
 void stream_restart(struct stream *stream, int socket);
 /* Takes a zeroed stream too. */

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+USE_FIRST_VERSION(pthread_attr_setstacksize);
 USE_FIRST_VERSION(pthread_create);
 USE_FIRST_VERSION(pthread_detach);
 USE_FIRST_VERSION(pthread_join);
@@ -195,23 +196,45 @@ bool agent_try_lock(pthread_mutex_t *lock)
     return pthread_mutex_trylock(lock) == 0;
 }
 
+static bool start_thread(pthread_t *thread, const pthread_attr_t *attributes,
+                         const sigset_t *blocked, void *(*run)(void *), void *argument)
+{
+    /* A new thread inherits its name as it does its mask. */
+    char name[16] = "";
+    sigset_t before;
+    prctl(PR_GET_NAME, name);
+    prctl(PR_SET_NAME, AGENT_THREAD_NAME);
+    pthread_sigmask(SIG_BLOCK, blocked, &before);
+    bool started = pthread_create(thread, attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    prctl(PR_SET_NAME, name);
+    return started;
+}
+
 bool agent_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     /* Faults, and the signals that runtimes suspend threads with, stay open. */
     static const int program_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
                                           SIGPIPE, SIGALRM, SIGCHLD, SIGCONT, SIGWINCH};
-    sigset_t blocked, before;
+    sigset_t blocked;
     sigemptyset(&blocked);
     for (size_t i = 0; i < sizeof program_signals / sizeof *program_signals; i++)
         sigaddset(&blocked, program_signals[i]);
-    /* A new thread inherits its name as it does its mask. */
-    char name[16] = "";
-    prctl(PR_GET_NAME, name);
-    prctl(PR_SET_NAME, AGENT_THREAD_NAME);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    prctl(PR_SET_NAME, name);
+    return start_thread(thread, NULL, &blocked, run, argument);
+}
+
+bool agent_helper_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    /* The program's thread-local data lies in it too. It is too small for a huge page. */
+    enum { STACK_SIZE = 1 << 20 };
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    bool started = pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0 &&
+                   start_thread(thread, &attributes, &all, run, argument);
+    pthread_attr_destroy(&attributes);
     return started;
 }
 

@@ -31,17 +31,24 @@ uint32_t walk_block_count(const struct take_request *request)
                                                                         : STREAM_BLOCK_COUNT;
 }
 
+static struct walk begin_walk(struct class_table *classes, int socket,
+                              const struct take_request *request, uint32_t objects_type)
+{
+    return (struct walk){.classes = classes,
+                         .tallies = tallies_create(),
+                         .countdown = OBJECTS_BETWEEN_CLOCK_READS,
+                         .stream = {.socket = socket, .deadline_ns = UINT64_MAX},
+                         .objects_type = objects_type,
+                         .request = *request,
+                         .summary = summary_blank(METHOD_SUSPEND),
+                         .generation = -1,
+                         .space = -1};
+}
+
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,
                const struct take_request *request)
 {
-    *walk = (struct walk){.classes = classes,
-                          .tallies = tallies_create(),
-                          .countdown = OBJECTS_BETWEEN_CLOCK_READS,
-                          .stream = {.socket = socket, .deadline_ns = UINT64_MAX},
-                          .request = *request,
-                          .summary = summary_blank(METHOD_SUSPEND),
-                          .generation = -1,
-                          .space = -1};
+    *walk = begin_walk(classes, socket, request, WIRE_OBJECTS);
     if (!(request->flags & TAKE_FULL))
         return walk->tallies != NULL;
     if (!walk->tallies || !stream_open(&walk->stream, socket, walk_block_count(request)))
@@ -52,6 +59,13 @@ bool walk_open(struct walk *walk, struct class_table *classes, int socket,
         stream_start_sender(&walk->stream);
     walk_put_place(walk, GENERATION_UNKNOWN, SPACE_UNKNOWN);
     return true;
+}
+
+bool walk_open_helper(struct walk *walk, const struct walk *lead, uint32_t helper)
+{
+    *walk = begin_walk(lead->classes, lead->stream.socket, &lead->request,
+                       WIRE_HELPER_OBJECTS + helper);
+    return walk->tallies != NULL;
 }
 
 void walk_close(struct walk *walk)
@@ -113,8 +127,28 @@ static void note_failure(struct walk *walk)
     walk->countdown = walk->state == WALK_OK ? OBJECTS_BETWEEN_CLOCK_READS : 1;
 }
 
+void walk_end_stream(struct walk *walk)
+{
+    if (walk->next_address)
+        walk_end_usual(walk, walk_go_to(walk, 0, WALK_ITEM_SIZE), 0);
+}
+
+void walk_add_helper(struct walk *walk, const struct walk *helper)
+{
+    uint32_t limit = class_table_limit(walk->classes);
+    for (uint32_t number = 0; number < limit; number++) {
+        walk->tallies[number].count += helper->tallies[number].count;
+        walk->tallies[number].bytes += helper->tallies[number].bytes;
+    }
+    if (walk->stream.state == STREAM_OK)
+        walk->stream.state = helper->stream.state;
+    note_failure(walk);
+}
+
 bool walk_may_go_on(struct walk *walk)
 {
+    if (walk->chore.run)
+        walk->chore.run(walk->chore.context);
     if (walk->stream.state == STREAM_OK && agent_now() > walk->stream.deadline_ns)
         walk->stream.state = STREAM_PAST_DEADLINE;
     if (channel_is_closed(walk->stream.socket))
@@ -126,7 +160,7 @@ bool walk_may_go_on(struct walk *walk)
 uint8_t *walk_make_room(struct walk *walk, uint8_t *at, size_t size)
 {
     walk->stream.at = at;
-    stream_reserve(&walk->stream, WIRE_OBJECTS, size);
+    stream_reserve(&walk->stream, walk->objects_type, size);
     walk->object_limit = walk->stream.limit;
     if (walk->stream.state != STREAM_OK)
         note_failure(walk);

@@ -26,11 +26,18 @@ struct take_request {
     uint64_t gc_timeout_ns;
     uint64_t most_memory_to_fork; /* anonymous bytes; with more, there is no room for a copy */
     uint64_t sample_key;          /* see agent/followed.h; or 0 */
+    uint64_t walker_count;        /* the most threads that may walk; 0 means 1 */
     uint32_t miss_count;          /* attempts so far that ended in `walk.has_missed` */
     uint32_t torn_count;          /* and in `walk.is_torn` */
 };
 
 enum walk_state { WALK_OK, WALK_TOO_LONG, WALK_STALLED, WALK_TOO_MANY_CLASSES };
+
+/* Done at each look at the clock, which may be in the middle of an object. */
+struct walk_chore {
+    void (*run)(void *context); /* or NULL */
+    void *context;
+};
 
 struct walk {
     struct class_table *classes;
@@ -39,7 +46,9 @@ struct walk {
     uint8_t *object_limit; /* how far objects may be written without asking the stream */
     uint32_t countdown;    /* objects until the next look at the clock */
     enum walk_state state;
-    struct stream stream; /* open for a full snapshot only */
+    struct stream stream;  /* open for a full snapshot only */
+    uint32_t objects_type; /* of its frames of objects */
+    struct walk_chore chore;
     struct take_request request;
     /* The runtime's agent fills it in; the flags for what it contains follow the request. */
     struct wire_summary summary;
@@ -59,6 +68,14 @@ uint32_t walk_block_count(const struct take_request *request);
 bool walk_open(struct walk *walk, struct class_table *classes, int socket,
                const struct take_request *request);
 void walk_close(struct walk *walk);
+
+/* For a thread that helps with `lead`, numbered from 0. Its stream is for the caller to open, with
+ * `stream_lend`. */
+bool walk_open_helper(struct walk *walk, const struct walk *lead, uint32_t helper);
+/* Where there are helpers: after each walk's last object. */
+void walk_end_stream(struct walk *walk);
+/* Adds a helper's tallies, and its failure. */
+void walk_add_helper(struct walk *walk, const struct walk *helper);
 
 /* In a forked child: forgets what the parent has yet to send, and the pause limit, and goes on
  * on another socket. */

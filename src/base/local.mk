@@ -15,6 +15,7 @@ core_sources += \
 	src/base/type_fit.c src/base/type_fit.h \
 	src/base/type_name.c src/base/type_name.h \
 	src/base/units.c src/base/units.h \
+	src/base/cpu_limit.c src/base/cpu_limit.h \
 	src/base/workers.c src/base/workers.h
 
 agent_sources += src/base/bounded_text.c src/base/bounded_text.h

@@ -96,20 +96,25 @@ void memory_group_parse(char *groups, char *mounts, struct memory_group *group)
     control_group_parse("memory", groups, mounts, group);
 }
 
-void memory_group_of(pid_t pid, struct memory_group *group)
+void control_group_of(const char *controller, pid_t pid, struct memory_group *group)
 {
     char *groups = proc_read(proc_path(pid, "cgroup").text, NULL);
     char *mounts = proc_read("/proc/self/mountinfo", NULL);
-    memory_group_parse(groups, mounts, group);
+    control_group_parse(controller, groups, mounts, group);
     free(groups);
     free(mounts);
     if (group->folder[0])
         return;
     /* From a sidecar the group is out of sight, but its container has it mounted. */
     bool is_v2 = group->is_v2;
-    snprintf(group->folder, sizeof group->folder, "%s%s", proc_path(pid, "root/sys/fs/cgroup").text,
-             is_v2 ? "" : "/memory");
+    snprintf(group->folder, sizeof group->folder, "%s%s%s",
+             proc_path(pid, "root/sys/fs/cgroup").text, is_v2 ? "" : "/", is_v2 ? "" : controller);
     group->mount_size = strlen(group->folder);
+}
+
+void memory_group_of(pid_t pid, struct memory_group *group)
+{
+    control_group_of("memory", pid, group);
 }
 
 char *control_group_read(const char *folder, size_t folder_size, const char *name)

@@ -22,9 +22,10 @@ struct memory_limit {
 void memory_group_of(pid_t pid, struct memory_group *group);
 /* The same from the text of /proc/PID/cgroup and /proc/self/mountinfo, which it cuts up. */
 void memory_group_parse(char *groups, char *mounts, struct memory_group *group);
-/* The same for any controller, such as "cpu". */
+/* The same two for any controller, such as "cpu". */
 void control_group_parse(const char *controller, char *groups, char *mounts,
                          struct memory_group *group);
+void control_group_of(const char *controller, pid_t pid, struct memory_group *group);
 /* A level is the group or one of its parents: the first `size` bytes of the folder. */
 bool control_group_is_level(const struct memory_group *group, size_t size);
 /* A level's file: its text, which the caller frees, or NULL; and its first number. */

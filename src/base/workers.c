@@ -5,14 +5,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/console.h"
-#include "base/memory_limit.h"
+#include "base/cpu_limit.h"
 #include "base/proc_files.h"
 
 enum {
@@ -41,34 +40,13 @@ static size_t lesser(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* How many whole cores' time that level of the group may use; -1 if it has no quota. */
-static int64_t cores_of_quota(const struct memory_group *group, size_t size)
-{
-    int64_t quota, period;
-    if (group->is_v2) {
-        char *text = control_group_read(group->folder, size, "cpu.max"), *rest = text;
-        quota = text ? strtoll(text, &rest, 10) : -1;
-        period = text ? strtoll(rest, NULL, 10) : -1;
-        free(text);
-    } else {
-        quota = control_group_number(group->folder, size, "cpu.cfs_quota_us");
-        period = control_group_number(group->folder, size, "cpu.cfs_period_us");
-    }
-    return quota > 0 && period > 0 ? quota / period : -1;
-}
-
 size_t workers_within_quota(char *groups, char *mounts)
 {
     struct memory_group group;
     control_group_parse("cpu", groups, mounts, &group);
-    size_t count = MAX_THREADS;
-    for (size_t size = strlen(group.folder); size > 0; size--) {
-        int64_t cores = control_group_is_level(&group, size) ? cores_of_quota(&group, size) : -1;
-        /* Half: a group that has used up its quota is stopped whole, whatever the priorities, and
-         * the target may be in it. */
-        if (cores >= 0)
-            count = lesser(count, (size_t)cores / 2);
-    }
+    /* Half: a group that has used up its quota is stopped whole, whatever the priorities, and the
+     * target may be in it. */
+    size_t count = lesser(MAX_THREADS, (size_t)(cpu_group_cores(&group) / 2));
     return count ? count : 1;
 }
 

@@ -16,6 +16,7 @@ static const char closing_sections[] =
     ".PP\n\\fBrecord \\-\\- COMMAND\\fR passes on its command's status.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B HEAPDB_THREADS\nHow many threads store and analyse a full snapshot, from 1 to 8.\n"
+    ".TP\n.B HEAPDB_WALKERS\nHow many threads of a CoreCLR process walk its heap, from 1 to 8.\n"
     ".TP\n.B NO_COLOR\nTurns colour off.\n"
     ".TP\n.B XDG_CACHE_HOME\nWhere derived data is kept, by default \\fI\\(ti/.cache\\fR.\n"
     ".TP\n.B XDG_STATE_HOME\nWhere history is kept, by default \\fI\\(ti/.local/state\\fR.\n"

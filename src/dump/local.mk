@@ -1,5 +1,5 @@
 # Reading a process that has no agent: a dump, or one that is stopped from outside.
-core_sources += src/dump/calls.c src/dump/calls.h src/agent/call_notes.c src/agent/value_layout.c
+core_sources += src/dump/calls.c src/dump/calls.h src/agent/call_methods.c src/agent/call_notes.c src/agent/value_layout.c
 core_sources += src/dump/code_ranges.c src/dump/code_ranges.h src/dump/core_pointers.c
 core_sources += src/dump/methods.c src/dump/methods.h src/clr/precodes.c
 core_sources += src/dump/core.c src/dump/core.h src/dump/core_files.c src/dump/core_state.h

@@ -17,6 +17,7 @@ void heap_parts_init(struct heap_parts *parts, struct spool *spool, struct scrat
 void heap_parts_clear(struct heap_parts *parts)
 {
     object_stream_free(&parts->objects);
+    free(parts->helper_frames);
     address_queue_free(&parts->roots);
     address_queue_free(&parts->dependents);
     map_free(&parts->root_names);
@@ -24,6 +25,26 @@ void heap_parts_clear(struct heap_parts *parts)
     free(parts->loaders);
     live_parts_free(&parts->live);
     heap_parts_init(parts, parts->objects.spool, parts->scratch);
+}
+
+bool heap_parts_add_helper_frame(struct heap_parts *parts, const struct frame *frame,
+                                 struct error *error)
+{
+    if (!array_reserve(&parts->helper_frames, &parts->helper_frame_capacity,
+                       parts->helper_frame_count + 1, error))
+        return false;
+    parts->helper_frames[parts->helper_frame_count++] = *frame;
+    return true;
+}
+
+bool heap_parts_join_streams(struct heap_parts *parts, struct error *error)
+{
+    for (uint32_t type = WIRE_HELPER_OBJECTS; type <= WIRE_LAST_HELPER_OBJECTS; type++)
+        for (size_t i = 0; i < parts->helper_frame_count; i++)
+            if (parts->helper_frames[i].type == type &&
+                !object_stream_add(&parts->objects, &parts->helper_frames[i], error))
+                return false;
+    return true;
 }
 
 static bool name_root(struct heap_parts *parts, struct queued *item, const char *name,

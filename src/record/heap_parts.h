@@ -12,6 +12,8 @@
 struct heap_parts {
     struct scratch scratch;
     struct object_stream objects; /* stays in the spool until the snapshot is complete */
+    struct frame *helper_frames;  /* which then join `objects` */
+    size_t helper_frame_count, helper_frame_capacity;
     struct address_queue roots, dependents;
     struct map root_names;
     struct call_parts calls;
@@ -24,6 +26,12 @@ struct heap_parts {
 void heap_parts_init(struct heap_parts *parts, struct spool *spool, struct scratch scratch);
 /* Leaves them ready for the next snapshot, and holding nothing to free. */
 void heap_parts_clear(struct heap_parts *parts);
+
+/* For WIRE_HELPER_OBJECTS up to WIRE_LAST_HELPER_OBJECTS. */
+bool heap_parts_add_helper_frame(struct heap_parts *parts, const struct frame *frame,
+                                 struct error *error);
+/* Once all frames have come, and before `objects` is read. */
+bool heap_parts_join_streams(struct heap_parts *parts, struct error *error);
 
 /* The payloads of WIRE_ROOTS, WIRE_ROOT_BATCHES and WIRE_LINKS. */
 bool heap_parts_add_roots(struct heap_parts *parts, struct decoder *decoder, struct error *error);

@@ -239,13 +239,15 @@ bool intake_accept(struct intake *intake, const struct frame *frame, struct erro
         return link_malformed("greeting", error);
     if (frame->type == WIRE_OBJECTS)
         return object_stream_add(&intake->parts.objects, frame, error);
+    if (frame->type >= WIRE_HELPER_OBJECTS && frame->type <= WIRE_LAST_HELPER_OBJECTS)
+        return heap_parts_add_helper_frame(&intake->parts, frame, error);
     if (!array_reserve(&intake->payload, &intake->payload_capacity, frame->size + 1, error) ||
         !spool_read(intake->spool, frame->offset, intake->payload, frame->size, error))
         return false;
     struct decoder decoder = decoder_over(intake->payload, frame->size);
     if (!accept_payload(intake, frame->type, &decoder, error))
         return false;
-    if (intake->parts.objects.size == 0)
+    if (intake->parts.objects.size == 0 && intake->parts.helper_frame_count == 0)
         spool_release(intake->spool, frame->offset + frame->size);
     return !decoder.is_bad || link_malformed("message", error);
 }

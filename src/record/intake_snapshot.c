@@ -130,7 +130,8 @@ static bool write_heap(struct intake *intake, struct snapshot_writer *writer,
                                     .value_layouts =
                                         snapshot->has_values ? &intake->value_layouts : NULL,
                                     .stops_on_signal = intake->tags.stops_on_signal};
-    if (!convert_heap(&conversion, writer, error))
+    if (!heap_parts_join_streams(&intake->parts, error) ||
+        !convert_heap(&conversion, writer, error))
         return false;
     if (snapshot->live_sample_count != UNMEASURED &&
         !live_parts_write(&intake->parts.live, intake->sample_source, writer, error))

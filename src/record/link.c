@@ -13,7 +13,7 @@
 #include "wire/varint.h"
 #include "wire/wire.h"
 
-enum { RECEIVE_SIZE = 256 << 10, SPOOL_MEMORY_SIZE = 16 << 20, MAX_COMMAND_NUMBERS = 5 };
+enum { RECEIVE_SIZE = 256 << 10, SPOOL_MEMORY_SIZE = 16 << 20, MAX_COMMAND_NUMBERS = 6 };
 
 struct link {
     int socket, wake_fd;
@@ -36,7 +36,8 @@ static void *drain(void *argument)
 {
     struct link *link = argument;
     for (;;) {
-        ssize_t size = recv(link->socket, link->received, sizeof link->received, 0);
+        size_t wanted = spool_size_to_boundary(link->spool, sizeof link->received);
+        ssize_t size = recv(link->socket, link->received, wanted, 0);
         if (size < 0 && errno == EINTR)
             continue;
         if (size <= 0)

@@ -40,6 +40,7 @@ core_sources += \
 	src/record/thresholds.c src/record/thresholds.h \
 	src/record/timeline.c src/record/timeline.h \
 	src/record/usual_objects.h \
+	src/record/walker_count.c src/record/walker_count.h \
 	src/record/watch.c src/record/watch.h
 
 

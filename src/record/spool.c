@@ -5,11 +5,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "record/scratch.h"
 
 enum { HOLE_SIZE = 16 << 20 };
+/* MADV_POPULATE_WRITE, which older headers lack and older kernels refuse. */
+enum { ADVICE_TO_POPULATE = 23 };
 
 struct spool {
     const char *folder;
@@ -46,6 +49,18 @@ void spool_close(struct spool *spool)
         close(spool->fd);
     free(spool->memory);
     free(spool);
+}
+
+void spool_prefault(struct spool *spool)
+{
+    size_t skew = (uintptr_t)spool->memory % (size_t)getpagesize();
+    madvise(spool->memory - skew, spool->memory_size, ADVICE_TO_POPULATE);
+}
+
+size_t spool_size_to_boundary(const struct spool *spool, size_t unit)
+{
+    uint64_t position = spool->end - spool->start;
+    return position < spool->memory_size ? unit : unit - (position - spool->memory_size) % unit;
 }
 
 /* How much of a range that starts `position` bytes into the backlog is in memory. */

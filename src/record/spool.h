@@ -17,6 +17,12 @@ bool spool_open(const char *folder, size_t memory_size, struct spool **spool, st
 /* Takes NULL. */
 void spool_close(struct spool *spool);
 
+/* Faults the memory in, for a backlog that is about to come. Any thread may call it. */
+void spool_prefault(struct spool *spool);
+
+/* For the appender: how much, up to `unit`, would end at a multiple of that in the file. Such
+ * writes cost the kernel the least. */
+size_t spool_size_to_boundary(const struct spool *spool, size_t unit);
 bool spool_append(struct spool *spool, const void *data, size_t size, struct error *error);
 
 uint64_t spool_end(const struct spool *spool);

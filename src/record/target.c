@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "record/attach.h"
 #include "record/diagnostics.h"
+#include "record/walker_count.h"
 #include "wire/malloc.h"
 
 #define HELLO_PATIENCE (15 * SECOND)
@@ -274,9 +275,17 @@ static bool take_in(struct target *target, struct session *session, struct take 
         most_memory_to_fork = check_room_to_fork(target, session, take);
     session->intake.malloc_note[0] = '\0';
     session->intake.sample_source = target->session ? target->session->intake.profile : NULL;
-    const uint64_t numbers[] = {take->flags, (uint64_t)options->max_pause_ns,
-                                (uint64_t)options->next_gc_wait_ns, most_memory_to_fork,
-                                profile_sink_sample_key(session->intake.sample_source)};
+    bool is_full = take->flags & (TAKE_FULL | TAKE_NEXT_GC | TAKE_STRINGS);
+    uint64_t walker_count = walker_count_for(target->process.pid, &session->intake.group, is_full);
+    /* Those faults would take a core from the walkers. */
+    if (is_full && walker_count > 1 && !(take->flags & (TAKE_ESTIMATE | TAKE_FORK)))
+        spool_prefault(link_spool(session->link));
+    const uint64_t numbers[] = {take->flags,
+                                (uint64_t)options->max_pause_ns,
+                                (uint64_t)options->next_gc_wait_ns,
+                                most_memory_to_fork,
+                                profile_sink_sample_key(session->intake.sample_source),
+                                walker_count};
     struct patience patience = {.deadline_ns = waits ? take->deadline_ns : NEVER,
                                 .heeds_signals = true,
                                 .heeds_program = waits};

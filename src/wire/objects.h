@@ -19,7 +19,10 @@
  *                   The first counts from slot 0 and the object's address.
  *
  * A shape comes before its first use, and may be repeated but not changed. A target that is no
- * object's start is dropped by the recorder. TAKE_VALUES adds to the records: wire/values.h. */
+ * object's start is dropped by the recorder. TAKE_VALUES adds to the records: wire/values.h.
+ *
+ * Where several threads walk, each writes a stream that starts with a place, and ends with a gap
+ * back to address 0. The recorder puts them end to end, and reads them as one. */
 #ifndef HEAPDB_WIRE_OBJECTS_H
 #define HEAPDB_WIRE_OBJECTS_H
 

@@ -19,6 +19,8 @@ enum {
     WIRE_MAX_TEXT = 64 << 10,
     WIRE_MAX_CLASSES = 1 << 18, /* class numbers count from 1, and hold for one connection */
     WIRE_MAX_STRING_CHARS = 256,
+    WIRE_MAX_WALKERS = 8,
+    WIRE_MAX_FULL_WALKERS = 4, /* more would only wait for the recorder */
 };
 
 struct wire_header {
@@ -30,7 +32,8 @@ struct wire_header {
 enum wire_command {
     /* u take flags, u longest pause (0: no limit), u how long to wait for a collection,
      * u the most anonymous memory that the process may have when it forks, for whatever reason,
-     * u the sample key of the session whose followed objects it should report, or 0 */
+     * u the sample key of the session whose followed objects it should report, or 0,
+     * u how many threads may walk */
     WIRE_TAKE = 1,
     /* u follow flags, u the pause limit in ns or 0, u a sample key that no other recorder has, or
      * 0 to follow no objects. At most once. What is followed then arrives unasked. */
@@ -159,6 +162,11 @@ enum wire_message {
      * maybe assemblies, maybe dynamic ones, u whether WIRE_RESOLVER_CLASS holds, then to the end:
      * u resident bytes, text a mapped file's path, which may come again. */
     WIRE_MEMORY,
+
+    /* As WIRE_OBJECTS, from the first helper of a walk. The next numbers are the other helpers'.
+     * Each one's payloads join into a stream of its own; see wire/objects.h. */
+    WIRE_HELPER_OBJECTS = 56,
+    WIRE_LAST_HELPER_OBJECTS = WIRE_HELPER_OBJECTS + WIRE_MAX_FULL_WALKERS - 2,
 
     /* Allocation samples and the code map take the numbers from here on. */
     WIRE_FIRST_PROFILE_MESSAGE = 64,

@@ -1,8 +1,9 @@
 /* Changes the profiling API for every profiler that comes after it, and then declines to stay.
  * MEDDLER_VERSION is the major version that the runtime claims. MEDDLER_HIDES_DESCRIPTOR spoils the
  * mark at the start of its contract descriptor. With MEDDLER_REFUSES_REFERENCES, the API lists no
- * object's references. Each request for a module's metadata, which converts it, is refused and adds
- * a byte to the file MEDDLER_LOG. */
+ * object's references; with MEDDLER_SLIPS_AT, none for the first object of that size. Each request
+ * for a module's metadata, which converts it, is refused and adds a byte to the file MEDDLER_LOG.
+ */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,11 +12,14 @@
 
 #include "agent/coreclr/host/com.h"
 #include "agent/system.h"
+#include "clr/object.h"
 
 #define CANCEL_ACTIVATION ((hresult)0x80131375)
 
 static uint16_t version;
 static int log_file;
+static uint64_t slipping_size;
+static hresult (*list_references)(struct com_object *, const uintptr_t *, void *, void *);
 
 static hresult claim_version(struct com_object *info, void *instance, void *kind, uint16_t *major)
 {
@@ -32,6 +36,15 @@ static hresult refuse_metadata(void)
 static hresult refuse(void)
 {
     return COM_FAIL;
+}
+
+static hresult slip_once(struct com_object *info, const uintptr_t *object, void *visit,
+                         void *context)
+{
+    if (((const struct method_table *)*object)->base_size != slipping_size)
+        return list_references(info, object, visit, context);
+    slipping_size = 0;
+    return COM_OK;
 }
 
 static void overwrite(uintptr_t address, uintptr_t word)
@@ -68,6 +81,13 @@ static hresult meddle(struct com_object *self, const struct com_object *info)
         hide_descriptor(info);
     if (getenv("MEDDLER_REFUSES_REFERENCES"))
         replace(info, INFO_ENUMERATE_OBJECT_REFERENCES, (com_method)refuse);
+    const char *size = getenv("MEDDLER_SLIPS_AT");
+    if (size) {
+        slipping_size = agent_parse_number(size);
+        list_references =
+            (__typeof__(list_references))info->methods[INFO_ENUMERATE_OBJECT_REFERENCES];
+        replace(info, INFO_ENUMERATE_OBJECT_REFERENCES, (com_method)slip_once);
+    }
     if (log) {
         log_file = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
         replace(info, INFO_GET_MODULE_METADATA, (com_method)refuse_metadata);

@@ -443,6 +443,18 @@ static const uint8_t frames_with_calls[] = {
 };
 /* clang-format on */
 
+/* The objects at 16, 40 and 64 are each another thread's, and one is cut in two. */
+/* clang-format off */
+static const uint8_t frames_of_helpers[] = {
+    WIRE_LAST_HELPER_OBJECTS, 3, RECORD_GAP, 4, 1 << 2 | OBJECT_PLAIN,
+    WIRE_HELPER_OBJECTS, 6, RECORD_GAP, 16, 2 << 2 | OBJECT_PLAIN, 24, RECORD_GAP, 21,
+    WIRE_ROOTS, 4, ROOT_STATIC, 16, 1, 'r',
+    WIRE_OBJECTS, 6, RECORD_GAP, 10, 2 << 2 | OBJECT_PLAIN, 24, RECORD_GAP, 15,
+    WIRE_LAST_HELPER_OBJECTS, 3, 24, RECORD_GAP, 9,
+    WIRE_SNAPSHOT, 16, FULL_SUMMARY, 1, 1, 24, 2, 2, 48,
+};
+/* clang-format on */
+
 static void damaged_messages_are_refused_or_stored_readably(void)
 {
     /* clang-format off */
@@ -463,6 +475,7 @@ static void damaged_messages_are_refused_or_stored_readably(void)
     assert_damage_is_safe(frames_with_values, sizeof frames_with_values);
     assert_damage_is_safe(frames_with_samples, sizeof frames_with_samples);
     assert_damage_is_safe(frames_with_calls, sizeof frames_with_calls);
+    assert_damage_is_safe(frames_of_helpers, sizeof frames_of_helpers);
 }
 
 static void text_is_cut_between_characters_and_a_bad_decoder_stays_bad(void)

@@ -68,20 +68,21 @@ static bool references_agree(uintptr_t object, const struct api_references *expe
     return !comparison.differs && comparison.count == expected->count;
 }
 
-/* For a class's first object in a walk: checks the direct reading, and links it to its loader. */
-static void meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class, uint32_t number,
-                       uint64_t size)
+/* For a class's first object in a walk: checks the direct reading. Returns its loader, or 0. */
+static uintptr_t meet_class(struct heap_walk *heap, uintptr_t object, uintptr_t class,
+                            uint32_t number, uint64_t size)
 {
     heap->uses_api =
         heap->uses_api || (uintptr_t)object_class(object) != class ||
         reported_size(object_size(object, object_class(object))) != reported_size(size);
-    if (!heap->is_full)
-        return;
     struct api_references expected = {.size = size};
-    COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, gather_reference, &expected);
-    heap->uses_api = heap->uses_api || !references_agree(object, &expected);
-    if (expected.loader)
-        walk_add_link(heap->walk, SLOT_LOADER, number, expected.loader);
+    if (heap->is_full) {
+        COM_CALL(heap->info, INFO_ENUMERATE_OBJECT_REFERENCES, object, gather_reference, &expected);
+        heap->uses_api = heap->uses_api || !references_agree(object, &expected);
+    }
+    if (heap->checked_classes && !heap->uses_api)
+        atomic_store_explicit(&heap->checked_classes[number], true, memory_order_release);
+    return expected.loader;
 }
 
 static bool ask_api(struct com_object *info, uintptr_t object, uintptr_t *class, uint64_t *size)
@@ -124,8 +125,10 @@ static bool visit_identified(struct heap_walk *heap, uintptr_t object, uintptr_t
     uint32_t number = walk_count(heap->walk, class, reported_size(size));
     if (!number)
         return false;
-    if (heap->walk->tallies[number].count == 1)
-        meet_class(heap, object, class, number, size);
+    bool is_first = heap->walk->tallies[number].count == 1;
+    uintptr_t loader = is_first ? meet_class(heap, object, class, number, size) : 0;
+    if (loader)
+        walk_add_link(heap->walk, SLOT_LOADER, number, loader);
     bool is_string = heap->wants_strings && class_is_string(pointer_to(class));
     if (heap->is_full && (!heap->uses_api || is_string))
         return heap_walk_write_object(heap, object, number);
@@ -150,6 +153,16 @@ bool api_visit_object(struct heap_walk *heap, uintptr_t object)
     uintptr_t class = 0;
     uint64_t size = 0;
     return identify(heap, object, &class, &size) && visit_identified(heap, object, class, size);
+}
+
+uintptr_t api_check_class(struct heap_walk *heap, uintptr_t object)
+{
+    uintptr_t class = 0;
+    uint64_t size = 0;
+    if (!identify(heap, object, &class, &size) || !class)
+        return 0;
+    uint32_t number = class_table_number(heap->walk->classes, class);
+    return number ? meet_class(heap, object, class, number, size) : 0;
 }
 
 void api_visit_ranges(struct heap_walk *heap)

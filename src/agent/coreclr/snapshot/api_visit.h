@@ -11,7 +11,11 @@ bool api_read_object(struct com_object *info, uintptr_t object, uintptr_t *class
  * sets `heap->uses_api` if they differ. Returns false to end the walk. */
 bool api_visit_object(struct heap_walk *heap, uintptr_t object);
 
-/* The same for all of `heap->ranges`, where objects and free space lie end to end. */
+/* That check alone, which counts and writes nothing. Returns the address that each object of the
+ * class keeps alive, or 0. */
+uintptr_t api_check_class(struct heap_walk *heap, uintptr_t object);
+
+/* As `api_visit_object` for all of `heap->ranges`, where objects and free space lie end to end. */
 void api_visit_ranges(struct heap_walk *heap);
 
 #endif

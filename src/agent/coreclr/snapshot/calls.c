@@ -24,6 +24,7 @@ struct calls *calls_create(struct profiler *profiler, struct walk *walk)
     if (!calls)
         return NULL;
     calls->profiler = profiler;
+    calls->lead = calls;
     calls->facts = agent_map_shared(sizeof *calls->facts);
     if (!call_notes_open(&calls->notes, walk) || !calls->facts) {
         calls_destroy(calls);
@@ -35,12 +36,28 @@ struct calls *calls_create(struct profiler *profiler, struct walk *walk)
     return calls;
 }
 
+struct calls *calls_create_helper(struct calls *lead, struct walk *walk)
+{
+    struct calls *calls = agent_map(sizeof *calls);
+    if (!calls)
+        return NULL;
+    calls->profiler = lead->profiler;
+    calls->lead = lead;
+    calls->notes = (struct call_notes){
+        .walk = walk, .methods = lead->notes.methods, .slots = lead->notes.slots};
+    calls->facts = lead->facts;
+    agent_prefault(calls->claims, USUAL_CLASSES * sizeof *calls->claims);
+    return calls;
+}
+
 void calls_destroy(struct calls *calls)
 {
     if (!calls)
         return;
-    call_notes_close(&calls->notes);
-    agent_unmap(calls->facts, sizeof *calls->facts);
+    if (calls->lead == calls) {
+        call_notes_close(&calls->notes);
+        agent_unmap(calls->facts, sizeof *calls->facts);
+    }
     agent_unmap(calls, sizeof *calls);
 }
 
@@ -65,7 +82,7 @@ static bool needs_notes(struct calls *calls, uintptr_t class, uint32_t number)
 {
     struct call_reader *reader = &calls->claims[number].reader;
     if (unlikely(reader->kind == READ_UNKNOWN))
-        *reader = call_classes_reader(&calls->classes, &calls->profiler->types, class);
+        *reader = call_classes_reader(&calls->lead->classes, &calls->profiler->types, class);
     return reader->kind != READ_NOTHING;
 }
 
@@ -80,7 +97,7 @@ void calls_claim_class(struct calls *calls, uintptr_t class, uint32_t number,
 
 static bool may_be_dynamic(struct calls *calls, uintptr_t object)
 {
-    const struct core_classes *core = &calls->classes.core;
+    const struct core_classes *core = &calls->lead->classes.core;
     uintptr_t keeper = word_at(object + core->keeper);
     return keeper && call_keeper_may_be_dynamic(core, checked_memory(calls), keeper);
 }
@@ -91,8 +108,9 @@ static __attribute__((noinline)) uint16_t number_method(struct calls *calls, uin
     uint32_t known_count = calls->notes.methods->count;
     calls->last_key = key;
     calls->last_method = key ? call_notes_number(&calls->notes, key) : 0;
-    if (calls->last_method > known_count && !(key & KEY_IS_RESUME_INFO))
-        calls->facts->may_be_dynamic[calls->last_method] = may_be_dynamic(calls, object);
+    if (calls->last_method > known_count && !(key & KEY_IS_RESUME_INFO) &&
+        may_be_dynamic(calls, object))
+        calls->facts->may_be_dynamic[calls->last_method] = true;
     return calls->last_method;
 }
 
@@ -100,7 +118,8 @@ static inline __attribute__((always_inline)) struct call_note
 read_note(struct calls *calls, uintptr_t object, struct call_reader reader)
 {
     uintptr_t key = 0;
-    struct call_note note = call_read_note(&calls->classes.core, reader, pointer_to(object), &key);
+    struct call_note note =
+        call_read_note(&calls->lead->classes.core, reader, pointer_to(object), &key);
     if (note.parts & CALL_HAS_METHOD)
         note.method =
             key == calls->last_key ? calls->last_method : number_method(calls, object, key);
@@ -147,7 +166,7 @@ static __attribute__((noinline)) void note_each(struct calls *calls, struct call
         uintptr_t first = object;
         uint32_t repeats = 0;
         for (object += size;
-             object < span.end && have_one_note(&calls->classes.core, reader, first, object);
+             object < span.end && have_one_note(&calls->lead->classes.core, reader, first, object);
              object += size)
             repeats++;
         struct call_note note = read_note(calls, first, reader);
@@ -214,7 +233,8 @@ uintptr_t calls_write_run(struct calls *calls, struct known_classes *known, uint
 
 void calls_end_walk(struct calls *calls)
 {
-    calls->facts->unload_count = atomic_load(&calls->profiler->unload_count);
+    if (calls->lead == calls)
+        calls->facts->unload_count = atomic_load(&calls->profiler->unload_count);
     call_notes_flush(&calls->notes);
     close_memory(calls);
 }

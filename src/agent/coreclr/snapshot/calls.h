@@ -11,12 +11,13 @@ struct known_classes;
 
 /* Shared with a forked child. */
 struct code_facts {
-    uint64_t unload_count;               /* the profiler's, in the pause */
-    bool may_be_dynamic[UINT16_MAX + 1]; /* by method number */
+    uint64_t unload_count;                      /* the profiler's, in the pause */
+    atomic_bool may_be_dynamic[UINT16_MAX + 1]; /* by method number */
 };
 
 struct calls {
     struct profiler *profiler;
+    struct calls *lead; /* owns `facts`, `classes` and the methods; itself, unless a helper's */
     struct call_notes notes;
     struct code_facts *facts;
     struct own_memory memory; /* opened when it is first needed, as a child needs its own */
@@ -32,6 +33,8 @@ struct calls {
 
 /* NULL without memory. */
 struct calls *calls_create(struct profiler *profiler, struct walk *walk);
+/* For a thread that helps with the same walk. */
+struct calls *calls_create_helper(struct calls *lead, struct walk *walk);
 /* Takes NULL. */
 void calls_destroy(struct calls *calls);
 

@@ -10,6 +10,7 @@
 #include "agent/coreclr/snapshot/native_owners.h"
 #include "agent/coreclr/snapshot/stack_roots.h"
 #include "agent/coreclr/snapshot/statics.h"
+#include "agent/coreclr/snapshot/walkers.h"
 #include "agent/followed.h"
 #include "agent/malloc/survey.h"
 
@@ -26,8 +27,8 @@ void capture_heap(struct capture *capture, bool (*walk_heap)(struct heap_walk *h
     followed_locate(capture->walk);
     bool needs_fork =
         capture->is_unguarded || method_must_fork(capture->profiler, &capture->walk->request);
-    if ((capture->wants_fork || needs_fork) &&
-        fork_walk_start(&capture->child, &capture->heap, walk_heap))
+    capture->heap.may_be_child = capture->wants_fork || needs_fork;
+    if (capture->heap.may_be_child && fork_walk_start(&capture->child, &capture->heap, walk_heap))
         return;
     if (!needs_fork)
         capture->is_walked = walk_heap(&capture->heap);
@@ -248,6 +249,8 @@ bool capture_take(struct session *session, struct walk *walk)
 
     pthread_mutex_lock(&profiler->take_lock);
     bool taken = heap_walk_open(&capture.heap, profiler, walk) || session_fail_for_memory(session);
+    if (taken && !method_must_fork(profiler, &walk->request))
+        walkers_open(&capture.heap);
     if (taken && walk->malloc_survey)
         native_owners_prepare(&capture.heap);
     bool uses_gc = method_uses_gc(profiler, &walk->request);
@@ -265,6 +268,8 @@ bool capture_take(struct session *session, struct walk *walk)
     }
     if (taken)
         taken = uses_gc ? gc_walk_take(&capture) : capture_while_suspended(&capture);
+    bool is_whole = taken && capture.is_walked && walk->state == WALK_OK;
+    session->is_broken |= !walkers_close(&capture.heap, is_whole, SESSION_PATIENCE_MS);
     taken = taken && finish_walk(&capture);
     if (taken) {
         if (capture.heap.calls)

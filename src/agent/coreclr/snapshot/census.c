@@ -41,9 +41,6 @@ struct known_class *census_learn(struct census *census, const struct method_tabl
     return entry;
 }
 
-/* Finding an object's end takes loads and a product, each waiting for the one before. Going through
- * several spans in step lets the processor overlap those waits. */
-enum { LANE_COUNT = 4 };
 /* No object starts this near to a span's end, so a lane that has lost its way reads nothing past
  * it. */
 enum { TAIL_SIZE = MIN_OBJECT_SIZE - sizeof(uintptr_t) };
@@ -70,7 +67,7 @@ ALWAYS_INLINE uintptr_t count_object(struct census cache, const struct census_gu
 
 /* Until one of them runs out. */
 ALWAYS_INLINE void run_lanes(struct census cache, const struct census_guide *guide,
-                             struct lane lanes[LANE_COUNT])
+                             struct lane lanes[CENSUS_LANE_COUNT])
 {
     uintptr_t a = lanes[0].object, b = lanes[1].object, c = lanes[2].object, d = lanes[3].object;
     while (a < lanes[0].tail && b < lanes[1].tail && c < lanes[2].tail && d < lanes[3].tail) {
@@ -83,9 +80,9 @@ ALWAYS_INLINE void run_lanes(struct census cache, const struct census_guide *gui
 }
 
 /* Gives each lane that has run out the next span. False when one stays empty, or is lost. */
-static bool fill_lanes(const struct census_guide *guide, struct lane lanes[LANE_COUNT])
+static bool fill_lanes(const struct census_guide *guide, struct lane lanes[CENSUS_LANE_COUNT])
 {
-    for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++) {
+    for (struct lane *lane = lanes; lane < lanes + CENSUS_LANE_COUNT; lane++) {
         struct span span;
         if (lane->object < lane->tail)
             continue;
@@ -98,15 +95,15 @@ static bool fill_lanes(const struct census_guide *guide, struct lane lanes[LANE_
 
 ALWAYS_INLINE bool count_spans(struct census cache, const struct census_guide *guide)
 {
-    struct lane lanes[LANE_COUNT];
-    for (size_t i = 0; i < LANE_COUNT; i++)
+    struct lane lanes[CENSUS_LANE_COUNT];
+    for (size_t i = 0; i < CENSUS_LANE_COUNT; i++)
         lanes[i] = (struct lane){.object = TAIL_SIZE};
     while (fill_lanes(guide, lanes))
         run_lanes(cache, guide, lanes);
-    for (size_t i = 0; i < LANE_COUNT; i++)
+    for (size_t i = 0; i < CENSUS_LANE_COUNT; i++)
         if (lanes[i].object >= lanes[i].tail && !has_arrived(&lanes[i]))
             return false;
-    for (size_t i = 0; i < LANE_COUNT; i++) {
+    for (size_t i = 0; i < CENSUS_LANE_COUNT; i++) {
         struct lane lane = lanes[i];
         while (lane.object < lane.tail)
             lane.object = count_object(cache, guide, lane.object);

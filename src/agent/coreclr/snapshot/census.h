@@ -100,6 +100,10 @@ void census_settle_and_forget(struct census *census);
 struct known_class *census_learn(struct census *census, const struct method_table *class,
                                  uint32_t number);
 
+/* Finding an object's end takes loads and a product, each waiting for the one before. Going through
+ * several spans in step lets the processor overlap those waits. */
+enum { CENSUS_LANE_COUNT = 4 };
+
 /* What a count asks of the census's owner. */
 struct census_guide {
     void *context;

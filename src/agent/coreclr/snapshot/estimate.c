@@ -5,6 +5,7 @@
 #include "agent/coreclr/host/profiler.h"
 #include "agent/coreclr/snapshot/heap_sample.h"
 #include "agent/coreclr/snapshot/method.h"
+#include "agent/coreclr/snapshot/walkers.h"
 
 /* For each object, roughly; doc/performance.md has the measurements. */
 enum { CENSUS_NS = 5, FULL_NS = 15, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
@@ -58,6 +59,7 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
     estimate->memory_bytes =
         is_full ? FULL_MEMORY + (int64_t)walk_block_count(request) * STREAM_BLOCK_SIZE
                 : CENSUS_MEMORY;
+    estimate->memory_bytes += (int64_t)(walkers_wanted(request) - 1) * HELPER_MEMORY;
     uint64_t objects = 0;
     if (!sample_heap(session, &objects))
         return true;
@@ -76,7 +78,7 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
 
 bool estimate_check_pause(struct session *session, const struct take_request *request)
 {
-    uint64_t limit_ns = request->max_pause_ns * BENEFIT_OF_DOUBT;
+    uint64_t limit_ns = request->max_pause_ns * BENEFIT_OF_DOUBT * walkers_wanted(request);
     uint64_t each_ns = object_ns(session->context, request), objects = 0;
     /* Most heaps would fit even if all their memory were the smallest objects. */
     if (!limit_ns || anonymous_memory() / MIN_OBJECT_SIZE * each_ns <= limit_ns ||

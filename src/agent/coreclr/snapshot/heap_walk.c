@@ -148,7 +148,7 @@ __attribute__((noinline)) int32_t heap_walk_visit(struct heap_walk *heap, uintpt
     uint32_t number = census_number(&heap->known->census, entry);
     if (!known_class_is(entry, (uintptr_t) class)) {
         number = class_table_number(walk->classes, (uintptr_t) class);
-        if (!number || !walk->tallies[number].count)
+        if (!heap->helper && (!number || !walk->tallies[number].count))
             return api_visit_object(heap, object);
         known_classes_learn(heap->known, class, number);
     } else if (entry->count >= OBJECTS_BETWEEN_SETTLING) {

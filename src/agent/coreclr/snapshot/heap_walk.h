@@ -36,6 +36,12 @@ struct heap_walk {
     uintptr_t first_thread;
     const struct clr *class_checker; /* during such a walk, which trusts no word; else NULL */
 
+    /* Where several threads walk; else NULL. See walkers.h. */
+    struct walkers *walkers;
+    struct helper *helper;        /* NULL for the lead */
+    atomic_bool *checked_classes; /* the lead's, by number: the API agrees with direct reading */
+    bool may_be_child;            /* which has none of the threads */
+
     uintptr_t first_frozen; /* where the API says that a frozen region starts, or 0 */
     uint32_t range_count;
     struct generation_range *ranges; /* MAX_HEAP_RANGES */

@@ -21,4 +21,5 @@ coreclr_sources += \
 	src/agent/coreclr/snapshot/stack_roots.c src/agent/coreclr/snapshot/stack_roots.h \
 	src/agent/coreclr/snapshot/statics_state.h \
 	src/agent/coreclr/snapshot/static_roots.c \
-	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h
+	src/agent/coreclr/snapshot/statics.c src/agent/coreclr/snapshot/statics.h \
+	src/agent/coreclr/snapshot/walkers.c src/agent/coreclr/snapshot/walkers.h

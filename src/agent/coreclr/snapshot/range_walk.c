@@ -3,7 +3,27 @@
 #include "agent/coreclr/snapshot/calls.h"
 #include "agent/coreclr/snapshot/known_classes.h"
 #include "agent/coreclr/snapshot/object_values.h"
+#include "agent/coreclr/snapshot/walkers.h"
 #include "clr/object_ranges.h"
+
+/* One thread's way through the ranges. */
+struct route {
+    struct heap_walk *heap;
+    uint32_t taken; /* of the ranges, where it has them to itself */
+};
+
+static bool has_company(const struct heap_walk *heap)
+{
+    return heap->walkers && !heap->may_be_child;
+}
+
+static const struct generation_range *next_range(struct route *route)
+{
+    struct heap_walk *heap = route->heap;
+    if (has_company(heap))
+        return walkers_take(heap);
+    return route->taken < heap->range_count ? &heap->ranges[route->taken++] : NULL;
+}
 
 static bool has_class(struct heap_walk *heap, uintptr_t object)
 {
@@ -18,6 +38,9 @@ static bool has_class(struct heap_walk *heap, uintptr_t object)
 static __attribute__((noinline)) uintptr_t step_slowly(struct heap_walk *heap, uintptr_t object,
                                                        uintptr_t end)
 {
+    uintptr_t admitted = has_company(heap) ? walkers_admit(heap, object) : object;
+    if (admitted != object)
+        return admitted;
     const struct method_table *class = object_class(object);
     if (heap->is_lost || end - object < MIN_OBJECT_SIZE || !has_class(heap, object) ||
         object_size(object, class) > end - object)
@@ -32,18 +55,13 @@ static __attribute__((noinline)) uintptr_t step_slowly(struct heap_walk *heap, u
 
 /* --- A census --- */
 
-struct count {
-    struct heap_walk *heap;
-    uint32_t taken; /* of the ranges */
-};
-
 static bool take_range(void *context, struct span *span)
 {
-    struct count *count = context;
-    struct heap_walk *heap = count->heap;
-    if (count->taken == heap->range_count)
+    struct route *route = context;
+    struct heap_walk *heap = route->heap;
+    const struct generation_range *range = next_range(route);
+    if (!range)
         return false;
-    const struct generation_range *range = &heap->ranges[count->taken++];
     *span = (struct span){range->start, range->start + range->size};
     /* A look at the clock before each whole region, but not for each of many short stretches. */
     walk_skip_ahead(heap->walk, (uint32_t)(range->size < UINT32_MAX ? range->size : UINT32_MAX) /
@@ -52,16 +70,16 @@ static bool take_range(void *context, struct span *span)
 }
 
 /* A census reads nothing of an object but its start, so it need not know where the range ends. */
-static uintptr_t count_slowly(void *count, uintptr_t object)
+static uintptr_t count_slowly(void *route, uintptr_t object)
 {
-    return step_slowly(((struct count *)count)->heap, object, UINTPTR_MAX);
+    return step_slowly(((struct route *)route)->heap, object, UINTPTR_MAX);
 }
 
 static bool count_ranges(struct heap_walk *heap)
 {
-    struct count count = {.heap = heap};
+    struct route route = {.heap = heap};
     return census_count(&heap->known->census,
-                        &(struct census_guide){&count, take_range, count_slowly});
+                        &(struct census_guide){&route, take_range, count_slowly});
 }
 
 /* --- A full snapshot --- */
@@ -104,8 +122,8 @@ static __attribute__((noinline)) uintptr_t write_usual_values(struct heap_walk *
 
 static bool write_ranges(struct heap_walk *heap)
 {
-    for (uint32_t i = 0; i < heap->range_count; i++) {
-        const struct generation_range *range = &heap->ranges[i];
+    struct route route = {.heap = heap};
+    for (const struct generation_range *range; (range = next_range(&route));) {
         uintptr_t object = range->start, end = range->start + range->size;
         heap_walk_set_place(heap, range->generation);
         while (object < end) {
@@ -122,8 +140,21 @@ static bool write_ranges(struct heap_walk *heap)
     return true;
 }
 
-void range_walk(struct heap_walk *heap)
+static void walk_share(struct heap_walk *heap)
 {
     if (!(heap->is_full ? write_ranges : count_ranges)(heap) && heap->walk->state == WALK_OK)
         heap->is_lost = true;
+}
+
+void range_walk(struct heap_walk *heap)
+{
+    if (!has_company(heap)) {
+        walk_share(heap);
+        return;
+    }
+    walkers_call(heap, (struct walker_steps){walk_share, has_class});
+    walk_share(heap);
+    walkers_recall(heap);
+    walk_share(heap);
+    walkers_gather(heap);
 }
