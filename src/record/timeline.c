@@ -72,6 +72,7 @@ static bool take_counted(struct timeline *timeline, const char *trigger, struct 
 static bool take_on_interval(struct timeline *timeline, struct error *error)
 {
     int64_t interval = timeline->options->interval_ns;
+    timeline->owes_first_snapshot = false;
     if (!take_counted(timeline, "interval", error))
         return false;
     /* Beats that a slow snapshot overran are left out, so that the process runs in between. */
@@ -194,7 +195,7 @@ static bool step(struct timeline *timeline, struct error *error)
     int64_t now = clock_now();
     if (session->is_closed)
         return explain_hang_up(timeline, error);
-    if (signals_want_stop() || now >= timeline->end_ns) {
+    if (signals_want_stop() || (now >= timeline->end_ns && !timeline->owes_first_snapshot)) {
         timeline->ended_by = signals_want_stop() ? "signal" : "duration";
         return true;
     }
@@ -251,6 +252,7 @@ static bool start(struct timeline *timeline, struct error *error)
         options->thresholds.count ? clock_after(is_waiting ? MEMORY_POLL : 0) : NEVER;
     timeline->interval_due_ns =
         options->interval_ns ? clock_after(is_waiting ? options->interval_ns : 0) : NEVER;
+    timeline->owes_first_snapshot = options->interval_ns && !is_waiting;
     return true;
 }
 

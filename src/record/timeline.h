@@ -25,6 +25,7 @@ struct timeline {
     struct error last_failure; /* of a snapshot; its message is empty if none failed */
 
     int64_t interval_due_ns, memory_due_ns, watch_due_ns;
+    bool owes_first_snapshot; /* which even a duration that is over by then waits for */
     int64_t taken_count, collections_at_last_full;
     struct thresholds thresholds;
 };

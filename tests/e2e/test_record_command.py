@@ -76,6 +76,11 @@ def test_the_duration_ends_a_recording_even_while_it_waits_for_a_collection(heap
     assert ended_by(heapdb) == ["duration", "duration"] and links(heapdb, "a") == [1000]
 
 
+def test_a_duration_that_is_over_at_once_still_has_its_first_snapshot(heapdb, target):
+    heapdb("record", "-p", target("mono", SAMPLE).pid, "--duration", "1us", "-o", "a")
+    assert ended_by(heapdb) == ["duration"] and links(heapdb, "a") == [1000]
+
+
 def test_snapshots_over_the_pause_limit_are_skipped_with_one_warning(heapdb, target):
     process = target("dotnet", SAMPLE)
     process.ask("links 500000")
