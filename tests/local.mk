@@ -64,9 +64,10 @@ endif
 run_unit_tests = HEAPDB_SOURCE_DIR=$(abs_top_srcdir) ./unit-tests$(EXEEXT)
 
 # Builds no more than the unit tests need.
-.PHONY: check-unit
-check-unit: $(BUILT_SOURCES)
+.PHONY: build-unit check-unit
+build-unit: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) unit-tests$(EXEEXT)
+check-unit: build-unit
 	$(run_unit_tests)
 
 # The agent's side of `check-threads`.
