@@ -48,12 +48,12 @@ def spawn(heapdb):
 
 @pytest.fixture
 def target(spawn):
-    """Starts a sample and waits for its line "ready". Mono gets the agent."""
+    """Starts a sample and waits until it is ready for input. Mono gets the agent."""
 
     def start(runtime, *sources, args=(), env=None, **options):
         command = [*sample_command(runtime, *sources, agent=True), *args]
         process = spawn(command, {**runtime_environment(runtime), **(env or {})}, **options)
-        assert process.read_line() == "ready"
+        process.wait_until_ready()
         return process
 
     return start

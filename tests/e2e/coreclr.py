@@ -1,12 +1,11 @@
 """What the tests of the CoreCLR agent share."""
-import os
 import re
 import resource
 from pathlib import Path
 
 import pytest
 
-from harness import SERVER_GC, wait_until
+from harness import SERVER_GC, holds_socket, read_if_there, wait_until
 from runtimes import BUILD
 
 WITH_HEAP_WALK = ["dotnet11", "dotnet", "dotnet9"]
@@ -25,7 +24,19 @@ MEDDLER = {**OTHER_PROFILER, "CORECLR_PROFILER_PATH": str(BUILD / ".libs/libapi-
 LATER_RUNTIME = {**MEDDLER, "MEDDLER_VERSION": "99"}
 UNKNOWN_RUNTIME = {**LATER_RUNTIME, "MEDDLER_HIDES_DESCRIPTOR": "1"}
 
+# For Emitting.cs: 16 MB from List<T>'s own code, which has no sample with a chance of e^-156.
+GROW_A_LIST = "reserve 2000000"
 FILE = "heap.heapdb"
+
+
+def one_mode_each(runtimes):
+    """Every runtime with every GC mode. Without --slow, the runtimes take the modes in turn."""
+    return [
+        pytest.param(runtime, *mode.values, id=f"{runtime}-{mode.id}", marks=[pytest.mark.slow] * is_slow)
+        for turn, runtime in enumerate(runtimes)
+        for mode in GC_MODES
+        for is_slow in [mode is not GC_MODES[turn % len(GC_MODES)] or runtime == "dotnet7"]
+    ]
 
 
 def limit_address_space():
@@ -58,13 +69,6 @@ def overwrite(process, old, new, is_chosen):
     return places
 
 
-def read_if_there(path):
-    try:
-        return path.read_text()
-    except OSError:
-        return ""
-
-
 def thread_names(process):
     return [read_if_there(path).strip() for path in proc(process, "task").glob("*/comm")]
 
@@ -81,13 +85,7 @@ def wait_for_release(process):
 
     The agent closes its socket as the runtime lets go of it.
     """
-
-    def has_agent():
-        held = {os.path.realpath(path).rpartition("/")[2] for path in proc(process, "fd").iterdir()}
-        sockets = [line.split() for line in proc(process, "net/unix").read_text().splitlines()]
-        return any("@heapdb-" in row[-1] and f"socket:[{row[6]}]" in held for row in sockets)
-
-    wait_until(lambda: not has_agent(), "the agent to leave")
+    wait_until(lambda: not holds_socket(process.pid, "@heapdb-"), "the agent to leave")
 
 
 def census(heapdb, snapshot, pattern="%"):

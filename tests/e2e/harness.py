@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from runtimes import BUILD
 
 HEAPDB = BUILD / "heapdb"
 PATIENCE = 120  # seconds; it only keeps a hang from stopping the whole run
 
+READ_CALL = {"x86_64": "0", "aarch64": "63"}[os.uname().machine]
 SERVER_GC = {"DOTNET_gcServer": "1", "DOTNET_GCHeapCount": "2", "DOTNET_GCDynamicAdaptationMode": "0"}
 
 
@@ -22,6 +25,29 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.02)
     return result
+
+
+def read_if_there(path):
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def open_files(pid):
+    """What each descriptor leads to. One may be closed while they are listed."""
+    files = {}
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            files[int(link.name)] = os.readlink(link)
+    return files
+
+
+def holds_socket(pid, name):
+    """Whether it has a Unix socket with this text in its name."""
+    held = set(open_files(pid).values())
+    rows = map(str.split, Path(f"/proc/{pid}/net/unix").read_text().splitlines())
+    return any(name in row[-1] and f"socket:[{row[6]}]" in held for row in rows)
 
 
 class Heapdb:
@@ -72,6 +98,11 @@ class Heapdb:
         return line
 
 
+def may_see_calls(pid):
+    """It takes the right to trace the process."""
+    return bool(read_if_there(Path(f"/proc/{pid}/syscall")))
+
+
 class Process:
     """A process of our own that is spoken to in lines."""
 
@@ -106,6 +137,19 @@ class Process:
     def ask(self, line):
         self.tell(line)
         return self.read_line()
+
+    def wait_until_ready(self):
+        """After its line "ready", a program still allocates and loads code to read its first line."""
+        assert self.read_line() == "ready"
+        pipe = open_files(os.getpid())[self.popen.stdin.fileno()]
+
+        def is_reading():
+            reads = [[READ_CALL, hex(fd)] for fd, file in open_files(self.pid).items() if file == pipe]
+            threads = Path(f"/proc/{self.pid}/task").iterdir()
+            return any(read_if_there(thread / "syscall").split()[:2] in reads for thread in threads)
+
+        if may_see_calls(self.pid):
+            wait_until(is_reading, "the program to read its input")
 
     def is_alive(self):
         return self.popen.poll() is None

@@ -1,13 +1,13 @@
 """What the tests of ps, collect and record share."""
-import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import uuid
 from contextlib import closing
 from pathlib import Path
 
-from harness import wait_until
+from harness import holds_socket, read_if_there, wait_until
 from runtimes import compile_sample, program, source_path
 
 SAMPLE = "programs/Recorded.cs"
@@ -40,6 +40,15 @@ def wait_for_rows(path, query, count=1):
     wait_until(has_them, query)
 
 
+def record_until(heapdb, spawn, process, file, last_snapshot, *options):
+    """Records up to that snapshot or a little further. A --duration would hold any number of them."""
+    recorder = spawn([heapdb.program, "record", "-p", process.pid, "-o", file, *options])
+    for goal in [*range(20, last_snapshot, 20), last_snapshot]:
+        wait_for_rows(heapdb.folder / file, f"SELECT 1 FROM snapshots WHERE snapshot_id >= {goal}")
+    recorder.popen.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
+
+
 def copy_sample(folder, name=None):
     """The CoreCLR sample under a name that no other process has."""
     assembly = compile_sample("dotnet", SAMPLE)
@@ -56,14 +65,12 @@ def mapped_agents(pid):
 
 
 def children(pid):
-    tasks = os.listdir(f"/proc/{pid}/task")
-    return [int(c) for t in tasks for c in Path(f"/proc/{pid}/task/{t}/children").read_text().split()]
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for thread in threads for child in read_if_there(thread / "children").split()]
 
 
 def has_resident_agent(pid):
-    sockets = {os.path.realpath(fd).rpartition("/")[2] for fd in Path(f"/proc/{pid}/fd").glob("*")}
-    table = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
-    return any("heapdb-resident-" in row[-1] and f"socket:[{row[6]}]" in sockets for row in table)
+    return holds_socket(pid, "@heapdb-resident-")
 
 
 def write_project(folder, settings="", sample=True):

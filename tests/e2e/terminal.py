@@ -3,11 +3,19 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
-from harness import HEAPDB, wait_until
+from harness import HEAPDB, read_if_there, wait_until
 from runtimes import program
+
+
+def is_asleep(pid):
+    """With all its descendants."""
+    return "(sleeping)" in read_if_there(Path(f"/proc/{pid}/status")) and all(
+        map(is_asleep, read_if_there(Path(f"/proc/{pid}/task/{pid}/children")).split())
+    )
 
 
 class Terminal:
@@ -52,7 +60,10 @@ class Terminal:
         return self.screen()
 
     def wait_for_end(self, text):
+        """A prompt shows before the terminal's mode is set, so this also waits for the read."""
         wait_until(lambda: self.screen().endswith(text), f"{text!r} at the end")
+        pid = int(self.tmux("display-message", "-p", "-t", f"s{self.session}:", "#{pane_pid}"))
+        wait_until(lambda: is_asleep(pid), "the program to read")
         return self.screen()
 
     def run(self, *arguments, **options):

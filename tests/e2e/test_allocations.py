@@ -155,7 +155,7 @@ def test_a_killed_target_keeps_what_was_sent_and_says_what_may_be_missing(heapdb
     process = target("dotnet", *SAMPLE)
     recorder = attach(heapdb, spawn, process, "--alloc")
     process.ask("few")
-    wait_until(lambda: heapdb.rows("allocs", FILE), "the first samples")
+    wait_until(lambda: SITE in heapdb("allocs", FILE).stdout, "the first samples")
     process.kill()
     recorder.wait()
     result = heapdb("allocs", FILE)

@@ -69,7 +69,7 @@ def originals(tmp_path_factory):
     environment = {**os.environ, **runtime_environment("dotnet")}
     process = Process(sample_command("dotnet", SAMPLE), environment, heapdb.folder)
     try:
-        assert process.read_line() == "ready"
+        process.wait_until_ready()
         heapdb("collect", "-p", process.pid, "--full", "-o", "app.heapdb")
         gcdump("collect", "-p", process.pid, "-o", heapdb.folder / "2.gcdump")
         assert process.ask("more") == "2000"

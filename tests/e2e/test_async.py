@@ -12,6 +12,7 @@ import pytest
 
 from coreclr import FILE, LATER_RUNTIME, collect
 from harness import HEAPDB, PATIENCE
+from recorded import record_until
 from runtimes import BUILD, SOURCE, is_mono, program
 
 PROGRAM = "programs/Waiting.cs"
@@ -188,10 +189,9 @@ def test_odd_stubs_get_no_wrong_name_and_a_long_chain_is_answered(heapdb, target
     assert re.search(r"30,?00\d rarer stacks|29,?99\d rarer stacks", text)
 
 
-def test_a_ring_drops_the_numbers_with_their_snapshot(heapdb, target):
+def test_a_ring_drops_the_numbers_with_their_snapshot(heapdb, spawn, target):
     process = target("dotnet", PROGRAM)
-    options = "--full", "--interval", "20ms", "--duration", "2s", "--ring", "1MiB"
-    heapdb("record", "-p", process.pid, "-o", FILE, *options)
+    record_until(heapdb, spawn, process, FILE, 30, "--full", "--interval", "20ms", "--ring", "1MiB")
     kept = heapdb.sql(FILE, "select snapshot_id from snapshots where is_full order by 1")
     assert kept[-1]["snapshot_id"] > len(kept)
     assert heapdb.sql(FILE, "select distinct snapshot_id from call_blocks order by 1") == kept

@@ -1,5 +1,4 @@
 """Checkpoints, the C# wrapper, loading the agent at start-up, and the ring, on both runtimes."""
-import os
 import time
 from datetime import datetime
 
@@ -7,6 +6,7 @@ import pytest
 
 from harness import HEAPDB, wait_until
 from profiling import FILE, attach, launch, resident_environment, stop
+from recorded import has_resident_agent
 from runtimes import BOTH, runtime_environment, sample_command
 
 SAMPLE = ["Checkpoints.cs", "Heapdb.cs"]
@@ -61,7 +61,7 @@ def test_holding_the_start_for_two_seconds_does_not_count_as_start_up_time(heapd
     def start_up(hold_seconds):
         (heapdb.folder / FILE).unlink(missing_ok=True)
         process = spawn(sample_command(runtime, *SAMPLE, agent=True), resident_environment(runtime, "wait"))
-        wait_until(lambda: listens(process), "the agent")
+        wait_until(lambda: has_resident_agent(process.pid), "the agent")
         time.sleep(hold_seconds)
         assert process.lines.empty()
         recorder = spawn([HEAPDB, "record", "-p", process.pid, "-o", FILE, "--rundown", "start"])
@@ -77,13 +77,6 @@ def test_holding_the_start_for_two_seconds_does_not_count_as_start_up_time(heapd
     # Half of the hold: far above the noise of a busy machine, and far below what a fault would add.
     assert abs(start_up(2) - start_up(0)) < 1e9
     assert "*.Main" in heapdb.error("checkpoints", FILE, "--to-method", "Nowhere")
-
-
-def listens(process):
-    """Whether the process holds a resident agent's socket."""
-    with open("/proc/net/unix") as table:
-        sockets = {f"socket:[{line.split()[6]}]" for line in table if "@heapdb-resident-" in line}
-    return any(os.path.realpath(entry.path).endswith(tuple(sockets)) for entry in os.scandir(f"/proc/{process.pid}/fd"))
 
 
 @pytest.mark.parametrize("runtime", BOTH)

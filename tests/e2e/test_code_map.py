@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from coreclr import REUSING, wait_for_detach
+from coreclr import GROW_A_LIST, REUSING, wait_for_detach
 from harness import wait_until
 from profiling import FILE, attach, launch, stop
 from runtimes import CORECLR, program, runtime_environment, sample_command
@@ -171,6 +171,7 @@ def test_older_code_is_named_from_the_stacks_without_a_rundown(heapdb, spawn, ta
     process.ask("rerun 100000")
     process.ask("drop")
     process.ask("keep-methods 5000")
+    process.ask(GROW_A_LIST)
     stop(recorder)
 
     callers = {row["method"] for row in heapdb.rows("allocs", FILE, "--top", 0)}

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import read_if_there
-from harness import HEAPDB, wait_until
+from harness import HEAPDB, PATIENCE, read_if_there, wait_until
 from recorded import SAMPLE, children, column, copy_sample, links, mapped_agents, wait_for_rows, write_project
 from runtimes import BUILD, program, sample_command
 
@@ -169,7 +168,7 @@ def test_a_launching_recorder_hangs_up_on_other_users(spawn, public):
     recorder = spawn([*NOBODY, public / "heapdb", "record", "-o", public / "out/a", "--", "sh", "-c", script],
                      stderr=subprocess.PIPE)
     stranger = ["setpriv", "--reuid=65533", "/usr/bin/python3", "-c", CALL, recorder.read_line()]
-    assert subprocess.check_output(stranger, timeout=10, cwd="/") == b"0\n"
+    assert subprocess.check_output(stranger, timeout=PATIENCE, cwd="/") == b"0\n"
     recorder.finish()
     assert "nothing was recorded" in recorder.popen.stderr.read()
 

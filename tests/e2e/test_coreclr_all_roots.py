@@ -6,6 +6,7 @@ import pytest
 
 from coreclr import FILE, OTHER_PROFILER, SEGMENTS, WALKED_WITHOUT_GC, collect, proc
 from harness import SERVER_GC
+from recorded import record_until
 from rooted import EACH, ROOTED, Graph, assert_handles, assert_named, assert_threads, missed, take
 from storefront import Storefront
 
@@ -13,6 +14,12 @@ DROPPED = 10_000
 # Server GC with a count of one would turn into Workstation GC. This one starts with one heap.
 FEWER_HEAPS = {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "1"}
 GC_MODES = {"workstation": {}, "server": SERVER_GC, "fewer-heaps": FEWER_HEAPS}
+QUICK_MODES = {
+    "dotnet11": "server",
+    "dotnet": "fewer-heaps",
+    "dotnet9": "workstation",
+    "dotnet8": "server",
+}
 SMALL_NURSERY = {"DOTNET_GCgen0size": "100000", "DOTNET_GCgen0MaxBudget": "100000"}
 slow = pytest.mark.slow
 
@@ -22,10 +29,12 @@ def cases():
         yield pytest.param(runtime, "server", "main", marks=slow)
     for runtime in WALKED_WITHOUT_GC:
         for mode in GC_MODES:
-            yield pytest.param(runtime, mode, "main")
+            is_quick = mode == QUICK_MODES[runtime]
+            yield pytest.param(runtime, mode, "main", marks=[] if is_quick else [slow])
             # Beside another profiler, .NET 8 gets a collection. The soak has its guest.
             if runtime != "dotnet8":
-                yield pytest.param(runtime, mode, "guest", marks=[] if mode == "server" else [slow])
+                is_quick = is_quick and mode == "server"
+                yield pytest.param(runtime, mode, "guest", marks=[] if is_quick else [slow])
 
 
 @pytest.mark.parametrize(("runtime", "mode", "role"), list(cases()))
@@ -149,28 +158,16 @@ def test_all_that_survives_in_a_web_service_was_reachable(heapdb, spawn, mode):
     assert len(before.reached()) < 1.2 * len(after.classes)
 
 
-@pytest.mark.parametrize("time", ["500ms", pytest.param("15s", marks=slow)])
+@pytest.mark.parametrize("count", [8, pytest.param(200, marks=slow)])
 @pytest.mark.parametrize("mode", [pytest.param("workstation", marks=slow), "server"])
 @pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
 def test_roots_stay_whole_while_threads_and_contexts_come_and_go(
-    heapdb, target, runtime, mode, time
+    heapdb, spawn, target, runtime, mode, count
 ):
     process = target(runtime, *ROOTED, env={**GC_MODES[mode], **SMALL_NURSERY})
     process.ask("churn")
-    for options in [], ["--fork"]:
-        heapdb(
-            "record",
-            "-p",
-            process.pid,
-            "-o",
-            FILE,
-            "--full",
-            "--interval",
-            "20ms",
-            "--duration",
-            time,
-            *options,
-        )
+    for last, options in (count, []), (2 * count, ["--fork"]):
+        record_until(heapdb, spawn, process, FILE, last, "--full", "--interval", "20ms", *options)
     take(heapdb, process)
     rows = heapdb.sql(FILE, "select snapshot_id, has_all_roots, note from snapshots")
     assert {(row["has_all_roots"], row["note"]) for row in rows} == {(1, None)}

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from coreclr import GC_MODES, OTHER_PROFILER, REUSING, SEGMENTS
+from coreclr import GC_MODES, OTHER_PROFILER, REUSING, SEGMENTS, one_mode_each
 from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import wait_for_rows
 from runtimes import DOTNET_VERSIONS, runtime_environment, sample_command
@@ -175,8 +175,7 @@ def check_churn(heapdb, spawn, process, background_count):
     return path
 
 
-@pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime, mode", one_mode_each([*DOTNET_VERSIONS, "dotnet7"]))
 def test_all_that_is_made_is_live_or_freed_through_background_collections(heapdb, spawn, target, runtime, mode):
     process = start_with_old_heap(target, runtime, mode)
     check_churn(heapdb, spawn, process, 12)

@@ -1,14 +1,13 @@
 """An agent that the runtime stops calling harms nothing, and claims nothing."""
 
-import os
 import shutil
 import signal
 import subprocess
 
 import pytest
 
-from coreclr import FILE, proc, thread_names
-from harness import HEAPDB, PATIENCE, wait_until
+from coreclr import FILE, thread_names
+from harness import HEAPDB, PATIENCE, holds_socket, wait_until
 from profiling import GUEST_CLASS_ID
 from runtimes import BUILD
 
@@ -40,17 +39,10 @@ def start_with_agent(heapdb, target):
     return target("dotnet11", SAMPLE, env=environment)
 
 
-def holds_main_slot(process):
-    sockets = proc(process, "net/unix").read_text().splitlines()
-    mains = {f"socket:[{line.split()[6]}]" for line in sockets if "@heapdb-main-" in line}
-    links = {os.path.realpath(link).rpartition("/")[2] for link in proc(process, "fd").iterdir()}
-    return bool(mains & links)
-
-
 def deafen(heapdb, process):
     """The runtime counts a guest out when a main profiler detaches."""
     assert faulty(heapdb, "collect", "-p", process.pid).returncode == 0
-    wait_until(lambda: not holds_main_slot(process), "the main profiler to leave")
+    wait_until(lambda: not holds_socket(process.pid, "@heapdb-main-"), "the main profiler to leave")
 
 
 def record_until_deaf(heapdb, spawn, process, option):

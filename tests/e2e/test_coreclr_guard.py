@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from coreclr import FILE, GC_MODES, OTHER_PROFILER, WALKED_WITHOUT_GC, WITH_HEAP_WALK, assert_whole_snapshots, collect
-from coreclr import thread_names, wait_for_detach
+from coreclr import one_mode_each, thread_names, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from runtimes import BUILD, DOTNET_VERSIONS
 
@@ -21,8 +21,17 @@ def wait_for_background_collection(process):
 
 @pytest.mark.parametrize(
     "runtime, mode, attaches",
-    [("dotnet", SERVER_GC, 200), ("dotnet11", SERVER_GC, 20), ("dotnet9", SERVER_GC, 40), ("dotnet8", SERVER_GC, 20), ("dotnet", {}, 40)],
-    ids=["server", "server-11", "server-9", "server-8", "workstation"],
+    [
+        pytest.param(runtime, mode, attaches, id=f"{name}-{attaches}", marks=[pytest.mark.slow] * (attaches == many))
+        for name, runtime, mode, few, many in [
+            ("server", "dotnet", SERVER_GC, 16, 200),
+            ("server-11", "dotnet11", SERVER_GC, 6, 20),
+            ("server-9", "dotnet9", SERVER_GC, 6, 40),
+            ("server-8", "dotnet8", SERVER_GC, 6, 20),
+            ("workstation", "dotnet", {}, 6, 40),
+        ]
+        for attaches in (few, many)
+    ],
 )
 def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target, runtime, mode, attaches):
     process = target(runtime, STRESS, args=["background"], env=mode)
@@ -35,8 +44,7 @@ def test_fresh_attaches_amid_background_collections_are_all_whole(heapdb, target
     assert process.finish() == 0
 
 
-@pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
+@pytest.mark.parametrize("runtime, mode", one_mode_each(WALKED_WITHOUT_GC))
 def test_an_attach_waits_for_a_background_collection_that_is_only_decided_on(heapdb, target, runtime, mode):
     holder = {**UNSEEN_PROFILER, "OTHER_PROFILER_IS_GUEST": "1", "OTHER_PROFILER_HOLDS_BACKGROUND": "1"}
     # A nursery that holds the ballast keeps the program from starting one itself. The JIT's tiers
@@ -55,7 +63,8 @@ def test_an_attach_waits_for_a_background_collection_that_is_only_decided_on(hea
 
 
 @pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime, count", [("dotnet", 25), ("dotnet8", 8)])
+@pytest.mark.parametrize("count", [5, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runtime", ["dotnet", "dotnet8"])
 def test_beside_another_profiler_the_walk_waits_for_background_collections(heapdb, target, runtime, count, mode):
     process = target(runtime, STRESS, args=["background"], env={**mode, **UNSEEN_PROFILER})
     wait_for_background_collection(process)
@@ -104,8 +113,8 @@ def test_background_collection_is_back_after_a_collect(heapdb, target, runtime):
 
 @pytest.mark.parametrize("mode", GC_MODES)
 @pytest.mark.parametrize("work", [["compacting"], ["allocating"] * 8], ids=["collections", "allocations"])
-def test_a_walk_that_races_the_program_waits_and_succeeds(heapdb, target, mode, work):
-    captures = 25
+@pytest.mark.parametrize("captures", [8, pytest.param(25, marks=pytest.mark.slow)])
+def test_a_walk_that_races_the_program_waits_and_succeeds(heapdb, target, mode, work, captures):
     small_nursery = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}
     process = target("dotnet", STRESS, args=work, env={**mode, **small_nursery})
     for _ in range(captures):
@@ -132,10 +141,11 @@ def start_probe(heapdb, spawn, process):
     return recorder, outcome
 
 
-def test_the_regions_are_found_at_any_moment_of_a_collection(heapdb, target, spawn):
-    process = target("dotnet", STRESS, args=["unloading"], env={**SERVER_GC, "WALK_PROBE_SEARCHES": "200000"})
+@pytest.mark.parametrize("searches", ["40000", pytest.param("200000", marks=pytest.mark.slow)])
+def test_the_regions_are_found_at_any_moment_of_a_collection(heapdb, target, spawn, searches):
+    process = target("dotnet", STRESS, args=["unloading"], env={**SERVER_GC, "WALK_PROBE_SEARCHES": searches})
     _, outcome = start_probe(heapdb, spawn, process)
-    assert outcome("regions found") == "200000"
+    assert outcome("regions found") == searches
 
 
 @pytest.mark.parametrize("mode", GC_MODES)

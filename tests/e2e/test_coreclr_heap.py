@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, GC_MODES, SEGMENTS, WALKED_WITHOUT_GC, WITH_HEAP_WALK, census, collect, graph
+from coreclr import FILE, GC_MODES, SEGMENTS, WALKED_WITHOUT_GC, WITH_HEAP_WALK, census, collect, graph, one_mode_each
 from harness import PATIENCE, SERVER_GC
 from runtimes import CORECLR, compile_sample, program, runtime_environment
 
@@ -140,8 +140,7 @@ def test_asking_the_api_gives_what_reading_directly_does(heapdb, target, runtime
     assert direct is None and "API" in through_api
 
 
-@pytest.mark.parametrize("mode", GC_MODES)
-@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
+@pytest.mark.parametrize("runtime, mode", one_mode_each(WALKED_WITHOUT_GC))
 def test_a_forked_walk_finds_the_same_objects_and_references(heapdb, target, runtime, mode):
     process = target(runtime, EXACT, env=mode)
     process.ask("litter 20000")
@@ -247,8 +246,10 @@ def dumpheap(folder, pid):
 
 @pytest.mark.parametrize(
     "runtime, mode",
-    [("dotnet", {}), ("dotnet", SERVER_GC), ("dotnet", SEGMENTS), ("dotnet8", {}), ("dotnet8", SERVER_GC)],
-    ids=["workstation", "server", "segments", "workstation-8", "server-8"],
+    [
+        *one_mode_each(["dotnet8", "dotnet"]),
+        pytest.param("dotnet", SEGMENTS, id="segments", marks=pytest.mark.slow),
+    ],
 )
 def test_every_class_has_the_count_and_bytes_that_dotnet_dump_finds(heapdb, target, runtime, mode):
     process = target(runtime, EXACT, env=mode)

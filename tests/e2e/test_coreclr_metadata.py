@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import collect, proc, read_if_there
-from harness import wait_until
+from coreclr import collect, proc
+from harness import read_if_there, wait_until
 from runtimes import BUILD, compile_sample, program, runtime_environment
 
 Compared = namedtuple("Compared", "types references fields methods attributed not_utf8")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import FILE, MEDDLER, UNKNOWN_RUNTIME, census, collect
+from coreclr import FILE, GROW_A_LIST, MEDDLER, UNKNOWN_RUNTIME, census, collect
 from dumps import createdump
 from harness import PATIENCE
 from profiling import attach, stop
@@ -223,13 +223,14 @@ def test_a_dump_says_that_it_does_not_name_what_hot_reload_added(heapdb, target,
 
 
 def test_on_an_unknown_version_shared_code_is_named_through_the_api_alone(heapdb, spawn, target):
-    process = target("dotnet", "programs/Emitting.cs", env=UNKNOWN_RUNTIME)
+    # With tiers, the list's code could be replaced after the attach.
+    environment = {**UNKNOWN_RUNTIME, "DOTNET_TieredCompilation": "0"}
+    process = target("dotnet", "programs/Emitting.cs", env=environment)
     process.ask("keep 3")
     recorder = attach(
         heapdb, spawn, process, "--alloc", "--gc", file=FILE, warning="not been tried"
     )
-    process.ask("rerun 100000")
-    process.ask("keep-methods 5000")
+    process.ask(GROW_A_LIST)
     stop(recorder)
     older = pairs(
         heapdb, "select name from methods where signature is null and name glob '*.Generic.List*'"

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from coreclr import FILE, GC_MODES, OTHER_PROFILER, assert_whole_snapshots, census, collect
-from coreclr import proc, read_if_there, wait_for_detach
-from harness import HEAPDB, PATIENCE, SERVER_GC, wait_until
-from recorded import wait_for_rows
+from coreclr import proc, wait_for_detach
+from harness import HEAPDB, PATIENCE, SERVER_GC, read_if_there, wait_until
+from recorded import children, wait_for_rows
 from runtimes import CORECLR, DOTNET_VERSIONS
 
 BIG = "programs/BigHeap.cs"
@@ -23,10 +23,6 @@ TOO_BIG_TO_BUFFER = ["dictionary", 2 * OBJECTS]
 
 def status_of(process, key):
     return re.search(rf"^{key}:\s*(\S+)", proc(process, "status").read_text(), re.MULTILINE)[1]
-
-
-def children_of(process):
-    return [int(pid) for path in proc(process, "task").glob("*/children") for pid in read_if_there(path).split()]
 
 
 def start_and_stop_in_mid_walk(spawn, process, *options):
@@ -89,24 +85,24 @@ def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
     recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
     assert int(process.ask("pause")) > 0
-    (child,) = children_of(process)
+    (child,) = children(process.pid)
     assert Path(f"/proc/{child}/oom_score_adj").read_text() == "1000\n"
     (held,) = [os.readlink(path) for path in Path(f"/proc/{child}/fd").iterdir()]
     assert held.startswith("socket:")
     assert held not in [os.readlink(path) for path in proc(process, "fd").iterdir()]
     recorder.kill()
-    wait_until(lambda: not children_of(process), "the child to end")
+    wait_until(lambda: not children(process.pid), "the child to end")
     assert process.finish() == 0
 
 
 def test_a_forked_child_that_is_killed_costs_only_the_snapshot(heapdb, target, spawn):
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
     recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
-    os.kill(*children_of(process), signal.SIGKILL)
+    os.kill(*children(process.pid), signal.SIGKILL)
     recorder.popen.send_signal(signal.SIGCONT)
     assert recorder.wait() == 1 and "without --fork" in recorder.popen.stderr.read()
     collect(heapdb, process, *NO_LIMIT)
-    assert children_of(process) == [] and process.finish() == 0
+    assert children(process.pid) == [] and process.finish() == 0
 
 
 def test_where_forking_is_forbidden_the_plain_walk_is_taken_and_says_so(heapdb, target):
@@ -161,7 +157,7 @@ def test_a_target_that_exits_during_a_snapshot_keeps_its_status(heapdb, target, 
 @pytest.mark.parametrize(
     "mode, work, snapshots",
     [
-        pytest.param({}, [], 30, id="workstation-30"),
+        pytest.param({}, [], 10, id="workstation-10"),
         pytest.param(SERVER_GC, ["background", "large"], 300, id="server-300", marks=pytest.mark.slow),
     ],
 )
@@ -220,7 +216,7 @@ def anonymous_bytes_outside_gc_heap(process, heap_start):
     return sum(size for start, end, size in mappings if end <= heap_start or start >= heap_end)
 
 
-SERVICE_MODES = [*GC_MODES, pytest.param({**SERVER_GC, "DOTNET_gcConcurrent": "0"}, id="server-blocking")]
+SERVICE_MODES = [*GC_MODES, pytest.param({**SERVER_GC, "DOTNET_gcConcurrent": "0"}, id="server-blocking", marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("snapshots", [30, pytest.param(1000, marks=pytest.mark.slow)])

@@ -14,6 +14,7 @@ from coreclr import (
     census,
     collect,
 )
+from recorded import record_until
 from runtimes import BUILD, runtime_environment, sample_command
 
 EXACT = "programs/Exact.cs"
@@ -95,17 +96,16 @@ def test_a_launched_program_is_walked_at_its_exit(heapdb, mode):
     assert_whole_snapshots(heapdb, 1)
 
 
-@pytest.mark.parametrize("seconds", [2, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [10, pytest.param(500, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("mode", [*GC_MODES, pytest.param(ADAPTING_GC, id="adapting")])
 def test_every_walk_of_a_program_that_allocates_in_every_way_is_whole(
-    heapdb, target, mode, seconds
+    heapdb, spawn, target, mode, count
 ):
     work = ["allocating", "large", "threads", "native-threads", "freezing", "background"]
     process = target("dotnet8", STRESS, args=work, env=mode)
-    timing = ["--interval", "20ms", "--duration", f"{seconds}s", "--full-every", "10"]
-    heapdb("record", "-p", process.pid, "-o", FILE, *timing)
+    record_until(heapdb, spawn, process, FILE, count, "--interval", "20ms", "--full-every", "10")
     collect(heapdb, process, "--full", "--fork")
     taken = methods(heapdb)
-    assert len(taken) > 2 and set(taken) <= {"suspend", "fork"}
+    assert len(taken) > count and set(taken) <= {"suspend", "fork"}
     assert_whole_snapshots(heapdb, len(taken))
     assert process.finish() == 0

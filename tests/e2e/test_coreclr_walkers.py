@@ -14,10 +14,9 @@ from coreclr import (
     census,
     collect,
     proc,
-    read_if_there,
     wait_for_detach,
 )
-from harness import HEAPDB, SERVER_GC, Heapdb, Process, wait_until
+from harness import HEAPDB, SERVER_GC, Heapdb, Process, read_if_there, wait_until
 from recorded import wait_for_rows
 
 Starter = Callable[..., Process]

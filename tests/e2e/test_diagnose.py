@@ -21,6 +21,8 @@ slow = pytest.mark.slow
 # The load rises as the JIT warms up or the machine gets idle. With ever new customers the table of
 # recent ones would truly grow, and only a forced GC tells that from a leak.
 REGULARS = 32
+# Otherwise the JIT may inline a whole step into Checkout.Place, which then counts as its maker.
+NO_INLINED_STEPS = {"DOTNET_JitEnableGuardedDevirtualization": "0"}
 
 # The statement that makes each leak's objects, or asks a library to: a file, and text in it.
 STATEMENTS = {
@@ -109,7 +111,7 @@ def is_sampled(heapdb, truth):
 
 def check_service(heapdb, spawn, names, orders, env=None, warm_up_orders=0):
     """A sample falls on every 100 KB, so smaller objects take more orders."""
-    service = Storefront(spawn, names, env, REGULARS)
+    service = Storefront(spawn, names, {**NO_INLINED_STEPS, **(env or {})}, REGULARS)
     for _ in range(1 + warm_up_orders // (SHOPPERS * ORDERS_PER_SHOPPER)):
         service.run_round()
     with load(service) as rounds:
@@ -173,9 +175,7 @@ def test_code_that_is_optimised_without_a_profile_keeps_these_lines(heapdb, spaw
     ids="+".join,
 )
 def test_a_warm_service_keeps_the_lines_that_its_map_lacks(heapdb, spawn, names):
-    # Otherwise the JIT may inline a whole step into Checkout.Place, which then counts as its maker.
-    env = {"DOTNET_JitEnableGuardedDevirtualization": "0"}
-    check_service(heapdb, spawn, names, orders=4_000, env=env, warm_up_orders=8_000)
+    check_service(heapdb, spawn, names, orders=4_000, warm_up_orders=8_000)
 
 
 @slow
@@ -265,14 +265,22 @@ def test_native_memory_is_named_by_its_wrappers(heapdb, spawn, target):
     assert "What is biggest" not in screen
 
 
-def test_without_growth_it_says_what_is_biggest(heapdb, target):
+def test_without_growth_it_says_what_is_biggest(heapdb, spawn, target):
     process = start(target, "dotnet", "idle")
-    result = heapdb("diagnose", "-p", process.pid, "--duration", "3s")
-    assert "Nothing on the managed heap kept growing." in result.stdout
-    assert "longer --duration" in result.stdout
-    assert "Catalog.Products" in result.stdout.split("What is biggest:")[1]
-    assert "heapdb:" not in result.stdout
-    assert "\r" not in result.stderr
+    command = [heapdb.program, "diagnose", "-p", process.pid, "--duration", "20s"]
+    watch = spawn(command, stderr=subprocess.PIPE)
+    progress = b""
+    while b" 3 snapshots" not in progress:
+        progress += (line := watch.popen.stderr.buffer.readline())
+        assert line, progress
+    watch.popen.send_signal(signal.SIGINT)
+    assert watch.wait() == 0
+    verdict = "\n".join(iter(watch.lines.get, None))
+    assert "Nothing on the managed heap kept growing." in verdict
+    assert "longer --duration" in verdict
+    assert "Catalog.Products" in verdict.split("What is biggest:")[1]
+    assert "heapdb:" not in verdict
+    assert b"\r" not in progress
     assert len(list(heapdb.folder.glob(f"*-{process.pid}.heapdb"))) == 1
 
 

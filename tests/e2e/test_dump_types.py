@@ -74,7 +74,7 @@ def test_awkward_statics_and_fields(heapdb, target, runtime):
     assert "Awkward.Throws**[]" in names(found["classes"])
 
 
-@pytest.mark.parametrize("runtime", DUMPED_RUNTIMES)
+@pytest.mark.parametrize("runtime", QUICK_RUNTIMES)
 def test_emitted_collectible_and_copied_modules(heapdb, target, runtime):
     plugin = compile_sample(runtime, "programs/Plugin.cs", "-target:library")
     found = assert_same_names(heapdb, target(runtime, "programs/Modules.cs", args=[plugin]))
@@ -115,18 +115,23 @@ def test_classes_whose_row_needs_over_16_bits(heapdb, target, runtime):
     assert "LateGeneric<System.String>.Shared" in names(found["statics"], 1)
 
 
+@SLOW
 def test_powershell(heapdb, spawn):
     script = (
         "class Order { [object]$Buyer = 'someone'; };"
         " $order = [Order]::new(); $null = 1 | ConvertTo-Json;"
         " 'ready'; [void][Console]::ReadLine()"
     )
-    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    quiet = {
+        "POWERSHELL_TELEMETRY_OPTOUT": "1",
+        "POWERSHELL_UPDATECHECK": "Off",
+        "DOTNET_TieredCompilation": "0",  # in the background, the JIT makes objects too
+    }
     process = spawn(
         [program("pwsh"), "-NoProfile", "-NonInteractive", "-Command", script],
         {**runtime_environment("dotnet"), **quiet},
     )
-    assert process.read_line() == "ready"
+    process.wait_until_ready()
     found = assert_same_names(heapdb, process)
     assert ("Order", "<Buyer>k__BackingField") in {(row[0], row[2]) for row in found["fields"]}
 

@@ -127,7 +127,7 @@ class Damaged:
     def gc_variable(self, index):
         """From the GC's table for debuggers, which starts with its version, a size and a 5."""
         (table,) = re.finditer(
-            rb"(?s)\x02.\0{6}.[\0-\3]\0{6}\x05\0{7}(?:.{6}\0\0){3}.{5}\x7f\0\0", self.bytes
+            rb"(?s)\x02.\0{6}.[\0-\3]\0{6}\x05\0{7}(?:.{6}\0\0){3}.{5}[\x70-\x7f]\0\0", self.bytes
         )
         return struct.unpack_from("Q", self.bytes, table.start() + 8 * index)[0]
 
@@ -218,7 +218,7 @@ def test_a_long_run_of_zeros_is_not_taken_for_a_harmless_new_object(heapdb, targ
 
 
 def test_a_dump_that_changes_while_it_is_read_gives_one_line(heapdb, target):
-    process = target("dotnet", "programs/BigHeap.cs", args=["linked", 1_000_000])
+    process = target("dotnet", "programs/BigHeap.cs", args=["linked", 3_000_000])
     dump = createdump(process, heapdb.folder / "core")
     process.kill()
     for added_size, message in (1, "changed while it was read"), (-dump.stat().st_size, "shrank"):

@@ -63,7 +63,7 @@ def copy_runtime(runtime, folder):
 
 def start(spawn, *command, env=None, **options):
     process = spawn(command, {**INVARIANT, **(env or {})}, **options)
-    assert process.read_line() == "ready"
+    process.wait_until_ready()
     return process
 
 
@@ -172,7 +172,10 @@ def test_a_core_gives_what_the_process_gives(heapdb, target, runtime, take, mode
 @slow
 def test_threads_are_found_in_a_core_from_outside_their_namespace(heapdb, spawn):
     namespace = [program("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
-    outer = start(spawn, *namespace, program("dotnet"), compile_sample("dotnet", HOLDERS), 100)
+    outer = spawn(
+        [*namespace, program("dotnet"), compile_sample("dotnet", HOLDERS), 100], INVARIANT
+    )
+    assert outer.read_line() == "ready"
     pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     dump = gcore(SimpleNamespace(pid=pid), heapdb.folder / "dump")
     assert {row["root_name"] for row in heapdb.rows("paths", dump, "--class", "InsideLocal")} == {

@@ -15,7 +15,7 @@ def dumps(tmp_path_factory):
     environment = {**os.environ, **runtime_environment("dotnet")}
     process = Process(sample_command("dotnet", SAMPLE), environment, folder)
     try:
-        assert process.read_line() == "ready"
+        process.wait_until_ready()
         gcdump("collect", "-p", process.pid, "-o", folder / "before.gcdump")
         assert process.ask("more") == "2000"
         gcdump("collect", "-p", process.pid, "-o", folder / "after.gcdump")

@@ -91,7 +91,7 @@ LEAKS = {
 FIVE = ["event", "timer", "token", "memory-cache", "channel"]
 OTHER_FIVE = ["root-container", "waiters", "dictionary", "metric-labels", "change-tracker"]
 LAST_FIVE = ["log-context", "gc-handle", "string-builder", "activity-source", "observable"]
-ALONE_BY_DEFAULT = ["timer", "waiters", "gc-handle"]
+ALONE_BY_DEFAULT = ["timer"]
 COLLECTORS = {
     "workstation": {},
     "nonconcurrent": {"DOTNET_gcConcurrent": "0"},
@@ -143,7 +143,10 @@ def test_leaks_are_named_without_a_forced_gc(heapdb, spawn):
     check_leaks_are_named(heapdb, service, FIVE, gc="--next-gc")
 
 
-@pytest.mark.parametrize("collector", COLLECTORS)
+@pytest.mark.parametrize(
+    "collector",
+    [n if n == "workstation" else pytest.param(n, marks=pytest.mark.slow) for n in COLLECTORS],
+)
 def test_no_window_without_a_leak_has_a_suspect(heapdb, spawn, collector):
     """Nine snapshots have 27 windows of 3 to 8, which makes 108 for the four collectors."""
     service = Storefront(spawn, env=COLLECTORS[collector])

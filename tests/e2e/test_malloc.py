@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import SERVER_GC, wait_until
+from recorded import children
 from runtimes import compile_sample, missing, program, runtime_environment, sample_command
 from test_memory_limits import under_limit
 
@@ -18,6 +19,11 @@ PAGE = 4096
 NOT_WALKED = "malloc's heap was not walked: "
 # glibc counts what is in a thread's cache as used.
 NO_CACHES = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+# Also, each new chunk is all zeros. The padding in the runtime's record of a thread would otherwise
+# keep the upper bytes of an old pointer, which then lead into any chunk at a multiple of 16 MiB.
+CLEARED_CHUNKS = {"GLIBC_TUNABLES": NO_CACHES["GLIBC_TUNABLES"] + ":glibc.malloc.perturb=255"}
+# Otherwise the JIT takes memory in the background, and gives it back on a timer.
+QUIET_JIT = {"DOTNET_TieredCompilation": "0", "DOTNET_JitHostMaxSlabCache": "0"}
 
 
 def chunk_size(request):
@@ -89,7 +95,7 @@ def on_glibc(heapdb, spawn, target):
 
 @pytest.mark.parametrize("glibc", [None, "glibc2.28", "glibc2.39"])
 def test_the_walk_agrees_with_glibcs_own_totals(heapdb, on_glibc, glibc):
-    process = on_glibc(glibc, NO_CACHES)
+    process = on_glibc(glibc, {**CLEARED_CHUNKS, **QUIET_JIT})
     run(process, "leak 700 5000", "leak 9 3000000", "leak-untouched 5 7000000")
     run(process, "leak-aligned 3 1000000", "leak-on-thread 800 90000")  # more than one heap
     run(process, "block-brk", "leak 600 7000", "free 500 60000", "free 200000 72")
@@ -109,8 +115,7 @@ def test_the_walk_agrees_with_glibcs_own_totals(heapdb, on_glibc, glibc):
         mapped_size(7000000): 5,
     }
     assert {size: found.sizes.get(size) for size in expected} == expected
-    # Owners are an estimate: an old pointer in a thread's native record can claim a chunk.
-    assert sum(count - found.unowned[size] for size, count in expected.items()) in range(4)
+    assert {size: found.unowned.get(size) for size in expected} == expected, found.owner_bytes
     # Not all that is free was ever touched.
     assert 500 * 60000 + 15 * MIB < found.parts["malloc free"] <= free
     assert found.parts["malloc used"] == pytest.approx(used - 5 * 7000000, abs=3 * MIB)
@@ -135,7 +140,7 @@ def test_chunks_in_a_threads_cache_are_free(heapdb, on_glibc, glibc):
     ],
 )
 def test_owners(heapdb, target, runtime, env, options):
-    process = target(runtime, PROGRAM, env=env)
+    process = target(runtime, PROGRAM, env={**env, **QUIET_JIT})
     before = books(process)[0]
     run(process, "deflate 100")
     deflating = books(process)[0] - before
@@ -264,9 +269,7 @@ def test_threads_that_malloc_meanwhile_are_unharmed_and_mislead_no_walk(
     assert recorder.wait() == 0
     rounds = process.ask("rounds")
     wait_until(lambda: process.ask("rounds") != rounds, "the threads to go on")
-    assert not "".join(
-        path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/children")
-    )
+    assert not children(process.pid)
     assert process.finish() == 0
 
     notes = heapdb.sql("a", "SELECT malloc_note, count(*) AS count FROM snapshots GROUP BY 1")

@@ -26,11 +26,26 @@ SETTINGS = {
     "beside-main": {**OTHER_PROFILER, "OTHER_PROFILER_LISTENS": "1"},
     "beside-guest": {**OTHER_PROFILER, "OTHER_PROFILER_IS_GUEST": "1"},
 }
-SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ["dotnet7", *OLDEST_PATCHES]]
-pytestmark = [
-    pytest.mark.parametrize("setting", SETTINGS),
-    pytest.mark.parametrize("runtime", [*DOTNET_VERSIONS, *SLOW]),
-]
+# Without --slow each version runs with Workstation GC, and these with one more setting.
+QUICK = {
+    *((runtime, "workstation") for runtime in DOTNET_VERSIONS),
+    ("dotnet11", "server"),
+    ("dotnet", "beside-main"),
+    ("dotnet9", "beside-guest"),
+    ("dotnet8", "beside-guest"),
+    ("dotnet6", "beside-main"),
+}
+
+pytestmark = pytest.mark.parametrize(
+    ("runtime", "setting"),
+    [
+        pytest.param(
+            runtime, setting, marks=[] if (runtime, setting) in QUICK else [pytest.mark.slow]
+        )
+        for runtime in [*DOTNET_VERSIONS, "dotnet7", *OLDEST_PATCHES]
+        for setting in SETTINGS
+    ],
+)
 
 
 @pytest.fixture

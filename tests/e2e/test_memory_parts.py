@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from coreclr import SEGMENTS, proc, wait_for_detach
+from coreclr import SEGMENTS, proc, thread_names, wait_for_detach
 from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import wait_for_rows
 from runtimes import is_mono, missing, program, runtime_environment
@@ -24,6 +24,8 @@ PARTS = [
 COUNTS = ["thread", "assembly", "dynamic_assembly", "dynamic_method"]
 # Threads that compile and collect in the background come and go.
 STEADY = {"DOTNET_TieredCompilation": "0", "DOTNET_gcConcurrent": "0"}
+# The thread that compiles in the background ends as soon as it has no work.
+BRIEF_JIT_THREAD = {"DOTNET_TC_BackgroundWorkerTimeoutMs": "0"}
 WRITABLE_CODE = {"DOTNET_EnableWriteXorExecute": "0"}
 
 
@@ -233,6 +235,8 @@ def test_memory_and_handles_may_go_while_they_are_measured(heapdb, target, spawn
 
 
 def assert_explained(heapdb, process):
+    """While the JIT works in the background, the process would grow between the two totals."""
+    wait_until(lambda: ".NET Tiered Com" not in thread_names(process), "the JIT to rest")
     heapdb("collect", "-p", process.pid, "-o", "a")
     found = figures(heapdb, "a")
     assert found["other"] <= 0.03 * found["total"]
@@ -248,7 +252,7 @@ def assert_explained(heapdb, process):
     ],
 )
 def test_little_of_a_web_service_is_other(heapdb, spawn, env):
-    service = Storefront(spawn, env=env)
+    service = Storefront(spawn, env={**env, **BRIEF_JIT_THREAD})
     service.run_round()
     assert_explained(heapdb, service.process)
 
@@ -258,6 +262,6 @@ def test_little_of_powershell_is_other(heapdb, spawn, env):
     script = "Get-Process | Out-Null; 'ready'; [void][Console]::ReadLine()"
     quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
     command = [program("pwsh"), "-NoProfile", "-NonInteractive", "-Command", script]
-    process = spawn(command, {**runtime_environment("dotnet"), **quiet, **env})
+    process = spawn(command, {**runtime_environment("dotnet"), **quiet, **env, **BRIEF_JIT_THREAD})
     assert process.read_line() == "ready"
     assert_explained(heapdb, process)

@@ -123,7 +123,7 @@ def test_live_counts_equal_those_of_the_log_profiler(heapdb, spawn, runtime):
     mono = Path(program(runtime))
     command = [mono, "--profile=heapdb", "--profile=log:nodefaults,heapshot,output=log.mlpd", compile_sample(runtime, HEAP)]
     process = spawn(command, runtime_environment(runtime))
-    assert process.read_line() == "ready"
+    process.wait_until_ready()
     _, majors = collections(process)
     assert collect(heapdb, process)["method"] == "suspend"  # which the other profiler sees too
     ours = {}

@@ -13,6 +13,7 @@ from descriptors import Descriptors, keys_in_use
 from harness import HEAPDB, SERVER_GC
 from matrix import LINKS, OBJECT_SIZE, PROGRAM, ROOMY_NURSERY, SAMPLED_LITTER, Subject
 from runtimes import runtime_environment, sample_command
+from test_diagnose import watch_snapshots
 
 RUNTIME = "dotnet11"
 WITH_AND_WITHOUT = pytest.mark.parametrize(
@@ -115,8 +116,12 @@ def test_record_attached(start, is_described):
     subject.assert_healthy_after_detach()
 
     # With no roots it waits for the program's own collections, of which there are none.
-    watch = subject.command("diagnose", "--duration", "500ms")
-    verdict = " ".join(subject.heapdb(*watch, status=0 if is_described else 1).stdout.split())
+    if is_described:
+        verdict = watch_snapshots(subject.heapdb, subject.spawn, subject.process, 2)
+    else:
+        watch = subject.command("diagnose", "--duration", "500ms")
+        verdict = subject.heapdb(*watch, status=1).stdout
+    verdict = " ".join(verdict.split())
     assert ("some roots are unknown" if is_described else "diagnose forces none") in verdict
     subject.assert_healthy_after_detach()
 

@@ -20,11 +20,11 @@ from coreclr import (
     WALKED_WITHOUT_GC,
     census,
     collect,
+    one_mode_each,
     overwrite,
     proc,
-    read_if_there,
 )
-from harness import SERVER_GC, wait_until
+from harness import SERVER_GC, read_if_there, wait_until
 from recorded import SAMPLE, column, links, metadata
 from rooted import ROOTED, Graph, assert_handles, assert_threads
 from runtimes import SOURCE, compile_sample
@@ -65,8 +65,7 @@ def catch_in_pause(heapdb, spawn, process, *options, file=FILE):
     return None
 
 
-@pytest.mark.parametrize("gc_mode", GC_MODES)
-@pytest.mark.parametrize("runtime", WALKED_WITHOUT_GC)
+@pytest.mark.parametrize(("runtime", "gc_mode"), one_mode_each(WALKED_WITHOUT_GC))
 def test_an_idle_process_gives_what_the_agent_finds(heapdb, target, runtime, gc_mode):
     process = target(runtime, *ROOTED, env={**gc_mode, "DOTNET_TieredCompilation": "0"})
     collections = process.ask("threads 3")

@@ -34,7 +34,8 @@ def shop(tmp_path_factory):
     """Holds snapshots.heapdb, of CoreCLR, and timeline.heapdb, of Mono."""
     heapdb = Heapdb(tmp_path_factory.mktemp("cookbook"))
     command = sample_command("dotnet", "programs/Cookbook.cs")
-    environment = runtime_environment("dotnet")
+    # The JIT's thread comes and goes, and old bytes in a new thread's record can claim a chunk.
+    environment = {**runtime_environment("dotnet"), "DOTNET_TieredCompilation": "0"}
     processes = [Process(command, {**heapdb.environment, **environment}, heapdb.folder)]
     try:
         target = processes[0]

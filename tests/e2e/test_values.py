@@ -164,7 +164,7 @@ def recorded(
     environment = {**heapdb.environment, **runtime_environment(runtime)}
     process = Process(sample_command(runtime, PROGRAM, agent=True), environment, heapdb.folder)
     try:
-        assert process.read_line() == "ready"
+        process.wait_until_ready()
         for options in ([], ["--fork"], ["--gc"]):
             process.ask("")
             collect(heapdb, process, "--values", *options)

@@ -17,7 +17,7 @@ namespace BigHeap
     static class Program
     {
         static object Kept, Sink;
-        static long LongestGap;
+        static long LongestGap, Beats;
         static Kind[] Kinds;
 
         static Node Linked(int objects)
@@ -93,6 +93,7 @@ namespace BigHeap
                 if (now - last > Interlocked.Read(ref LongestGap))
                     Interlocked.Exchange(ref LongestGap, now - last);
                 last = now;
+                Interlocked.Increment(ref Beats);
             }
         }
 
@@ -144,7 +145,8 @@ namespace BigHeap
                 if (line == "work")
                     new Thread(Work) { IsBackground = true }.Start();
                 // Every answer is the longest pause since the last one, in nanoseconds.
-                Thread.Sleep(5);
+                for (long seen = Interlocked.Read(ref Beats); Interlocked.Read(ref Beats) < seen + 2;)
+                    Thread.Sleep(1);
                 Console.WriteLine((long)(Interlocked.Exchange(ref LongestGap, 0) * 1e9 / Stopwatch.Frequency));
             }
         }

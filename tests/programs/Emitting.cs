@@ -2,7 +2,7 @@
 //
 // Input: "methods COUNT" or "assemblies COUNT" (each batch is unloaded before the next); "keep COUNT"
 // (of each kind) or "keep-methods COUNT", until "drop"; "rerun COUNT" (the kept ones); "nested";
-// "marshal"; "storm". The answer lists "NAME:ADDRESS:NANOSECONDS" for each method that ran.
+// "marshal"; "storm"; "reserve COUNT" (room in a list). The answer lists "NAME:ADDRESS:NANOSECONDS" for each method that ran.
 //
 // Method number N allocates one long[N % 500 + 1]; that of an assembly also allocates one instance
 // of the assembly's own class.
@@ -169,7 +169,10 @@ public static unsafe class Emitting
         {
             var method = new DynamicMethod("Passing", null, null, typeof(Emitting));
             EmitBody(method.GetILGenerator(), 499);
-            method.CreateDelegate<Action>()();
+            // Often enough for each such method to get about one allocation sample.
+            Action run = method.CreateDelegate<Action>();
+            for (int i = 0; i < 25; i++)
+                run();
         });
     }
 
@@ -191,6 +194,7 @@ public static unsafe class Emitting
                 case "keep": RunBatch(RunMethod, count); RunBatch(RunAssembly, count); break;
                 case "keep-methods": RunBatch(RunMethod, count); break;
                 case "rerun": Rerun(count); break;
+                case "reserve": kept.Capacity = count; break;
                 case "drop": Drop(); break;
                 case "nested": Outer(); break;
                 case "marshal": CallNative(); break;

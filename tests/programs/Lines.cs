@@ -73,6 +73,7 @@ namespace Lines
 
     static class Program
     {
+        static readonly Random Jitter = new Random(1);
         static object kept;
         static int length = 250;
 
@@ -287,6 +288,8 @@ namespace Lines
                 for (int round = 0; round < count; round++)
                 {
                     Run(round);
+                    // Before .NET 10 samples come at fixed distances, and could keep missing a class.
+                    Keep(new byte[Jitter.Next(8000)]);
                 }
             }
         }

@@ -78,6 +78,9 @@ namespace Mallocs
         private static extern IntPtr memset(IntPtr chunk, int value, long size);
 
         [DllImport("libc")]
+        private static extern int mallopt(int option, int value);
+
+        [DllImport("libc")]
         private static extern IntPtr sbrk(long change);
 
         [DllImport("libc")]
@@ -95,6 +98,28 @@ namespace Mallocs
         {
             for (long i = 0; i < count; i++)
                 action();
+        }
+
+        // The runtime keeps pointers to what it has unmapped or freed, and one of them would claim a
+        // chunk that came to lie there. So all such places are taken first.
+        private static void Leak(long count, long size, Func<long, IntPtr> allocate)
+        {
+            for (int i = 0; i < 4000; i++)
+                mmap(IntPtr.Zero, 256 << 10, 0, 0x22, -1, 0);
+            allocate(1000); // for the JIT, which frees more
+            for (int i = 0; i < 4000; i++)
+                Filled(1000);
+            for (long i = 0; i < count; i++)
+                allocate(size);
+        }
+
+        // For a process whose malloc clears each new chunk, which would touch these.
+        private static void LeakUntouched(long count, long size)
+        {
+            const int Perturb = -6, WithZeros = 255;
+            _ = mallopt(Perturb, 0);
+            Leak(count, size, malloc);
+            _ = mallopt(Perturb, WithZeros);
         }
 
         private static string Books()
@@ -214,10 +239,10 @@ namespace Mallocs
                 case "books": return Books();
                 case "version": return Marshal.PtrToStringAnsi(gnu_get_libc_version());
                 case "rounds": return $"{Interlocked.Read(ref rounds)}";
-                case "leak": Repeat(count, () => Filled(size)); break;
-                case "leak-on-thread": OnThread(() => Repeat(count, () => Filled(size))); break;
-                case "leak-untouched": Repeat(count, () => malloc(size)); break;
-                case "leak-aligned": Repeat(count, () => memset(memalign(4096, size), 0, size)); break;
+                case "leak": Leak(count, size, Filled); break;
+                case "leak-on-thread": OnThread(() => Leak(count, size, Filled)); break;
+                case "leak-untouched": LeakUntouched(count, size); break;
+                case "leak-aligned": Leak(count, size, bytes => memset(memalign(4096, bytes), 0, bytes)); break;
                 case "free": OnThread(() => FreeBelowOne(count, size)); break;
                 case "trees": Repeat(count, () => Kept.Add(new Tree { Root = Chain(6, size) })); break;
                 case "share": ShareChain(count, size); break;

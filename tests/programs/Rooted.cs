@@ -89,7 +89,7 @@ public static class Program
     private static readonly List<Key> s_keys = [];
     private static readonly Wrappers s_wrappers = new();
     private static readonly SemaphoreSlim s_arrivals = new(0);
-    private static volatile bool s_isOver;
+    private static volatile bool s_isOver, s_isBusy;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Stay()
@@ -181,6 +181,8 @@ public static class Program
     {
         s_arrivals.Release();
         ByBusyLoop held = (ByBusyLoop)Escape(new ByBusyLoop());
+        // A call here would move the object to a register that calls preserve.
+        s_isBusy = true;
         while (!s_isOver)
         {
             held.Turns++;
@@ -401,6 +403,10 @@ public static class Program
                 break;
             case "busy":
                 Start("busy", HoldWhileBusy);
+                while (!s_isBusy)
+                {
+                    Thread.Sleep(1);
+                }
                 break;
             case "plugin":
                 Start("plugin", PreparePlugin(() => new ByRunningPlugin(), () => new ByPluginThreadStatic(), Stay));

@@ -140,12 +140,18 @@ namespace Waiting
         }
 #endif
 
-        private static void Repeat(int count, Func<Task> call)
+        private static Task[] Repeat(int count, Func<Task> call)
         {
-            for (int i = 0; i < count; i++)
-            {
-                Kept.Add(call());
-            }
+            Task[] tasks = Enumerable.Range(0, count).Select(_ => call()).ToArray();
+            Kept.AddRange(tasks);
+            return tasks;
+        }
+
+        private static bool IsAwaited(Task task)
+        {
+            const System.Reflection.BindingFlags Private =
+                System.Reflection.BindingFlags.Instance | System.Reflection.BindingFlags.NonPublic;
+            return typeof(Task).GetField("m_continuationObject", Private).GetValue(task) != null;
         }
 
         internal static void Start()
@@ -157,16 +163,20 @@ namespace Waiting
             Repeat(30, Any);
             Repeat(7, Race);
             Repeat(2, () => Recurse(49));
-            Repeat(40, () => Finished(soon.Task));
+            Task[] finishing = Repeat(40, () => Finished(soon.Task));
             Repeat(1, () => pair[0] = Deadlocked(soon.Task, pair, 1));
             Repeat(1, () => pair[1] = Deadlocked(soon.Task, pair, 0));
 #if NET
             Repeat(11, () => AbovePooled(Never.Task));
-            Repeat(1, () => AbovePooled(soon.Task));
+            finishing = finishing.Concat(Repeat(1, () => AbovePooled(soon.Task))).ToArray();
             Repeat(13, Consume);
 #endif
             soon.SetResult(0);
-            Thread.Sleep(200);
+            // The thread pool resumes them. A wait for the tasks themselves would add continuations.
+            while (!finishing.All(task => task.IsCompleted) || !pair.All(IsAwaited))
+            {
+                Thread.Sleep(1);
+            }
             for (int i = 0; i < 50; i++)
             {
                 Abandoned().GetAwaiter();
