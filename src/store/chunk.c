@@ -48,57 +48,76 @@ static struct class_guess *start_guessing(struct chunk_scratch *scratch)
     return &scratch->classes[0];
 }
 
-/* Each block of a column with a value for every object is packed at once, while it is in the
- * cache. The packed columns wait in the scratch until those before them are complete. */
+struct guesser {
+    struct class_guess *classes, *guess; /* that of the object before */
+    uint64_t expected_address;
+    uint64_t *next_class_id, *next_size; /* where the next miss goes */
+};
+
+/* Fills a block of each column that has a value for every object. */
+static void guess_block(struct guesser *state, const struct object *objects, size_t count,
+                        uint64_t block[COLUMN_COUNT][COLUMN_BLOCK])
+{
+    struct guesser guesser = *state; /* a copy can stay in registers */
+    memset(block[CLASS_MISSED], 0, sizeof *block);
+    memset(block[SIZE_MISSED], 0, sizeof *block);
+    memset(block[GAPS], 0, sizeof *block);
+    for (size_t i = 0; i < count; i++) {
+        const struct object object = objects[i];
+        struct class_guess *guess = guesser.guess;
+        uint64_t gap = object.address - guesser.expected_address;
+        if (gap != guess->gap_after) {
+            block[GAPS][i] = zigzag_encode((int64_t)(gap - guess->gap_after));
+            guess->gap_after = gap;
+        }
+        if (object.class_id != guess->next_class_id) {
+            block[CLASS_MISSED][i] = 1;
+            *guesser.next_class_id++ = guess->next_class_id = object.class_id;
+        }
+        guess = guesser.guess = &guesser.classes[object.class_id % CLASS_GUESSES];
+        if (object.size != guess->size) {
+            block[SIZE_MISSED][i] = 1;
+            *guesser.next_size++ = guess->size = object.size;
+        }
+        block[PLACES][i] = object.generation + (uint64_t)object.space * 4;
+        guesser.expected_address = address_after(&object);
+    }
+    *state = guesser;
+}
+
+static uint8_t *copy_packed(uint8_t *at, const void *start, const uint8_t *end)
+{
+    return mempcpy(at, start, (size_t)(end - (const uint8_t *)start));
+}
+
+/* Each block is packed at once, while it is in the cache. The packed columns wait in the scratch
+ * until those before them are complete. */
 size_t chunk_encode_objects(struct chunk_scratch *scratch, const struct chunk_head *head,
                             const struct object *objects, uint8_t *raw)
 {
     _Static_assert(COLUMN_CAPACITY(OBJECTS_PER_CHUNK) <= sizeof *scratch->columns, "must fit");
-    uint64_t *class_ids = scratch->columns[CLASS_IDS], *sizes = scratch->columns[SIZES];
-    uint8_t *ends[COLUMN_COUNT];
-    for (size_t column = 0; column < COLUMN_COUNT; column++)
-        ends[column] = (uint8_t *)scratch->columns[column];
-    struct class_guess *guess = start_guessing(scratch);
-    uint64_t expected = head->first_address;
+    uint64_t(*columns)[MAX_CHUNK_REFS] = scratch->columns;
+    struct guesser guesser = {.classes = scratch->classes,
+                              .guess = start_guessing(scratch),
+                              .expected_address = head->first_address,
+                              .next_class_id = columns[CLASS_IDS],
+                              .next_size = columns[SIZES]};
+    uint8_t *at = raw, *size_flags_end = (uint8_t *)columns[SIZE_MISSED];
+    uint8_t *gaps_end = (uint8_t *)columns[GAPS], *places_end = (uint8_t *)columns[PLACES];
     for (size_t left = head->row_count, count; left > 0; left -= count, objects += count) {
         uint64_t block[COLUMN_COUNT][COLUMN_BLOCK];
         count = left < COLUMN_BLOCK ? left : COLUMN_BLOCK;
-        memset(block[CLASS_MISSED], 0, sizeof *block);
-        memset(block[SIZE_MISSED], 0, sizeof *block);
-        memset(block[GAPS], 0, sizeof *block);
-        for (size_t i = 0; i < count; i++) {
-            const struct object object = objects[i];
-            uint64_t gap = object.address - expected;
-            if (gap != guess->gap_after) {
-                block[GAPS][i] = zigzag_encode((int64_t)(gap - guess->gap_after));
-                guess->gap_after = gap;
-            }
-            if (object.class_id != guess->next_class_id) {
-                block[CLASS_MISSED][i] = 1;
-                *class_ids++ = guess->next_class_id = object.class_id;
-            }
-            guess = &scratch->classes[object.class_id % CLASS_GUESSES];
-            if (object.size != guess->size) {
-                block[SIZE_MISSED][i] = 1;
-                *sizes++ = guess->size = object.size;
-            }
-            block[PLACES][i] = object.generation + (uint64_t)object.space * 4;
-            expected = address_after(&object);
-        }
-        for (size_t column = 0; column < COLUMN_COUNT; column++)
-            if (column != CLASS_IDS && column != SIZES)
-                ends[column] = column_put(ends[column], block[column], count);
+        guess_block(&guesser, objects, count, block);
+        at = column_put(at, block[CLASS_MISSED], count);
+        size_flags_end = column_put(size_flags_end, block[SIZE_MISSED], count);
+        gaps_end = column_put(gaps_end, block[GAPS], count);
+        places_end = column_put(places_end, block[PLACES], count);
     }
-    ends[CLASS_IDS] = (uint8_t *)class_ids;
-    ends[SIZES] = (uint8_t *)sizes;
-    uint8_t *at = raw;
-    for (size_t column = 0; column < COLUMN_COUNT; column++) {
-        const uint64_t *start = scratch->columns[column];
-        size_t size = (size_t)(ends[column] - (const uint8_t *)start);
-        at = column == CLASS_IDS || column == SIZES ? column_put(at, start, size / sizeof *start)
-                                                    : mempcpy(at, start, size);
-    }
-    return (size_t)(at - raw);
+    at = column_put(at, columns[CLASS_IDS], (size_t)(guesser.next_class_id - columns[CLASS_IDS]));
+    at = copy_packed(at, columns[SIZE_MISSED], size_flags_end);
+    at = column_put(at, columns[SIZES], (size_t)(guesser.next_size - columns[SIZES]));
+    at = copy_packed(at, columns[GAPS], gaps_end);
+    return (size_t)(copy_packed(at, columns[PLACES], places_end) - raw);
 }
 
 /* The misses of one guess: a flag for each object, and a value for each flag that is set. */

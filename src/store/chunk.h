@@ -60,8 +60,8 @@ struct chunk_scratch {
     uint32_t ref_counts[CLASS_GUESSES];
     uint64_t slot_steps[SLOT_GUESSES];
     uint32_t stream_sizes[TARGET_STREAMS];
-    struct ref_ends ends[1 + MAX_CHUNK_REFS];
-    uint16_t ranks[MAX_CHUNK_REFS];
+    struct ref_ends ends[1 + MAX_CHUNK_REFS]; /* stream by stream, after one of zeros */
+    uint16_t ranks[MAX_CHUNK_REFS];           /* each reference's place in its stream */
     uint16_t streams[MAX_CHUNK_REFS], order[MAX_CHUNK_REFS];
 };
 

@@ -10,7 +10,7 @@
 
 enum {
     CHUNKS_BEFORE_THREADS = 8,
-    MOST_THREADS = 3, /* more would wait for the one that fills the chunks */
+    MOST_THREADS = 4, /* more would wait for the one that fills the chunks */
     MOST_JOBS = 8,
     IDS_AT_ONCE = 1024,
 };

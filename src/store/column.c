@@ -47,13 +47,13 @@ static unsigned cheapest_width(const uint8_t *lengths, unsigned longest, size_t 
     return best;
 }
 
-/* Joins `group` values before they wait for the bits ahead of them. */
+/* Each step waits for the one before, so it takes `group` values at once. That divides `count`. */
 static inline void pack_in_groups(uint8_t *at, const uint64_t *values, size_t count, unsigned width,
                                   unsigned group)
 {
     uint64_t mask = ((uint64_t)1 << width) - 1, pending = 0;
     unsigned bits = 0;
-    for (size_t i = 0; i < count; i += group) {
+    for (size_t i = 0; i + group <= count; i += group) {
         uint64_t joined = 0;
 #pragma GCC unroll 4
         for (unsigned member = group; member-- > 0;)

@@ -152,7 +152,7 @@ static void put_object(struct sender *sender, const struct model_object *item, u
 static void send_objects(struct model *model, struct replay *replay)
 {
     struct sender sender = {.replay = replay, .type = WIRE_OBJECTS, .is_terse = below(model, 2)};
-    uint64_t turns[MAX_MODEL_OBJECTS], turn = 0, end = 0;
+    uint64_t turns[MAX_MODEL_OBJECTS] = {0}, turn = 0, end = 0;
     uint64_t turn_count = 1 + below(model, 30), stretch = 1 + below(model, 40);
     for (size_t i = 0; i < model->count; i++)
         turns[i] = turn = below(model, stretch) ? turn : below(model, turn_count);
