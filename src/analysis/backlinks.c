@@ -1,41 +1,28 @@
 #include "analysis/backlinks.h"
 
-#include "base/array.h"
-#include "store/cache.h"
-
-static const char kind[] = "backlinks-1";
-
-static void describe(const struct graph *graph, struct cache_part *parts)
-{
-    parts[0] = (struct cache_part){graph->first_ref, ((size_t)graph->object_count + 2) * 4};
-    parts[1] = (struct cache_part){graph->targets, (size_t)graph->ref_count * 4};
-    parts[2] = (struct cache_part){graph->slots, (size_t)graph->ref_count * 4};
-}
-
 bool backlinks_open(const struct heap *heap, struct backlinks *backlinks, struct error *error)
 {
     struct graph *graph = &backlinks->graph;
     *graph = (struct graph){.object_count = heap->object_count,
                             .ref_count = (uint32_t)heap->snapshot.ref_count};
-    struct cache_part parts[3];
-    describe(graph, parts);
-    backlinks->cached = heap_open_cached(heap, kind, parts, COUNT_OF(parts));
-    if (backlinks->cached) {
-        graph->first_ref = (uint32_t *)parts[0].data;
-        graph->targets = (uint32_t *)parts[1].data;
-        graph->slots = (int32_t *)parts[2].data;
+    if (!(backlinks->shelf = shelf_open(heap->store, &heap->snapshot)))
+        return error_no_memory(error);
+    size_t start_count = (size_t)graph->object_count + 2, ref_count = graph->ref_count;
+    struct shelf_item item = {"backlinks-1",
+                              {{&graph->first_ref, sizeof *graph->first_ref, start_count, NULL},
+                               {&graph->targets, sizeof *graph->targets, ref_count, NULL},
+                               {&graph->slots, sizeof *graph->slots, ref_count, NULL}}};
+    if (shelf_fetch(backlinks->shelf, &item, 1))
         return true;
-    }
     if (!graph_load_reversed(heap->store, &heap->snapshot, graph, error))
         return false;
-    describe(graph, parts);
-    cache_save(heap->store, &heap->snapshot, kind, parts, COUNT_OF(parts));
+    shelf_make_room(backlinks->shelf, sizeof(uint32_t) * (start_count + 2 * ref_count));
+    shelf_put(backlinks->shelf, item);
     return true;
 }
 
 void backlinks_close(struct backlinks *backlinks)
 {
-    if (!backlinks->cached)
-        graph_free(&backlinks->graph);
-    cache_close(backlinks->cached);
+    shelf_close(backlinks->shelf);
+    graph_free(&backlinks->graph);
 }

@@ -6,7 +6,7 @@
 
 struct backlinks {
     struct graph graph; /* its targets are the referrers, by id, and its slots are theirs */
-    struct cache_entry *cached;
+    struct shelf *shelf;
 };
 
 bool backlinks_open(const struct heap *heap, struct backlinks *backlinks, struct error *error);

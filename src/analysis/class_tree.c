@@ -70,9 +70,9 @@ static bool push_children(struct builder *builder, const struct id_list *childre
     for (size_t i = 0; ok && i < children->count; i++) {
         uint32_t id = children->ids[i];
         struct share *share = &builder->shares[heap->class_ids[id]];
-        if (share->retained == 0 && heap->tree.retained[id] > 0)
+        if (share->retained == 0 && heap_retained(heap, id) > 0)
             ok = id_list_add(&classes, heap->class_ids[id], builder->error);
-        share->retained += heap->tree.retained[id];
+        share->retained += heap_retained(heap, id);
     }
     for (size_t i = 0; ok && i < classes.count; i++) {
         uint64_t retained = builder->shares[classes.ids[i]].retained;
@@ -158,7 +158,7 @@ static bool push_holders(struct builder *builder, const uint32_t *holder_ids)
     struct ranking ranking = {.top = SIZE_MAX};
     bool ok = shares || error_no_memory(builder->error);
     for (uint32_t i = 0; ok && i < tree->first_child[1]; i++)
-        shares[holder_ids[tree->children[i]]].retained += tree->retained[tree->children[i]];
+        shares[holder_ids[tree->children[i]]].retained += tree_retained(tree, tree->children[i]);
     for (uint32_t id = 0; ok && id < holders->count; id++)
         if (shares[id].retained >= builder->limits->min_bytes)
             ok = ranking_offer(&ranking, id, shares[id].retained, builder->error);
@@ -205,7 +205,7 @@ static void measure_classes(const struct heap *heap, struct share *shares, uint6
         share->count++;
         share->own_bytes += heap_size_of(heap, id);
         if (open[heap->class_ids[id]]++ == 0) {
-            share->retained += tree->retained[id];
+            share->retained += tree_retained(tree, id);
             bits_set(outermost, id);
         }
     }

@@ -1,211 +1,324 @@
-/* Open junctions are solved in a smaller graph with the same dominators. In it they keep the
- * references that lead to them, and any other object has a single one, from its dominator. What
- * then leads to no open junction is left out. */
+/* Rounds of analysis/junctions.h, each on no more than the last one left open, and Semi-NCA where
+ * they stop paying. A round sees only the ends of edges and what lies above those. */
 #include "analysis/dominators.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "analysis/junctions.h"
 #include "analysis/semi_nca.h"
 
-enum { LOOKAHEAD = 24, TOP = 1 };
-
-struct remainder {
-    uint32_t object_count; /* of the whole heap */
-    const uint64_t *is_open, *is_involved;
-    uint32_t *dominators;
-    uint64_t *is_kept;       /* by object id */
-    uint32_t kept_count;     /* with the top */
-    uint32_t kept_ref_count; /* to open junctions */
-    uint32_t *new_ids;       /* by object id */
+enum {
+    LOOKAHEAD = 32,
+    EDGES_AT_ONCE = 4096,
+    MOST_LEVELS = 40,    /* each but the first two has at most half of the edges */
+    OPEN_PER_DEPTH = 16, /* with fewer, it is a ring or the like, of which a round settles little */
 };
 
-/* Moves the references to open junctions to the front. Each involved object's `first_ref` becomes
- * its count of those. */
-static void keep_refs(struct remainder *remainder, struct graph *graph,
-                      const struct path_tree *paths)
+/* A tangle, and the number that each of its vertices has in the next. */
+struct level {
+    struct tangle tangle;
+    uint32_t *numbers;
+};
+
+/* `numbers` lead from `count` vertices to those of `solved`, whose parents are their dominators.
+ * They become dominators too; a vertex without a number has its parent. */
+static bool lift(uint32_t *numbers, uint32_t count, const uint32_t *parents,
+                 const struct tangle *solved)
 {
-    uint32_t *targets = graph->targets, kept = 0;
-    for (uint32_t id = 0; bits_advance(remainder->is_involved, remainder->object_count, &id);) {
-        uint32_t before = kept, end = graph->first_ref[id + 1];
-        enum heap_part part = path_tree_part(paths, id);
-        for (uint32_t ref = graph->first_ref[id]; ref < end; ref++) {
-            if (graph->ref_count - ref > LOOKAHEAD)
-                bits_expect(remainder->is_open, targets[ref + LOOKAHEAD]);
-            uint32_t target = targets[ref];
-            targets[kept] = target;
-            kept += bits_get(remainder->is_open, target) && path_tree_stays_in(paths, target, part);
+    uint32_t *vertices = memory_large((size_t)solved->count + 1, sizeof *vertices);
+    if (!vertices)
+        return false;
+    for (uint32_t vertex = 1; vertex <= count; vertex++) {
+        if (count - vertex >= LOOKAHEAD)
+            __builtin_prefetch(&vertices[numbers[vertex + LOOKAHEAD]]);
+        vertices[numbers[vertex]] = vertex;
+    }
+    vertices[0] = 0;
+    const uint32_t *dominators = solved->parents;
+    for (uint32_t vertex = 1; vertex <= count; vertex++) {
+        if (count - vertex >= LOOKAHEAD) {
+            __builtin_prefetch(&dominators[numbers[vertex + LOOKAHEAD]]);
+            __builtin_prefetch(&vertices[dominators[numbers[vertex + LOOKAHEAD / 2]]]);
         }
-        graph->first_ref[id] = kept - before;
-        if (kept > before || bits_get(remainder->is_open, id))
-            bits_set(remainder->is_kept, id);
+        uint32_t number = numbers[vertex], has_none = (uint32_t)(number > 0) - 1;
+        numbers[vertex] = vertices[dominators[number]] | (parents[vertex] & has_none);
     }
-    remainder->kept_ref_count = kept;
+    memory_large_free(vertices);
+    return true;
 }
 
-static void keep_dominators(struct remainder *remainder)
+/* Numbers the level's vertices, and rewrites its edges in those numbers. */
+static bool renumber(struct level *level, uint32_t **lasts)
 {
-    uint64_t *is_kept = remainder->is_kept;
-    bits_set(is_kept, 0);
-    for (uint32_t id = 0; bits_advance(is_kept, remainder->object_count, &id);)
-        for (uint32_t at = id;
-             !bits_get(remainder->is_open, at) && !bits_get(is_kept, remainder->dominators[at]);
-             at = remainder->dominators[at])
-            bits_set(is_kept, remainder->dominators[at]);
-    remainder->new_ids[0] = remainder->kept_count = TOP;
-    for (uint32_t id = 0; bits_advance(is_kept, remainder->object_count, &id);)
-        remainder->new_ids[id] = ++remainder->kept_count;
-}
-
-static inline __attribute__((always_inline)) void
-expect_dominators(const struct remainder *remainder, uint32_t id, const uint32_t *first_ref)
-{
-    if (remainder->object_count - id < 2 * LOOKAHEAD)
-        return;
-    __builtin_prefetch(&remainder->new_ids[remainder->dominators[id + 2 * LOOKAHEAD]]);
-    __builtin_prefetch(&first_ref[remainder->new_ids[remainder->dominators[id + LOOKAHEAD]]]);
-}
-
-/* Counts each object's references two places on, so that placing them leaves `first_ref` right. */
-static void count_refs(const struct remainder *remainder, const struct graph *whole,
-                       uint32_t *first_ref)
-{
-    const uint32_t *new_ids = remainder->new_ids;
-    for (uint32_t id = 0; bits_advance(remainder->is_kept, remainder->object_count, &id);) {
-        expect_dominators(remainder, id, first_ref);
-        first_ref[new_ids[id] + 2] += whole->first_ref[id];
-        if (!bits_get(remainder->is_open, id))
-            first_ref[new_ids[remainder->dominators[id]] + 2]++;
+    const struct tangle *tangle = &level->tangle;
+    struct edge *edges = tangle->edges;
+    uint64_t *is_end = memory_large(bits_size(tangle->count), 1);
+    for (size_t i = 0; is_end && i < tangle->edge_count; i++) {
+        bits_set(is_end, edges[i].from);
+        bits_set(is_end, edges[i].to);
     }
-    for (uint32_t id = TOP; id <= remainder->kept_count; id++)
-        first_ref[id + 2] += first_ref[id + 1];
+    const uint32_t *numbers = level->numbers = is_end ? tangle_number(tangle, is_end, lasts) : NULL;
+    memory_large_free(is_end);
+    for (size_t i = 0; numbers && i < tangle->edge_count; i++)
+        edges[i] = (struct edge){numbers[edges[i].from], numbers[edges[i].to]};
+    return numbers;
 }
 
-static void place_refs(const struct remainder *remainder, const struct graph *whole,
-                       struct graph *small)
+/* Semi-NCA's objects are the numbers plus one. Each one's references are counted two places on, so
+ * that placing them leaves `first_ref` right. */
+static void fill_graph(const struct level *level, struct graph *graph)
 {
-    const uint32_t *new_ids = remainder->new_ids;
-    uint32_t *next = small->first_ref + 1, ref = 0;
-    for (uint32_t id = 0; bits_advance(remainder->is_kept, remainder->object_count, &id);) {
-        expect_dominators(remainder, id, next);
-        for (uint32_t end = ref + whole->first_ref[id]; ref < end; ref++) {
-            if (remainder->kept_ref_count - ref > LOOKAHEAD)
-                __builtin_prefetch(&new_ids[whole->targets[ref + LOOKAHEAD]]);
-            small->targets[next[new_ids[id]]++] = new_ids[whole->targets[ref]];
-        }
-        if (!bits_get(remainder->is_open, id))
-            small->targets[next[new_ids[remainder->dominators[id]]]++] = new_ids[id];
-    }
+    const struct tangle *tangle = &level->tangle;
+    const uint32_t *numbers = level->numbers;
+    uint32_t *next = graph->first_ref + 2, *counts = next + 1;
+    for (uint32_t vertex = 1; vertex <= tangle->count; vertex++)
+        counts[numbers[tangle->parents[vertex]]] += numbers[vertex] > 0;
+    for (size_t i = 0; i < tangle->edge_count; i++)
+        counts[tangle->edges[i].from]++;
+    for (uint32_t number = 1; number < graph->object_count; number++)
+        counts[number] += counts[number - 1];
+    for (uint32_t vertex = 1; vertex <= tangle->count; vertex++)
+        if (numbers[vertex])
+            graph->targets[next[numbers[tangle->parents[vertex]]]++] = numbers[vertex] + 1;
+    for (size_t i = 0; i < tangle->edge_count; i++)
+        graph->targets[next[tangle->edges[i].from]++] = tangle->edges[i].to + 1;
 }
 
-static bool shrink(struct remainder *remainder, struct graph *whole, const struct path_tree *paths,
-                   struct graph *small, struct error *error)
+static void drop_edges(struct tangle *tangle)
 {
-    keep_refs(remainder, whole, paths);
-    keep_dominators(remainder);
-    uint64_t count = remainder->kept_count, refs = count + remainder->kept_ref_count;
+    memory_large_free(tangle->edges);
+    tangle->edges = NULL;
+}
+
+static bool solve_by_semi_nca(struct level *level, uint32_t count, struct tangle *solved,
+                              uint32_t object_count, struct error *error)
+{
+    uint64_t refs = (uint64_t)count + level->tangle.edge_count;
     if (refs >= UINT32_MAX)
         return error_set(error, "the snapshot has too many references to find what retains what; "
                                 "report, paths and sql still work");
-    if (!memory_plan((4 + SEMI_NCA_BYTES_PER_OBJECT) * count + 8 * refs, remainder->object_count,
+    struct graph graph = {0};
+    if (!memory_plan((4 + SEMI_NCA_BYTES_PER_OBJECT) * (uint64_t)count + 8 * refs, object_count,
                      error) ||
-        !graph_create((uint32_t)count + 1, (uint32_t)refs, small, error))
+        !graph_create(count + 2, (uint32_t)refs, &graph, error)) {
+        graph_free(&graph);
         return false;
-    small->object_count = (uint32_t)count;
-    count_refs(remainder, whole, small->first_ref);
-    place_refs(remainder, whole, small);
-    small->ref_count = small->first_ref[count + 1];
+    }
+    graph.object_count = count + 1;
+    fill_graph(level, &graph);
+    drop_edges(&level->tangle);
+    *solved = (struct tangle){.count = count, .parents = semi_nca_solve(&graph)};
+    if (!solved->parents)
+        return error_no_memory(error);
+    solved->parents[0] = 0;
+    for (uint32_t number = 1; number <= count; number++)
+        solved->parents[number] = solved->parents[number + 1] - 1;
     return true;
 }
 
-static bool solve_small(const struct remainder *remainder, struct graph *small)
+static bool propose(struct round *round, uint32_t object_count, struct error *error)
 {
-    uint32_t *found = semi_nca_solve(small), new_id = TOP;
-    uint32_t *old_ids =
-        found ? memory_large((size_t)remainder->kept_count + 1, sizeof *old_ids) : NULL;
-    bool ok = old_ids;
-    for (uint32_t id = 0; ok && bits_advance(remainder->is_kept, remainder->object_count, &id);)
-        old_ids[++new_id] = id;
-    for (uint32_t id = TOP + 1; ok && id <= remainder->kept_count; id++)
-        remainder->dominators[old_ids[id]] = old_ids[found[id]];
-    memory_large_free(found);
-    memory_large_free(old_ids);
+    if (!round_propose(round))
+        return error_no_memory(error);
+    uint64_t bytes = sizeof(struct edge) * (round->noted_count + round->open_count);
+    return round->open_count == 0 || (memory_plan(bytes, object_count, error) &&
+                                      (round_reopen(round) || error_no_memory(error)));
+}
+
+static bool is_shallow(const struct round *round)
+{
+    return round->greatest_depth <= round->open_count / OPEN_PER_DEPTH;
+}
+
+/* `*wants_round` says which way to take, and then the same for `next`. */
+static bool descend(struct level *level, struct tangle *next, bool *wants_round,
+                    uint32_t object_count, struct error *error)
+{
+    struct tangle *tangle = &level->tangle;
+    uint32_t *lasts;
+    if (!memory_plan(DOMINATORS_BYTES_PER_OBJECT * (uint64_t)tangle->count, object_count, error))
+        return false;
+    if (!renumber(level, &lasts))
+        return error_no_memory(error);
+    if (!*wants_round) {
+        uint32_t count = lasts[0];
+        memory_large_free(lasts);
+        return solve_by_semi_nca(level, count, next, object_count, error);
+    }
+    struct round round;
+    bool ok = round_begin(&round, lasts) || error_no_memory(error);
+    if (ok)
+        round_note(&round, tangle->edges, tangle->edge_count);
+    ok = ok && propose(&round, object_count, error);
+    if (ok && round.open_count)
+        round_keep(&round, tangle->edges, tangle->edge_count);
+    round_end(&round);
+    drop_edges(tangle);
+    *next = round.left;
+    *wants_round = is_shallow(&round) && next->edge_count <= tangle->edge_count / 2;
     return ok;
 }
 
-static bool solve_open(struct graph *graph, const struct path_tree *paths,
-                       const struct junctions *junctions, struct dominator_tree *tree,
-                       struct error *error)
+/* Makes the tangle's parents its dominators. */
+static bool solve(struct tangle *tangle, bool wants_round, uint32_t object_count,
+                  struct error *error)
 {
-    struct remainder remainder = {
-        .object_count = graph->object_count,
-        .is_open = junctions->is_junction,
-        .is_involved = junctions->is_involved,
-        .dominators = tree->dominators,
-        .is_kept = bits_new(graph->object_count),
-        .new_ids = memory_large((size_t)graph->object_count + 1, sizeof(uint32_t)),
-    };
-    struct graph small = {0};
-    bool ok = remainder.is_kept && remainder.new_ids
-                  ? shrink(&remainder, graph, paths, &small, error)
-                  : error_no_memory(error);
-    memory_large_free(remainder.new_ids);
-    graph_free(graph);
-    ok = ok && (solve_small(&remainder, &small) || error_no_memory(error));
-    graph_free(&small);
-    free(remainder.is_kept);
+    struct level levels[MOST_LEVELS] = {0};
+    levels[0].tangle = *tangle;
+    size_t last = 0;
+    bool ok = true;
+    for (; ok && levels[last].tangle.edge_count > 0; last++)
+        ok = descend(&levels[last], &levels[last + 1].tangle, &wants_round, object_count, error);
+    for (; last > 0; last--) {
+        struct level *level = &levels[last - 1];
+        ok = ok && (lift(level->numbers, level->tangle.count, level->tangle.parents,
+                         &levels[last].tangle) ||
+                    error_no_memory(error));
+        tangle_free(&levels[last].tangle);
+        memory_large_free(level->tangle.parents);
+        level->tangle.parents = level->numbers;
+    }
+    *tangle = levels[0].tangle;
     return ok;
 }
 
-bool dominators_find(struct graph *graph, const struct root *roots, size_t root_count,
-                     const struct path_tree *paths, struct junctions *junctions,
-                     struct dominator_tree *tree, struct error *error)
-{
-    *tree = (struct dominator_tree){
-        .dominators = junctions_settle(graph, roots, root_count, paths, junctions)};
-    uint32_t first_open = 0;
-    bool ok = tree->dominators || error_no_memory(error);
-    if (ok && bits_advance(junctions->is_junction, graph->object_count, &first_open))
-        ok = solve_open(graph, paths, junctions, tree, error);
-    graph_free(graph);
-    junctions_free(junctions);
-    return ok;
-}
+/* The first round works on the heap itself, whose edges would take too much room as pairs. */
 
-static void add_up(uint32_t object_count, const uint32_t *order, const struct dominator_tree *tree)
+static void look_up_all(const uint32_t *table, const uint32_t *keys, uint32_t *values, size_t count)
 {
-    for (uint32_t i = object_count; i-- > 0;) {
-        if (i >= LOOKAHEAD) {
-            __builtin_prefetch(&tree->dominators[order[i - LOOKAHEAD]]);
-            __builtin_prefetch(&tree->retained[order[i - LOOKAHEAD]]);
-        }
-        tree->retained[tree->dominators[order[i]]] += tree->retained[order[i]];
+    for (size_t i = 0; i < count; i++) {
+        if (count - i > 2 * LOOKAHEAD)
+            __builtin_prefetch(&table[keys[i + 2 * LOOKAHEAD]]);
+        values[i] = table[keys[i]];
     }
 }
 
-bool dominators_measure(uint32_t object_count, const struct path_tree *paths,
-                        struct dominator_tree *tree, struct error *error)
+/* Sets a bit for each end of a cross reference and for all on its path, and counts them. */
+static uint32_t mark_involved(const struct cross_refs *cross, const uint32_t *parents,
+                              uint64_t *is_involved)
 {
-    size_t limit = (size_t)object_count + 1;
-    tree->first_child = memory_large(limit + 1, sizeof *tree->first_child);
-    tree->children = memory_large(limit, sizeof *tree->children);
-    if (!tree->first_child || !tree->children)
-        return error_no_memory(error);
-    add_up(object_count, paths->order, tree);
-    for (uint32_t id = 1; id <= object_count; id++)
-        tree->first_child[tree->dominators[id]]++;
-    for (size_t id = 1; id <= limit; id++)
-        tree->first_child[id] += tree->first_child[id - 1];
-    for (uint32_t id = object_count; id > 0; id--)
-        tree->children[--tree->first_child[tree->dominators[id]]] = id;
+    struct delta_reader sources = delta_reader_of(&cross->sources);
+    for (uint32_t i = 0; i < cross->count; i++) {
+        bits_set(is_involved, delta_read(&sources));
+        bits_set(is_involved, cross->targets[i]);
+    }
+    for (size_t i = 0; i < cross->rooted.count; i++)
+        bits_set(is_involved, cross->rooted.ids[i]);
+    path_tree_mark_paths(parents, cross->object_count, is_involved);
+    uint32_t count = 0;
+    for (uint32_t word = 0; word <= cross->object_count / 64; word++)
+        count += (uint32_t)__builtin_popcountll(is_involved[word]);
+    return count;
+}
+
+/* Gives the ids of the involved objects, from index 1 and each after its parent. */
+static uint32_t *list_involved(const struct cross_refs *cross, const struct path_tree *paths,
+                               uint32_t *count)
+{
+    uint64_t *is_involved = memory_large(bits_size(cross->object_count), 1);
+    if (!is_involved)
+        return NULL;
+    uint32_t last = *count = mark_involved(cross, paths->parents, is_involved);
+    uint32_t *ids = memory_large((size_t)last + 1, sizeof *ids);
+    const uint32_t *order = paths->order;
+    for (uint32_t vertex = 1; ids && vertex <= last; order++) {
+        ids[vertex] = *order;
+        vertex += bits_get(is_involved, *order);
+    }
+    memory_large_free(is_involved);
+    return ids;
+}
+
+/* In the order of a breadth-first search, parents come in the order of their children. */
+static void find_parents(const uint32_t *ids, const uint32_t *parent_ids,
+                         const struct tangle *involved)
+{
+    uint32_t *parents = involved->parents, count = involved->count;
+    look_up_all(parent_ids, ids, parents, (size_t)count + 1);
+    for (uint32_t vertex = 1, parent = 0; vertex <= count; vertex++) {
+        if (!parents[vertex])
+            continue;
+        while (ids[parent] != parents[vertex])
+            parent++;
+        parents[vertex] = parent;
+    }
+}
+
+/* As `tangle_number`, by object id. */
+static uint32_t *number_objects(const struct cross_refs *cross, const struct path_tree *paths,
+                                struct shelf *shelf, uint32_t **lasts)
+{
+    struct tangle involved = {0};
+    uint32_t *ids = list_involved(cross, paths, &involved.count);
+    shelf_release(shelf);
+    involved.parents = ids ? memory_large((size_t)involved.count + 1, sizeof *ids) : NULL;
+    if (involved.parents)
+        find_parents(ids, paths->parents, &involved);
+    shelf_settle(shelf);
+    uint32_t count = involved.count;
+    uint32_t *numbers = involved.parents ? tangle_number(&involved, NULL, lasts) : NULL;
+    tangle_free(&involved);
+    uint32_t *by_id = numbers ? memory_large((size_t)cross->object_count + 1, sizeof *by_id) : NULL;
+    for (uint32_t vertex = 1; by_id && vertex <= count; vertex++) {
+        if (count - vertex >= LOOKAHEAD)
+            __builtin_prefetch(&by_id[ids[vertex + LOOKAHEAD]]);
+        by_id[ids[vertex]] = numbers[vertex];
+    }
+    if (numbers && !by_id)
+        memory_large_free(*lasts);
+    memory_large_free(numbers);
+    memory_large_free(ids);
+    return by_id;
+}
+
+/* The targets must be numbers already. */
+static void give_edges(const struct cross_refs *cross, const uint32_t *numbers, struct round *round,
+                       void (*take)(struct round *, const struct edge *, size_t))
+{
+    struct delta_reader sources = delta_reader_of(&cross->sources);
+    struct edge edges[EDGES_AT_ONCE];
+    for (uint32_t done = 0, count; done < cross->count; done += count) {
+        count = cross->count - done < EDGES_AT_ONCE ? cross->count - done : EDGES_AT_ONCE;
+        for (uint32_t i = 0; i < count; i++)
+            edges[i] = (struct edge){numbers[delta_read(&sources)], cross->targets[done + i]};
+        take(round, edges, count);
+    }
+}
+
+/* The top is never entered, so no root's edge is kept. */
+static bool play_first_round(const struct cross_refs *cross, const uint32_t *numbers,
+                             struct round *round, struct error *error)
+{
+    look_up_all(numbers, cross->targets, cross->targets, cross->count);
+    give_edges(cross, numbers, round, round_note);
+    for (size_t i = 0; i < cross->rooted.count; i++)
+        round_note(round, &(struct edge){0, numbers[cross->rooted.ids[i]]}, 1);
+    if (!propose(round, cross->object_count, error))
+        return false;
+    if (round->open_count)
+        give_edges(cross, numbers, round, round_keep);
     return true;
 }
 
-void dominators_free(struct dominator_tree *tree)
+bool dominators_find(struct cross_refs *cross, const struct path_tree *paths, struct shelf *shelf,
+                     uint32_t **dominators, struct error *error)
 {
-    memory_large_free(tree->dominators);
-    memory_large_free(tree->retained);
-    memory_large_free(tree->first_child);
-    memory_large_free(tree->children);
-    *tree = (struct dominator_tree){0};
+    uint32_t count = cross->object_count, *lasts;
+    uint32_t *numbers = number_objects(cross, paths, shelf, &lasts);
+    *dominators = NULL;
+    if (!numbers) {
+        cross_refs_free(cross);
+        return error_no_memory(error);
+    }
+    struct round round;
+    bool ok = (round_begin(&round, lasts) || error_no_memory(error)) &&
+              play_first_round(cross, numbers, &round, error);
+    round_end(&round);
+    cross_refs_free(cross);
+    ok = ok && solve(&round.left, is_shallow(&round), count, error) &&
+         (lift(numbers, count, paths->parents, &round.left) || error_no_memory(error));
+    tangle_free(&round.left);
+    if (ok)
+        *dominators = numbers;
+    else
+        memory_large_free(numbers);
+    return ok;
 }

@@ -7,24 +7,14 @@
 #ifndef HEAPDB_ANALYSIS_DOMINATORS_H
 #define HEAPDB_ANALYSIS_DOMINATORS_H
 
-#include "analysis/junctions.h"
+#include "analysis/cross_refs.h"
+#include "analysis/shelf.h"
 
-/* Indexed by object id. Id 0 stands for the top. */
-struct dominator_tree {
-    uint32_t *dominators; /* 0 at the top */
-    uint64_t *retained;   /* bytes; at 0, those of the whole heap */
-    /* What `id` dominates directly: children[first_child[id]] up to first_child[id + 1], by id. */
-    uint32_t *first_child, *children;
-};
+enum { DOMINATORS_BYTES_PER_OBJECT = 29 }; /* at most, in the first round; later ones plan anew */
 
-/* Fills in `dominators`. It works in the memory of the graph and the junctions, and frees both. The
- * graph needs no slots. */
-bool dominators_find(struct graph *graph, const struct root *roots, size_t root_count,
-                     const struct path_tree *paths, struct junctions *junctions,
-                     struct dominator_tree *tree, struct error *error);
-/* Fills in the rest. `retained` comes from `memory_large`, with each object's own size. */
-bool dominators_measure(uint32_t object_count, const struct path_tree *paths,
-                        struct dominator_tree *tree, struct error *error);
-void dominators_free(struct dominator_tree *tree);
+/* Gives each object's dominator by id, with 0 for the top, in an array from `memory_large`. Frees
+ * `cross`. It settles the shelf that has the paths, which may be NULL. */
+bool dominators_find(struct cross_refs *cross, const struct path_tree *paths, struct shelf *shelf,
+                     uint32_t **dominators, struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef HEAPDB_ANALYSIS_GRAPH_H
 #define HEAPDB_ANALYSIS_GRAPH_H
 
+#include "analysis/delta_list.h"
 #include "store/objects.h"
 
 struct graph {
@@ -19,12 +20,15 @@ bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph
 bool graph_can_hold(const struct snapshot *snapshot, struct error *error);
 bool graph_load(struct store *store, const struct snapshot *snapshot, struct graph *graph,
                 struct error *error);
+/* With the slots in a quarter of the room, in place of the graph's own. Free both also after a
+ * failure. */
+bool graph_load_lean(struct store *store, const struct snapshot *snapshot, struct graph *graph,
+                     struct delta_list *slots, struct error *error);
 /* With every reference turned round: an object's targets are its referrers, in order of id. */
 bool graph_load_reversed(struct store *store, const struct snapshot *snapshot, struct graph *graph,
                          struct error *error);
 /* Takes a graph that is zeroed or already freed. */
 void graph_free(struct graph *graph);
-void graph_drop_slots(struct graph *graph);
 
 static inline int32_t graph_narrow_slot(int64_t slot)
 {

@@ -4,179 +4,137 @@
 #include <string.h>
 
 #include "analysis/class_traits.h"
+#include "analysis/dominators.h"
 #include "analysis/heap_objects.h"
 #include "base/console.h"
 
-/* Bytes that each stage adds at its peak. What has been saved counts no more, as the kernel can
+/* Bytes that each stage adds at its peak. What is on the shelf counts no more, as the kernel can
  * take the cache's pages back. */
 enum {
     GRAPH_PER_OBJECT = 4,
-    GRAPH_PER_REF = 8,
+    GRAPH_PER_REF = 5,
     PATHS_PER_OBJECT = 13,
-    JUNCTIONS_PER_OBJECT = 9,
-    SETTLING_PER_OBJECT = 24, /* half as much unless the heap is one long chain of junctions */
-    OBJECTS_PER_OBJECT = 9,
     TREE_PER_OBJECT = 16,
     SCRATCH_PER_OBJECT = 8, /* for whatever question follows */
 };
 
-enum { PATH_PARTS = 5, TREE_PARTS = 4, MOST_PARTS = PATH_PARTS };
+/* Each goes on the shelf as soon as it is ready, and so has an entry of its own. */
+enum item { ORDER, VIA, PARENTS, DOMINATORS, FIRST_CHILD, CHILDREN, RETAINED, ITEM_COUNT };
 
-static const char paths_kind[] = "paths-2", tree_kind[] = "dominators-2";
-
-static void describe_paths(const struct heap *heap, struct cache_part *parts)
+static struct shelf_item describe(struct heap *heap, enum item item)
 {
-    size_t size = ((size_t)heap->object_count + 1) * sizeof(uint32_t);
-    parts[0] = (struct cache_part){heap->paths.parents, size};
-    parts[1] = (struct cache_part){heap->paths.via, size};
-    parts[2] = (struct cache_part){heap->paths.order, size};
-    parts[3] = (struct cache_part){heap->paths.reached, bits_size(heap->object_count)};
-    parts[4] = (struct cache_part){heap->paths.precise, bits_size(heap->object_count)};
+    size_t limit = (size_t)heap->object_count + 1, bits = bits_size(heap->object_count);
+    struct path_tree *paths = &heap->paths;
+    struct dominator_tree *tree = &heap->tree;
+    const struct shelf_item items[] = {
+        [ORDER] = {"order-1",
+                   {{&paths->order, 4, limit, NULL},
+                    {&paths->reached, 1, bits, NULL},
+                    {&paths->precise, 1, bits, NULL}}},
+        [VIA] = {"via-1", {{&paths->via, 4, limit, NULL}}},
+        [PARENTS] = {"parents-1", {{&paths->parents, 4, limit, NULL}}},
+        [DOMINATORS] = {"dominators-3", {{&tree->dominators, 4, limit, NULL}}},
+        [FIRST_CHILD] = {"first-child-1", {{&tree->first_child, 4, limit + 1, NULL}}},
+        [CHILDREN] = {"children-1", {{&tree->children, 4, limit, NULL}}},
+        [RETAINED] = {"retained-1",
+                      {{&tree->packed_retained, 4, limit, NULL},
+                       {&tree->large_retained, 8, tree->large_count, &tree->large_count}}},
+    };
+    return items[item];
 }
 
-static void describe_tree(const struct heap *heap, struct cache_part *parts)
+static bool fetch(struct heap *heap, enum item first, enum item last)
 {
-    size_t limit = (size_t)heap->object_count + 1;
-    parts[0] = (struct cache_part){heap->tree.dominators, limit * sizeof(uint32_t)};
-    parts[1] = (struct cache_part){heap->tree.retained, limit * sizeof(uint64_t)};
-    parts[2] = (struct cache_part){heap->tree.first_child, (limit + 1) * sizeof(uint32_t)};
-    parts[3] = (struct cache_part){heap->tree.children, limit * sizeof(uint32_t)};
+    struct shelf_item items[ITEM_COUNT];
+    for (enum item item = first; item <= last; item++)
+        items[item] = describe(heap, item);
+    return shelf_fetch(heap->shelf, &items[first], last - first + 1);
 }
 
-struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
-                                     struct cache_part *parts, size_t part_count)
+static void put(struct heap *heap, enum item item)
 {
-    struct cache_part found[MOST_PARTS];
-    struct cache_entry *entry = cache_open(&heap->snapshot, kind, found, part_count);
-    for (size_t i = 0; entry && i < part_count; i++) {
-        if (found[i].size != parts[i].size) {
-            cache_close(entry);
-            return NULL;
-        }
-    }
-    if (entry)
-        memcpy(parts, found, part_count * sizeof *parts);
-    return entry;
+    shelf_put(heap->shelf, describe(heap, item));
 }
 
-static void take_paths(struct heap *heap, struct cache_entry *entry, const struct cache_part *parts)
-{
-    if (!entry)
-        return;
-    path_tree_free(&heap->paths);
-    heap->cached_paths = entry;
-    heap->paths = (struct path_tree){.parents = (uint32_t *)parts[0].data,
-                                     .via = (int32_t *)parts[1].data,
-                                     .order = (uint32_t *)parts[2].data,
-                                     .reached = (uint64_t *)parts[3].data,
-                                     .precise = (uint64_t *)parts[4].data};
-}
-
-static void take_tree(struct heap *heap, struct cache_entry *entry, const struct cache_part *parts)
-{
-    if (!entry)
-        return;
-    dominators_free(&heap->tree);
-    heap->cached_tree = entry;
-    heap->tree = (struct dominator_tree){.dominators = (uint32_t *)parts[0].data,
-                                         .retained = (uint64_t *)parts[1].data,
-                                         .first_child = (uint32_t *)parts[2].data,
-                                         .children = (uint32_t *)parts[3].data};
-}
-
-static void use_cache(struct heap *heap, enum heap_extras wanted)
-{
-    struct cache_part parts[MOST_PARTS];
-    describe_paths(heap, parts);
-    take_paths(heap, heap_open_cached(heap, paths_kind, parts, PATH_PARTS), parts);
-    describe_tree(heap, parts);
-    if (wanted & HEAP_DOMINATORS)
-        take_tree(heap, heap_open_cached(heap, tree_kind, parts, TREE_PARTS), parts);
-}
-
-/* Gives the entry if the heap is to use that from now on, in place of its own arrays. */
-static struct cache_entry *save(const struct heap *heap, const char *kind, struct cache_part *parts,
-                                size_t part_count)
-{
-    if (heap->object_count >= FEWEST_OBJECTS_TO_MAP)
-        return cache_save_and_map(heap->store, &heap->snapshot, kind, parts, part_count);
-    cache_save(heap->store, &heap->snapshot, kind, parts, part_count);
-    return NULL;
-}
-
-static bool plan(const struct heap *heap, uint64_t bytes_per_object, struct error *error)
-{
-    return memory_plan(bytes_per_object * heap->object_count, heap->object_count, error);
-}
-
-/* The junctions take the place of the graph's slots, and the settling that of the paths. */
+/* The first round of the dominators takes the place of the paths, and of all but the references. */
 static bool plan_solving(const struct heap *heap, bool needs_tree, struct error *error)
 {
-    uint64_t count = heap->object_count, refs = GRAPH_PER_REF * (uint64_t)heap->snapshot.ref_count;
-    uint64_t with_slots = refs + (heap->cached_paths ? 0 : PATHS_PER_OBJECT * count);
-    uint64_t without =
-        needs_tree ? refs / 2 + (JUNCTIONS_PER_OBJECT + SETTLING_PER_OBJECT) * count : 0;
-    return memory_plan(GRAPH_PER_OBJECT * count + (with_slots > without ? with_slots : without),
-                       count, error);
+    uint64_t count = heap->object_count, refs = (uint64_t)heap->snapshot.ref_count;
+    uint64_t each = needs_tree ? DOMINATORS_BYTES_PER_OBJECT : GRAPH_PER_OBJECT + PATHS_PER_OBJECT;
+    return memory_plan(each * count + GRAPH_PER_REF * refs + bits_size(refs), count, error);
 }
 
-static bool solve(struct heap *heap, bool needs_tree, struct error *error)
+static bool find_paths(struct heap *heap, const struct graph *graph, struct delta_list *slots,
+                       struct path_choices *choices, struct error *error)
 {
-    struct graph graph = {0};
-    struct junctions junctions = {0};
-    bool ok = plan_solving(heap, needs_tree, error) &&
-              graph_load(heap->store, &heap->snapshot, &graph, error);
-    if (ok && !heap->cached_paths) {
-        console_progress("finding paths", 0, 0);
-        ok = path_tree_build(&graph, heap->roots, heap->root_count, &heap->paths, error);
-    }
-    graph_drop_slots(&graph);
-    if (ok && needs_tree) {
-        console_progress("finding dominators", 0, 0);
-        ok = junctions_find(&graph, heap->roots, heap->root_count, &heap->paths, &junctions, error);
-    }
-    if (ok && !heap->cached_paths) {
-        struct cache_part parts[PATH_PARTS];
-        describe_paths(heap, parts);
-        take_paths(heap, save(heap, paths_kind, parts, PATH_PARTS), parts);
-    }
-    cache_release(heap->cached_paths);
-    ok = ok && (!needs_tree || (plan(heap, SETTLING_PER_OBJECT, error) &&
-                                dominators_find(&graph, heap->roots, heap->root_count, &heap->paths,
-                                                &junctions, &heap->tree, error)));
-    cache_release(heap->cached_paths);
-    junctions_free(&junctions);
-    graph_free(&graph);
-    return ok;
-}
-
-static bool measure(struct heap *heap, struct error *error)
-{
-    if (!plan(heap, TREE_PER_OBJECT, error))
+    struct path_tree *paths = &heap->paths;
+    if (!path_tree_search(graph, heap->roots, heap->root_count, paths, choices, error))
         return false;
-    uint64_t *retained = memory_large((size_t)heap->object_count + 1, sizeof *retained);
-    if (!(heap->tree.retained = retained))
-        return error_no_memory(error);
-    for (uint32_t id = 1; id <= heap->object_count; id++)
-        retained[id] = heap_size_of(heap, id);
-    cache_release(heap->cached_objects);
-    if (!dominators_measure(heap->object_count, &heap->paths, &heap->tree, error))
+    shelf_make_room(heap->shelf, PATHS_PER_OBJECT * (uint64_t)heap->object_count);
+    put(heap, ORDER);
+    if (!path_tree_find_via(graph, slots, heap->roots, heap->root_count, choices, paths, error))
         return false;
-    cache_release(heap->cached_paths);
-    struct cache_part parts[TREE_PARTS];
-    describe_tree(heap, parts);
-    take_tree(heap, save(heap, tree_kind, parts, TREE_PARTS), parts);
+    delta_list_free(slots);
+    /* Only beside a large graph is the room worth the wait. */
+    if (graph->ref_count > graph->object_count + (uint64_t)graph->object_count / 2)
+        shelf_settle(heap->shelf);
+    put(heap, VIA);
+    if (!path_tree_find_parents(graph, choices, paths, error))
+        return false;
+    put(heap, PARENTS);
     return true;
 }
 
-static bool load_objects(struct heap *heap, struct error *error)
+/* The cache has the paths, but not which of the references they take. */
+static bool search_again(const struct heap *heap, const struct graph *graph,
+                         struct path_choices *choices, struct error *error)
 {
-    heap_objects_open_cached(heap);
-    if (heap->cached_objects)
-        return true;
-    if (!plan(heap, OBJECTS_PER_OBJECT, error) || !heap_objects_read(heap, error))
+    struct path_tree again;
+    bool ok = path_tree_search(graph, heap->roots, heap->root_count, &again, choices, error);
+    path_tree_free(&again);
+    return ok;
+}
+
+static bool solve(struct heap *heap, bool needs_paths, bool needs_tree, struct error *error)
+{
+    struct graph graph = {0};
+    struct delta_list slots = {0};
+    struct path_choices choices = {0};
+    struct cross_refs cross = {0};
+    bool ok = plan_solving(heap, needs_tree, error) &&
+              graph_load_lean(heap->store, &heap->snapshot, &graph, &slots, error);
+    if (ok) {
+        console_progress("finding paths", 0, 0);
+        ok = needs_paths ? find_paths(heap, &graph, &slots, &choices, error)
+                         : search_again(heap, &graph, &choices, error);
+    }
+    delta_list_free(&slots);
+    if (ok && needs_tree) {
+        console_progress("finding dominators", 0, 0);
+        ok = cross_refs_take(&graph, heap->roots, heap->root_count, &heap->paths, &choices, &cross,
+                             error);
+    }
+    graph_free(&graph);
+    path_choices_free(&choices);
+    if (ok && needs_tree)
+        ok = dominators_find(&cross, &heap->paths, heap->shelf, &heap->tree.dominators, error);
+    cross_refs_free(&cross);
+    return ok;
+}
+
+static bool grow_tree(struct heap *heap, struct error *error)
+{
+    struct dominator_tree *tree = &heap->tree;
+    shelf_make_room(heap->shelf, TREE_PER_OBJECT * (uint64_t)heap->object_count);
+    put(heap, DOMINATORS);
+    if (!tree_list_children(tree, heap->object_count, error))
         return false;
-    heap_objects_save(heap);
+    shelf_settle(heap->shelf);
+    put(heap, FIRST_CHILD);
+    put(heap, CHILDREN);
+    if (!tree_weigh(tree, heap->object_count, heap->paths.order, &heap->sizes, error))
+        return false;
+    put(heap, RETAINED);
     return true;
 }
 
@@ -192,12 +150,14 @@ static bool analyse(struct heap *heap, enum heap_extras wanted, struct error *er
 {
     if (!require_scratch(heap, wanted, error))
         return false;
-    use_cache(heap, wanted);
-    bool needs_tree = wanted & HEAP_DOMINATORS && !heap->cached_tree;
+    bool needs_paths = !fetch(heap, ORDER, PARENTS);
+    bool needs_tree = wanted & HEAP_DOMINATORS && !fetch(heap, DOMINATORS, RETAINED);
     bool needs_objects = wanted & HEAP_OBJECTS || needs_tree;
-    return ((!needs_tree && heap->cached_paths) || solve(heap, needs_tree, error)) &&
-           (!needs_objects || load_objects(heap, error)) && (!needs_tree || measure(heap, error)) &&
-           require_scratch(heap, wanted, error);
+    bool ok = (!(needs_paths || needs_tree) || solve(heap, needs_paths, needs_tree, error)) &&
+              (!needs_objects || heap_objects_load(heap, error)) &&
+              (!needs_tree || grow_tree(heap, error));
+    shelf_settle(heap->shelf);
+    return ok && require_scratch(heap, wanted, error);
 }
 
 static bool find_elements(struct heap *heap, struct error *error)
@@ -228,6 +188,7 @@ bool heap_open_bare(struct store *store, const struct snapshot *snapshot, struct
     opened->snapshot = *snapshot;
     opened->object_count = (uint32_t)snapshot->stored_object_count;
     bool ok =
+        ((opened->shelf = shelf_open(store, &opened->snapshot)) || error_no_memory(error)) &&
         object_reader_open(store, snapshot, &opened->reader, error) &&
         class_catalog_load(store, snapshot->recording_id, &opened->catalog, error) &&
         (opened->namesakes = class_find_namesakes(opened->catalog, error)) &&
@@ -264,12 +225,9 @@ void heap_close(struct heap *heap)
 {
     if (!heap)
         return;
-    if (!heap->cached_paths)
-        path_tree_free(&heap->paths);
-    if (!heap->cached_tree)
-        dominators_free(&heap->tree);
-    cache_close(heap->cached_paths);
-    cache_close(heap->cached_tree);
+    shelf_close(heap->shelf);
+    path_tree_free(&heap->paths);
+    tree_free(&heap->tree);
     if (heap->reader)
         object_reader_close(heap->reader);
     if (heap->catalog)

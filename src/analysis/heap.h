@@ -4,17 +4,24 @@
 #define HEAPDB_ANALYSIS_HEAP_H
 
 #include "analysis/class_kinds.h"
-#include "analysis/dominators.h"
+#include "analysis/dominator_tree.h"
 #include "analysis/memory.h"
+#include "analysis/path_tree.h"
+#include "analysis/shelf.h"
 #include "base/map.h"
-#include "store/cache.h"
 #include "store/calls.h"
 #include "store/classes.h"
 
 /* What to have besides the roots, the class catalog and `paths`. */
 enum heap_extras { HEAP_OBJECTS = 1, HEAP_DOMINATORS = 2, HEAP_ALL = 3 };
 
-#define FIRST_LARGE_SIZE (UINT32_C(1) << 31)
+struct heap_totals {
+    uint64_t reached_count, reached_bytes;
+    uint64_t conservative_count, conservative_bytes; /* of those, by conservative roots alone */
+    uint64_t unreached_count, unreached_bytes;       /* frozen objects left out */
+    uint32_t class_limit;                            /* above every object's class id */
+    bool has_generation_1; /* Mono has none, so there nothing stays young after a collection */
+};
 
 /* Where an array's elements lie, in slots. */
 struct element_slots {
@@ -38,19 +45,14 @@ struct heap {
 
     /* With HEAP_OBJECTS. The arrays are indexed by object id. */
     uint32_t *class_ids;
-    uint32_t *packed_sizes; /* for `heap_size_of` */
-    uint64_t *large_sizes;  /* by how far a packed size is past FIRST_LARGE_SIZE */
-    size_t large_count;
-    uint64_t *frozen;      /* a bit each: it needs no root, as it is never collected */
-    uint64_t *young;       /* a bit each: it is in generation 0 or 1 */
-    bool has_generation_1; /* Mono has none, so there nothing stays young after a collection */
-    uint64_t reached_count, reached_bytes;
-    uint64_t conservative_count, conservative_bytes; /* of those, by conservative roots alone */
-    uint64_t unreached_count, unreached_bytes;       /* frozen objects left out */
+    struct object_sizes sizes;
+    uint64_t *frozen; /* a bit each: it needs no root, as it is never collected */
+    uint64_t *young;  /* a bit each: it is in generation 0 or 1 */
+    struct heap_totals *totals;
 
     struct dominator_tree tree; /* with HEAP_DOMINATORS */
 
-    struct cache_entry *cached_paths, *cached_objects, *cached_tree;
+    struct shelf *shelf; /* has those of the arrays that are in the cache */
 };
 
 /* Refuses, naming the amount, when neither memory nor the disk has room. The store outlives the
@@ -61,18 +63,19 @@ bool heap_open(struct store *store, const struct snapshot *snapshot, enum heap_e
  * reader. Close it also when the second step fails. */
 bool heap_open_bare(struct store *store, const struct snapshot *snapshot, struct heap **heap,
                     struct error *error);
+/* Once for a heap. */
 bool heap_analyse(struct heap *heap, enum heap_extras parts, struct error *error);
 /* Takes NULL. */
 void heap_close(struct heap *heap);
 
-/* Fills in the data of up to five `parts`, provided that the cache has them at their sizes. */
-struct cache_entry *heap_open_cached(const struct heap *heap, const char *kind,
-                                     struct cache_part *parts, size_t part_count);
-
 static inline uint64_t heap_size_of(const struct heap *heap, uint32_t id)
 {
-    uint32_t size = heap->packed_sizes[id];
-    return size < FIRST_LARGE_SIZE ? size : heap->large_sizes[size - FIRST_LARGE_SIZE];
+    return object_size(&heap->sizes, id);
+}
+
+static inline uint64_t heap_retained(const struct heap *heap, uint32_t id)
+{
+    return tree_retained(&heap->tree, id);
 }
 
 static inline bool heap_is_reached(const struct heap *heap, uint32_t id)

@@ -10,17 +10,14 @@ uint64_t *heap_with_their_paths(const struct heap *heap, const uint64_t *wanted)
     if (!needed)
         return NULL;
     memcpy(needed, wanted, bits_size(heap->object_count));
-    for (uint32_t i = 0; bits_advance(wanted, heap->object_count, &i);)
-        for (uint32_t id = heap->paths.parents[i]; id && !bits_get(needed, id);
-             id = heap->paths.parents[id])
-            bits_set(needed, id);
+    path_tree_mark_paths(heap->paths.parents, heap->object_count, needed);
     return needed;
 }
 
 uint64_t *heap_charged_to(const struct heap *heap, enum root_kind kind)
 {
     uint64_t *charged = bits_new(heap->object_count);
-    for (uint32_t i = 0; charged && i < heap->reached_count; i++) {
+    for (uint32_t i = 0; charged && i < heap->totals->reached_count; i++) {
         uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
         if (parent ? bits_get(charged, parent) : heap->roots[heap->paths.via[id]].kind == kind)
             bits_set(charged, id);

@@ -4,15 +4,9 @@
 
 #include "analysis/heap.h"
 
-/* Smaller heaps gain nothing by giving up their arrays for the cache's copy. */
-enum { FEWEST_OBJECTS_TO_MAP = 1 << 16 };
-
-/* Sets `cached_objects` if the cache has them. */
-void heap_objects_open_cached(struct heap *heap);
-/* Needs the paths. */
-bool heap_objects_read(struct heap *heap, struct error *error);
-/* Moves what was read to the cache, if that is worth it and can be done. */
-void heap_objects_save(struct heap *heap);
+/* From the cache, or else from the file and then put on the shelf. Needs the paths. */
+bool heap_objects_load(struct heap *heap, struct error *error);
+/* What is not on the shelf. */
 void heap_objects_free(struct heap *heap);
 
 #endif

@@ -1,288 +1,198 @@
 #include "analysis/junctions.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { LOOKAHEAD = 32 };
 
-static inline void count_way_to(uint32_t id, uint64_t *once, uint64_t *twice)
+void tangle_free(struct tangle *tangle)
 {
-    uint64_t bit = UINT64_C(1) << id % 64;
-    twice[id / 64] |= once[id / 64] & bit;
-    once[id / 64] |= bit;
+    memory_large_free(tangle->parents);
+    memory_large_free(tangle->edges);
+    *tangle = (struct tangle){0};
 }
 
-/* `is_involved` is borrowed for the objects that have been met once. */
-static void mark_junctions(const struct graph *graph, const struct root *roots, size_t root_count,
-                           const struct junctions *junctions)
+/* One array serves thrice. On the way up it counts the numbers that a vertex takes with all below
+ * it. On the way down it has the last of those that no child has taken, which ends as its own. */
+uint32_t *tangle_number(const struct tangle *tangle, const uint64_t *is_wanted, uint32_t **lasts)
 {
-    uint64_t *once = junctions->is_involved, *twice = junctions->is_junction;
-    for (size_t i = 0; i < root_count; i++)
-        count_way_to(roots[i].object_id, once, twice);
-    for (uint32_t ref = 0, end = graph->first_ref[graph->object_count + 1]; ref < end; ref++)
-        count_way_to(graph->targets[ref], once, twice);
-    memcpy(junctions->is_involved, twice, bits_size(graph->object_count));
-}
-
-static void mark_referrers(const struct graph *graph, const struct junctions *junctions)
-{
-    const uint32_t *first_ref = graph->first_ref;
-    for (uint32_t id = 1; id <= graph->object_count; id++) {
-        if (bits_get(junctions->is_involved, id))
-            continue;
-        bool refers = false;
-        for (uint32_t ref = first_ref[id]; ref < first_ref[id + 1] && !refers; ref++)
-            refers = bits_get(junctions->is_junction, graph->targets[ref]);
-        if (refers)
-            bits_set(junctions->is_involved, id);
+    const uint32_t *parents = tangle->parents, count = tangle->count;
+    uint32_t *numbers = memory_large((size_t)count + 1, sizeof *numbers);
+    for (uint32_t vertex = count; numbers && vertex > 0; vertex--) {
+        uint32_t extent = numbers[vertex];
+        extent += (uint32_t)((extent > 0) | (!is_wanted || bits_get(is_wanted, vertex)));
+        numbers[vertex] = extent;
+        numbers[parents[vertex]] += extent;
     }
+    uint32_t *found = *lasts = numbers ? memory_large((size_t)numbers[0] + 1, sizeof *found) : NULL;
+    if (!found) {
+        memory_large_free(numbers);
+        return NULL;
+    }
+    uint32_t total = numbers[0];
+    for (uint32_t vertex = 1; vertex <= count; vertex++) {
+        uint32_t extent = numbers[vertex], last = numbers[parents[vertex]];
+        uint32_t mask = -(uint32_t)(extent > 0);
+        numbers[parents[vertex]] = last - extent;
+        numbers[vertex] = last & mask;
+        found[(last - extent + 1) & mask] = last;
+    }
+    found[0] = total;
+    return numbers;
 }
 
-/* On the way up each object learns how far it lies behind its parent, and on the way down where. */
-static void number_in_preorder(uint32_t count, const struct path_tree *paths,
-                               const struct junctions *junctions)
+bool round_begin(struct round *round, uint32_t *lasts)
 {
-    const uint32_t *order = paths->order, *parents = paths->parents;
-    uint32_t *numbers = junctions->numbers, *extents = junctions->extents;
-    uint64_t *is_involved = junctions->is_involved;
-    for (uint32_t i = count; i-- > 0;) {
-        uint32_t id = order[i];
-        if (!bits_get(is_involved, id))
-            continue;
-        if (i >= LOOKAHEAD) {
-            __builtin_prefetch(&parents[order[i - LOOKAHEAD]]);
-            __builtin_prefetch(&numbers[order[i - LOOKAHEAD]]);
-            __builtin_prefetch(&extents[order[i - LOOKAHEAD]]);
-            __builtin_prefetch(&extents[parents[order[i - LOOKAHEAD / 2]]]);
-            bits_expect(is_involved, order[i - LOOKAHEAD]);
-            bits_expect(is_involved, parents[order[i - LOOKAHEAD / 2]]);
-        }
-        bits_set(is_involved, parents[id]);
-        numbers[id] = 1 + extents[parents[id]];
-        extents[parents[id]] += ++extents[id];
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t id = order[i];
-        if (!bits_get(is_involved, id))
-            continue;
+    uint32_t count = lasts[0];
+    *round = (struct round){.left.count = count,
+                            .spans = memory_large((size_t)count + 1, sizeof *round->spans),
+                            .is_source = memory_large(bits_size(count), 1),
+                            .is_entered = memory_large(bits_size(count), 1),
+                            .is_open = memory_large(bits_size(count), 1)};
+    round->left.parents = lasts;
+    return round->spans && round->is_source && round->is_entered && round->is_open;
+}
+
+void round_note(struct round *round, const struct edge *edges, size_t count)
+{
+    struct referrer_span *spans = round->spans;
+    uint64_t *is_source = round->is_source;
+    for (size_t i = 0; i < count; i++) {
         if (count - i > LOOKAHEAD) {
-            __builtin_prefetch(&parents[order[i + LOOKAHEAD]]);
-            __builtin_prefetch(&numbers[order[i + LOOKAHEAD]]);
-            __builtin_prefetch(&numbers[parents[order[i + LOOKAHEAD / 2]]]);
-            bits_expect(is_involved, order[i + LOOKAHEAD]);
+            __builtin_prefetch(&spans[edges[i + LOOKAHEAD].to]);
+            bits_expect(is_source, edges[i + LOOKAHEAD].from);
         }
-        numbers[id] += numbers[parents[id]];
+        uint32_t from = edges[i].from;
+        struct referrer_span *span = &spans[edges[i].to];
+        span->inverted_low = ~from > span->inverted_low ? ~from : span->inverted_low;
+        span->high = from > span->high ? from : span->high;
+        bits_set(is_source, from);
     }
+    round->noted_count += count;
 }
 
-bool junctions_find(const struct graph *graph, const struct root *roots, size_t root_count,
-                    const struct path_tree *paths, struct junctions *junctions, struct error *error)
-{
-    size_t limit = (size_t)graph->object_count + 1;
-    *junctions = (struct junctions){.is_junction = bits_new(graph->object_count),
-                                    .is_involved = bits_new(graph->object_count),
-                                    .numbers = memory_large(limit, sizeof(uint32_t)),
-                                    .extents = memory_large(limit, sizeof(uint32_t))};
-    if (!junctions->is_junction || !junctions->is_involved || !junctions->numbers ||
-        !junctions->extents)
-        return error_no_memory(error);
-    mark_junctions(graph, roots, root_count, junctions);
-    mark_referrers(graph, junctions);
-    number_in_preorder(graph->object_count, paths, junctions);
-    return true;
-}
-
-/* The numbers of a junction's referrers. The lowest is kept inverted, so that zeroes are empty. */
-struct span {
-    uint32_t inverted_low, high;
-};
-
-/* An object on the way from the top to the one in hand. */
+/* A vertex on the way from the top to the one in hand. */
 struct ancestor {
-    uint32_t id, number, last_number;
+    uint32_t number, last_number;
     uint32_t entered_from; /* the least depth from which a way leads in below it */
 };
 
-struct settler {
-    const struct graph *graph;
-    const struct path_tree *paths;
-    struct junctions *junctions;
-    uint32_t involved_count;
-    struct span *spans;   /* by object id */
-    uint64_t *leads_on;   /* a bit for each involved object that has references */
-    uint64_t *is_entered; /* a bit for each object below which a way leads in from outside */
-};
-
-static inline void widen(struct span *span, uint32_t number)
-{
-    span->inverted_low = ~number > span->inverted_low ? ~number : span->inverted_low;
-    span->high = number > span->high ? number : span->high;
-}
-
-static void span_referrers(const struct settler *settler)
-{
-    const struct graph *graph = settler->graph;
-    const struct junctions *junctions = settler->junctions;
-    const uint32_t *targets = graph->targets, count = graph->object_count;
-    uint32_t ref_count = graph->first_ref[count + 1];
-    for (uint32_t id = 0; bits_advance(junctions->is_involved, count, &id);) {
-        uint32_t ref = graph->first_ref[id], end = graph->first_ref[id + 1];
-        uint32_t number = junctions->numbers[id];
-        enum heap_part part = path_tree_part(settler->paths, id);
-        if (ref < end)
-            bits_set(settler->leads_on, id);
-        for (; ref < end; ref++) {
-            if (!bits_get(junctions->is_junction, targets[ref]))
-                continue;
-            if (ref_count - ref > LOOKAHEAD) {
-                __builtin_prefetch(&settler->spans[targets[ref + LOOKAHEAD]]);
-                bits_expect(junctions->is_junction, targets[ref + LOOKAHEAD]);
-            }
-            if (path_tree_stays_in(settler->paths, targets[ref], part))
-                widen(&settler->spans[targets[ref]], number);
-        }
-    }
-}
-
-static void span_roots(const struct settler *settler, const struct root *roots, size_t root_count)
-{
-    for (const struct root *root = roots; root < roots + root_count; root++)
-        if (bits_get(settler->junctions->is_junction, root->object_id) &&
-            path_tree_stays_in(settler->paths, root->object_id,
-                               root->is_conservative ? PART_CONSERVATIVE : PART_PRECISE))
-            widen(&settler->spans[root->object_id], 0);
-}
-
-/* Frees the numbers. */
-static uint32_t *list_in_preorder(const struct settler *settler)
-{
-    struct junctions *junctions = settler->junctions;
-    uint32_t *ids = memory_large((size_t)settler->involved_count + 1, sizeof *ids);
-    for (uint32_t id = 0;
-         ids && bits_advance(junctions->is_involved, settler->graph->object_count, &id);)
-        ids[junctions->numbers[id]] = id;
-    memory_large_free(junctions->numbers);
-    junctions->numbers = NULL;
-    return ids;
-}
-
-static inline bool covers(const struct ancestor *ancestor, struct span span)
+static inline bool covers(const struct ancestor *ancestor, struct referrer_span span)
 {
     return (ancestor->number <= ~span.inverted_low) & (ancestor->last_number >= span.high);
 }
 
 /* The top, at depth 0, covers every span. */
 static inline uint32_t deepest_to_cover(const struct ancestor *way, uint32_t depth,
-                                        struct span span)
+                                        struct referrer_span span)
 {
     if (covers(&way[depth], span))
         return depth;
     uint32_t found = 0;
     for (uint32_t left = depth; left > 1; left -= left / 2)
-        found += covers(&way[found + left / 2], span) ? left / 2 : 0;
+        found += left / 2 & -(uint32_t)covers(&way[found + left / 2], span);
     return found;
 }
 
-/* Climbs to the parent of the object with that number, and gives its depth. */
-static inline uint32_t climb_before(const struct settler *settler, struct ancestor *way,
-                                    uint32_t depth, uint32_t number)
+/* Climbs to the parent of the vertex with that number, and gives its depth. */
+static inline uint32_t climb_before(uint64_t *is_entered, struct ancestor *way, uint32_t depth,
+                                    uint32_t number)
 {
     for (; way[depth].last_number < number; depth--) {
-        uint32_t from = way[depth].entered_from;
-        if (from >= depth)
-            continue;
-        bits_set(settler->is_entered, way[depth].id);
-        if (from < way[depth - 1].entered_from)
-            way[depth - 1].entered_from = from;
+        uint32_t from = way[depth].entered_from, above = way[depth - 1].entered_from;
+        is_entered[way[depth].number / 64] |= (uint64_t)(from < depth) << way[depth].number % 64;
+        way[depth - 1].entered_from = from < above ? from : above;
     }
     return depth;
 }
 
-/* Puts, in place of each junction's extent, the lowest object that has all its referrers below it.
- * A junction without references is no way in, as nothing is reached through it. */
-static void propose_dominators(const struct settler *settler, const uint32_t *ids,
-                               struct ancestor *way)
+/* Puts each vertex's new parent in place of its last number, and a junction's old one in `high`. A
+ * junction that leads to no other is no way in, as nothing is reached through it. */
+static void propose_parents(struct round *round, struct ancestor *way)
 {
-    uint32_t *extents = settler->junctions->extents, count = settler->involved_count, depth = 0;
-    uint64_t *is_junction = settler->junctions->is_junction;
+    uint32_t *parents = round->left.parents, count = round->left.count, depth = 0, deepest = 0;
+    struct referrer_span *spans = round->spans;
     way[0] = (struct ancestor){.last_number = UINT32_MAX};
     for (uint32_t number = 1; number <= count; number++) {
-        if (count - number >= LOOKAHEAD) {
-            __builtin_prefetch(&extents[ids[number + LOOKAHEAD]]);
-            __builtin_prefetch(&settler->spans[ids[number + LOOKAHEAD]]);
-            bits_expect(is_junction, ids[number + LOOKAHEAD]);
-            bits_expect(settler->leads_on, ids[number + LOOKAHEAD]);
+        uint32_t last_number = parents[number];
+        depth = climb_before(round->is_entered, way, depth, number);
+        uint32_t above = depth, parent = way[depth].number;
+        struct referrer_span span = spans[number];
+        if (span.inverted_low) {
+            above = deepest_to_cover(way, depth, span);
+            bool leads_on = (last_number > number) | bits_get(round->is_source, number);
+            uint32_t from = above | ((uint32_t)leads_on - 1), least = way[depth].entered_from;
+            way[depth].entered_from = from < least ? from : least;
+            bool has_other_referrer = (~span.inverted_low != parent) | (span.high != parent);
+            round->is_open[number / 64] |= (uint64_t)has_other_referrer << number % 64;
+            spans[number].high = parent;
         }
-        uint32_t id = ids[number], last_number = number + extents[id] - 1;
-        depth = climb_before(settler, way, depth, number);
-        if (bits_get(is_junction, id)) {
-            struct span span = settler->spans[id];
-            uint32_t above = deepest_to_cover(way, depth, span);
-            extents[id] = way[above].id;
-            if (~span.inverted_low == span.high) /* its parent is its only referrer */
-                bits_clear(is_junction, id);
-            if (bits_get(settler->leads_on, id) && above < way[depth].entered_from)
-                way[depth].entered_from = above;
-        }
-        way[++depth] = (struct ancestor){id, number, last_number, UINT32_MAX};
+        parents[number] = way[above].number;
+        way[depth + 1] = (struct ancestor){number, last_number, UINT32_MAX};
+        depth += last_number > number;
+        deepest = depth > deepest ? depth : deepest;
     }
-    climb_before(settler, way, depth, count + 1);
+    climb_before(round->is_entered, way, depth, count + 1);
+    parents[0] = 0;
+    round->greatest_depth = deepest;
 }
 
-static uint32_t *accept_proposals(const struct settler *settler)
+static void accept_proposals(struct round *round)
 {
-    uint32_t *dominators = settler->junctions->extents;
-    uint64_t *is_junction = settler->junctions->is_junction;
-    const uint32_t *parents = settler->paths->parents, count = settler->graph->object_count;
-    settler->junctions->extents = NULL;
-    dominators[0] = 0;
-    for (uint32_t id = 1; id <= count; id++) {
-        if (!bits_get(is_junction, id))
-            dominators[id] = parents[id];
-        else if (!bits_get(settler->is_entered, dominators[id]))
-            bits_clear(is_junction, id);
+    uint32_t open_count = 0;
+    for (uint32_t word = 0; word <= round->left.count / 64; word++) {
+        uint64_t still_open = 0;
+        for (uint64_t left = round->is_open[word]; left; left &= left - 1) {
+            uint32_t bit = (uint32_t)__builtin_ctzll(left);
+            bool is_open = bits_get(round->is_entered, round->left.parents[word * 64 + bit]);
+            still_open |= (uint64_t)is_open << bit;
+            open_count += is_open;
+        }
+        round->is_open[word] = still_open;
     }
-    return dominators;
+    round->open_count = open_count;
 }
 
-uint32_t *junctions_settle(const struct graph *graph, const struct root *roots, size_t root_count,
-                           const struct path_tree *paths, struct junctions *junctions)
+bool round_propose(struct round *round)
 {
-    struct settler settler = {
-        .graph = graph,
-        .paths = paths,
-        .junctions = junctions,
-        .involved_count = junctions->extents[0],
-        .spans = memory_large((size_t)graph->object_count + 1, sizeof *settler.spans),
-        .leads_on = bits_new(graph->object_count),
-        .is_entered = bits_new(graph->object_count),
-    };
-    uint32_t *ids = NULL;
-    if (settler.spans && settler.leads_on && settler.is_entered) {
-        span_roots(&settler, roots, root_count);
-        span_referrers(&settler);
-        ids = list_in_preorder(&settler);
-    }
-    /* Touched only as deep as the tree is. */
-    struct ancestor *way =
-        ids ? memory_large((size_t)settler.involved_count + 1, sizeof *way) : NULL;
-    bool ok = way;
-    if (ok)
-        propose_dominators(&settler, ids, way);
+    struct ancestor *way = memory_large((size_t)round->left.count + 2, sizeof *way);
+    if (!way)
+        return false;
+    propose_parents(round, way);
     memory_large_free(way);
-    memory_large_free(ids);
-    memory_large_free(settler.spans);
-    uint32_t *dominators = ok ? accept_proposals(&settler) : NULL;
-    free(settler.leads_on);
-    free(settler.is_entered);
-    return dominators;
+    accept_proposals(round);
+    return true;
 }
 
-void junctions_free(struct junctions *junctions)
+bool round_reopen(struct round *round)
 {
-    free(junctions->is_junction);
-    free(junctions->is_involved);
-    memory_large_free(junctions->numbers);
-    memory_large_free(junctions->extents);
-    *junctions = (struct junctions){0};
+    struct tangle *left = &round->left;
+    left->edges = memory_large(round->noted_count + round->open_count, sizeof *left->edges);
+    for (uint32_t to = 0; left->edges && bits_advance(round->is_open, left->count, &to);) {
+        uint32_t old_parent = round->spans[to].high;
+        left->edges[left->edge_count] = (struct edge){old_parent, to};
+        left->edge_count += old_parent != left->parents[to];
+    }
+    memory_large_free(round->spans);
+    round->spans = NULL;
+    return left->edges;
+}
+
+void round_keep(struct round *round, const struct edge *edges, size_t count)
+{
+    struct edge *kept = round->left.edges;
+    size_t kept_count = round->left.edge_count;
+    for (size_t i = 0; i < count; i++) {
+        kept[kept_count] = edges[i];
+        kept_count += bits_get(round->is_open, edges[i].to);
+    }
+    round->left.edge_count = kept_count;
+}
+
+void round_end(struct round *round)
+{
+    memory_large_free(round->spans);
+    memory_large_free(round->is_source);
+    memory_large_free(round->is_entered);
+    memory_large_free(round->is_open);
+    round->spans = NULL;
+    round->is_source = round->is_entered = round->is_open = NULL;
+    memory_large_shorten(round->left.edges, round->left.edge_count * sizeof *round->left.edges);
 }

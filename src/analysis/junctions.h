@@ -1,34 +1,57 @@
-/* The quick part of the search for dominators, in passes whose reads do not wait for each other.
+/* One round of the search for dominators, in passes whose reads do not wait for each other.
  *
- * A junction is an object that more than one root or reference leads to. Any other object is
- * dominated by its parent in the path tree. For a junction, take the lowest object of that tree
- * that has all of its referrers below it. If no way leads in below that object from outside, it is
- * the junction's dominator. Only the other junctions are left open. */
+ * A graph is a tree and some more edges, whose targets are junctions. Any other vertex is dominated
+ * by its parent. For a junction, take the lowest vertex of the tree that has all of its referrers
+ * below it. If no way leads in below that vertex from outside, it is the junction's dominator.
+ * Otherwise the junction stays open: it moves under that vertex all the same, and keeps its edges.
+ * This leaves a graph with the same dominators, and mostly with far fewer edges. */
 #ifndef HEAPDB_ANALYSIS_JUNCTIONS_H
 #define HEAPDB_ANALYSIS_JUNCTIONS_H
 
 #include "analysis/memory.h"
-#include "analysis/path_tree.h"
 
-/* All are indexed by object id. */
-struct junctions {
-    uint64_t *is_junction; /* a bit each */
-    /* A bit for the junctions, their referrers, and all on the paths of those. No other object has
-     * a say in another's dominator. */
-    uint64_t *is_involved;
-    /* Of those alone: its number in a preorder of the path tree, in which the top has 0, and how
-     * many numbers it takes up with all below it. */
-    uint32_t *numbers, *extents;
+struct edge {
+    uint32_t from, to;
 };
 
-/* Free them also after a failure. */
-bool junctions_find(const struct graph *graph, const struct root *roots, size_t root_count,
-                    const struct path_tree *paths, struct junctions *junctions,
-                    struct error *error);
-/* Gives each object's dominator, in an array from `memory_large`; NULL without memory. Only open
- * junctions keep their bit in `is_junction`, and their entries are yet to be put right. */
-uint32_t *junctions_settle(const struct graph *graph, const struct root *roots, size_t root_count,
-                           const struct path_tree *paths, struct junctions *junctions);
-void junctions_free(struct junctions *junctions);
+/* Vertices run from 1 to `count`, each after its parent. Vertex 0 is the top. */
+struct tangle {
+    uint32_t count;
+    uint32_t *parents;
+    struct edge *edges;
+    size_t edge_count;
+};
+
+void tangle_free(struct tangle *tangle);
+
+/* Numbers in preorder the vertices that have a bit in `is_wanted` (all for NULL) and those above
+ * them. Gives the numbers by vertex, with 0 for the others, and in `*lasts` for each number the
+ * last one below it. Both come from `memory_large`; NULL without memory. */
+uint32_t *tangle_number(const struct tangle *tangle, const uint64_t *is_wanted, uint32_t **lasts);
+
+/* The numbers of a junction's referrers. The lowest is kept inverted, so that zeroes are empty. */
+struct referrer_span {
+    uint32_t inverted_low, high;
+};
+
+/* In a round, vertices go by their numbers. Free it also after a failure. */
+struct round {
+    struct tangle left; /* what it leaves; until `round_propose`, `parents` holds the lasts */
+    struct referrer_span *spans;
+    uint64_t *is_source, *is_entered, *is_open;
+    size_t noted_count;
+    uint32_t open_count, greatest_depth;
+};
+
+/* Takes over `lasts`. */
+bool round_begin(struct round *round, uint32_t *lasts);
+/* Give it all edges, in any portions. */
+void round_note(struct round *round, const struct edge *edges, size_t count);
+bool round_propose(struct round *round);
+/* If a junction is open: makes room for `noted_count + open_count` edges. Then give all again. */
+bool round_reopen(struct round *round);
+void round_keep(struct round *round, const struct edge *edges, size_t count);
+/* Frees all but `left`. */
+void round_end(struct round *round);
 
 #endif

@@ -10,6 +10,9 @@ core_sources += \
 	src/analysis/class_traits.c src/analysis/class_traits.h \
 	src/analysis/class_tree.c src/analysis/class_tree.h \
 	src/analysis/collection_parts.c src/analysis/collection_parts.h \
+	src/analysis/cross_refs.c src/analysis/cross_refs.h \
+	src/analysis/delta_list.h \
+	src/analysis/dominator_tree.c src/analysis/dominator_tree.h \
 	src/analysis/dominators.c src/analysis/dominators.h \
 	src/analysis/downstream.c src/analysis/downstream.h \
 	src/analysis/graph.c src/analysis/graph.h \
@@ -42,6 +45,7 @@ core_sources += \
 	src/analysis/leaks.c src/analysis/leaks.h \
 	src/analysis/memory.c src/analysis/memory.h \
 	src/analysis/object_groups.c src/analysis/object_groups.h \
+	src/analysis/object_sizes.h \
 	src/analysis/birthplaces.c src/analysis/birthplaces.h \
 	src/analysis/path.c src/analysis/path.h \
 	src/analysis/path_tree.c src/analysis/path_tree.h \
@@ -53,6 +57,7 @@ core_sources += \
 	src/analysis/references.c src/analysis/references.h \
 	src/analysis/semi_nca.c src/analysis/semi_nca.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
+	src/analysis/shelf.c src/analysis/shelf.h \
 	src/analysis/survivors.c src/analysis/survivors.h \
 	src/analysis/table_keys.c src/analysis/table_keys.h \
 	src/analysis/value_text.c src/analysis/value_text.h \

@@ -161,3 +161,15 @@ void memory_large_free(void *array)
     else
         free(header);
 }
+
+void memory_large_shorten(void *array, size_t size)
+{
+    if (!array)
+        return;
+    struct header *header = (struct header *)array - 1;
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    size_t kept = (sizeof *header + size + page_size - 1) / page_size * page_size;
+    if (kept < header->mapped_size &&
+        munmap((char *)header + kept, header->mapped_size - kept) == 0)
+        header->mapped_size = kept;
+}

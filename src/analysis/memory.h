@@ -25,6 +25,8 @@ void memory_large_free(void *array);
  * comes back. Gives its new address. A small one, or one that finds no room there, stays. Takes
  * NULL. */
 void *memory_set_aside(void *array);
+/* Gives back what lies past the first `size` bytes. Takes NULL. */
+void memory_large_shorten(void *array, size_t size);
 
 /* Zeroed, and on huge pages where it is large, as graph walks jump about. Ended by `free`. */
 void *memory_array(size_t count, size_t item_size);

@@ -56,10 +56,10 @@ static inline int64_t *fate_of(struct sorter *sorter, struct key key)
     return look_up(sorter);
 }
 
-static bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool is_item)
+static inline bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool is_item)
 {
     struct object_groups *groups = sorter->groups;
-    const uint64_t *retained = sorter->heap->tree.retained;
+    const struct dominator_tree *tree = &sorter->heap->tree;
     if (*fate == UNDECIDED) {
         if (!array_reserve(&groups->items, &groups->capacity, groups->count + 1, sorter->error))
             return false;
@@ -70,10 +70,13 @@ static bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool i
         *fate = (int64_t)groups->count;
     }
     struct object_group *group = &groups->items[*fate - 1];
-    group->retained_bytes += retained[id];
-    if (retained[id] > retained[group->largest_id])
+    uint64_t bytes = tree_retained(tree, id);
+    group->count++;
+    group->retained_bytes += bytes;
+    if (bytes > tree_retained(tree, group->largest_id))
         group->largest_id = id;
-    return id_list_add(&group->members, id, sorter->error);
+    return tree->first_child[id] == tree->first_child[id + 1] ||
+           id_list_add(&group->parents, id, sorter->error);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -213,14 +216,14 @@ bool object_groups_under(const struct heap *heap, const struct object_group *gro
                          struct error *error)
 {
     *groups = (struct object_groups){0};
-    *count = group->members.count;
+    *count = group->count;
     const struct dominator_tree *tree = &heap->tree;
     uint32_t class_id = heap->class_ids[group->largest_id];
     struct sorter sorter = {.heap = heap, .groups = groups, .error = error};
     struct id_list joined = {0}; /* whose children are yet to be sorted */
     bool ok = true;
-    for (size_t next = 0; ok && (joined.count || next < group->members.count);) {
-        uint32_t parent = joined.count ? joined.ids[--joined.count] : group->members.ids[next++];
+    for (size_t next = 0; ok && (joined.count || next < group->parents.count);) {
+        uint32_t parent = joined.count ? joined.ids[--joined.count] : group->parents.ids[next++];
         for (uint32_t at = tree->first_child[parent]; ok && at < tree->first_child[parent + 1];
              at++) {
             uint32_t id = tree->children[at];
@@ -245,7 +248,7 @@ bool object_groups_under(const struct heap *heap, const struct object_group *gro
 void object_groups_free(struct object_groups *groups)
 {
     for (size_t i = 0; i < groups->count; i++)
-        free(groups->items[i].members.ids);
+        free(groups->items[i].parents.ids);
     free(groups->items);
     *groups = (struct object_groups){0};
 }

@@ -8,8 +8,8 @@
 
 /* None of the members dominates another, so what they retain adds up. */
 struct object_group {
-    struct id_list members;
-    uint32_t largest_id;
+    struct id_list parents; /* the members that may dominate something */
+    uint32_t count, largest_id;
     uint64_t retained_bytes;
     bool is_direct; /* its dominator, or at the top a root, refers to each member itself */
     bool is_item;   /* it hangs from the insides of a collection, which have no group */

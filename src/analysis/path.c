@@ -13,10 +13,12 @@
 enum { HEAD_STRETCHES = 24, TAIL_STRETCHES = 12, MAX_FIELDS_JOINED = 4 };
 /* The same for `whole`, which is thus within PATH_MAX_STEPS. */
 enum { WHOLE_STRETCHES = (PATH_MAX_STEPS - 1) / LONGEST_CYCLE / 2 };
+enum { LONG_PATH = 1 << 18 };
 
 struct chain {
     const struct heap *heap;
-    const struct hop *hops;
+    const struct hop *hops; /* or NULL, and then it follows the path tree through `ids` */
+    const uint32_t *ids;
     uint32_t count;
     enum field_style style;
 };
@@ -32,32 +34,46 @@ struct folding {
     size_t count;
 };
 
-static uint32_t class_at(const struct chain *chain, uint32_t at)
+static inline uint32_t id_at(const struct chain *chain, uint32_t at)
 {
-    return chain->heap->class_ids[chain->hops[at].object_id];
+    return chain->ids ? chain->ids[at] : chain->hops[at].object_id;
+}
+
+static inline int32_t exact_slot_at(const struct chain *chain, uint32_t at)
+{
+    return chain->ids ? chain->heap->paths.via[chain->ids[at]] : chain->hops[at].slot;
+}
+
+static inline uint32_t class_at(const struct chain *chain, uint32_t at)
+{
+    return chain->heap->class_ids[id_at(chain, at)];
 }
 
 static int32_t slot_at(const struct chain *chain, uint32_t at)
 {
-    return heap_slot_in_any_element(chain->heap, chain->hops[at - 1].object_id,
-                                    chain->hops[at].slot);
+    return heap_slot_in_any_element(chain->heap, id_at(chain, at - 1), exact_slot_at(chain, at));
 }
 
-static struct stretch stretch_at(const struct chain *chain, uint32_t start)
+static inline struct stretch stretch_at(const struct chain *chain, uint32_t start)
 {
-    uint32_t end = start;
-    while (start > 0 && end < chain->count && class_at(chain, end) == class_at(chain, start - 1))
-        end++;
-    if (end > start)
+    uint32_t end = start, class_id = class_at(chain, start), left = chain->count - start;
+    if (start == 0)
+        return (struct stretch){start, 1, 1};
+    if (class_at(chain, start - 1) == class_id) {
+        while (end < chain->count && class_at(chain, end) == class_id)
+            end++;
         return (struct stretch){start, 1, end - start};
-    bool starts_run =
-        start + 1 < chain->count && class_at(chain, start + 1) == class_at(chain, start);
-    for (uint32_t cycle = 2; start > 0 && !starts_run && cycle <= LONGEST_CYCLE; cycle++) {
+    }
+    if (left > 1 && class_at(chain, start + 1) == class_id) /* a run starts at the next hop */
+        return (struct stretch){start, 1, 1};
+    for (uint32_t cycle = 2; cycle <= LONGEST_CYCLE && 3 * cycle <= left; cycle++) {
+        if (class_at(chain, start + cycle) != class_id)
+            continue;
         end = start + cycle;
         while (end < chain->count && class_at(chain, end) == class_at(chain, end - cycle) &&
                slot_at(chain, end) == slot_at(chain, end - cycle))
             end++;
-        if ((end - start) / cycle > 2)
+        if (end - start >= 3 * cycle)
             return (struct stretch){start, cycle, (end - start) / cycle};
     }
     return (struct stretch){start, 1, 1};
@@ -67,8 +83,7 @@ static struct label field_at(const struct chain *chain, uint32_t at, enum field_
 {
     if (at == 0)
         return (struct label){""};
-    return heap_field_label(chain->heap, chain->hops[at - 1].object_id, chain->hops[at].slot,
-                            style);
+    return heap_field_label(chain->heap, id_at(chain, at - 1), exact_slot_at(chain, at), style);
 }
 
 /* "next", or "left|right" for the way down a tree. */
@@ -78,6 +93,8 @@ static struct label fields_of_run(const struct chain *chain, const struct stretc
     int32_t slots[MAX_FIELDS_JOINED];
     size_t count = 0, size = 0;
     for (uint32_t at = run->start; at < run->start + run->repeats; at++) {
+        if (at > run->start && exact_slot_at(chain, at) == exact_slot_at(chain, at - 1))
+            continue;
         size_t known = 0;
         int32_t slot = slot_at(chain, at);
         while (known < count && slots[known] != slot)
@@ -111,7 +128,7 @@ static bool add_stretch(const struct chain *chain, const struct stretch *stretch
 {
     uint32_t last_round = stretch->start + stretch->cycle * (stretch->repeats - 1);
     for (uint32_t i = 0; i < stretch->cycle; i++) {
-        uint32_t at = last_round + i, id = chain->hops[at].object_id;
+        uint32_t at = last_round + i, id = id_at(chain, at);
         struct label field = stretch->repeats == 1 ? field_at(chain, at, chain->style)
                              : stretch->cycle == 1 ? fields_of_run(chain, stretch)
                                                    : field_at(chain, at, FIELD_ANY_INDEX);
@@ -120,9 +137,8 @@ static bool add_stretch(const struct chain *chain, const struct stretch *stretch
                                  .repeats = is_last ? stretch->repeats : 1,
                                  .cycle = is_last ? stretch->cycle : 1,
                                  .traits = class_traits_of(chain->heap, class_at(chain, at))};
-        step.is_singleton =
-            at > 0 && object_is_singleton(chain->heap, chain->hops[at - 1].object_id,
-                                          chain->hops[at].slot, id);
+        step.is_singleton = at > 0 && object_is_singleton(chain->heap, id_at(chain, at - 1),
+                                                          exact_slot_at(chain, at), id);
         const char *method;
         if (!add_step(path, field.text, heap_class_of(chain->heap, id), step, error) ||
             !heap_method_of(chain->heap, id, &method, error))
@@ -161,9 +177,8 @@ static bool add_steps(const struct chain *chain, const struct folding *folding, 
     if (count > head_count + tail_count) {
         first = count - tail_count;
         uint32_t resumed = tail[first % WHOLE_STRETCHES].start;
-        struct path_step gap = {.object_id = chain->hops[resumed - 1].object_id,
-                                .repeats = resumed - head_end,
-                                .cycle = 1};
+        struct path_step gap = {
+            .object_id = id_at(chain, resumed - 1), .repeats = resumed - head_end, .cycle = 1};
         if (!add_step(path, "", NULL, gap, error))
             return false;
     }
@@ -189,7 +204,7 @@ static bool fill_path(const struct chain *chain, const struct folding *folding,
                       const struct root *root, size_t head_count, size_t tail_count,
                       struct path *path, struct error *error)
 {
-    uint32_t last_id = chain->hops[chain->count - 1].object_id;
+    uint32_t last_id = id_at(chain, chain->count - 1);
     struct label holder = root ? root_label(root) : heap_holder_label(chain->heap, last_id);
     const char *name = root ? root->name : NULL;
     *path = (struct path){
@@ -216,23 +231,29 @@ static bool has_gap(const struct path *path)
     return false;
 }
 
-bool path_trace_hops(const struct heap *heap, const struct root *root, const struct hop *hops,
-                     uint32_t hop_count, enum field_style style, struct path *path,
-                     struct error *error)
+static bool trace(const struct chain *chain, const struct root *root, struct path *path,
+                  struct error *error)
 {
-    struct chain chain = {.heap = heap, .hops = hops, .count = hop_count, .style = style};
     struct folding folding;
-    fold(&chain, &folding);
-    bool ok = fill_path(&chain, &folding, root, HEAD_STRETCHES, TAIL_STRETCHES, path, error);
+    fold(chain, &folding);
+    bool ok = fill_path(chain, &folding, root, HEAD_STRETCHES, TAIL_STRETCHES, path, error);
     if (ok && has_gap(path)) {
         path->whole = calloc(1, sizeof *path->whole);
-        ok = path->whole ? fill_path(&chain, &folding, root, WHOLE_STRETCHES, WHOLE_STRETCHES,
+        ok = path->whole ? fill_path(chain, &folding, root, WHOLE_STRETCHES, WHOLE_STRETCHES,
                                      path->whole, error)
                          : error_no_memory(error);
     }
     if (!ok)
         path_free(path);
     return ok;
+}
+
+bool path_trace_hops(const struct heap *heap, const struct root *root, const struct hop *hops,
+                     uint32_t hop_count, enum field_style style, struct path *path,
+                     struct error *error)
+{
+    struct chain chain = {.heap = heap, .hops = hops, .count = hop_count, .style = style};
+    return trace(&chain, root, path, error);
 }
 
 bool path_count_items(const struct heap *heap, struct path *path, struct error *error)
@@ -269,17 +290,20 @@ bool path_trace(const struct heap *heap, uint32_t id, enum field_style style, st
                 struct error *error)
 {
     *path = (struct path){0};
-    uint32_t count = 1;
-    for (uint32_t at = id; heap->paths.parents[at]; at = heap->paths.parents[at])
-        count++;
-    struct hop *hops = memory_array(count, sizeof *hops);
-    if (!hops)
+    const uint32_t *parents = heap->paths.parents;
+    uint32_t room = 1;
+    for (uint32_t at = id; parents[at] && room < LONG_PATH; at = parents[at])
+        room++;
+    /* To count a long path takes as long as to read it, and room that is not touched is free. */
+    room = room < LONG_PATH ? room : heap->object_count;
+    uint32_t *ids = memory_large(room, sizeof *ids), first = room;
+    if (!ids)
         return error_no_memory(error);
-    for (uint32_t i = count; i-- > 0; id = heap->paths.parents[id])
-        hops[i] = (struct hop){.object_id = id, .slot = heap->paths.via[id]};
-    const struct root *root = heap_root_of(heap, hops[0].object_id);
-    bool ok = path_trace_hops(heap, root, hops, count, style, path, error);
-    free(hops);
+    for (; id; id = parents[id])
+        ids[--first] = id;
+    struct chain chain = {.heap = heap, .ids = ids + first, .count = room - first, .style = style};
+    bool ok = trace(&chain, heap_root_of(heap, ids[first]), path, error);
+    memory_large_free(ids);
     return ok;
 }
 

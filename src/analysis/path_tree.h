@@ -21,9 +21,26 @@ struct path_tree {
     uint64_t *precise; /* likewise, a root that is not conservative */
 };
 
-bool path_tree_build(const struct graph *graph, const struct root *roots, size_t root_count,
-                     struct path_tree *tree, struct error *error);
+/* The ways that the search took, as a bit for each reference, root and object. */
+struct path_choices {
+    uint64_t *is_ref_taken, *is_root_taken, *is_topmost;
+};
+
+/* A tree is built in steps, so that what one has made can leave memory before the next. This makes
+ * all but `via` and `parents`. Free both results also after a failure. */
+bool path_tree_search(const struct graph *graph, const struct root *roots, size_t root_count,
+                      struct path_tree *tree, struct path_choices *choices, struct error *error);
+bool path_tree_find_via(const struct graph *graph, const struct delta_list *slots,
+                        const struct root *roots, size_t root_count,
+                        const struct path_choices *choices, struct path_tree *tree,
+                        struct error *error);
+bool path_tree_find_parents(const struct graph *graph, const struct path_choices *choices,
+                            struct path_tree *tree, struct error *error);
+void path_choices_free(struct path_choices *choices);
 void path_tree_free(struct path_tree *tree);
+
+/* Sets the bit of each object on the path of one whose bit is set. */
+void path_tree_mark_paths(const uint32_t *parents, uint32_t object_count, uint64_t *marks);
 
 /* By what reaches an object. No reference leads from one part into a later one. */
 enum heap_part { PART_PRECISE, PART_CONSERVATIVE, PART_UNREACHED };

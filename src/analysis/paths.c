@@ -13,22 +13,19 @@ bool paths_select_class(const struct heap *heap, const struct class_glob *glob, 
                         uint64_t *count, struct error *error)
 {
     uint32_t limit = class_catalog_limit(heap->catalog);
-    uint64_t *matches = bits_new(limit);
+    bool *matches = memory_array(limit, sizeof *matches);
     if (!matches)
         return error_no_memory(error);
     for (uint32_t id = 1; id < limit; id++)
-        if (class_glob_matches(glob, heap_class_name(heap, id)))
-            bits_set(matches, id);
+        matches[id] = class_glob_matches(glob, heap_class_name(heap, id));
     const uint32_t *class_ids = heap->class_ids;
-    uint64_t found = 0, word = 0;
-    for (uint32_t id = 1, last = heap->object_count; id <= last; id++) {
-        uint64_t is_match = bits_get(matches, class_ids[id]);
-        found += is_match;
-        word |= is_match << id % 64;
-        if (id % 64 == 63 || id == last) {
-            targets[id / 64] |= word;
-            word = 0;
-        }
+    uint64_t found = 0;
+    for (size_t first = 0, end = (size_t)heap->object_count + 1; first < end; first += 64) {
+        uint64_t word = 0;
+        for (size_t id = first + 64 < end ? first + 64 : end; id-- > first;)
+            word = 2 * word + matches[class_ids[id]];
+        targets[first / 64] |= word;
+        found += (uint64_t)__builtin_popcountll(word);
     }
     *count = found;
     free(matches);
@@ -48,7 +45,7 @@ struct tally {
     uint64_t count, bytes;
     uint32_t deepest;
     uint32_t typical[2]; /* the members at a third and at two thirds of the way to the deepest */
-    uint64_t passed;
+    uint64_t typical_turns[2], passed;
     struct sample_set samples;
 };
 
@@ -58,24 +55,38 @@ struct grouping {
     size_t shape_count;
 };
 
-static void tally_targets(const struct heap *heap, const uint64_t *targets,
+static void count_targets(const struct heap *heap, const uint64_t *targets,
                           const struct grouping *grouping)
 {
-    for (uint32_t id = 1; id <= heap->object_count; id++) {
-        if (bits_get(targets, id)) {
-            grouping->tallies[grouping->shape_ids[id]].count++;
-            grouping->tallies[grouping->shape_ids[id]].bytes += heap_size_of(heap, id);
+    const struct object_sizes sizes = heap->sizes;
+    for (uint32_t word = 0; word <= heap->object_count / 64; word++) {
+        for (uint64_t left = targets[word]; left; left &= left - 1) {
+            uint32_t id = word * 64 + (uint32_t)__builtin_ctzll(left);
+            struct tally *tally = &grouping->tallies[grouping->shape_ids[id]];
+            tally->count++;
+            tally->bytes += object_size(&sizes, id);
         }
     }
-    for (uint32_t i = 0; i < heap->object_count; i++) {
-        uint32_t id = heap->paths.order[i];
+}
+
+static void pick_members(const struct heap *heap, const uint64_t *targets,
+                         const struct grouping *grouping)
+{
+    struct tally *tallies = grouping->tallies;
+    for (struct tally *tally = tallies; tally < tallies + grouping->shape_count; tally++)
+        for (size_t third = 1; third <= 2; third++)
+            tally->typical_turns[third - 1] = tally->count * third / 3;
+    const uint32_t *order = heap->paths.order, *shape_ids = grouping->shape_ids;
+    for (uint32_t i = 0, count = heap->object_count; i < count; i++) {
+        uint32_t id = order[i];
         if (!bits_get(targets, id))
             continue;
-        struct tally *tally = &grouping->tallies[grouping->shape_ids[id]];
-        for (size_t third = 1; third <= 2; third++)
-            if (tally->passed == tally->count * third / 3)
-                tally->typical[third - 1] = id;
-        tally->passed++;
+        struct tally *tally = &tallies[shape_ids[id]];
+        uint64_t turn = tally->passed++;
+        if (turn == tally->typical_turns[0])
+            tally->typical[0] = id;
+        if (turn == tally->typical_turns[1])
+            tally->typical[1] = id;
         tally->deepest = id;
     }
 }
@@ -96,6 +107,8 @@ static uint32_t last_in_common(const struct heap *heap, uint32_t first, uint32_t
 {
     uint32_t a = first, b = second;
     while (a != b) {
+        if (b && heap->paths.parents[b] == first) /* as in a list, where this saves most steps */
+            return first;
         a = a ? heap->paths.parents[a] : second;
         b = b ? heap->paths.parents[b] : first;
     }
@@ -154,19 +167,36 @@ static bool add_largest(const struct heap *heap, const struct grouping *grouping
     return ok;
 }
 
+static uint64_t *roots_of(const struct heap *heap, const uint64_t *on_paths)
+{
+    uint64_t *roots = bits_new(heap->root_count);
+    for (size_t i = 0; roots && i < heap->root_count; i++) {
+        uint32_t id = heap->roots[i].object_id;
+        if (bits_get(on_paths, id) && !heap->paths.parents[id] && (size_t)heap->paths.via[id] == i)
+            bits_set(roots, i);
+    }
+    return roots;
+}
+
 bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, size_t spare_hops,
                  struct path_groups *groups, struct error *error)
 {
     *groups = (struct path_groups){0};
     struct shapes shapes = {0};
-    struct grouping grouping;
-    bool ok = shapes_assign(&shapes, heap, targets, &grouping.shape_ids, error);
+    struct grouping grouping = {0};
+    uint64_t *on_paths = heap_with_their_paths(heap, targets);
+    bool ok = on_paths && (groups->shown_roots = roots_of(heap, on_paths))
+                  ? shapes_assign(&shapes, heap, on_paths, &grouping.shape_ids, error)
+                  : error_no_memory(error);
+    free(on_paths);
     grouping.shape_count = shapes.count;
     grouping.tallies = memory_array(shapes.count, sizeof *grouping.tallies);
     ok = ok && (grouping.tallies || error_no_memory(error));
     ok = ok && birthplaces_load(heap, &groups->birthplaces, error);
     if (ok) {
-        tally_targets(heap, targets, &grouping);
+        count_targets(heap, targets, &grouping);
+        pick_members(heap, targets, &grouping);
+        shelf_release(heap->shelf);
         tally_samples(&groups->birthplaces, targets, &grouping);
     }
     ok = ok && add_largest(heap, &grouping, top, spare_hops, groups, error);
@@ -192,9 +222,9 @@ bool paths_find(const struct heap *heap, const uint64_t *targets, size_t top,
 /* A breadth-first search from the targets, against the references. */
 struct ascent {
     const struct heap *heap;
-    uint32_t *ranks;  /* by object id: 1 + its place in the queue, or 0 */
-    struct hop *next; /* by object id: its next hop to a target; object 0 at a target */
-    uint64_t *shown;  /* by root index: it starts a path of `paths_find` */
+    uint32_t *ranks;       /* by object id: 1 + its place in the queue, or 0 */
+    struct hop *next;      /* by object id: its next hop to a target; object 0 at a target */
+    const uint64_t *shown; /* by root index: it starts a path of `paths_find` */
     uint32_t *queue, queued;
 };
 
@@ -247,21 +277,6 @@ static void ascend_within(struct ascent *ascent, const uint64_t *targets,
              at < downstream->count && refs[at].to_id == id; at++)
             step_back(ascent, refs[at].from_id, (struct hop){id, refs[at].slot});
     }
-}
-
-static bool mark_shown_roots(struct ascent *ascent, const uint64_t *targets, struct error *error)
-{
-    const struct heap *heap = ascent->heap;
-    uint64_t *on_paths = heap_with_their_paths(heap, targets);
-    if (!on_paths)
-        return error_no_memory(error);
-    for (size_t i = 0; i < heap->root_count; i++) {
-        uint32_t id = heap->roots[i].object_id;
-        if (bits_get(on_paths, id) && !heap->paths.parents[id] && (size_t)heap->paths.via[id] == i)
-            bits_set(ascent->shown, i);
-    }
-    free(on_paths);
-    return true;
 }
 
 static bool add_descent(const struct ascent *ascent, const struct root *root,
@@ -317,8 +332,9 @@ static bool ascend(struct ascent *ascent, const uint64_t *targets, struct error 
     return ok && (is_whole || ascend_everywhere(ascent, targets, error));
 }
 
-bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t top,
-                        struct path_groups *groups, struct error *error)
+bool paths_find_further(const struct heap *heap, const uint64_t *targets,
+                        const struct path_groups *found, size_t top, struct path_groups *groups,
+                        struct error *error)
 {
     *groups = (struct path_groups){0};
     size_t limit = (size_t)heap->object_count + 1;
@@ -327,12 +343,11 @@ bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t
     struct ascent ascent = {.heap = heap,
                             .ranks = memory_large(limit, sizeof *ascent.ranks),
                             .next = memory_large(limit, sizeof *ascent.next),
-                            .shown = bits_new(heap->root_count),
+                            .shown = found->shown_roots,
                             .queue = memory_large(limit, sizeof *ascent.queue)};
     struct ranking ranking = {.top = top};
-    bool ok =
-        ((ascent.ranks && ascent.next && ascent.shown && ascent.queue) || error_no_memory(error)) &&
-        mark_shown_roots(&ascent, targets, error) && ascend(&ascent, targets, error);
+    bool ok = ((ascent.ranks && ascent.next && ascent.queue) || error_no_memory(error)) &&
+              ascend(&ascent, targets, error);
     for (uint32_t i = 0; ok && i < heap->root_count; i++) {
         const struct root *root = &heap->roots[i];
         uint32_t rank = ascent.ranks[root->object_id];
@@ -348,7 +363,6 @@ bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t
     memory_large_free(ascent.ranks);
     memory_large_free(ascent.next);
     memory_large_free(ascent.queue);
-    free(ascent.shown);
     if (!ok)
         path_groups_free(groups);
     return ok;
@@ -359,6 +373,7 @@ void path_groups_free(struct path_groups *groups)
     for (size_t i = 0; i < groups->count; i++)
         path_free(&groups->groups[i].path);
     free(groups->groups);
+    free(groups->shown_roots);
     birthplaces_free(&groups->birthplaces);
     *groups = (struct path_groups){0};
 }

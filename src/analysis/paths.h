@@ -18,6 +18,7 @@ struct path_groups {
     size_t left_out;                         /* groups beyond `top` */
     uint64_t left_out_count, left_out_bytes; /* of their members */
     struct birthplaces birthplaces;          /* empty for further paths */
+    uint64_t *shown_roots; /* likewise; by root index, a bit if it starts a target's path */
 };
 
 /* Sets a bit, in an array from `bits_new`, for each object whose class matches. */
@@ -31,10 +32,11 @@ bool paths_find(const struct heap *heap, const uint64_t *targets, size_t top,
  * `spare_hops` objects on them. */
 bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, size_t spare_hops,
                  struct path_groups *groups, struct error *error);
-/* The shortest path to any target from each root that reaches one, yet starts none of the paths of
- * `paths_find`: by kind of root, then the shortest first. */
-bool paths_find_further(const struct heap *heap, const uint64_t *targets, size_t top,
-                        struct path_groups *groups, struct error *error);
+/* The shortest path to any target from each root that reaches one, yet starts none of the paths
+ * that were `found` for these targets: by kind of root, then the shortest first. */
+bool paths_find_further(const struct heap *heap, const uint64_t *targets,
+                        const struct path_groups *found, size_t top, struct path_groups *groups,
+                        struct error *error);
 void path_groups_free(struct path_groups *groups);
 
 #endif

@@ -124,12 +124,6 @@ static bool assign_one(struct shapes *shapes, const struct heap *heap, uint32_t 
                        struct memo *memos, uint32_t *shape_ids, struct error *error)
 {
     uint32_t parent = heap->paths.parents[id];
-    /* Such hops make no step, and so need no memo. */
-    if (parent && (shapes->items[shape_ids[parent]].is_remainder ||
-                   heap->class_ids[parent] == heap->class_ids[id])) {
-        shape_ids[id] = shape_ids[parent];
-        return true;
-    }
     int32_t via = heap->paths.via[id];
     struct memo key = {
         .from = shape_ids[parent],
@@ -150,7 +144,26 @@ static bool assign_one(struct shapes *shapes, const struct heap *heap, uint32_t 
     return true;
 }
 
-bool shapes_assign(struct shapes *shapes, const struct heap *heap, const uint64_t *wanted,
+static bool assign_all(struct shapes *shapes, const struct heap *heap, const uint64_t *needed,
+                       struct memo *memos, uint32_t *shape_ids, struct error *error)
+{
+    const uint32_t *order = heap->paths.order, *parents = heap->paths.parents;
+    const uint32_t *class_ids = heap->class_ids;
+    for (uint32_t i = 0, count = heap->object_count; i < count; i++) {
+        uint32_t id = order[i];
+        if (needed && !bits_get(needed, id))
+            continue;
+        uint32_t parent = parents[id], from = shape_ids[parent];
+        /* Such hops make no step, and so need no memo. */
+        if (parent && (class_ids[parent] == class_ids[id] || shapes->items[from].is_remainder))
+            shape_ids[id] = from;
+        else if (!assign_one(shapes, heap, id, memos, shape_ids, error))
+            return false;
+    }
+    return true;
+}
+
+bool shapes_assign(struct shapes *shapes, const struct heap *heap, const uint64_t *needed,
                    uint32_t **shape_ids, struct error *error)
 {
     *shape_ids = NULL;
@@ -159,12 +172,8 @@ bool shapes_assign(struct shapes *shapes, const struct heap *heap, const uint64_
     shapes->count += shapes->count == 0;
     uint32_t *ids = memory_array((size_t)heap->object_count + 1, sizeof *ids);
     struct memo *memos = calloc(1 << MEMO_BITS, sizeof *memos);
-    uint64_t *needed = wanted ? heap_with_their_paths(heap, wanted) : NULL;
-    bool ok = (ids && memos && (needed || !wanted)) || error_no_memory(error);
-    for (uint32_t i = 0; ok && i < heap->object_count; i++)
-        if (!needed || bits_get(needed, heap->paths.order[i]))
-            ok = assign_one(shapes, heap, heap->paths.order[i], memos, ids, error);
-    free(needed);
+    bool ok = (ids && memos) || error_no_memory(error);
+    ok = ok && assign_all(shapes, heap, needed, memos, ids, error);
     free(memos);
     if (ok)
         *shape_ids = ids;

@@ -28,9 +28,9 @@ struct shapes {
     struct map texts, steps;
 };
 
-/* Gives each object's shape, by object id; the caller frees that. With `wanted`, a bit for each
- * object, only those objects and the ones on their paths get one. Needs HEAP_OBJECTS. */
-bool shapes_assign(struct shapes *shapes, const struct heap *heap, const uint64_t *wanted,
+/* Gives each object's shape, by object id; the caller frees that. With `needed`, from
+ * `heap_with_their_paths`, only those objects get one. Needs HEAP_OBJECTS. */
+bool shapes_assign(struct shapes *shapes, const struct heap *heap, const uint64_t *needed,
                    uint32_t **shape_ids, struct error *error);
 const char *shapes_text(const struct shapes *shapes, uint32_t text);
 void shapes_free(struct shapes *shapes);

@@ -66,7 +66,7 @@ bool retained_stacks(struct store *store, const struct snapshot *snapshot, uint6
     struct class_tree_limits limits = {
         .depth = MAX_DEPTH, .children = SIZE_MAX, .min_bytes = min_bytes};
     bool ok = class_tree_build(heap, &limits, &classes, error) &&
-              add_tree(&classes, heap->tree.retained[0], tree, error);
+              add_tree(&classes, heap_retained(heap, 0), tree, error);
     class_tree_free(&classes);
     heap_close(heap);
     return ok;

@@ -31,7 +31,7 @@ static bool add_row(struct viewer *viewer, const char *relation, const char *fie
         return false;
     table_measured(table, id ? (int64_t)heap_size_of(heap, id) : UNMEASURED);
     table_measured(table,
-                   id && heap_is_reached(heap, id) ? (int64_t)heap->tree.retained[id] : UNMEASURED);
+                   id && heap_is_reached(heap, id) ? (int64_t)heap_retained(heap, id) : UNMEASURED);
     table_text(table, id ? heap_class_of(heap, id) : NULL);
     table_text(table, holder);
     if (string.text)

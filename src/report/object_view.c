@@ -162,7 +162,7 @@ static bool add_row(const struct viewer *viewer, struct table *table, const stru
     if (!object_cells(table, heap, id, viewer->error))
         return false;
     table_measured(table, is_one ? (int64_t)heap_size_of(heap, id) : UNMEASURED);
-    table_measured(table, is_one && heap_is_reached(heap, id) ? (int64_t)heap->tree.retained[id]
+    table_measured(table, is_one && heap_is_reached(heap, id) ? (int64_t)heap_retained(heap, id)
                                                               : UNMEASURED);
     if (!id)
         table_null(table);
@@ -218,7 +218,7 @@ static void print_facts(const struct viewer *viewer, const struct object *object
     console_line(out, "  snapshot    %s", snapshot_label(heap).text);
     console_line(out, "  size        %s", units_size((int64_t)object->size).text);
     if (heap_is_reached(heap, id))
-        console_line(out, "  retained    %s", units_size((int64_t)heap->tree.retained[id]).text);
+        console_line(out, "  retained    %s", units_size((int64_t)heap_retained(heap, id)).text);
     if (object->generation != GENERATION_UNKNOWN)
         console_line(out, "  generation  %d", object->generation);
     if (space)

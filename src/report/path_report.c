@@ -151,9 +151,10 @@ bool paths_print(FILE *out, const struct heap *heap, const uint64_t *targets,
         return path_summary_print(out, heap, targets, options, error);
     struct path_groups groups, further = {0};
     /* In rows, --top counts both kinds. */
-    bool ok = paths_trace(heap, targets, options->top, 0, &groups, error) &&
-              paths_find_further(heap, targets, options->top - groups.count, &further, error) &&
-              print_rows(out, heap, &groups, &further, options->format, error);
+    bool ok =
+        paths_trace(heap, targets, options->top, 0, &groups, error) &&
+        paths_find_further(heap, targets, &groups, options->top - groups.count, &further, error) &&
+        print_rows(out, heap, &groups, &further, options->format, error);
     path_groups_free(&groups);
     path_groups_free(&further);
     return ok;

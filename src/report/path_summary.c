@@ -186,7 +186,7 @@ bool path_summary_print(FILE *out, const struct heap *heap, const uint64_t *targ
     bool ok = paths_trace(heap, targets, options->top, options->is_full ? 0 : SPARE_HOPS, &groups,
                           error) &&
               (options->is_full || merge_alike(&groups, error)) &&
-              paths_find_further(heap, targets, root_count, &further, error) &&
+              paths_find_further(heap, targets, &groups, root_count, &further, error) &&
               print_groups(out, heap, &groups, &further, options, error);
     path_groups_free(&groups);
     path_groups_free(&further);

@@ -37,7 +37,7 @@ static bool add_object_row(struct printer *printer, uint32_t id, uint32_t depth)
     if (parent && parent == dominator)
         field = heap_field_label(heap, parent, heap->paths.via[id], FIELD_EXACT);
     table_integer(table, depth);
-    table_integer(table, (int64_t)heap->tree.retained[id]);
+    table_integer(table, (int64_t)heap_retained(heap, id));
     table_integer(table, (int64_t)heap_size_of(heap, id));
     if (!object_cells(table, heap, id, printer->error))
         return false;
@@ -54,7 +54,7 @@ static bool rank_children(struct printer *printer, uint32_t id, struct level *le
     *level = (struct level){.ranking.top = printer->options->children};
     for (uint32_t at = tree->first_child[id]; at < tree->first_child[id + 1]; at++) {
         uint32_t child = tree->children[at];
-        if (!ranking_offer(&level->ranking, child, tree->retained[child], printer->error))
+        if (!ranking_offer(&level->ranking, child, tree_retained(tree, child), printer->error))
             return false;
     }
     ranking_settle(&level->ranking);
@@ -93,7 +93,7 @@ static bool rank_first_level(const struct printer *printer, struct ranking *rank
     const struct retained_options *options = printer->options;
     if (options->start_id)
         return ranking_offer(&rankings[0], options->start_id,
-                             heap->tree.retained[options->start_id], printer->error);
+                             heap_retained(heap, options->start_id), printer->error);
     uint64_t count, *matches = options->class_glob ? bits_new(heap->object_count) : NULL;
     bool ok = !options->class_glob || (matches ? paths_select_class(heap, options->class_glob,
                                                                     matches, &count, printer->error)
@@ -102,7 +102,7 @@ static bool rank_first_level(const struct printer *printer, struct ranking *rank
         bool is_reached = heap_is_reached(heap, id);
         if ((matches ? bits_get(matches, id) : heap->tree.dominators[id] == 0) &&
             heap_may_be_held(heap, id) && !joins_row_above(printer, id))
-            ok = ranking_offer(&rankings[!is_reached], id, heap->tree.retained[id], printer->error);
+            ok = ranking_offer(&rankings[!is_reached], id, heap_retained(heap, id), printer->error);
     }
     free(matches);
     return ok;
@@ -213,7 +213,7 @@ bool retained_print_classes(FILE *out, const struct heap *heap,
     struct class_tree_limits limits = {
         .depth = options->depth,
         .children = options->children,
-        .min_bytes = is_pruned ? heap->reached_bytes / RETAINED_SMALLEST_SHARE : 0,
+        .min_bytes = is_pruned ? heap->totals->reached_bytes / RETAINED_SMALLEST_SHARE : 0,
     };
     struct class_tree tree;
     warn_if_sampled(&heap->snapshot);

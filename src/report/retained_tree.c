@@ -35,23 +35,25 @@ struct printer {
 
 double retained_share(const struct heap *heap, uint64_t bytes)
 {
-    uint64_t whole = heap->snapshot.has_all_roots ? heap->reached_bytes : heap->tree.retained[0];
+    uint64_t whole =
+        heap->snapshot.has_all_roots ? heap->totals->reached_bytes : heap_retained(heap, 0);
     return whole > bytes ? 100.0 * (double)bytes / (double)whole : 100;
 }
 
 void retained_print_summary(FILE *out, const struct heap *heap)
 {
     console_line(out, "%s: roots reach %s in %s.", snapshot_label(heap).text,
-                 units_size((int64_t)heap->reached_bytes).text,
-                 counted(heap->reached_count, "object").text);
-    if (heap->conservative_count)
+                 units_size((int64_t)heap->totals->reached_bytes).text,
+                 counted(heap->totals->reached_count, "object").text);
+    if (heap->totals->conservative_count)
         console_line(out, "Of that, %s in %s hangs only on stack words that may be stale.",
-                     units_size((int64_t)heap->conservative_bytes).text,
-                     counted(heap->conservative_count, "object").text);
-    if (heap->unreached_count)
-        console_line(
-            out, "Another %s in %s is %s.", units_size((int64_t)heap->unreached_bytes).text,
-            counted(heap->unreached_count, "object").text, unreached_label(&heap->snapshot));
+                     units_size((int64_t)heap->totals->conservative_bytes).text,
+                     counted(heap->totals->conservative_count, "object").text);
+    if (heap->totals->unreached_count)
+        console_line(out, "Another %s in %s is %s.",
+                     units_size((int64_t)heap->totals->unreached_bytes).text,
+                     counted(heap->totals->unreached_count, "object").text,
+                     unreached_label(&heap->snapshot));
 }
 
 static struct label owner_label(const struct printer *printer, uint32_t owner_id)
@@ -85,7 +87,7 @@ static struct label field_of_row(const struct printer *printer, const struct obj
     if (!group->is_direct)
         return (struct label){"(by several ways)"};
     struct label field = heap_field_label(heap, heap->paths.parents[id], heap->paths.via[id],
-                                          group->members.count > 1 ? FIELD_ANY_INDEX : FIELD_EXACT);
+                                          group->count > 1 ? FIELD_ANY_INDEX : FIELD_EXACT);
     if (!printer->options->is_full)
         field = group->is_item ? plain_item(heap_class_of(heap, above_id), field.text)
                                : plain_field(field.text);
@@ -110,7 +112,7 @@ static bool is_only_a_passage(const struct printer *printer, const struct level 
         (kind != CLASS_PLUMBING && kind != CLASS_FRAMEWORK))
         return false;
     uint64_t second = level->children.count > 1 ? parts[1].retained_bytes : 0;
-    return parts->members.count == 1 && (parts->is_direct || level == printer->levels) &&
+    return parts->count == 1 && (parts->is_direct || level == printer->levels) &&
            parts->retained_bytes * 100 >= row_bytes * NEARLY_ALL_PERCENT &&
            (second < printer->min_bytes || second < NEVER_WORTH_A_ROW);
 }
@@ -240,14 +242,12 @@ static bool groups_of_starts(const struct printer *printer, const struct ranking
         for (size_t i = 0; i < starts[part].count; i++) {
             const struct ranked *start = &starts[part].items[i];
             struct object_group *group = &groups->items[groups->count++];
-            *group =
-                (struct object_group){.largest_id = start->id,
-                                      .retained_bytes = start->weight,
-                                      .is_direct = !printer->heap->paths.parents[start->id],
-                                      .members = {.ids = malloc(sizeof start->id), .count = 1}};
-            if (!group->members.ids)
-                return error_no_memory(printer->error);
-            group->members.ids[0] = start->id;
+            *group = (struct object_group){.largest_id = start->id,
+                                           .retained_bytes = start->weight,
+                                           .is_direct = !printer->heap->paths.parents[start->id],
+                                           .count = 1};
+            if (!id_list_add(&group->parents, start->id, printer->error))
+                return false;
         }
     }
     return true;

@@ -39,7 +39,7 @@ static bool copy_tree(const struct heap *heap, struct inverse *inverse, struct e
     }
     memcpy(starts, heap->tree.first_child, (limit + 1) * sizeof *starts);
     for (uint32_t i = 0; i < limit; i++)
-        entries[i] = (struct entry){.retained = heap->tree.retained[i],
+        entries[i] = (struct entry){.retained = heap_retained(heap, i),
                                     .dominator = heap_is_reached(heap, i) ? heap->tree.dominators[i]
                                                                           : UNREACHED,
                                     .child = heap->tree.children[i]};

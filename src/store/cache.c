@@ -1,11 +1,13 @@
 /* An entry is one file: a checksum, the number of parts, their sizes, and the parts, each padded to
- * eight bytes. It is renamed into place, so a reader never sees half of one. */
+ * eight bytes. It is renamed into place, so a reader never sees half of one. The checksum is a sum
+ * over slices of the parts, which can thus be written in any order. */
 #include "store/cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@
 #define CACHE_LIMIT ((uint64_t)8 << 30)
 
 enum { CHECKSUM_WORD, COUNT_WORD, FIRST_SIZE_WORD };
+enum { SLICE_SIZE = 2 << 20 };
 
 struct cache_entry {
     void *mapping;
@@ -72,22 +75,54 @@ void cache_release(const struct cache_entry *entry)
         madvise(entry->mapping, entry->size, MADV_DONTNEED);
 }
 
-/* If the parts lie in an `entry`, only one at a time is resident, as few questions need all. */
-static uint64_t checksum_of(const char *name, const struct cache_part *parts, size_t part_count,
-                            const struct cache_entry *entry)
+static size_t head_size(size_t part_count)
 {
-    uint64_t checksum = XXH3_64bits(name, strlen(name));
-    for (size_t i = 0; i < part_count; i++) {
-        checksum = XXH3_64bits_withSeed(parts[i].data, parts[i].size, checksum);
+    return (FIRST_SIZE_WORD + part_count) * sizeof(uint64_t);
+}
+
+static uint64_t checksum_of_head(const char *name, const uint64_t *head, size_t part_count)
+{
+    return XXH3_64bits_withSeed(head + COUNT_WORD, head_size(part_count) - sizeof *head,
+                                XXH3_64bits(name, strlen(name)));
+}
+
+struct slice {
+    const char *data;
+    size_t size, offset; /* in the file */
+};
+
+/* Of a part that lies at `offset`, the slice that starts `done` bytes in. */
+static struct slice slice_of(const struct cache_part *part, size_t offset, size_t done)
+{
+    size_t left = part->size - done;
+    return (struct slice){(const char *)part->data + done, left < SLICE_SIZE ? left : SLICE_SIZE,
+                          offset + done};
+}
+
+static uint64_t checksum_of_slice(struct slice slice)
+{
+    return XXH3_64bits_withSeed(slice.data, slice.size, slice.offset);
+}
+
+/* Only one part at a time is resident, as few questions need all. */
+static bool is_intact(const char *name, const struct cache_entry *entry,
+                      const struct cache_part *parts, size_t part_count)
+{
+    const uint64_t *head = entry->mapping;
+    uint64_t checksum = checksum_of_head(name, head, part_count), expected = head[CHECKSUM_WORD];
+    for (size_t i = 0, offset = head_size(part_count); i < part_count; i++) {
+        for (size_t done = 0; done < parts[i].size; done += SLICE_SIZE)
+            checksum += checksum_of_slice(slice_of(&parts[i], offset, done));
+        offset += padded(parts[i].size);
         cache_release(entry);
     }
-    return checksum;
+    return checksum == expected;
 }
 
 static bool find_parts(const struct cache_entry *entry, struct cache_part *parts, size_t part_count)
 {
     const uint64_t *words = entry->mapping;
-    size_t offset = (FIRST_SIZE_WORD + part_count) * sizeof *words;
+    size_t offset = head_size(part_count);
     if (entry->size < offset || words[COUNT_WORD] != part_count)
         return false;
     for (size_t i = 0; i < part_count; i++) {
@@ -132,9 +167,8 @@ struct cache_entry *cache_open(const struct snapshot *snapshot, const char *kind
         return NULL;
     struct cache_entry *entry = map_entry(file);
     close(file);
-    if (entry && !(find_parts(entry, parts, part_count) &&
-                   ((const uint64_t *)entry->mapping)[CHECKSUM_WORD] ==
-                       checksum_of(name, parts, part_count, entry))) {
+    if (entry &&
+        !(find_parts(entry, parts, part_count) && is_intact(name, entry, parts, part_count))) {
         cache_close(entry);
         return NULL;
     }
@@ -201,82 +235,163 @@ static bool make_room(int folder, uint64_t needed)
     return total + needed <= limit;
 }
 
-static void put_word(FILE *out, uint64_t word)
-{
-    fwrite(&word, sizeof word, 1, out);
-}
-
-static bool write_entry(int file, const char *name, const struct cache_part *parts,
-                        size_t part_count)
-{
-    int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
-    FILE *out = copy < 0 ? NULL : fdopen(copy, "wb");
-    if (!out) {
-        if (copy >= 0)
-            close(copy);
-        return false;
-    }
-    put_word(out, checksum_of(name, parts, part_count, NULL));
-    put_word(out, part_count);
-    for (size_t i = 0; i < part_count; i++)
-        put_word(out, parts[i].size);
-    for (size_t i = 0; i < part_count; i++) {
-        if (parts[i].size > 0)
-            fwrite(parts[i].data, 1, parts[i].size, out);
-        fwrite(&(uint64_t){0}, 1, padded(parts[i].size) - parts[i].size, out);
-    }
-    bool ok = !ferror(out);
-    return fclose(out) == 0 && ok;
-}
-
-/* Returns the entry's file, or -1. */
-static int save(const struct store *store, const struct snapshot *snapshot, const char *kind,
-                const struct cache_part *parts, size_t part_count)
+bool cache_make_room(const struct store *store, uint64_t size)
 {
     int folder = store->mode == STORE_TEMPORARY ? -1 : open_folder(true);
     if (folder < 0)
-        return -1;
-    uint64_t size = (FIRST_SIZE_WORD + part_count) * sizeof(uint64_t);
+        return false;
+    bool has_room = make_room(folder, size);
+    close(folder);
+    return has_room;
+}
+
+struct cache_draft {
+    int folder, file;
+    char name[NAME_MAX], draft_name[NAME_MAX + 16];
+    uint64_t *head;
+    size_t part_count, size;
+    struct workers *workers;
+    struct slice *slices;
+    struct task *tasks; /* one for each slice, though it writes whichever is next */
+    size_t slice_count;
+    atomic_size_t next_slice;
+    _Atomic uint64_t checksum;
+    atomic_bool has_failed;
+};
+
+static bool write_slice(int file, struct slice slice)
+{
+    for (size_t done = 0; done < slice.size;) {
+        ssize_t written =
+            pwrite(file, slice.data + done, slice.size - done, (off_t)(slice.offset + done));
+        if (written <= 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+static void write_next(void *context, size_t thread)
+{
+    (void)thread;
+    struct cache_draft *draft = context;
+    size_t index = atomic_fetch_add(&draft->next_slice, 1);
+    if (index >= draft->slice_count || draft->has_failed)
+        return;
+    atomic_fetch_add(&draft->checksum, checksum_of_slice(draft->slices[index]));
+    if (!write_slice(draft->file, draft->slices[index]))
+        draft->has_failed = true;
+}
+
+static size_t size_of_entry(const struct cache_part *parts, size_t part_count)
+{
+    size_t size = head_size(part_count);
     for (size_t i = 0; i < part_count; i++)
         size += padded(parts[i].size);
-    char name[NAME_MAX], draft[NAME_MAX + 16];
-    name_entry(snapshot, kind, name);
-    snprintf(draft, sizeof draft, "%s.%d", name, (int)getpid());
-    int file = make_room(folder, size)
-                   ? openat(folder, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
-                   : -1;
-    if (file >= 0 && !(write_entry(file, name, parts, part_count) &&
-                       renameat(folder, draft, folder, name) == 0)) {
-        unlinkat(folder, draft, 0);
-        close(file);
-        file = -1;
+    return size;
+}
+
+static bool lay_out(struct cache_draft *draft, const struct cache_part *parts, size_t part_count)
+{
+    draft->part_count = part_count;
+    draft->size = size_of_entry(parts, part_count);
+    size_t most_slices = draft->size / SLICE_SIZE + part_count + 1;
+    draft->head = calloc(1, head_size(part_count));
+    draft->slices = calloc(most_slices, sizeof *draft->slices);
+    draft->tasks = calloc(most_slices, sizeof *draft->tasks);
+    if (!draft->head || !draft->slices || !draft->tasks)
+        return false;
+    draft->head[COUNT_WORD] = part_count;
+    for (size_t i = 0, offset = head_size(part_count); i < part_count; i++) {
+        draft->head[FIRST_SIZE_WORD + i] = parts[i].size;
+        for (size_t done = 0; done < parts[i].size; done += SLICE_SIZE)
+            draft->slices[draft->slice_count++] = slice_of(&parts[i], offset, done);
+        offset += padded(parts[i].size);
     }
-    close(folder);
-    return file;
+    return true;
+}
+
+static void free_draft(struct cache_draft *draft)
+{
+    if (draft->file >= 0)
+        close(draft->file);
+    if (draft->folder >= 0)
+        close(draft->folder);
+    free(draft->head);
+    free(draft->slices);
+    free(draft->tasks);
+    free(draft);
+}
+
+struct cache_draft *cache_draft_begin(const struct snapshot *snapshot, const char *kind,
+                                      const struct cache_part *parts, size_t part_count,
+                                      struct workers *workers)
+{
+    struct cache_draft *draft = calloc(1, sizeof *draft);
+    if (!draft)
+        return NULL;
+    name_entry(snapshot, kind, draft->name);
+    snprintf(draft->draft_name, sizeof draft->draft_name, "%s.%d", draft->name, (int)getpid());
+    draft->workers = workers;
+    draft->folder = open_folder(false);
+    draft->file =
+        draft->folder >= 0 && lay_out(draft, parts, part_count)
+            ? openat(draft->folder, draft->draft_name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+            : -1;
+    if (draft->file < 0) {
+        free_draft(draft);
+        return NULL;
+    }
+    draft->has_failed = ftruncate(draft->file, (off_t)draft->size) != 0;
+    for (size_t i = 0; workers && i < draft->slice_count; i++) {
+        draft->tasks[i] = (struct task){.run = write_next, .context = draft};
+        workers_post(workers, &draft->tasks[i]);
+    }
+    return draft;
+}
+
+void cache_draft_write_rest(struct cache_draft *draft)
+{
+    while (draft->next_slice < draft->slice_count)
+        write_next(draft, 0);
+}
+
+static bool publish(struct cache_draft *draft)
+{
+    cache_draft_write_rest(draft);
+    for (size_t i = 0; i < draft->slice_count; i++)
+        workers_await(draft->workers, &draft->tasks[i]);
+    draft->head[CHECKSUM_WORD] =
+        draft->checksum + checksum_of_head(draft->name, draft->head, draft->part_count);
+    struct slice head = {(const char *)draft->head, head_size(draft->part_count), 0};
+    bool ok = !draft->has_failed && write_slice(draft->file, head) &&
+              renameat(draft->folder, draft->draft_name, draft->folder, draft->name) == 0;
+    if (!ok)
+        unlinkat(draft->folder, draft->draft_name, 0);
+    return ok;
+}
+
+struct cache_entry *cache_draft_end(struct cache_draft *draft, struct cache_part *parts)
+{
+    struct cache_entry *entry = publish(draft) ? map_entry(draft->file) : NULL;
+    if (entry && !find_parts(entry, parts, draft->part_count)) {
+        cache_close(entry);
+        entry = NULL;
+    }
+    free_draft(draft);
+    return entry;
 }
 
 void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
                 const struct cache_part *parts, size_t part_count)
 {
-    int file = save(store, snapshot, kind, parts, part_count);
-    if (file >= 0)
-        close(file);
-}
-
-struct cache_entry *cache_save_and_map(const struct store *store, const struct snapshot *snapshot,
-                                       const char *kind, struct cache_part *parts,
-                                       size_t part_count)
-{
-    int file = save(store, snapshot, kind, parts, part_count);
-    if (file < 0)
-        return NULL;
-    struct cache_entry *entry = map_entry(file);
-    close(file);
-    if (entry && !find_parts(entry, parts, part_count)) {
-        cache_close(entry);
-        return NULL;
+    struct cache_draft *draft = cache_make_room(store, size_of_entry(parts, part_count))
+                                    ? cache_draft_begin(snapshot, kind, parts, part_count, NULL)
+                                    : NULL;
+    if (draft) {
+        publish(draft);
+        free_draft(draft);
     }
-    return entry;
 }
 
 int cache_scratch_file(uint64_t size)

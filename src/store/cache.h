@@ -3,6 +3,7 @@
 #ifndef HEAPDB_STORE_CACHE_H
 #define HEAPDB_STORE_CACHE_H
 
+#include "base/workers.h"
 #include "store/snapshot.h"
 
 struct cache_part {
@@ -22,11 +23,22 @@ void cache_close(struct cache_entry *entry);
 /* Keeps nothing of a temporary store, whose snapshots no later command can ask for. */
 void cache_save(const struct store *store, const struct snapshot *snapshot, const char *kind,
                 const struct cache_part *parts, size_t part_count);
-/* The same, and then points the parts into the entry, so that the caller can free its own copy.
- * NULL, with the parts as they were, if nothing was saved. */
-struct cache_entry *cache_save_and_map(const struct store *store, const struct snapshot *snapshot,
-                                       const char *kind, struct cache_part *parts,
-                                       size_t part_count);
+
+/* The same in steps. This drops old entries, and says whether drafts of that size may be begun. */
+bool cache_make_room(const struct store *store, uint64_t size);
+
+struct cache_draft;
+
+/* The workers, which may be NULL, write the parts' data; that must stay as it is until the end.
+ * NULL if there is no place for it. */
+struct cache_draft *cache_draft_begin(const struct snapshot *snapshot, const char *kind,
+                                      const struct cache_part *parts, size_t part_count,
+                                      struct workers *workers);
+/* Writes what no worker has begun. */
+void cache_draft_write_rest(struct cache_draft *draft);
+/* Frees the draft. Gives the new entry and its parts, or NULL if nothing was saved. */
+struct cache_entry *cache_draft_end(struct cache_draft *draft, struct cache_part *parts);
+
 /* Takes the entry out of the process's resident memory; what is read again comes back. Takes NULL.
  */
 void cache_release(const struct cache_entry *entry);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "analysis/heap.h"
@@ -104,10 +105,29 @@ static bool analyse(const struct job *job, struct error *error)
            heap_open(store, &snapshot, HEAP_ALL, &heap, error);
 }
 
+/* For each object. */
+struct cost {
+    double cpu_ns, wall_ns, bytes;
+};
+
+static double now_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+static double cpu_ns(const struct rusage *usage)
+{
+    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1e9 +
+           (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1e3;
+}
+
 /* In a process of its own, so that the peak is its own too. */
-static struct rusage run(bool (*work)(const struct job *, struct error *), const struct job *job)
+static struct cost run(bool (*work)(const struct job *, struct error *), const struct job *job)
 {
     fflush(stdout);
+    double start_ns = now_ns();
     pid_t child = fork();
     if (child == 0) {
         struct error error;
@@ -120,13 +140,9 @@ static struct rusage run(bool (*work)(const struct job *, struct error *), const
     int status;
     if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status != 0)
         exit(EXIT_FAILED);
-    return usage;
-}
-
-static double cpu_ns(const struct rusage *usage)
-{
-    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1e9 +
-           (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1e3;
+    return (struct cost){.cpu_ns = cpu_ns(&usage) / job->count,
+                         .wall_ns = (now_ns() - start_ns) / job->count,
+                         .bytes = (double)usage.ru_maxrss * 1024 / job->count};
 }
 
 int main(int argc, char **argv)
@@ -140,19 +156,18 @@ int main(int argc, char **argv)
     }
     char folder[PATH_MAX];
     setenv("XDG_CACHE_HOME", realpath(argv[1], folder) ? folder : argv[1], 1);
-    printf("%-9s %12s %14s %13s %17s\n", "shape", "objects", "CPU ns/object", "bytes/object",
-           "cached ns/object");
+    printf("%-9s %12s %14s %13s %17s %15s\n", "shape", "objects", "CPU ns/object", "bytes/object",
+           "cached ns/object", "wall ns/object");
     for (size_t shape = 0; shape < COUNT_OF(shape_names); shape++) {
         if (argc > 3 && strcmp(argv[3], shape_names[shape]) != 0)
             continue;
         struct job job = {.shape = (enum shape)shape, .count = (uint32_t)count};
         snprintf(job.path, sizeof job.path, "%s/analysis-%d.heapdb", argv[1], (int)getpid());
         run(write_snapshot, &job);
-        struct rusage first = run(analyse, &job), again = run(analyse, &job);
+        struct cost first = run(analyse, &job), again = run(analyse, &job);
         unlink(job.path);
-        printf("%-9s %12s %14.0f %13.1f %17.0f\n", shape_names[shape], units_count(count).text,
-               cpu_ns(&first) / (double)count, (double)first.ru_maxrss * 1024 / (double)count,
-               cpu_ns(&again) / (double)count);
+        printf("%-9s %12s %14.0f %13.1f %17.0f %15.0f\n", shape_names[shape],
+               units_count(count).text, first.cpu_ns, first.bytes, again.cpu_ns, first.wall_ns);
     }
     return EXIT_DONE;
 }

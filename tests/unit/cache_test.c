@@ -1,7 +1,9 @@
 #include <glob.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -89,10 +91,55 @@ static void the_least_recently_used_entry_makes_room(void)
     CU_ASSERT(is_cached(&snapshot, "recent") && is_cached(&snapshot, "new"));
 }
 
+enum { LONG_PART = (9 << 20) + 5 };
+
+/* Gives whether it was saved. */
+static bool draft_long_parts(const struct snapshot *snapshot, const char *bytes, size_t threads)
+{
+    struct cache_part parts[] = {{bytes, LONG_PART}, {bytes + 1, LONG_PART - 1}}, mapped[2];
+    struct workers *workers = workers_start(threads);
+    struct cache_draft *draft = cache_draft_begin(snapshot, "long", parts, 2, workers);
+    REQUIRE(draft);
+    struct cache_entry *entry = cache_draft_end(draft, mapped);
+    workers_stop(workers);
+    for (size_t i = 0; entry && i < 2; i++)
+        CU_ASSERT(mapped[i].size == parts[i].size &&
+                  memcmp(mapped[i].data, parts[i].data, parts[i].size) == 0);
+    cache_close(entry);
+    entry = cache_open(snapshot, "long", mapped, 2);
+    cache_close(entry);
+    return entry != NULL;
+}
+
+static void a_draft_is_saved_whole_by_any_threads_or_not_at_all(void)
+{
+    struct snapshot snapshot = {.uuid = {5}};
+    char *bytes = malloc(LONG_PART);
+    REQUIRE(bytes);
+    for (size_t i = 0; i < LONG_PART; i++)
+        bytes[i] = (char)(i % 251);
+    save(&snapshot, "first"); /* which makes the folder */
+    for (snapshot.ref_count = 1; snapshot.ref_count <= 4; snapshot.ref_count += 3)
+        CU_ASSERT(draft_long_parts(&snapshot, bytes, (size_t)snapshot.ref_count));
+
+    struct rlimit usual;
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    void (*handler)(int) = signal(SIGXFSZ, SIG_IGN);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){LONG_PART, usual.rlim_max}) == 0);
+    bool is_saved = draft_long_parts(&snapshot, bytes, 4);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, handler);
+    glob_t found;
+    CU_ASSERT(!is_saved && glob(scratch_path("heapdb/*.long.*"), 0, NULL, &found) == GLOB_NOMATCH);
+    free(bytes);
+}
+
 CU_TestInfo cache_tests[] = {
     {"an entry is private and belongs to one snapshot and kind",
      an_entry_is_private_and_belongs_to_one_snapshot_and_kind},
     {"a damaged entry is never handed out", a_damaged_entry_is_never_handed_out},
     {"the least recently used entry makes room", the_least_recently_used_entry_makes_room},
+    {"a draft is saved whole, by any threads, or not at all",
+     a_draft_is_saved_whole_by_any_threads_or_not_at_all},
     CU_TEST_INFO_NULL,
 };

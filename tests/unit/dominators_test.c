@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/dominator_tree.h"
 #include "analysis/dominators.h"
 #include "analysis/memory.h"
 #include "analysis/reach.h"
@@ -21,6 +22,12 @@ struct sample {
     struct dominator_tree tree;
 };
 
+/* Some are near each other, and some are not. */
+static int32_t slot_for(uint32_t target)
+{
+    return 8 * (int32_t)target - 20;
+}
+
 /* From near-trees to dense graphs, with long chains, self-references and repeated references. */
 static void make_graph(uint64_t seed, struct sample *sample, struct graph *graph)
 {
@@ -30,12 +37,13 @@ static void make_graph(uint64_t seed, struct sample *sample, struct graph *graph
     *sample = (struct sample){.count = count, .root_count = seeded_random(&seed) % (MAX_ROOTS + 1)};
     REQUIRE(graph_create(count, count * 5, graph, &error));
     for (uint32_t id = 1; id <= count; id++) {
-        sample->sizes[id] = seeded_random(&seed) >> 24;
+        uint64_t random = seeded_random(&seed);
+        sample->sizes[id] = random >> (random % 32 ? 33 + random / 32 % 24 : 24);
         for (uint64_t left = seeded_random(&seed) % degree + (spread == 0); left > 0; left--) {
             uint64_t step = seeded_random(&seed) % (spread ? count : 5);
             uint32_t to = 1 + (uint32_t)((id + count * 2 - 2 + step) % count);
             sample->refers[id][to] = true;
-            graph->slots[refs] = (int32_t)to;
+            graph->slots[refs] = slot_for(to);
             graph->targets[refs++] = to;
         }
         graph->first_ref[id + 1] = refs;
@@ -51,6 +59,44 @@ static void make_graph(uint64_t seed, struct sample *sample, struct graph *graph
     }
 }
 
+/* Frees the graph. */
+static uint32_t *find_dominators(struct graph *graph, const struct root *roots, size_t root_count,
+                                 struct path_tree *paths)
+{
+    struct error error;
+    struct delta_list slots = {.deltas = memory_large(graph->ref_count, 1)};
+    REQUIRE(slots.deltas);
+    for (uint32_t ref = 0; ref < graph->ref_count; ref++)
+        REQUIRE(delta_list_put(&slots, ref, ref ? (uint32_t)graph->slots[ref - 1] : 0,
+                               (uint32_t)graph->slots[ref], &error));
+    struct path_choices choices;
+    struct cross_refs cross;
+    uint32_t *dominators;
+    REQUIRE(path_tree_search(graph, roots, root_count, paths, &choices, &error));
+    REQUIRE(path_tree_find_via(graph, &slots, roots, root_count, &choices, paths, &error));
+    REQUIRE(path_tree_find_parents(graph, &choices, paths, &error));
+    REQUIRE(cross_refs_take(graph, roots, root_count, paths, &choices, &cross, &error));
+    REQUIRE(dominators_find(&cross, paths, NULL, &dominators, &error));
+    path_choices_free(&choices);
+    delta_list_free(&slots);
+    return dominators;
+}
+
+static void weigh(struct sample *sample)
+{
+    struct error error;
+    uint16_t small[MAX + 1];
+    struct large_size large[MAX];
+    struct object_sizes sizes = {.small = small, .large = large};
+    for (uint32_t id = 1; id <= sample->count; id++) {
+        uint64_t size = sample->sizes[id];
+        small[id] = (uint16_t)(size < SIZE_IS_LARGE ? size : SIZE_IS_LARGE);
+        if (size >= SIZE_IS_LARGE)
+            large[sizes.large_count++] = (struct large_size){.size = size, .id = id};
+    }
+    REQUIRE(tree_weigh(&sample->tree, sample->count, sample->paths.order, &sizes, &error));
+}
+
 static void solve(uint64_t seed, struct sample *sample)
 {
     struct graph graph;
@@ -59,23 +105,17 @@ static void solve(uint64_t seed, struct sample *sample)
     for (enum root_choice choice = ROOTS_PRECISE; choice <= ROOTS_ALL; choice++)
         REQUIRE(reach_mark(&graph, sample->roots, sample->root_count, choice,
                            &sample->marked[choice], &error));
-    REQUIRE(path_tree_build(&graph, sample->roots, sample->root_count, &sample->paths, &error));
-    struct junctions junctions;
-    REQUIRE(junctions_find(&graph, sample->roots, sample->root_count, &sample->paths, &junctions,
-                           &error));
-    REQUIRE(dominators_find(&graph, sample->roots, sample->root_count, &sample->paths, &junctions,
-                            &sample->tree, &error));
-    sample->tree.retained = memory_large(MAX + 1, sizeof *sample->sizes);
-    REQUIRE(sample->tree.retained);
-    memcpy(sample->tree.retained, sample->sizes, sizeof sample->sizes);
-    REQUIRE(dominators_measure(sample->count, &sample->paths, &sample->tree, &error));
+    sample->tree.dominators =
+        find_dominators(&graph, sample->roots, sample->root_count, &sample->paths);
+    REQUIRE(tree_list_children(&sample->tree, sample->count, &error));
+    weigh(sample);
     REQUIRE(sample->paths.parents);
 }
 
 static void discard(struct sample *sample)
 {
     path_tree_free(&sample->paths);
-    dominators_free(&sample->tree);
+    tree_free(&sample->tree);
 }
 
 static uint64_t bit(uint32_t id)
@@ -156,8 +196,8 @@ static bool matches_the_definition(const struct sample *sample)
         const uint32_t *first_child = &sample->tree.first_child[nearest];
         for (uint32_t at = first_child[0]; at < first_child[1]; at++)
             listed += sample->tree.children[at] == id;
-        if (sample->tree.dominators[id] != nearest || sample->tree.retained[id] != retained ||
-            listed != 1)
+        if (sample->tree.dominators[id] != nearest ||
+            tree_retained(&sample->tree, id) != retained || listed != 1)
             return false;
     }
     return true;
@@ -173,7 +213,7 @@ static bool paths_are_shortest_from_statics(const struct sample *sample)
         uint32_t at = id, hops = 0;
         for (; sample->paths.parents[at] && hops < MAX; at = sample->paths.parents[at], hops++)
             if (!sample->refers[sample->paths.parents[at]][at] ||
-                sample->paths.via[at] != (int32_t)at)
+                sample->paths.via[at] != slot_for(at))
                 return false;
         if (bits_get(sample->paths.reached, id) != ((reached & bit(id)) != 0))
             return false;
@@ -290,27 +330,43 @@ static void make_tangled_tree(uint64_t seed, uint32_t count, struct graph *graph
     }
 }
 
-static void the_shortcuts_agree_with_semi_nca_alone(void)
+/* A few interleaved lists, and references to any object. Many of those take several rounds to
+ * settle; few leave long stretches of ids without one. */
+static void make_web(uint64_t seed, uint32_t count, struct graph *graph)
 {
-    enum { COUNT = 3000 };
+    struct error error;
+    uint64_t rarity = 1 + seeded_random(&seed) % (seed % 3 ? 2 : 400), stride = 1 + seed % 7;
+    REQUIRE(graph_create(count, 4 * count, graph, &error));
+    for (uint32_t id = 1, refs = 0; id <= count; id++) {
+        if (id == 1)
+            for (uint32_t next = 2; next <= stride; next++)
+                graph->targets[refs++] = next;
+        if (id + stride <= count)
+            graph->targets[refs++] = id + (uint32_t)stride;
+        for (int i = 0; i < 2; i++)
+            if (seeded_random(&seed) % rarity == 0)
+                graph->targets[refs++] = 1 + (uint32_t)(seeded_random(&seed) % count);
+        graph->first_ref[id + 1] = refs;
+    }
+}
+
+static void the_rounds_agree_with_semi_nca_alone(void)
+{
+    enum { COUNT = 5000 };
     struct root root = {.object_id = 1};
-    for (uint64_t seed = 1; seed <= 200; seed++) {
+    for (uint64_t seed = 1; seed <= 400; seed++) {
+        void (*make)(uint64_t, uint32_t, struct graph *) = seed % 2 ? make_tangled_tree : make_web;
         struct graph graph;
         struct path_tree paths;
-        struct junctions junctions;
-        struct dominator_tree tree;
-        struct error error;
-        make_tangled_tree(seed, COUNT, &graph);
-        REQUIRE(path_tree_build(&graph, &root, 1, &paths, &error));
-        REQUIRE(junctions_find(&graph, &root, 1, &paths, &junctions, &error));
-        REQUIRE(dominators_find(&graph, &root, 1, &paths, &junctions, &tree, &error));
-        make_tangled_tree(seed, COUNT, &graph);
+        make(seed, COUNT, &graph);
+        uint32_t *found = find_dominators(&graph, &root, 1, &paths);
+        make(seed, COUNT, &graph);
         uint32_t *expected = semi_nca_solve(&graph);
         REQUIRE(expected);
-        CU_ASSERT(memcmp(tree.dominators, expected, (COUNT + 1) * sizeof *expected) == 0);
+        CU_ASSERT(memcmp(found, expected, (COUNT + 1) * sizeof *expected) == 0);
         memory_large_free(expected);
+        memory_large_free(found);
         path_tree_free(&paths);
-        dominators_free(&tree);
     }
 }
 
@@ -323,6 +379,6 @@ CU_TestInfo dominators_tests[] = {
     {"what no root reaches hangs from its topmost holders",
      the_unreached_hang_from_topmost_holders},
     {"a deep list with shared leaves is solved", a_deep_list_with_shared_leaves_is_solved},
-    {"the shortcuts agree with Semi-NCA alone", the_shortcuts_agree_with_semi_nca_alone},
+    {"the rounds agree with Semi-NCA alone", the_rounds_agree_with_semi_nca_alone},
     CU_TEST_INFO_NULL,
 };

@@ -1,10 +1,14 @@
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analysis/class_tree.h"
 #include "analysis/paths.h"
 #include "sql/sql.h"
 #include "toy_heap.h"
+
+enum { ITEMS_OF_A_SMALL_HEAP = 7 }; /* three for the paths, and four for the tree */
 
 static bool is_text(const char *actual, const char *expected)
 {
@@ -22,8 +26,12 @@ static bool paths_are(const struct heap *heap, const char *glob, bool wants_furt
     char text[4096] = "";
     MUST(paths_select_class(heap, &(struct class_glob){.typed = glob}, targets, &count,
                             &fixture_error));
-    MUST((wants_further ? paths_find_further : paths_find)(heap, targets, SIZE_MAX, &groups,
-                                                           &fixture_error));
+    MUST(paths_find(heap, targets, SIZE_MAX, &groups, &fixture_error));
+    if (wants_further) {
+        struct path_groups found = groups;
+        MUST(paths_find_further(heap, targets, &found, SIZE_MAX, &groups, &fixture_error));
+        path_groups_free(&found);
+    }
     for (size_t i = 0; i < groups.count; i++) {
         char *path = path_text(&groups.groups[i].path);
         snprintf(text + strlen(text), sizeof text - strlen(text), "%d %s;",
@@ -127,7 +135,8 @@ static void a_stale_word_takes_nothing_from_a_static(void)
     toy_child(&toy, request, RIGHT, "Body", 10000);
     struct heap *heap = toy_open(&toy, true), *cached;
     MUST(heap_open(toy.store, &heap->snapshot, HEAP_ALL, &cached, &fixture_error));
-    CU_ASSERT(cached->cached_paths && cached->conservative_bytes == 11000);
+    CU_ASSERT(shelf_count(cached->shelf) == ITEMS_OF_A_SMALL_HEAP &&
+              cached->totals->conservative_bytes == 11000);
     CU_ASSERT(paths_are(heap, "Order", false,
                         "1 static A.Cache -> Cache -> items: List -> items: Order;"));
     CU_ASSERT(paths_are(heap, "Order", true,
@@ -157,7 +166,7 @@ static void only_all_roots_make_garbage(void)
         struct heap *heap = toy_open(&toy, has_all_roots);
         CU_ASSERT(paths_are(heap, "Leaf", false, expected[has_all_roots]));
         CU_ASSERT(paths_are(heap, "Literal", false, "1 frozen segment -> Literal;"));
-        CU_ASSERT_EQUAL(heap->unreached_bytes, 24);
+        CU_ASSERT_EQUAL(heap->totals->unreached_bytes, 24);
         heap_close(heap);
     }
     toy_end(&toy);
@@ -197,8 +206,8 @@ static void the_second_analysis_comes_from_the_cache(void)
     draw_boxes(&toy);
     struct heap *first = toy_open(&toy, true), *second;
     MUST(heap_open(toy.store, &first->snapshot, HEAP_ALL, &second, &fixture_error));
-    CU_ASSERT(!first->cached_tree && second->cached_tree && second->cached_paths);
-    CU_ASSERT_EQUAL(second->tree.retained[1], 1031);
+    CU_ASSERT_EQUAL(shelf_count(second->shelf), ITEMS_OF_A_SMALL_HEAP);
+    CU_ASSERT_EQUAL(heap_retained(second, 1), 1031);
     for (int round = 0; round < 2; round++)
         CU_ASSERT(paths_are(second, "Blob", true, "0 stack -> Bag -> items: Blob;"));
     heap_close(first);
@@ -220,13 +229,75 @@ static void a_large_heap_keeps_its_sizes_in_the_cache(void)
     MUST(heap_open(toy.store, &heaps[0]->snapshot, HEAP_ALL, &heaps[1], &fixture_error));
     for (size_t i = 0; i < 2; i++) {
         const struct heap *heap = heaps[i];
-        CU_ASSERT(heap->cached_paths && heap->cached_objects && heap->cached_tree);
+        CU_ASSERT_EQUAL(shelf_count(heap->shelf), ITEMS_OF_A_SMALL_HEAP + 1);
         CU_ASSERT(heap_size_of(heap, 1) == huge && heap_size_of(heap, id) == least_large);
-        CU_ASSERT_EQUAL(heap->tree.retained[1], huge + UINT64_C(8) * NODES + least_large);
-        CU_ASSERT(heap->reached_bytes == heap->tree.retained[1] && heap->unreached_bytes == 24);
+        CU_ASSERT_EQUAL(heap_retained(heap, 1), huge + UINT64_C(8) * NODES + least_large);
+        CU_ASSERT(heap->totals->reached_bytes == heap_retained(heap, 1) &&
+                  heap->totals->unreached_bytes == 24);
         CU_ASSERT(is_text(heap_class_of(heap, id), "Blob"));
         heap_close(heaps[i]);
     }
+    toy_end(&toy);
+}
+
+enum { WEB_SIZE = 70000 };
+
+/* Large enough for a helper thread, and with roots, garbage and slots of all sorts. */
+static void draw_web(struct toy *toy)
+{
+    uint64_t seed = 1;
+    for (uint32_t id = 1; id <= WEB_SIZE; id++)
+        toy_object(toy, "Node[]", id % 1000 ? 24 : 65534 + id / 1000 % 3);
+    for (uint32_t id = 1; id <= WEB_SIZE; id++)
+        for (uint32_t i = 0; i < 2 + id % 2; i++)
+            toy_ref(toy, id, FIRST_ELEMENT + i * (id % 300),
+                    1 + (uint32_t)(seeded_random(&seed) % WEB_SIZE));
+    toy_root(toy, ROOT_STATIC, "A.Web", 1);
+    for (uint32_t id = 100; id < 200; id++)
+        toy_stack_word(toy, "thread 1", id);
+}
+
+static bool are_alike(const struct heap *a, const struct heap *b)
+{
+    size_t size = ((size_t)a->object_count + 1) * sizeof(uint32_t);
+    bool is_same = memcmp(a->paths.order, b->paths.order, size) == 0 &&
+                   memcmp(a->paths.parents, b->paths.parents, size) == 0 &&
+                   memcmp(a->paths.via, b->paths.via, size) == 0 &&
+                   memcmp(a->tree.dominators, b->tree.dominators, size) == 0 &&
+                   memcmp(a->tree.children, b->tree.children, size) == 0;
+    for (uint32_t id = 1; id <= a->object_count; id++)
+        is_same &= heap_retained(a, id) == heap_retained(b, id) &&
+                   heap_size_of(b, id) == (id % 1000 ? 24 : 65534 + id / 1000 % 3);
+    return is_same;
+}
+
+static void drop_entries(const char *pattern)
+{
+    glob_t found;
+    REQUIRE(glob(scratch_path(pattern), 0, NULL, &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        REQUIRE(unlink(found.gl_pathv[i]) == 0);
+    globfree(&found);
+}
+
+static void neither_threads_nor_what_the_cache_lacks_change_a_result(void)
+{
+    static const char *const lacking[] = {"heapdb/*", "heapdb/*.via-*", "heapdb/*.retained-*",
+                                          "heapdb/*.objects-*"};
+    struct toy toy = toy_begin_in_file("web.heapdb");
+    draw_web(&toy);
+    setenv("HEAPDB_THREADS", "1", 1);
+    struct heap *first = toy_open(&toy, true), *again;
+    setenv("HEAPDB_THREADS", "4", 1);
+    for (size_t i = 0; i < COUNT_OF(lacking); i++) {
+        drop_entries(lacking[i]);
+        MUST(heap_open(toy.store, &first->snapshot, HEAP_ALL, &again, &fixture_error));
+        CU_ASSERT(are_alike(first, again));
+        CU_ASSERT_EQUAL(shelf_count(again->shelf), ITEMS_OF_A_SMALL_HEAP + 1);
+        heap_close(again);
+    }
+    unsetenv("HEAPDB_THREADS");
+    heap_close(first);
     toy_end(&toy);
 }
 
@@ -305,5 +376,7 @@ CU_TestInfo heap_questions_tests[] = {
      further_paths_do_not_depend_on_what_else_a_root_holds},
     {"retention has only what roots reach", retention_has_only_what_roots_reach},
     {"look-ups in retention do not scan", retention_look_ups_do_not_scan},
+    {"neither threads nor what the cache lacks change a result",
+     neither_threads_nor_what_the_cache_lacks_change_a_result},
     CU_TEST_INFO_NULL,
 };

@@ -123,7 +123,7 @@ bool standing_add_spared(struct store *store, const struct snapshot *snapshot,
     struct heap *heap;
     if (!heap_open(store, snapshot, HEAP_OBJECTS, &heap, error))
         return false;
-    for (uint64_t i = heap->reached_count; i < heap->object_count; i++) {
+    for (uint64_t i = heap->totals->reached_count; i < heap->object_count; i++) {
         uint32_t id = heap->paths.order[i], parent = heap->paths.parents[id];
         if (parent ? !bits_get(standing->alive, parent) : bits_get(heap->frozen, id))
             continue;
