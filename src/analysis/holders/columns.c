@@ -249,3 +249,35 @@ void columns_select(const struct columns *columns, const uint8_t *flags, uint64_
         }
     }
 }
+
+static inline void add_alike(const struct columns *columns, uint32_t id, uint32_t count,
+                             struct class_sum *sums)
+{
+    struct class_sum *sum = &sums[columns_class_id(columns, id)];
+    if (!sum->count)
+        sum->first_id = id;
+    sum->count += count;
+    sum->bytes += count * columns_size_of(columns, id);
+}
+
+/* Whether 64 objects have one class and one size. */
+static bool are_alike(const struct columns *columns, const uint32_t *objects)
+{
+    return objects[0] >> columns->class_bits && objects[0] == objects[1] &&
+           memcmp(objects, objects + 1, 63 * sizeof *objects) == 0;
+}
+
+void columns_sum(const struct columns *columns, const uint64_t *set, const uint64_t *within,
+                 struct class_sum *sums)
+{
+    const struct columns copy = *columns; /* which the sums cannot alias */
+    for (uint32_t word = 0; word <= copy.object_count / 64; word++) {
+        uint64_t left = set[word] & within[word];
+        if (left == UINT64_MAX && are_alike(&copy, &copy.objects[(size_t)word * 64])) {
+            add_alike(&copy, word * 64, 64, sums);
+            continue;
+        }
+        for (; left; left &= left - 1)
+            add_alike(&copy, word * 64 + (uint32_t)__builtin_ctzll(left), 1, sums);
+    }
+}

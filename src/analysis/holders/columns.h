@@ -62,6 +62,15 @@ void columns_set_refs_aside(struct columns *columns);
 void columns_select(const struct columns *columns, const uint8_t *flags, uint64_t *const *sets,
                     size_t set_count);
 
+struct class_sum {
+    uint64_t bytes;
+    uint32_t count, first_id;
+};
+
+/* Adds up, by class id, the objects that are in both sets. `sums` starts zeroed. */
+void columns_sum(const struct columns *columns, const uint64_t *set, const uint64_t *within,
+                 struct class_sum *sums);
+
 int64_t outliers_find(const struct outliers *outliers, uint32_t index);
 
 static inline uint32_t columns_class_id(const struct columns *columns, uint32_t id)

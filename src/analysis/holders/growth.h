@@ -22,9 +22,8 @@ struct growth_class {
     bool is_owner, is_single; /* an owner may be the only instance of its class */
     bool extends_library;     /* it seems to derive from a library's class */
     bool is_delegate;
-    bool is_list_node;         /* it points at its neighbours and at its list's head */
-    bool is_waiter;            /* a node in a semaphore's list */
-    uint32_t instances_holder; /* its HOLDER_INSTANCES, or 0 until that is needed */
+    bool is_list_node; /* it points at its neighbours and at its list's head */
+    bool is_waiter;    /* a node in a semaphore's list */
 };
 
 /* Those below ROOT_KIND_COUNT are an `enum root_kind`. */

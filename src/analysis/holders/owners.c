@@ -5,38 +5,21 @@
 /* By so many instances, a class's count can move with the requests in flight. */
 enum { WOBBLE = 8 };
 
-/* By the heap's class id. Neighbours are often of one class, so they take turns among a few
- * counters, and do not wait for each other. */
-enum { LANES = 4 };
-
-static void count_set(const struct columns *columns, const uint64_t *set, const uint64_t *within,
-                      uint32_t (*counts)[LANES])
-{
-    const uint32_t *objects = columns->objects, class_mask = columns->class_mask;
-    for (size_t word = 0, last = columns->object_count / 64; word <= last; word++)
-        for (uint64_t left = set[word] & within[word]; left; left &= left - 1) {
-            size_t id = word * 64 + (size_t)__builtin_ctzll(left);
-            counts[objects[id] & class_mask][id % LANES]++;
-        }
-}
-
 static bool count_instances(struct growth *growth, size_t at, struct error *error)
 {
     const struct scene *scene = &growth->scene;
     const struct standing *standing = &scene->standing;
     uint32_t limit = class_catalog_limit(scene->heap->catalog);
-    uint32_t(*alive)[LANES] = memory_array(2 * (size_t)limit, sizeof *alive);
+    struct class_sum *alive = memory_array(2 * (size_t)limit, sizeof *alive);
     if (!alive)
         return error_no_memory(error);
-    uint32_t(*conservative)[LANES] = alive + limit;
-    count_set(&scene->columns, standing->alive, standing->alive, alive);
-    count_set(&scene->columns, standing->conservative, standing->alive, conservative);
+    struct class_sum *conservative = alive + limit;
+    columns_sum(&scene->columns, standing->alive, standing->alive, alive);
+    columns_sum(&scene->columns, standing->conservative, standing->alive, conservative);
     for (uint32_t id = 0; id < limit; id++) {
         struct growth_class *class = &growth->classes[scene->classes[id]];
-        for (size_t lane = 0; lane < LANES; lane++) {
-            class->counts[at] += alive[id][lane];
-            class->precise_counts[at] += alive[id][lane] - conservative[id][lane];
-        }
+        class->counts[at] += alive[id].count;
+        class->precise_counts[at] += alive[id].count - conservative[id].count;
     }
     free(alive);
     return true;

@@ -323,13 +323,28 @@ static inline unsigned propose_fields_of(struct search *search, uint32_t owner, 
     return turns;
 }
 
+/* Whether none of a word's objects, from its first owner to its last, leads to one that may be
+ * entered. That is quicker to see than owner by owner. */
+static bool lead_nowhere(const struct search *search, uint32_t word, uint64_t owners)
+{
+    const struct columns *columns = search->columns;
+    uint32_t at = columns_refs(columns, word * 64 + (uint32_t)__builtin_ctzll(owners)).at;
+    uint32_t end = columns_refs(columns, word * 64 + 63 - (uint32_t)__builtin_clzll(owners)).end;
+    while (at < end && !may_enter(search, columns->targets[at]))
+        at++;
+    return at == end;
+}
+
 static bool propose_fields(struct search *search, enum turn turn, struct error *error)
 {
     const uint64_t *conservative = search->growth->scene.standing.conservative;
     for (uint32_t word = 0; word <= search->columns->object_count / 64; word++) {
         uint64_t later = search->vias ? conservative[word] : 0, waiting = 0;
         uint64_t owners = search->starts[word] & (turn > TURN_FINALIZER_QUEUE ? later : ~later);
-        for (uint64_t left = owners; left; left &= left - 1) {
+        if (!owners)
+            continue;
+        for (uint64_t left = lead_nowhere(search, word, owners) ? 0 : owners; left;
+             left &= left - 1) {
             uint32_t owner = word * 64 + (uint32_t)__builtin_ctzll(left);
             unsigned turns = propose_fields_of(search, owner, turn, error);
             if (!turns)
@@ -339,8 +354,7 @@ static bool propose_fields(struct search *search, enum turn turn, struct error *
                 waiting |= left & -left;
             }
         }
-        if (owners)
-            search->starts[word] &= ~owners | waiting;
+        search->starts[word] &= ~owners | waiting;
     }
     return true;
 }

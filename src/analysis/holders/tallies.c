@@ -8,7 +8,7 @@ enum { RECENT_SUMS = 8192 };
 struct sum {
     uint32_t holder, class_id, tally;
     uint32_t count, first_place, ambient_count, young_count;
-    int64_t bytes, ambient_bytes, heaviest, bytes_below;
+    int64_t bytes, conservative_bytes, ambient_bytes, heaviest, bytes_below;
 };
 
 struct adder {
@@ -32,6 +32,7 @@ static void hand_in(const struct adder *adder, const struct sum *sum)
         tally->heaviest[at] = sum->heaviest;
     holder->bytes[at] += sum->bytes;
     holder->counts[at] += sum->count;
+    holder->conservative_bytes[at] += sum->conservative_bytes;
     holder->ambient_bytes[at] += sum->ambient_bytes;
     if (!adder->is_last)
         return;
@@ -56,23 +57,11 @@ static bool start_sum(const struct adder *adder, struct sum *sum, uint32_t holde
 }
 
 /* NULL on failure. */
-static inline __attribute__((always_inline)) struct sum *add_object(const struct adder *adder,
-                                                                    const struct scene *scene,
-                                                                    uint32_t id, uint32_t holder,
-                                                                    int64_t size)
+static inline struct sum *find_sum(const struct adder *adder, uint32_t holder, uint32_t class_id)
 {
-    uint32_t class_id = columns_class_id(&scene->columns, id);
     struct sum *sum = &adder->sums[(class_id + 509 * holder) % RECENT_SUMS];
-    if ((sum->holder != holder || sum->class_id != class_id) &&
-        !start_sum(adder, sum, holder, class_id))
-        return NULL;
-    sum->bytes += size;
-    sum->count++;
-    if (bits_get(scene->standing.conservative, id))
-        adder->growth->holders[holder].conservative_bytes[adder->at] += size;
-    if (adder->is_last)
-        sum->young_count += bits_get(scene->columns.young, id);
-    return sum;
+    bool is_there = sum->holder == holder && sum->class_id == class_id;
+    return is_there || start_sum(adder, sum, holder, class_id) ? sum : NULL;
 }
 
 /* Backwards, so that all below an object is known by its turn. */
@@ -89,9 +78,16 @@ static bool add_charged(const struct adder *adder, int64_t *below)
         }
         uint32_t id = charges->order[place], parent = charges_parent(charges, id);
         int64_t size = (int64_t)columns_size_of(&scene.columns, id), weight = below[id] + size;
-        struct sum *sum = add_object(adder, &scene, id, charges_holder(charges, id), size);
+        struct sum *sum =
+            find_sum(adder, charges_holder(charges, id), columns_class_id(&scene.columns, id));
         if (!sum)
             return false;
+        sum->bytes += size;
+        sum->count++;
+        if (bits_get(scene.standing.conservative, id))
+            sum->conservative_bytes += size;
+        if (adder->is_last)
+            sum->young_count += bits_get(scene.columns.young, id);
         if (charges_has(charges, parent))
             below[parent] += weight;
         sum->first_place = place;
@@ -105,34 +101,72 @@ static bool add_charged(const struct adder *adder, int64_t *below)
     return true;
 }
 
-/* The owners, and what may be garbage. */
-static bool add_uncharged(const struct adder *adder)
+/* Of a set of objects, by class id. */
+struct class_sums {
+    struct class_sum *all, *conservative, *young;
+};
+
+static int compare_first_ids(const void *left, const void *right)
+{
+    const struct class_sum *a = left, *b = right;
+    return (a->first_id > b->first_id) - (a->first_id < b->first_id);
+}
+
+/* In the order of the heap, as that of holders and of tallies settles ties. */
+static bool add_classes(const struct adder *adder, enum holder_kind kind, struct class_sums sums,
+                        uint32_t limit)
 {
     struct growth *growth = adder->growth;
-    const struct scene scene = growth->scene;
-    uint32_t unreached = 0, count = scene.columns.object_count;
-    for (uint32_t word = 0; word <= count / 64; word++) {
-        uint64_t alive = scene.standing.alive[word];
-        uint64_t undecided = growth->is_complete ? 0 : ~scene.standing.immortal[word];
-        for (uint64_t left = (alive | undecided) & ~scene.charges.is_charged[word]; left;
-             left &= left - 1) {
-            uint32_t id = word * 64 + (uint32_t)__builtin_ctzll(left);
-            if (id == 0 || id > count)
-                continue;
-            bool is_alive = alive >> id % 64 & 1;
-            uint32_t class = is_alive ? scene.classes[columns_class_id(&scene.columns, id)] : 0;
-            uint32_t *holder = is_alive ? &growth->classes[class].instances_holder : &unreached;
-            if (!*holder) {
-                struct holder_key key = {.kind = is_alive ? HOLDER_INSTANCES : HOLDER_UNREACHED,
-                                         .class = class};
-                *holder = growth_holder_id(growth, key, adder->error);
-            }
-            int64_t size = (int64_t)columns_size_of(&scene.columns, id);
-            if (!*holder || !add_object(adder, &scene, id, *holder, size))
-                return false;
-        }
+    size_t count = 0;
+    for (uint32_t class_id = 0; class_id < limit; class_id++)
+        if (sums.all[class_id].count)
+            sums.all[count++] = sums.all[class_id];
+    qsort(sums.all, count, sizeof *sums.all, compare_first_ids);
+    for (const struct class_sum *all = sums.all; all < sums.all + count; all++) {
+        uint32_t class_id = columns_class_id(&growth->scene.columns, all->first_id);
+        struct holder_key key = {
+            .kind = kind, .class = kind == HOLDER_INSTANCES ? growth->scene.classes[class_id] : 0};
+        uint32_t holder = growth_holder_id(growth, key, adder->error);
+        struct sum *sum = holder ? find_sum(adder, holder, class_id) : NULL;
+        if (!sum)
+            return false;
+        sum->bytes += (int64_t)all->bytes;
+        sum->count += all->count;
+        sum->conservative_bytes += (int64_t)sums.conservative[class_id].bytes;
+        sum->young_count += sums.young[class_id].count;
     }
     return true;
+}
+
+/* The owners as HOLDER_INSTANCES, or what may be garbage as HOLDER_UNREACHED. */
+static bool add_uncharged(const struct adder *adder, enum holder_kind kind)
+{
+    const struct scene *scene = &adder->growth->scene;
+    const struct standing *standing = &scene->standing;
+    uint32_t count = scene->columns.object_count, limit = class_catalog_limit(scene->heap->catalog);
+    uint64_t *set = bits_new(count);
+    struct class_sum *all = memory_array(3 * (size_t)limit, sizeof *all);
+    bool ok = set && all;
+    if (ok) {
+        for (size_t word = 0; word <= count / 64; word++)
+            set[word] =
+                ~scene->charges.is_charged[word] &
+                (kind == HOLDER_INSTANCES ? standing->alive[word]
+                                          : ~standing->alive[word] & ~standing->immortal[word]);
+        bits_clear(set, 0);
+        set[count / 64] &= UINT64_MAX >> (63 - count % 64);
+        struct class_sums sums = {all, all + limit, all + 2 * (size_t)limit};
+        columns_sum(&scene->columns, set, set, sums.all);
+        columns_sum(&scene->columns, set, standing->conservative, sums.conservative);
+        if (adder->is_last)
+            columns_sum(&scene->columns, set, scene->columns.young, sums.young);
+        ok = add_classes(adder, kind, sums, limit);
+    } else {
+        error_no_memory(adder->error);
+    }
+    free(set);
+    free(all);
+    return ok;
 }
 
 bool tallies_add_up(struct growth *growth, size_t at, struct error *error)
@@ -143,11 +177,12 @@ bool tallies_add_up(struct growth *growth, size_t at, struct error *error)
                                 .sums = memory_array(RECENT_SUMS, sizeof *adder.sums),
                                 .error = error};
     int64_t *below = memory_large((size_t)growth->scene.columns.object_count + 1, sizeof *below);
-    bool ok = adder.sums && below ? add_charged(&adder, below) && add_uncharged(&adder)
-                                  : error_no_memory(error);
+    bool ok = adder.sums && below ? add_charged(&adder, below) : error_no_memory(error);
+    memory_large_free(below);
+    ok = ok && add_uncharged(&adder, HOLDER_INSTANCES) &&
+         (growth->is_complete || add_uncharged(&adder, HOLDER_UNREACHED));
     for (size_t i = 0; ok && adder.sums && i < RECENT_SUMS; i++)
         hand_in(&adder, &adder.sums[i]);
-    memory_large_free(below);
     free(adder.sums);
     return ok;
 }
