@@ -32,6 +32,7 @@ unit_suite_sources += \
 	tests/unit/profile_test.c \
 	tests/unit/reach_test.c \
 	tests/unit/ring_test.c \
+	tests/unit/series_columns_test.c \
 	tests/unit/sql_tables_test.c \
 	tests/unit/store_test.c \
 	tests/unit/store_threads_test.c \
