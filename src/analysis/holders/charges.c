@@ -12,8 +12,8 @@ bool charges_create(const struct heap *heap, struct charges *charges, struct err
         .by_object = memory_large((size_t)count + 1, sizeof *charges->by_object),
         .order = memory_large(count, sizeof *charges->order),
         .object_count = count,
-        .is_charged = bits_new(count),
-        .is_tied = bits_new(count),
+        .is_charged = object_set_new(count),
+        .is_tied = object_set_new(count),
     };
     while (charges_source_of_root(charges, heap->root_count) >> charges->source_bits)
         charges->source_bits++;
@@ -42,7 +42,7 @@ void charges_free(struct charges *charges)
 {
     memory_large_free(charges->by_object);
     memory_large_free(charges->order);
-    free(charges->is_charged);
-    free(charges->is_tied);
+    memory_large_free(charges->is_charged);
+    memory_large_free(charges->is_tied);
     *charges = (struct charges){0};
 }

@@ -2,7 +2,7 @@
 #ifndef HEAPDB_ANALYSIS_HOLDERS_CHARGES_H
 #define HEAPDB_ANALYSIS_HOLDERS_CHARGES_H
 
-#include "analysis/heap.h"
+#include "analysis/holders/columns.h"
 
 /* 48 bits: the holder, and below it the source. That is the parent's id, or past the last id one
  * for each root, or 0. */

@@ -167,15 +167,15 @@ bool columns_read(const struct heap *heap, const bool *wants_slots, struct colum
     *columns = (struct columns){.object_count = heap->object_count};
     if (!graph_can_hold(&heap->snapshot, error))
         return false;
-    size_t count = heap->object_count;
+    uint32_t count = heap->object_count;
     columns->ref_count = (uint32_t)heap->snapshot.ref_count;
     while (class_catalog_limit(heap->catalog) >> columns->class_bits)
         columns->class_bits++;
     columns->class_mask = (UINT32_C(1) << columns->class_bits) - 1;
     /* In whole words of bits, for `columns_select`. */
     columns->objects = memory_large(bits_size(count) * 8, sizeof *columns->objects);
-    columns->young = bits_new(count);
-    columns->frozen = bits_new(count);
+    columns->young = object_set_new(count);
+    columns->frozen = object_set_new(count);
     columns->blocks = memory_large(count / OBJECTS_PER_BLOCK + 1, sizeof *columns->blocks);
     columns->targets = memory_large(columns->ref_count, sizeof *columns->targets);
     columns->slot_codes = memory_large(wants_slots ? columns->ref_count : 0, sizeof(uint8_t));
@@ -203,8 +203,8 @@ void columns_free(struct columns *columns)
 {
     columns_free_refs(columns);
     memory_large_free(columns->objects);
-    free(columns->young);
-    free(columns->frozen);
+    memory_large_free(columns->young);
+    memory_large_free(columns->frozen);
     free(columns->wide);
     free(columns->sizes.items);
     free(columns->slots.items);

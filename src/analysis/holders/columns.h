@@ -5,6 +5,13 @@
 
 #include "analysis/heap.h"
 
+/* A bit for each object; NULL without memory. Ended by `memory_large_free`. Unlike `bits_new` it
+ * gets fresh pages each time, so a sparse set takes few. */
+static inline uint64_t *object_set_new(uint32_t object_count)
+{
+    return memory_large(bits_size(object_count), 1);
+}
+
 enum { OBJECTS_PER_BLOCK = 27 }; /* so that a block takes half a cache line */
 
 /* Where the references of a run of objects start, and where the last one's end. */

@@ -141,7 +141,7 @@ static void close_scene(struct scene *scene)
     columns_free(&scene->columns);
     free(scene->classes);
     standing_free(&scene->standing);
-    free(scene->ambient);
+    memory_large_free(scene->ambient);
     charges_free(&scene->charges);
     *scene = (struct scene){0};
 }
@@ -268,17 +268,16 @@ static bool keep_program(void *growth, sqlite3_stmt *row, struct error *error)
 /* For the snapshot that needs most, so that a refusal or a warning comes before the work. */
 static bool plan_memory(const struct leak_input *inputs, size_t input_count, struct error *error)
 {
-    enum { BITS_PER_OBJECT = 2 }; /* in bytes: the sets of a scene and of its search */
+    enum { SETS_PER_OBJECT = 2 }; /* bytes: a bit in each set of a scene and of its search */
     uint64_t most = 0, its_count = 0;
     for (size_t i = 0; i < input_count; i++) {
         uint64_t count = (uint64_t)inputs[i].snapshot->stored_object_count;
         uint64_t bytes =
-            columns_size(inputs[i].snapshot) + (SEARCH_PER_OBJECT + BITS_PER_OBJECT) * count;
+            columns_size(inputs[i].snapshot) + (SEARCH_PER_OBJECT + SETS_PER_OBJECT) * count;
         its_count = bytes > most ? count : its_count;
         most = bytes > most ? bytes : most;
     }
-    return memory_plan(most, its_count, error) &&
-           memory_require(BITS_PER_OBJECT * its_count, its_count, error);
+    return memory_plan(most, its_count, error);
 }
 
 static bool take_both_passes(const struct leak_input *inputs, struct growth *growth,

@@ -94,7 +94,7 @@ static bool count_crossing(struct merger *merger, size_t from, size_t to, uint32
     if (!cargo.more_items || !(class == cargo.class || class == cargo.item_class ||
                                (source->is_only_table && cargo_multiplies(growth, holder, class))))
         return true;
-    if (!source->counted && !(source->counted = bits_new(growth->scene.columns.object_count)))
+    if (!source->counted && !(source->counted = object_set_new(growth->scene.columns.object_count)))
         return error_no_memory(error);
     source->shared[to] += !bits_get(source->counted, target);
     bits_set(source->counted, target);
@@ -299,7 +299,7 @@ bool holders_merge(struct growth *growth, const struct vias *vias, int64_t min_g
         ok = count_shared(merger, error) && merge_candidates(merger, error);
     }
     for (size_t at = 0; at < merger->count; at++)
-        free(merger->candidates[at].counted);
+        memory_large_free(merger->candidates[at].counted);
     free(merger->places);
     free(merger);
     return ok;

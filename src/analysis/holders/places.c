@@ -110,7 +110,7 @@ static bool choose_examples(struct places *places, struct error *error)
 {
     const struct growth *growth = &places->growth;
     const struct charges *charges = &growth->scene.charges;
-    uint64_t *is_below = bits_new(growth->scene.heap->object_count);
+    uint64_t *is_below = object_set_new(growth->scene.heap->object_count);
     if (!is_below)
         return error_no_memory(error);
     for (uint32_t i = 0; i < charges->count; i++) {
@@ -125,7 +125,7 @@ static bool choose_examples(struct places *places, struct error *error)
                                 growth_class_id(growth, place->example) != place->cargo.class))
             place->example = id;
     }
-    free(is_below);
+    memory_large_free(is_below);
     return true;
 }
 

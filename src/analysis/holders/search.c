@@ -452,10 +452,10 @@ static bool open_search(struct search *search, struct error *error)
     const struct scene *scene = &search->growth->scene;
     uint32_t count = scene->columns.object_count;
     search->columns = &scene->columns;
-    search->settled = bits_new(count);
-    search->list_nodes = bits_new(count);
-    search->ambient = bits_new(count);
-    search->starts = bits_new(count);
+    search->settled = object_set_new(count);
+    search->list_nodes = object_set_new(count);
+    search->ambient = object_set_new(count);
+    search->starts = object_set_new(count);
     search->recent = memory_array(RECENT_FIELDS, sizeof *search->recent);
     if (!search->settled || !search->list_nodes || !search->ambient || !search->starts ||
         !search->recent)
@@ -473,10 +473,10 @@ static bool open_search(struct search *search, struct error *error)
 
 static void close_search(struct search *search)
 {
-    free(search->settled);
-    free(search->list_nodes);
-    free(search->ambient);
-    free(search->starts);
+    memory_large_free(search->settled);
+    memory_large_free(search->list_nodes);
+    memory_large_free(search->ambient);
+    memory_large_free(search->starts);
     free(search->recent);
     free(search->put_off);
     map_free(&search->fields);

@@ -23,7 +23,7 @@ bool standing_create(uint32_t object_count, struct standing *standing, struct er
 {
     *standing = (struct standing){0};
     for (size_t i = 0; i < STANDING_SET_COUNT; i++)
-        if (!(standing->sets[i] = bits_new(object_count)))
+        if (!(standing->sets[i] = object_set_new(object_count)))
             return error_no_memory(error);
     return true;
 }
@@ -31,7 +31,7 @@ bool standing_create(uint32_t object_count, struct standing *standing, struct er
 void standing_free(struct standing *standing)
 {
     for (size_t i = 0; i < STANDING_SET_COUNT; i++)
-        free(standing->sets[i]);
+        memory_large_free(standing->sets[i]);
     *standing = (struct standing){0};
 }
 
@@ -102,8 +102,8 @@ bool standing_add_reached(const struct heap *heap, const struct columns *columns
     const struct marker marker = {.heap = heap,
                                   .columns = columns,
                                   .last_judged_kind = last_judged_kind,
-                                  .seen = bits_new(count),
-                                  .seen_before = bits_new(count),
+                                  .seen = object_set_new(count),
+                                  .seen_before = object_set_new(count),
                                   .queue = memory_large(count, sizeof *marker.queue)};
     bool has_memory = marker.seen && marker.seen_before && marker.queue;
     for (int is_conservative = 0; has_memory && is_conservative < 2; is_conservative++)
@@ -111,8 +111,8 @@ bool standing_add_reached(const struct heap *heap, const struct columns *columns
             take_turn(&marker, turn, is_conservative, standing);
     for (size_t word = 0; has_memory && word < word_count(count); word++)
         add_word(standing->immortal, word, columns->frozen[word] & ~marker.seen[word]);
-    free(marker.seen);
-    free(marker.seen_before);
+    memory_large_free(marker.seen);
+    memory_large_free(marker.seen_before);
     memory_large_free(marker.queue);
     return has_memory || error_no_memory(error);
 }

@@ -144,7 +144,7 @@ static bool add_uncharged(const struct adder *adder, enum holder_kind kind)
     const struct scene *scene = &adder->growth->scene;
     const struct standing *standing = &scene->standing;
     uint32_t count = scene->columns.object_count, limit = class_catalog_limit(scene->heap->catalog);
-    uint64_t *set = bits_new(count);
+    uint64_t *set = object_set_new(count);
     struct class_sum *all = memory_array(3 * (size_t)limit, sizeof *all);
     bool ok = set && all;
     if (ok) {
@@ -164,7 +164,7 @@ static bool add_uncharged(const struct adder *adder, enum holder_kind kind)
     } else {
         error_no_memory(adder->error);
     }
-    free(set);
+    memory_large_free(set);
     free(all);
     return ok;
 }
