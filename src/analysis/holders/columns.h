@@ -109,15 +109,24 @@ static inline struct ref_range columns_refs(const struct columns *columns, uint3
 }
 
 /* For a search that will come to the references of `queue[at]` and of those after it, up to `end`.
- */
-static inline __attribute__((always_inline)) void
+ * Gives an object that it will soon come to and that has references, or 0. */
+static inline __attribute__((always_inline)) uint32_t
 columns_expect(const struct columns *columns, const uint32_t *queue, uint32_t at, uint32_t end)
 {
-    enum { FAR = 24, NEAR = 12 };
+    enum { FAR = 32, NEAR = 16 };
     if (end - at <= FAR)
-        return;
+        return 0;
     __builtin_prefetch(&columns->blocks[queue[at + FAR] / OBJECTS_PER_BLOCK]);
-    __builtin_prefetch(&columns->targets[columns_refs(columns, queue[at + NEAR]).at]);
+    struct ref_range refs = columns_refs(columns, queue[at + NEAR]);
+    __builtin_prefetch(&columns->targets[refs.at < refs.end ? refs.at : 0]);
+    return refs.at < refs.end ? queue[at + NEAR] : 0;
+}
+
+/* For a scan of the references: the target that is so far ahead, or 0. */
+static inline uint32_t columns_later_target(const struct columns *columns, uint32_t ref,
+                                            uint32_t distance)
+{
+    return columns->ref_count - ref > distance ? columns->targets[ref + distance] : 0;
 }
 
 enum { SLOT_CODE_OF_OUTLIER = UINT8_MAX };

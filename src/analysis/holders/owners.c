@@ -66,85 +66,107 @@ static void choose_owner(struct growth_class *class, const uint32_t *counts, siz
     class->is_single = class->is_owner && most == 1;
 }
 
-static uint64_t last_count(const struct growth *growth, uint32_t class)
-{
-    return growth->classes[class].counts[growth->snapshot_count - 1];
-}
-
 /* What tells whether a class could be a list's node or its head. */
 struct link_class {
     uint64_t count;
     uint64_t within; /* references between its own instances */
     bool is_array;
+    bool is_source; /* the next scan looks at its references */
 };
 
 struct links {
+    struct growth *growth;
     struct link_class *classes;
-    struct map of_nodes; /* by the classes at both ends, where one of them could be a node */
+    struct map to_heads; /* counts of references, by the classes of a node and a head */
+    struct error *error;
 };
 
-static void count_within(const struct growth *growth, struct links *links)
+typedef bool reference_visitor(struct links *links, uint32_t from_class, uint32_t to_class);
+
+static inline __attribute__((always_inline)) bool visit_references(struct links *links,
+                                                                   reference_visitor *visit)
 {
+    const struct growth *growth = links->growth;
     const struct columns *columns = &growth->scene.columns;
     for (uint32_t id = 0; bits_advance(growth->scene.standing.alive, columns->object_count, &id);) {
-        uint32_t class = growth_class_id(growth, id), within = 0;
-        for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++)
-            within += growth_class_id(growth, columns->targets[refs.at]) == class;
-        links->classes[class].within += within;
-    }
-}
-
-static bool could_be_list(const struct links *links, uint32_t node_class, uint32_t head_class)
-{
-    const struct link_class *node = &links->classes[node_class],
-                            *head = &links->classes[head_class];
-    return node != head && 2 * node->within >= node->count && 4 * head->count <= node->count &&
-           !head->is_array;
-}
-
-static bool count_of_nodes(const struct growth *growth, struct links *links, struct error *error)
-{
-    const struct columns *columns = &growth->scene.columns;
-    for (uint32_t id = 0; bits_advance(growth->scene.standing.alive, columns->object_count, &id);) {
-        uint32_t from = growth_class_id(growth, id);
+        uint32_t class = growth_class_id(growth, id);
+        if (!links->classes[class].is_source)
+            continue;
         for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++) {
-            uint32_t to = growth_class_id(growth, columns->targets[refs.at]);
-            if (!could_be_list(links, from, to) && !could_be_list(links, to, from))
-                continue;
-            const uint32_t ends[] = {from, to};
-            int64_t *count = map_insert(&links->of_nodes, ends, sizeof ends, error);
-            if (!count)
+            __builtin_prefetch(
+                &columns->objects[columns_later_target(columns, refs.at, 2 * PREFETCH_DISTANCE)]);
+            if (!visit(links, class, growth_class_id(growth, columns->targets[refs.at])))
                 return false;
-            ++*count;
         }
     }
     return true;
 }
 
+static bool count_within(struct links *links, uint32_t from_class, uint32_t to_class)
+{
+    links->classes[from_class].within += from_class == to_class;
+    return true;
+}
+
+static bool count_to_head(struct links *links, uint32_t node, uint32_t head)
+{
+    if (node == head || 4 * links->classes[head].count > links->classes[node].count ||
+        links->classes[head].is_array)
+        return true;
+    const uint32_t ends[] = {node, head};
+    int64_t *count = map_insert(&links->to_heads, ends, sizeof ends, links->error);
+    return count && ++*count;
+}
+
+static bool most_point_at(const struct links *links, uint32_t node, uint32_t head)
+{
+    const int64_t *count = map_find(&links->to_heads, (uint32_t[]){node, head}, 2 * sizeof node);
+    return count && 2 * (uint64_t)*count >= links->classes[node].count;
+}
+
+static bool note_list(struct links *links, uint32_t head, uint32_t node)
+{
+    if (!most_point_at(links, node, head))
+        return true;
+    const uint32_t ends[] = {head, node};
+    links->growth->classes[node].is_list_node = true;
+    return map_insert(&links->growth->list_heads, ends, sizeof ends, links->error);
+}
+
+/* Most nodes point at a neighbour, most point at a head, and a head points back at some. */
+static bool find_lists(struct links *links, size_t class_count)
+{
+    struct link_class *classes = links->classes;
+    visit_references(links, count_within);
+    for (size_t class = 1; class <= class_count; class ++)
+        classes[class].is_source = 2 * classes[class].within >= classes[class].count;
+    if (!visit_references(links, count_to_head))
+        return false;
+    for (size_t class = 1; class <= class_count; class ++)
+        classes[class].is_source = false;
+    for (size_t i = 0; i < links->to_heads.count; i++) {
+        const uint32_t *ends = map_key(&links->to_heads, i);
+        classes[ends[1]].is_source |= most_point_at(links, ends[0], ends[1]);
+    }
+    return visit_references(links, note_list);
+}
+
 static bool choose_list_nodes(struct growth *growth, struct error *error)
 {
-    struct links links = {.classes =
-                              memory_array(growth->class_names.count + 1, sizeof *links.classes)};
+    size_t class_count = growth->class_names.count;
+    struct links links = {.growth = growth,
+                          .classes = memory_array(class_count + 1, sizeof *links.classes),
+                          .error = error};
     if (!links.classes)
         return error_no_memory(error);
-    for (uint32_t class = 1; class <= growth->class_names.count; class ++)
+    for (uint32_t class = 1; class <= class_count; class ++)
         links.classes[class] =
-            (struct link_class){.count = last_count(growth, class),
-                                .is_array = class_is_array(growth_class_name(growth, class))};
-    count_within(growth, &links);
-    bool ok = count_of_nodes(growth, &links, error);
-    for (size_t i = 0; ok && i < links.of_nodes.count; i++) {
-        const uint32_t *ends = map_key(&links.of_nodes, i);
-        const uint32_t node = ends[0], head = ends[1], back[] = {head, node};
-        if (!could_be_list(&links, node, head) ||
-            2 * (uint64_t)links.of_nodes.entries[i].value < last_count(growth, node) ||
-            !map_find(&links.of_nodes, back, sizeof back))
-            continue;
-        growth->classes[node].is_list_node = true;
-        ok = map_insert(&growth->list_heads, back, sizeof back, error);
-    }
+            (struct link_class){.count = growth->classes[class].counts[growth->snapshot_count - 1],
+                                .is_array = class_is_array(growth_class_name(growth, class)),
+                                .is_source = true};
+    bool ok = find_lists(&links, class_count);
     free(links.classes);
-    map_free(&links.of_nodes);
+    map_free(&links.to_heads);
     return ok;
 }
 

@@ -29,6 +29,7 @@ struct recent_field {
 struct offer {
     uint32_t object, holder;
     uint64_t source; /* see `struct charge` */
+    bool is_ambient; /* the source is an execution context, or was found through one */
 };
 
 struct search {
@@ -41,7 +42,8 @@ struct search {
     uint32_t linked[2];      /* likewise, along their lists; by whether those are of waiters */
     uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
     uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
-    uint64_t *ambient;    /* likewise: an execution context, or followed and found through one */
+    uint64_t *contexts;   /* likewise: it is an execution context */
+    uint64_t *ambient;    /* likewise: it was found through one */
     uint64_t *starts;     /* likewise: it is alive, and searches are yet to start at its fields */
     unsigned field_turns; /* a bit for each turn that a field was seen to wait for */
     struct offer *put_off;
@@ -74,8 +76,13 @@ static void contest(const struct search *search, struct offer offer, uint32_t be
     const struct holder *holders = search->growth->holders;
     if (!holders[before].key.class || holders[before].key.class != holders[offer.holder].key.class)
         bits_set(search->charges->is_tied, offer.object);
-    if (outranks(search->growth, offer.holder, before))
-        charges_set(search->charges, offer.object, offer.holder, offer.source);
+    if (!outranks(search->growth, offer.holder, before))
+        return;
+    charges_set(search->charges, offer.object, offer.holder, offer.source);
+    if (offer.is_ambient)
+        bits_set(search->ambient, offer.object);
+    else if (bits_get(search->ambient, offer.object))
+        bits_clear(search->ambient, offer.object);
 }
 
 /* For an object that may be entered. */
@@ -89,6 +96,8 @@ static inline __attribute__((always_inline)) void take(const struct search *sear
         bits_set(charges->is_charged, offer.object);
         charges_set(charges, offer.object, offer.holder, offer.source);
         charges->order[charges->count++] = offer.object;
+        if (offer.is_ambient)
+            bits_set(search->ambient, offer.object);
     } else if (charges_holder(charges, offer.object) != offer.holder) {
         contest(search, offer, charges_holder(charges, offer.object));
     }
@@ -122,26 +131,46 @@ static inline __attribute__((always_inline)) bool propose(struct search *search,
     return true;
 }
 
-static bool is_link(const struct search *search, uint32_t from, uint32_t to)
+static inline bool is_link(const struct search *search, uint32_t from, uint32_t to)
 {
     return search->vias && bits_get(search->list_nodes, from) &&
            growth_class_id(search->growth, from) == growth_class_id(search->growth, to);
 }
 
+/* What the object offers to each of its targets. */
+static inline struct offer offer_from(const struct search *search, uint32_t id)
+{
+    return (struct offer){.holder = charges_holder(search->charges, id),
+                          .source = id,
+                          .is_ambient =
+                              bits_get(search->ambient, id) || bits_get(search->contexts, id)};
+}
+
+/* For a scan that will come to the references from this one on. */
+static inline __attribute__((always_inline)) void expect_targets(const struct search *search,
+                                                                 uint32_t ref)
+{
+    bits_expect(search->settled, columns_later_target(search->columns, ref, 2 * PREFETCH_DISTANCE));
+    uint32_t later = columns_later_target(search->columns, ref, PREFETCH_DISTANCE);
+    later = may_enter(search, later) ? later : 0;
+    bits_expect(search->charges->is_charged, later);
+    charges_expect(search->charges, later);
+}
+
 static inline __attribute__((always_inline)) bool follow(struct search *search, uint32_t id,
                                                          struct error *error)
 {
-    const struct charges *charges = search->charges;
-    const uint32_t *targets = search->columns->targets, holder = charges_holder(charges, id);
-    if (bits_get(search->ambient, charges_parent(charges, id)))
-        bits_set(search->ambient, id);
     struct ref_range refs = columns_refs(search->columns, id);
     if (!search->vias && refs.end - refs.at > VIA_WIDTH)
         return true;
-    for (; refs.at < refs.end; refs.at++) {
-        struct offer offer = {targets[refs.at], holder, id};
-        if (may_enter(search, offer.object) && !is_link(search, id, offer.object) &&
-            !propose(search, offer, bits_get(charges->is_tied, id), error))
+    for (const uint32_t *targets = search->columns->targets; refs.at < refs.end; refs.at++) {
+        if (refs.end - refs.at > 2 * PREFETCH_DISTANCE)
+            expect_targets(search, refs.at);
+        if (!may_enter(search, targets[refs.at]) || is_link(search, id, targets[refs.at]))
+            continue;
+        struct offer offer = offer_from(search, id);
+        offer.object = targets[refs.at];
+        if (!propose(search, offer, bits_get(search->charges->is_tied, id), error))
             return false;
     }
     return true;
@@ -158,9 +187,7 @@ static bool spread(struct search *search, uint32_t max_depth, struct error *erro
         for (uint32_t i = at; i < end; i++)
             bits_set(search->settled, order[i]);
         for (; at < end; at++) {
-            columns_expect(search->columns, order, at, end);
-            if (end - at > PREFETCH_DISTANCE)
-                charges_expect(charges, order[at + PREFETCH_DISTANCE]);
+            charges_expect(charges, columns_expect(search->columns, order, at, end));
             if (!follow(search, order[at], error))
                 return false;
         }
@@ -183,7 +210,8 @@ static void follow_lists(struct search *search, bool of_waiters)
             growth_class_of(search->growth, id)->is_waiter != of_waiters)
             continue;
         for (struct ref_range refs = columns_refs(columns, id); refs.at < refs.end; refs.at++) {
-            struct offer offer = {columns->targets[refs.at], charges_holder(charges, id), id};
+            struct offer offer = offer_from(search, id);
+            offer.object = columns->targets[refs.at];
             if (may_enter(search, offer.object) && is_link(search, id, offer.object)) {
                 take(search, offer, bits_get(charges->is_tied, id));
                 bits_set(search->settled, offer.object);
@@ -304,12 +332,8 @@ static inline unsigned propose_fields_of(struct search *search, uint32_t owner, 
     const struct columns *columns = search->columns;
     unsigned turns = 1U << turn;
     for (struct ref_range refs = columns_refs(columns, owner); refs.at < refs.end; refs.at++) {
-        struct offer offer = {columns->targets[refs.at], 0, owner};
-        if (columns->ref_count - refs.at > PREFETCH_DISTANCE) {
-            uint32_t later = columns->targets[refs.at + PREFETCH_DISTANCE];
-            if (may_enter(search, later))
-                charges_expect(search->charges, later);
-        }
+        struct offer offer = {.object = columns->targets[refs.at], .source = owner};
+        expect_targets(search, refs.at);
         if (!may_enter(search, offer.object))
             continue;
         offer.holder = holder_of_field(search, owner, refs.at, error);
@@ -367,8 +391,9 @@ static bool propose_roots(struct search *search, enum turn turn, struct error *e
         const struct root *root = &heap->roots[i];
         if (root->kind > growth->last_judged_kind || !may_enter(search, root->object_id))
             continue;
-        struct offer offer = {root->object_id, growth_root_holder(growth, root, error),
-                              charges_source_of_root(search->charges, i)};
+        struct offer offer = {.object = root->object_id,
+                              .holder = growth_root_holder(growth, root, error),
+                              .source = charges_source_of_root(search->charges, i)};
         if (!offer.holder)
             return false;
         if (turn_of(growth, offer.holder, root->is_conservative) == turn &&
@@ -388,7 +413,7 @@ static bool propose_unrooted(struct search *search, struct error *error)
     for (uint32_t id = 0;
          holder && bits_advance(scene->standing.unrooted, scene->columns.object_count, &id);)
         if (may_enter(search, id))
-            take(search, (struct offer){id, holder, 0}, false);
+            take(search, (struct offer){.object = id, .holder = holder}, false);
     return holder;
 }
 
@@ -436,11 +461,11 @@ static bool select_by_class(struct search *search, struct error *error)
     uint8_t *flags = memory_array(limit, sizeof *flags);
     if (!flags)
         return error_no_memory(error);
-    uint64_t *const sets[] = {search->settled, search->list_nodes, search->ambient};
+    uint64_t *const sets[] = {search->settled, search->list_nodes, search->contexts};
     for (uint32_t id = 1; id < limit; id++) {
         const struct growth_class *class = &growth->classes[scene->classes[id]];
         flags[id] = (uint8_t)(starts_search(search, class) | class->is_list_node << 1 |
-                              (scene->classes[id] == context && !class->is_owner) << 2);
+                              (scene->classes[id] == context) << 2);
     }
     columns_select(search->columns, flags, sets, COUNT_OF(sets));
     free(flags);
@@ -454,11 +479,12 @@ static bool open_search(struct search *search, struct error *error)
     search->columns = &scene->columns;
     search->settled = object_set_new(count);
     search->list_nodes = object_set_new(count);
+    search->contexts = object_set_new(count);
     search->ambient = object_set_new(count);
     search->starts = object_set_new(count);
     search->recent = memory_array(RECENT_FIELDS, sizeof *search->recent);
-    if (!search->settled || !search->list_nodes || !search->ambient || !search->starts ||
-        !search->recent)
+    if (!search->settled || !search->list_nodes || !search->contexts || !search->ambient ||
+        !search->starts || !search->recent)
         return error_no_memory(error);
     if (!charges_create(scene->heap, search->charges, error) || !select_by_class(search, error))
         return false;
@@ -475,6 +501,7 @@ static void close_search(struct search *search)
 {
     memory_large_free(search->settled);
     memory_large_free(search->list_nodes);
+    memory_large_free(search->contexts);
     memory_large_free(search->ambient);
     memory_large_free(search->starts);
     free(search->recent);
@@ -566,6 +593,8 @@ bool search_charge(struct growth *growth, struct error *error)
     enum turn end = scene->has_conservative_roots ? TURN_COUNT : TURN_CONSERVATIVE_FIELDS;
     for (enum turn turn = 0; ok && turn < end; turn++)
         ok = take_turn(&search, turn, error);
+    for (uint32_t id = 0; ok && bits_advance(search.contexts, scene->columns.object_count, &id);)
+        bits_set(search.ambient, id);
     scene->ambient = search.ambient;
     search.ambient = NULL;
     close_search(&search);
