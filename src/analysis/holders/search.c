@@ -13,6 +13,8 @@ enum { REGISTRY_ENTRIES = 8 };
 /* The instances of an owner class are told apart by what holds them, if they are no more. */
 enum { FEW_INSTANCES = 64 };
 enum { RECENT_FIELDS = 4096 };
+/* A level is wide if it has one of so many objects. */
+enum { WIDE_LEVEL_RATIO = 16 };
 
 /* All that decides a field's holder. */
 struct field_key {
@@ -42,6 +44,7 @@ struct search {
     uint32_t linked[2];      /* likewise, along their lists; by whether those are of waiters */
     uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
     uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
+    uint64_t *leaves;     /* likewise: it is in the latest wide level, and has no references */
     uint64_t *contexts;   /* likewise: it is an execution context */
     uint64_t *ambient;    /* likewise: it was found through one */
     uint64_t *starts;     /* likewise: it is alive, and searches are yet to start at its fields */
@@ -176,21 +179,65 @@ static inline __attribute__((always_inline)) bool follow(struct search *search, 
     return true;
 }
 
+static inline __attribute__((always_inline)) bool
+follow_each(struct search *search, const uint32_t *ids, uint32_t count, struct error *error)
+{
+    for (uint32_t at = 0; at < count; at++) {
+        charges_expect(search->charges, columns_expect(search->columns, ids, at, count));
+        if (!follow(search, ids[at], error))
+            return false;
+    }
+    return true;
+}
+
+static bool follow_level(struct search *search, uint32_t at, uint32_t end, struct error *error)
+{
+    const uint32_t *order = search->charges->order;
+    for (uint32_t i = at; i < end; i++)
+        bits_set(search->settled, order[i]);
+    return follow_each(search, order + at, end - at, error);
+}
+
+/* Such a level is often of strings, from all over the heap. Going through the heap from end to end
+ * is the quicker way to see which of them have no references. */
+static bool follow_wide_level(struct search *search, uint32_t at, uint32_t end, struct error *error)
+{
+    enum { BATCH = 1024 };
+    const struct charges *charges = search->charges;
+    for (uint32_t word = 0; word <= charges->object_count / 64; word++) {
+        uint64_t fresh = charges->is_charged[word] & ~search->settled[word], leaves = 0;
+        for (uint64_t left = fresh; left; left &= left - 1) {
+            struct ref_range refs =
+                columns_refs(search->columns, word * 64 + (uint32_t)__builtin_ctzll(left));
+            leaves |= refs.at == refs.end ? left & -left : 0;
+        }
+        search->settled[word] |= fresh;
+        search->leaves[word] = leaves;
+    }
+    while (at < end) {
+        uint32_t batch[BATCH], count = 0;
+        for (; at < end && count < BATCH; at++) {
+            batch[count] = charges->order[at];
+            count += !bits_get(search->leaves, charges->order[at]);
+        }
+        if (!follow_each(search, batch, count, error))
+            return false;
+    }
+    return true;
+}
+
 /* A level at a time, so that all who are as near to an object get to ask for it. */
 static bool spread(struct search *search, uint32_t max_depth, struct error *error)
 {
     const struct charges *charges = search->charges;
-    const uint32_t *order = charges->order;
     uint32_t at = search->done;
     for (uint32_t depth = 1; at < charges->count && depth < max_depth; depth++) {
         uint32_t end = charges->count;
-        for (uint32_t i = at; i < end; i++)
-            bits_set(search->settled, order[i]);
-        for (; at < end; at++) {
-            charges_expect(charges, columns_expect(search->columns, order, at, end));
-            if (!follow(search, order[at], error))
-                return false;
-        }
+        if (!(end - at > charges->object_count / WIDE_LEVEL_RATIO
+                  ? follow_wide_level(search, at, end, error)
+                  : follow_level(search, at, end, error)))
+            return false;
+        at = end;
     }
     search->done = at;
     return true;
@@ -479,11 +526,12 @@ static bool open_search(struct search *search, struct error *error)
     search->columns = &scene->columns;
     search->settled = object_set_new(count);
     search->list_nodes = object_set_new(count);
+    search->leaves = object_set_new(count);
     search->contexts = object_set_new(count);
     search->ambient = object_set_new(count);
     search->starts = object_set_new(count);
     search->recent = memory_array(RECENT_FIELDS, sizeof *search->recent);
-    if (!search->settled || !search->list_nodes || !search->contexts || !search->ambient ||
+    if (!search->settled || !search->list_nodes || !search->leaves || !search->contexts || !search->ambient ||
         !search->starts || !search->recent)
         return error_no_memory(error);
     if (!charges_create(scene->heap, search->charges, error) || !select_by_class(search, error))
@@ -501,6 +549,7 @@ static void close_search(struct search *search)
 {
     memory_large_free(search->settled);
     memory_large_free(search->list_nodes);
+    memory_large_free(search->leaves);
     memory_large_free(search->contexts);
     memory_large_free(search->ambient);
     memory_large_free(search->starts);
