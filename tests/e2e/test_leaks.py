@@ -1,4 +1,6 @@
 """`leaks` and `diff --retained` on the classic leaks of samples/Leaks.cs."""
+import resource
+
 import pytest
 
 from harness import HEAPDB, wait_until
@@ -92,3 +94,22 @@ def test_the_programs_own_collections_are_enough(heapdb, target, spawn):
         assert collect.wait() == 0
     (suspect,) = heapdb.rows("leaks", "shop.heapdb")
     assert suspect["holder"] == "static Shop.Customers.Regulars"
+
+
+def test_the_answer_is_the_same_in_files_with_no_cache_and_on_any_threads(heapdb, target):
+    process = target("dotnet", "programs/BigHeap.cs", args=["linked", 1_000_000])
+    for _ in range(2):
+        process.ask("grow")
+        heapdb("collect", "-p", process.pid, "-o", "big.heapdb", "--full")
+    question = ["leaks", "big.heapdb", "--format", "json"]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))
+
+    in_files = heapdb(*question, preexec_fn=limit, env={"HEAPDB_THREADS": "1"})
+    assert in_files.stderr.count("which is slower") == 1
+    no_cache = {"XDG_CACHE_HOME": str(heapdb.folder / "big.heapdb"), "HEAPDB_THREADS": "4"}
+    assert heapdb(*question, env=no_cache).stdout == in_files.stdout
+    suspect = heapdb.rows(*question[:2])[0]
+    assert (suspect["holder"], suspect["count_delta"]) == ("static BigHeap.Program.Kept", 10_000)
+    assert "MiB of memory" in heapdb.error(*question, preexec_fn=limit, env=no_cache)

@@ -9,6 +9,11 @@
 #include "base/array.h"
 #include "store/query.h"
 
+enum {
+    SETS_PER_OBJECT = 2,      /* bytes: a bit in each set of a scene and of its search */
+    READING_BYTES = 24 << 20, /* for decoding chunks, unless the snapshot is smaller */
+};
+
 /* --- Names and numbers --- */
 
 static uint32_t number_of(struct map *map, const void *key, size_t size, struct error *error)
@@ -231,7 +236,9 @@ static bool charge_snapshot(struct growth *growth, const struct leak_input *inpu
     uint64_t count = scene->heap->object_count;
     standing_unpack(packed, scene->heap->object_count, &scene->standing);
     packed_standing_free(packed);
-    if (!read_with_slots(growth, is_last, error) || !search_charge(growth, error))
+    if (!read_with_slots(growth, is_last, error) ||
+        !memory_plan((SEARCH_PER_OBJECT + SETS_PER_OBJECT) * count, count, error) ||
+        !search_charge(growth, error))
         return false;
     if (is_last)
         columns_set_refs_aside(&scene->columns);
@@ -268,7 +275,6 @@ static bool keep_program(void *growth, sqlite3_stmt *row, struct error *error)
 /* For the snapshot that needs most, so that a refusal or a warning comes before the work. */
 static bool plan_memory(const struct leak_input *inputs, size_t input_count, struct error *error)
 {
-    enum { SETS_PER_OBJECT = 2 }; /* bytes: a bit in each set of a scene and of its search */
     uint64_t most = 0, its_count = 0;
     for (size_t i = 0; i < input_count; i++) {
         uint64_t count = (uint64_t)inputs[i].snapshot->stored_object_count;
@@ -277,7 +283,7 @@ static bool plan_memory(const struct leak_input *inputs, size_t input_count, str
         its_count = bytes > most ? count : its_count;
         most = bytes > most ? bytes : most;
     }
-    return memory_plan(most, its_count, error);
+    return memory_plan(most + (most < READING_BYTES ? most : READING_BYTES), its_count, error);
 }
 
 static bool take_both_passes(const struct leak_input *inputs, struct growth *growth,

@@ -214,8 +214,9 @@ static bool follow_wide_level(struct search *search, uint32_t at, uint32_t end, 
         search->settled[word] |= fresh;
         search->leaves[word] = leaves;
     }
+    uint32_t batch[BATCH] = {0};
     while (at < end) {
-        uint32_t batch[BATCH], count = 0;
+        uint32_t count = 0;
         for (; at < end && count < BATCH; at++) {
             batch[count] = charges->order[at];
             count += !bits_get(search->leaves, charges->order[at]);
@@ -305,10 +306,10 @@ static inline uint32_t holder_of_field(struct search *search, uint32_t owner, ui
     const struct growth *growth = search->growth;
     uint32_t target = search->columns->targets[ref];
     int32_t slot = columns_slot(search->columns, ref);
+    bool has_via = search->vias && is_one_of_few(growth, owner);
     const struct field_key key = {
         .class_id = columns_class_id(search->columns, owner),
-        .via = search->vias && is_one_of_few(growth, owner) ? vias_find(search->vias, owner).holder
-                                                            : 0,
+        .via = has_via ? vias_find(search->vias, owner).holder : 0U,
         .is_apart = growth->keeps_conservative_apart && is_conservative_owner(search, owner),
         .slot = slot,
         .target_class = slot == SLOT_UNKNOWN ? growth_class_id(growth, target) : 0};
@@ -531,8 +532,8 @@ static bool open_search(struct search *search, struct error *error)
     search->ambient = object_set_new(count);
     search->starts = object_set_new(count);
     search->recent = memory_array(RECENT_FIELDS, sizeof *search->recent);
-    if (!search->settled || !search->list_nodes || !search->leaves || !search->contexts || !search->ambient ||
-        !search->starts || !search->recent)
+    if (!search->settled || !search->list_nodes || !search->leaves || !search->contexts ||
+        !search->ambient || !search->starts || !search->recent)
         return error_no_memory(error);
     if (!charges_create(scene->heap, search->charges, error) || !select_by_class(search, error))
         return false;
