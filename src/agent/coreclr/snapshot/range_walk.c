@@ -34,16 +34,21 @@ static bool has_class(struct heap_walk *heap, uintptr_t object)
            clr_is_object_class(heap->class_checker, word);
 }
 
+static bool is_object(struct heap_walk *heap, uintptr_t object, uintptr_t end)
+{
+    return end - object >= MIN_OBJECT_SIZE && has_class(heap, object) &&
+           object_size(object, object_class(object)) <= end - object;
+}
+
 /* Returns where the next object starts. */
 static __attribute__((noinline)) uintptr_t step_slowly(struct heap_walk *heap, uintptr_t object,
                                                        uintptr_t end)
 {
-    uintptr_t admitted = has_company(heap) ? walkers_admit(heap, object) : object;
+    uintptr_t admitted = has_company(heap) ? walkers_admit(heap, object, end) : object;
     if (admitted != object)
         return admitted;
     const struct method_table *class = object_class(object);
-    if (heap->is_lost || end - object < MIN_OBJECT_SIZE || !has_class(heap, object) ||
-        object_size(object, class) > end - object)
+    if (heap->is_lost || !is_object(heap, object, end))
         return CENSUS_STOPPED;
     if (!class_is_free_space(class))
         return heap_walk_visit(heap, object) ? heap->walk->next_address : CENSUS_STOPPED;
@@ -152,7 +157,7 @@ void range_walk(struct heap_walk *heap)
         walk_share(heap);
         return;
     }
-    walkers_call(heap, (struct walker_steps){walk_share, has_class});
+    walkers_call(heap, (struct walker_steps){walk_share, is_object});
     walk_share(heap);
     walkers_recall(heap);
     walk_share(heap);

@@ -12,7 +12,8 @@ enum { USUAL_CLASSES = 16384 };
 struct helper {
     _Alignas(128) struct walk walk;
     struct heap_walk heap;
-    uintptr_t asked_object, asked_loader; /* of its errand, and of the answer */
+    struct span asked;      /* of its errand: an object, and where that must end at the latest */
+    uintptr_t asked_loader; /* of the answer */
     uint32_t left_count;
     struct generation_range left[CENSUS_LANE_COUNT]; /* to the lead */
 };
@@ -28,6 +29,11 @@ struct walkers {
     struct helper helpers[CREW_MAX_HELPERS];
     atomic_bool checked_classes[WIRE_MAX_CLASSES];
 };
+
+static bool has_failed(const struct heap_walk *heap)
+{
+    return heap->is_lost || heap->walk->state != WALK_OK;
+}
 
 /* --- Before and after the pause --- */
 
@@ -176,8 +182,9 @@ static void check_class(void *context, uint32_t index)
     struct walkers *walkers = context;
     struct helper *helper = &walkers->helpers[index];
     struct heap_walk *lead = walkers->lead;
-    uintptr_t object = helper->asked_object;
-    if (lead->uses_api || !walkers->steps.has_class(lead, object))
+    uintptr_t object = helper->asked.start;
+    if (has_failed(lead) || lead->uses_api ||
+        !walkers->steps.is_object(lead, object, helper->asked.end))
         return;
     if (class_is_free_space(object_class(object)))
         walkers->free_space_class = (uintptr_t)object_class(object);
@@ -193,7 +200,7 @@ static bool may_read(const struct walkers *walkers, const struct heap_walk *heap
                      walkers->checked_classes[class_table_find(heap->walk->classes, class)]);
 }
 
-uintptr_t walkers_admit(struct heap_walk *heap, uintptr_t object)
+uintptr_t walkers_admit(struct heap_walk *heap, uintptr_t object, uintptr_t end)
 {
     struct walkers *walkers = heap->walkers;
     struct helper *helper = heap->helper;
@@ -204,7 +211,7 @@ uintptr_t walkers_admit(struct heap_walk *heap, uintptr_t object)
     uintptr_t class = (uintptr_t)object_class(object);
     if (likely(may_read(walkers, heap, class)))
         return object;
-    helper->asked_object = object;
+    helper->asked = (struct span){object, end};
     helper->asked_loader = 0;
     if (!crew_ask(&walkers->crew, (uint32_t)(helper - walkers->helpers)) ||
         !may_read(walkers, heap, class))
@@ -216,11 +223,6 @@ uintptr_t walkers_admit(struct heap_walk *heap, uintptr_t object)
 }
 
 /* --- The walk --- */
-
-static bool has_failed(const struct heap_walk *heap)
-{
-    return heap->is_lost || heap->walk->state != WALK_OK;
-}
 
 static void help(void *context, uint32_t index)
 {

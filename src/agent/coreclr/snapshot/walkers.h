@@ -27,8 +27,8 @@ bool walkers_close(struct heap_walk *lead, bool keep, int patience_ms);
 struct walker_steps {
     /* Goes through what `walkers_take` gives. */
     void (*walk)(struct heap_walk *heap);
-    /* For the lead: whether the object's first word may be followed. */
-    bool (*has_class)(struct heap_walk *lead, uintptr_t object);
+    /* For the lead: whether an object, or free space, starts there and fits before `end`. */
+    bool (*is_object)(struct heap_walk *lead, uintptr_t object, uintptr_t end);
 };
 
 /* --- For the lead, in this order --- */
@@ -45,6 +45,6 @@ void walkers_gather(struct heap_walk *lead);
 const struct generation_range *walkers_take(struct heap_walk *heap);
 /* Before an object that no entry of the cache serves. Returns the object, or for a helper that may
  * not read it, the end of its range. */
-uintptr_t walkers_admit(struct heap_walk *heap, uintptr_t object);
+uintptr_t walkers_admit(struct heap_walk *heap, uintptr_t object, uintptr_t end);
 
 #endif
