@@ -50,7 +50,8 @@ def record_on_request(heapdb, spawn, process, snapshots, *options):
     assert recorder.wait() == 0
 
 
-@pytest.mark.parametrize("options", [pytest.param([], id="full"), pytest.param(["--values"], id="values", marks=pytest.mark.slow)])
+# Strings make the stream three times as long, and with it the time in which to stop the recorder.
+@pytest.mark.parametrize("options", [pytest.param(["--strings"], id="full"), pytest.param(["--values"], id="values", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP], ids=lambda fate: fate.name)
 def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate, options):
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
