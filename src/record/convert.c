@@ -8,6 +8,8 @@
 #include "record/signals.h"
 #include "record/usual_objects.h"
 
+enum { CLAIM_DISTANCE = 2048 };
+
 #define MAX_SLOT (UINT64_C(1) << 37)
 #define MAX_HEAP_BYTES (UINT64_C(1) << 56)
 
@@ -34,6 +36,19 @@ struct converter {
     uint64_t next_queued; /* no root, note or dependent handle is left below this address */
     struct batch batch;
 };
+
+/* The core that encoded a chunk still has its buffer in its cache, and each write would wait for it
+ * to give up a line. This asks for one well ahead of `at`; past the buffer's end, that is harmless.
+ */
+static inline void claim_room_ahead(const void *at)
+{
+#ifdef __x86_64__
+    /* The builtin would only ask to read it. Processors that lack this one skip it. */
+    __asm__("prefetchw %c1(%0)" : : "r"(at), "i"(CLAIM_DISTANCE));
+#else
+    __builtin_prefetch((const void *)((uintptr_t)at + CLAIM_DISTANCE), 1);
+#endif
+}
 
 static bool next_batch(struct converter *converter, enum room_need need, struct error *error)
 {
@@ -136,6 +151,8 @@ static void add_usual_references(struct converter *converter, struct streamed_ob
         uint64_t next_slot = slot + (uint64_t)zigzag_decode(*at - 1U);
         if (next_slot > MAX_SLOT)
             break;
+        claim_room_ahead(&refs[count]);
+        claim_room_ahead(&targets[count]);
         slot = next_slot;
         targets[count] = target += distance_get(at + 1);
         refs[count].from_id = from_id;
@@ -234,6 +251,9 @@ static uint32_t write_usual_objects(struct converter *converter, uint32_t most, 
         struct class_tally *tally = &tallies[object.class_number];
         if (!tally->usual_id)
             break;
+        claim_room_ahead(row);
+        claim_room_ahead(&refs[ref_count]);
+        claim_room_ahead(&targets[ref_count]);
         tally->count++;
         tally->bytes += object.size;
         row->address = reader.address;
