@@ -4,9 +4,10 @@
 
 #include "analysis/junctions.h"
 #include "analysis/semi_nca.h"
+#include "analysis/slices.h"
 
 enum {
-    LOOKAHEAD = 32,
+    LOOKAHEAD = 48,
     EDGES_AT_ONCE = 4096,
     MOST_LEVELS = 40,    /* each but the first two has at most half of the edges */
     OPEN_PER_DEPTH = 16, /* with fewer, it is a ring or the like, of which a round settles little */
@@ -18,6 +19,54 @@ struct level {
     uint32_t *numbers;
 };
 
+/* `gather` reads `from` at each key, and `scatter` writes `to` there. */
+struct look_up {
+    const uint32_t *keys, *from;
+    uint32_t *to;
+};
+
+static void gather(const void *context, size_t first, size_t end)
+{
+    const struct look_up job = *(const struct look_up *)context;
+    for (size_t i = first; i < end; i++) {
+        if (end - i > LOOKAHEAD)
+            __builtin_prefetch(&job.from[job.keys[i + LOOKAHEAD]]);
+        job.to[i] = job.from[job.keys[i]];
+    }
+}
+
+/* Only key 0 may repeat, and is left out. With no `from`, the values are the indexes. */
+static void scatter(const void *context, size_t first, size_t end)
+{
+    const struct look_up job = *(const struct look_up *)context;
+    uint32_t nowhere;
+    for (size_t i = first; i < end; i++) {
+        if (end - i > LOOKAHEAD)
+            __builtin_prefetch(&job.to[job.keys[i + LOOKAHEAD]]);
+        *(job.keys[i] ? &job.to[job.keys[i]] : &nowhere) = job.from ? job.from[i] : (uint32_t)i;
+    }
+}
+
+struct lifting {
+    uint32_t *numbers;
+    const uint32_t *parents;               /* by vertex, as `numbers` is */
+    const uint32_t *vertices, *dominators; /* by number */
+};
+
+static void lift_slice(const void *context, size_t first, size_t end)
+{
+    const struct lifting job = *(const struct lifting *)context;
+    for (size_t vertex = first; vertex < end; vertex++) {
+        if (end - vertex > LOOKAHEAD) {
+            __builtin_prefetch(&job.dominators[job.numbers[vertex + LOOKAHEAD]]);
+            __builtin_prefetch(&job.vertices[job.dominators[job.numbers[vertex + LOOKAHEAD / 2]]]);
+        }
+        uint32_t number = job.numbers[vertex], has_none = (uint32_t)(number > 0) - 1;
+        job.numbers[vertex] =
+            job.vertices[job.dominators[number]] | (job.parents[vertex] & has_none);
+    }
+}
+
 /* `numbers` lead from `count` vertices to those of `solved`, whose parents are their dominators.
  * They become dominators too; a vertex without a number has its parent. */
 static bool lift(uint32_t *numbers, uint32_t count, const uint32_t *parents,
@@ -26,21 +75,9 @@ static bool lift(uint32_t *numbers, uint32_t count, const uint32_t *parents,
     uint32_t *vertices = memory_large((size_t)solved->count + 1, sizeof *vertices);
     if (!vertices)
         return false;
-    for (uint32_t vertex = 1; vertex <= count; vertex++) {
-        if (count - vertex >= LOOKAHEAD)
-            __builtin_prefetch(&vertices[numbers[vertex + LOOKAHEAD]]);
-        vertices[numbers[vertex]] = vertex;
-    }
-    vertices[0] = 0;
-    const uint32_t *dominators = solved->parents;
-    for (uint32_t vertex = 1; vertex <= count; vertex++) {
-        if (count - vertex >= LOOKAHEAD) {
-            __builtin_prefetch(&dominators[numbers[vertex + LOOKAHEAD]]);
-            __builtin_prefetch(&vertices[dominators[numbers[vertex + LOOKAHEAD / 2]]]);
-        }
-        uint32_t number = numbers[vertex], has_none = (uint32_t)(number > 0) - 1;
-        numbers[vertex] = vertices[dominators[number]] | (parents[vertex] & has_none);
-    }
+    slices_run(scatter, &(struct look_up){.keys = numbers, .to = vertices}, (size_t)count + 1);
+    slices_run(lift_slice, &(struct lifting){numbers, parents, vertices, solved->parents},
+               (size_t)count + 1);
     memory_large_free(vertices);
     return true;
 }
@@ -105,6 +142,10 @@ static bool solve_by_semi_nca(struct level *level, uint32_t count, struct tangle
     graph.object_count = count + 1;
     fill_graph(level, &graph);
     drop_edges(&level->tangle);
+    if (count > level->tangle.count / 2) { /* else the search takes less room than a round did */
+        level->tangle.parents = memory_set_aside(level->tangle.parents);
+        level->numbers = memory_set_aside(level->numbers);
+    }
     *solved = (struct tangle){.count = count, .parents = semi_nca_solve(&graph)};
     if (!solved->parents)
         return error_no_memory(error);
@@ -182,15 +223,6 @@ static bool solve(struct tangle *tangle, bool wants_round, uint32_t object_count
 
 /* The first round works on the heap itself, whose edges would take too much room as pairs. */
 
-static void look_up_all(const uint32_t *table, const uint32_t *keys, uint32_t *values, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (count - i > 2 * LOOKAHEAD)
-            __builtin_prefetch(&table[keys[i + 2 * LOOKAHEAD]]);
-        values[i] = table[keys[i]];
-    }
-}
-
 /* Sets a bit for each end of a cross reference and for all on its path, and counts them. */
 static uint32_t mark_involved(const struct cross_refs *cross, const uint32_t *parents,
                               uint64_t *is_involved)
@@ -232,7 +264,7 @@ static void find_parents(const uint32_t *ids, const uint32_t *parent_ids,
                          const struct tangle *involved)
 {
     uint32_t *parents = involved->parents, count = involved->count;
-    look_up_all(parent_ids, ids, parents, (size_t)count + 1);
+    gather(&(struct look_up){.keys = ids, .from = parent_ids, .to = parents}, 0, (size_t)count + 1);
     for (uint32_t vertex = 1, parent = 0; vertex <= count; vertex++) {
         if (!parents[vertex])
             continue;
@@ -257,11 +289,9 @@ static uint32_t *number_objects(const struct cross_refs *cross, const struct pat
     uint32_t *numbers = involved.parents ? tangle_number(&involved, NULL, lasts) : NULL;
     tangle_free(&involved);
     uint32_t *by_id = numbers ? memory_large((size_t)cross->object_count + 1, sizeof *by_id) : NULL;
-    for (uint32_t vertex = 1; by_id && vertex <= count; vertex++) {
-        if (count - vertex >= LOOKAHEAD)
-            __builtin_prefetch(&by_id[ids[vertex + LOOKAHEAD]]);
-        by_id[ids[vertex]] = numbers[vertex];
-    }
+    if (by_id)
+        slices_run(scatter, &(struct look_up){.keys = ids, .from = numbers, .to = by_id},
+                   (size_t)count + 1);
     if (numbers && !by_id)
         memory_large_free(*lasts);
     memory_large_free(numbers);
@@ -287,7 +317,9 @@ static void give_edges(const struct cross_refs *cross, const uint32_t *numbers, 
 static bool play_first_round(const struct cross_refs *cross, const uint32_t *numbers,
                              struct round *round, struct error *error)
 {
-    look_up_all(numbers, cross->targets, cross->targets, cross->count);
+    slices_run(gather,
+               &(struct look_up){.keys = cross->targets, .from = numbers, .to = cross->targets},
+               cross->count);
     give_edges(cross, numbers, round, round_note);
     for (size_t i = 0; i < cross->rooted.count; i++)
         round_note(round, &(struct edge){0, numbers[cross->rooted.ids[i]]}, 1);

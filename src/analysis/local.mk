@@ -58,6 +58,7 @@ core_sources += \
 	src/analysis/semi_nca.c src/analysis/semi_nca.h \
 	src/analysis/shapes.c src/analysis/shapes.h \
 	src/analysis/shelf.c src/analysis/shelf.h \
+	src/analysis/slices.c src/analysis/slices.h \
 	src/analysis/survivors.c src/analysis/survivors.h \
 	src/analysis/table_keys.c src/analysis/table_keys.h \
 	src/analysis/value_text.c src/analysis/value_text.h \

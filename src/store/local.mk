@@ -62,11 +62,12 @@ fuzz-chunk: unit-tests$(EXEEXT)
 .PHONY: check-threads
 check-threads: unit-tests$(EXEEXT)
 	$(CC) -g -O1 -fsanitize=thread $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) -o unit-tests-tsan \
-		$(addprefix $(top_srcdir)/src/,base/workers.c record/address_index.c record/convert.c \
+		$(addprefix $(top_srcdir)/src/,analysis/dominators.c analysis/slices.c \
+			base/workers.c record/address_index.c record/convert.c \
 			$(addprefix store/,cache.c chunk.c chunk_queue.c chunk_refs.c chunk_values.c column.c \
 			object_reader.c objects.c read_ahead.c snapshot_writer.c)) \
 		$(unit_tests_OBJECTS) .libs/libagent-parts.a .libs/libcore.a $(CORE_LIBS) $(CUNIT_LIBS) -lm
-	for suite in workers store_threads convert cache; do ./unit-tests-tsan $$suite || exit; done
+	for suite in workers store_threads convert cache heap_questions; do ./unit-tests-tsan $$suite || exit; done
 CLEANFILES += unit-tests-tsan
 
 # One C string for each format version: the files of schema/N, joined in name order.

@@ -19,8 +19,8 @@
 #include "store/recording.h"
 #include "store/snapshot_writer.h"
 
-enum shape { LIST, ARRAY, TREE, SHUFFLED, RANDOM };
-static const char *const shape_names[] = {"list", "array", "tree", "shuffled", "random"};
+enum shape { LIST, ARRAY, TREE, RING, SHUFFLED, RANDOM };
+static const char *const shape_names[] = {"list", "array", "tree", "ring", "shuffled", "random"};
 
 struct job {
     char path[PATH_MAX];
@@ -44,6 +44,8 @@ static uint32_t degree_of(const struct job *job, uint32_t id)
         return id == 1 ? job->count - 1 : 0;
     case TREE:
         return id <= (job->count - 1) / 2 ? 2 : 0;
+    case RING:
+        return 2;
     case SHUFFLED:
         return id == 1 ? job->count - 1 : id % 2;
     default:
@@ -57,6 +59,8 @@ static uint32_t target_of(const struct job *job, uint32_t id, uint32_t index)
         return id + 1 + index;
     if (job->shape == TREE)
         return 2 * id + index;
+    if (job->shape == RING) /* linked both ways, as a LinkedList<T> is */
+        return 1 + (index ? id : id + job->count - 2) % job->count;
     if (job->shape == SHUFFLED && id == 1)
         return 2 + (uint32_t)(index * UINT64_C(2654435761) % (job->count - 1));
     return scatter((uint64_t)id * 3 + index, job->count);
@@ -151,7 +155,8 @@ int main(int argc, char **argv)
     int64_t count = 10000000;
     if (argc < 2 || (argc > 2 && !units_parse_count(argv[2], &count, &error)) || count < 2 ||
         count > INT32_MAX) {
-        fputs("usage: analysis-bench FOLDER [OBJECTS [list|array|tree|shuffled|random]]\n", stderr);
+        fputs("usage: analysis-bench FOLDER [OBJECTS [list|array|tree|ring|shuffled|random]]\n",
+              stderr);
         return EXIT_USAGE;
     }
     char folder[PATH_MAX];
