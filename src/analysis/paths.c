@@ -7,7 +7,29 @@
 #include "analysis/downstream.h"
 #include "analysis/ranking.h"
 #include "analysis/shapes.h"
+#include "analysis/slices.h"
 #include "base/array.h"
+
+struct selection {
+    const struct heap *heap;
+    const bool *matches; /* by class id */
+    uint64_t *targets;
+};
+
+static void select_words(const void *context, size_t first, size_t end)
+{
+    const struct selection *selection = context;
+    const bool *matches = selection->matches;
+    size_t limit = (size_t)selection->heap->object_count + 1;
+    for (size_t word = first; word < end; word++) {
+        const uint32_t *class_ids = selection->heap->class_ids + 64 * word;
+        size_t count = limit - 64 * word < 64 ? limit - 64 * word : 64;
+        uint64_t bits = 0;
+        for (size_t bit = 0; bit < count; bit++)
+            bits |= (uint64_t)matches[class_ids[bit]] << bit;
+        selection->targets[word] |= bits;
+    }
+}
 
 bool paths_select_class(const struct heap *heap, const struct class_glob *glob, uint64_t *targets,
                         uint64_t *count, struct error *error)
@@ -18,15 +40,11 @@ bool paths_select_class(const struct heap *heap, const struct class_glob *glob, 
         return error_no_memory(error);
     for (uint32_t id = 1; id < limit; id++)
         matches[id] = class_glob_matches(glob, heap_class_name(heap, id));
-    const uint32_t *class_ids = heap->class_ids;
+    size_t word_count = heap->object_count / 64 + 1;
+    slices_run(select_words, &(struct selection){heap, matches, targets}, word_count);
     uint64_t found = 0;
-    for (size_t first = 0, end = (size_t)heap->object_count + 1; first < end; first += 64) {
-        uint64_t word = 0;
-        for (size_t id = first + 64 < end ? first + 64 : end; id-- > first;)
-            word = 2 * word + matches[class_ids[id]];
-        targets[first / 64] |= word;
-        found += (uint64_t)__builtin_popcountll(word);
-    }
+    for (size_t word = 0; word < word_count; word++)
+        found += (uint64_t)__builtin_popcountll(targets[word]);
     *count = found;
     free(matches);
     return true;
@@ -55,17 +73,29 @@ struct grouping {
     size_t shape_count;
 };
 
+/* Neighbours mostly share a shape, so each run of them is added at once. */
 static void count_targets(const struct heap *heap, const uint64_t *targets,
                           const struct grouping *grouping)
 {
     const struct object_sizes sizes = heap->sizes;
+    const uint32_t *shape_ids = grouping->shape_ids;
+    struct tally *tallies = grouping->tallies;
     for (uint32_t word = 0; word <= heap->object_count / 64; word++) {
+        uint64_t count = 0, bytes = 0;
+        uint32_t shape = 0;
         for (uint64_t left = targets[word]; left; left &= left - 1) {
             uint32_t id = word * 64 + (uint32_t)__builtin_ctzll(left);
-            struct tally *tally = &grouping->tallies[grouping->shape_ids[id]];
-            tally->count++;
-            tally->bytes += object_size(&sizes, id);
+            if (shape_ids[id] != shape) {
+                tallies[shape].count += count;
+                tallies[shape].bytes += bytes;
+                count = bytes = 0;
+                shape = shape_ids[id];
+            }
+            count++;
+            bytes += object_size(&sizes, id);
         }
+        tallies[shape].count += count;
+        tallies[shape].bytes += bytes;
     }
 }
 

@@ -21,7 +21,7 @@ struct path_groups {
     uint64_t *shown_roots; /* likewise; by root index, a bit if it starts a target's path */
 };
 
-/* Sets a bit, in an array from `bits_new`, for each object whose class matches. */
+/* Sets a bit, in a new array from `bits_new`, for each object whose class matches. */
 bool paths_select_class(const struct heap *heap, const struct class_glob *glob, uint64_t *targets,
                         uint64_t *count, struct error *error);
 
