@@ -27,12 +27,13 @@ static bool forks(const struct profiler *profiler, const struct take_request *re
     return (request->flags & TAKE_FORK) || method_must_fork(profiler, request);
 }
 
-/* What the walks add to the pause for each object. */
-static uint64_t object_ns(const struct profiler *profiler, const struct take_request *request)
+/* What the walks add to the pause for each object. Walkers share only the agent's own. */
+static uint64_t object_ns(const struct profiler *profiler, const struct take_request *request,
+                          uint32_t walker_count)
 {
     uint64_t own_ns = request->flags & TAKE_FULL ? FULL_NS : CENSUS_NS;
     own_ns += request->flags & TAKE_VALUES ? VALUES_NS : 0;
-    return (forks(profiler, request) ? 0 : own_ns) +
+    return (forks(profiler, request) ? 0 : (own_ns + walker_count - 1) / walker_count) +
            (needs_heap_dump(profiler, request) ? HEAP_DUMP_NS : 0);
 }
 
@@ -63,7 +64,8 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
     uint64_t objects = 0;
     if (!sample_heap(session, &objects))
         return true;
-    uint64_t pause_ns = objects * object_ns(session->context, request) +
+    /* Further walkers may find no free core, so the estimate does not count on them. */
+    uint64_t pause_ns = objects * object_ns(session->context, request, 1) +
                         (is_forked ? anonymous_memory() / FORK_BYTES_PER_NS : 0);
     if (estimate->method == METHOD_FORCED_GC)
         pause_ns += objects * COLLECTION_NS;
@@ -78,8 +80,8 @@ bool estimate_snapshot(struct session *session, const struct take_request *reque
 
 bool estimate_check_pause(struct session *session, const struct take_request *request)
 {
-    uint64_t limit_ns = request->max_pause_ns * BENEFIT_OF_DOUBT * walkers_wanted(request);
-    uint64_t each_ns = object_ns(session->context, request), objects = 0;
+    uint64_t limit_ns = request->max_pause_ns * BENEFIT_OF_DOUBT;
+    uint64_t each_ns = object_ns(session->context, request, walkers_wanted(request)), objects = 0;
     /* Most heaps would fit even if all their memory were the smallest objects. */
     if (!limit_ns || anonymous_memory() / MIN_OBJECT_SIZE * each_ns <= limit_ns ||
         !sample_heap(session, &objects) || objects * each_ns <= limit_ns)
