@@ -70,8 +70,7 @@ bool agent_try_lock(pthread_mutex_t *lock);
 
 /* The thread takes none of the signals that are meant for the program. */
 bool agent_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
-/* For a thread that the runtime never hears of: it takes no signal at all, and has a small stack.
- */
+/* For a thread that the runtime never hears of: it takes no signal, and has a small stack. */
 bool agent_helper_start(pthread_t *thread, void *(*run)(void *), void *argument);
 void agent_thread_join(pthread_t thread);
 void agent_thread_detach(pthread_t thread);

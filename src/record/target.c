@@ -277,7 +277,7 @@ static bool take_in(struct target *target, struct session *session, struct take 
     session->intake.sample_source = target->session ? target->session->intake.profile : NULL;
     bool is_full = take->flags & (TAKE_FULL | TAKE_NEXT_GC | TAKE_STRINGS);
     uint64_t walker_count = walker_count_for(target->process.pid, &session->intake.group, is_full);
-    /* Those faults would take a core from the walkers. */
+    /* In the pause, the spool's page faults would take a core from the walkers. */
     if (is_full && walker_count > 1 && !(take->flags & (TAKE_ESTIMATE | TAKE_FORK)))
         spool_prefault(link_spool(session->link));
     const uint64_t numbers[] = {take->flags,

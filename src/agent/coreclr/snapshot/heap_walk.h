@@ -40,7 +40,7 @@ struct heap_walk {
     struct walkers *walkers;
     struct helper *helper;        /* NULL for the lead */
     atomic_bool *checked_classes; /* the lead's, by number: the API agrees with direct reading */
-    bool may_be_child;            /* which has none of the threads */
+    bool may_be_child;            /* a fork may walk, and would have no helpers */
 
     uintptr_t first_frozen; /* where the API says that a frozen region starts, or 0 */
     uint32_t range_count;

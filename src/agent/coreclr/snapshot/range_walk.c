@@ -160,6 +160,6 @@ void range_walk(struct heap_walk *heap)
     walkers_call(heap, (struct walker_steps){walk_share, is_object});
     walk_share(heap);
     walkers_recall(heap);
-    walk_share(heap);
+    walk_share(heap); /* what the helpers left */
     walkers_gather(heap);
 }

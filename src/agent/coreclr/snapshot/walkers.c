@@ -39,7 +39,8 @@ static bool has_failed(const struct heap_walk *heap)
 
 uint32_t walkers_wanted(const struct take_request *request)
 {
-    /* A child has one thread. Values need the runtime for each array, and have the sender. */
+    /* A forked child has one thread. For values the runtime is asked about arrays, which a helper
+     * cannot do, and the stream has a thread of its own to send it. */
     if (!request->walker_count || request->flags & (TAKE_FORK | TAKE_VALUES | TAKE_FLOOR))
         return 1;
     uint32_t most = request->flags & TAKE_FULL ? WIRE_MAX_FULL_WALKERS : WIRE_MAX_WALKERS;
@@ -158,7 +159,8 @@ const struct generation_range *walkers_take(struct heap_walk *heap)
     return range ? range : take_sized(walkers, !prefers_large);
 }
 
-/* It takes no range after this, so it leaves no more than it had in hand. Returns their end. */
+/* Leaves the object's range to the lead, from the object on, and returns the range's end. The
+ * helper takes no new range after this, so `left` needs room only for those that it has in hand. */
 static uintptr_t leave_rest(struct walkers *walkers, struct helper *helper, uintptr_t object)
 {
     const struct heap_walk *lead = walkers->lead;
@@ -176,7 +178,8 @@ static uintptr_t leave_rest(struct walkers *walkers, struct helper *helper, uint
 
 /* --- Checking classes --- */
 
-/* The errand. It writes to no stream, as the lead may be in the middle of an array. */
+/* What the lead does for a helper that asks. It writes to no stream, as the lead may be in the
+ * middle of an array. */
 static void check_class(void *context, uint32_t index)
 {
     struct walkers *walkers = context;
@@ -192,7 +195,7 @@ static void check_class(void *context, uint32_t index)
         helper->asked_loader = api_check_class(lead, object);
 }
 
-/* It does not follow `class`, which may be any word. */
+/* `class` may be any word, so it is only compared and never read through. */
 static bool may_read(const struct walkers *walkers, const struct heap_walk *heap, uintptr_t class)
 {
     return class && (known_class_is(known_class_entry(heap->known, class), class) ||

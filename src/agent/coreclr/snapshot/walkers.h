@@ -16,9 +16,7 @@ enum { HELPER_MEMORY = 3 << 19 };
 /* How many would walk for that request, the lead among them. */
 uint32_t walkers_wanted(const struct take_request *request);
 
-/* Right after `heap_walk_open`. Sets `lead->walkers` if there is to be a helper, and one can be
- * had.
- */
+/* Right after `heap_walk_open`. Sets `lead->walkers` if at least one helper has started. */
 void walkers_open(struct heap_walk *lead);
 /* After the pause, and before any other message: sends what the helpers still hold, or drops it.
  * False means that the socket is of no more use. */
