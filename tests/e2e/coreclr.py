@@ -1,12 +1,13 @@
 """What the tests of the CoreCLR agent share."""
 import re
 import resource
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import SERVER_GC, holds_socket, read_if_there, wait_until
-from runtimes import BUILD
+from runtimes import BUILD, SOURCE
 
 WITH_HEAP_WALK = ["dotnet11", "dotnet", "dotnet9"]
 WALKED_WITHOUT_GC = [*WITH_HEAP_WALK, "dotnet8"]
@@ -54,6 +55,21 @@ def collect(heapdb, process, *options, **more):
 
 def proc(process, name):
     return Path(f"/proc/{process.pid}/{name}")
+
+
+def stopped_in_mid_walk(heapdb, spawn, command, env=None):
+    """Starts a recorder, and returns once it has stopped itself. The walk must outgrow all buffers."""
+    library = heapdb.folder / "stop.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, SOURCE / "tests/e2e/stop_in_mid_walk.c"], check=True)
+    stopping = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    recorder = spawn(command, {**stopping, **(env or {})}, stderr=subprocess.PIPE)
+
+    def is_stopped():
+        assert recorder.is_alive(), recorder.popen.stderr.read()
+        return "State:\tT" in proc(recorder, "status").read_text()
+
+    wait_until(is_stopped, "the recorder to stop")
+    return recorder
 
 
 def overwrite(process, old, new, is_chosen):

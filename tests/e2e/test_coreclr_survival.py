@@ -3,14 +3,13 @@ import os
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from coreclr import FILE, GC_MODES, OTHER_PROFILER, assert_whole_snapshots, census, collect
-from coreclr import proc, wait_for_detach
-from harness import HEAPDB, PATIENCE, SERVER_GC, read_if_there, wait_until
+from coreclr import proc, stopped_in_mid_walk, wait_for_detach
+from harness import HEAPDB, SERVER_GC, read_if_there, wait_until
 from recorded import children, wait_for_rows
 from runtimes import CORECLR, DOTNET_VERSIONS
 
@@ -25,16 +24,9 @@ def status_of(process, key):
     return re.search(rf"^{key}:\s*(\S+)", proc(process, "status").read_text(), re.MULTILINE)[1]
 
 
-def start_and_stop_in_mid_walk(spawn, process, *options):
-    """Stops the recorder once the walk's first megabyte is on its disk; the rest fits no buffer."""
+def start_and_stop_in_mid_walk(heapdb, spawn, process, *options, walkers=4):
     command = [HEAPDB, "collect", "-p", process.pid, "-o", FILE, "--full", *NO_LIMIT, *options]
-    recorder = spawn(command, stderr=subprocess.PIPE)
-    # No sleep between looks, or the walk could end first.
-    deadline = time.monotonic() + PATIENCE
-    while int(re.search(r"wchar: (\d+)", proc(recorder, "io").read_text())[1]) < 1 << 20:
-        assert recorder.is_alive() and time.monotonic() < deadline
-    recorder.popen.send_signal(signal.SIGSTOP)
-    return recorder
+    return stopped_in_mid_walk(heapdb, spawn, command, {"HEAPDB_WALKERS": str(walkers)})
 
 
 def record_on_request(heapdb, spawn, process, snapshots, *options):
@@ -50,12 +42,18 @@ def record_on_request(heapdb, spawn, process, snapshots, *options):
     assert recorder.wait() == 0
 
 
-# Strings make the stream three times as long, and with it the time in which to stop the recorder.
-@pytest.mark.parametrize("options", [pytest.param(["--strings"], id="full"), pytest.param(["--values"], id="values", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "options, walkers",
+    [
+        pytest.param([], 4, id="full"),
+        pytest.param([], 1, id="one-walker", marks=pytest.mark.slow),
+        pytest.param(["--values"], 1, id="values", marks=pytest.mark.slow),
+    ],
+)
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGINT, signal.SIGSTOP], ids=lambda fate: fate.name)
-def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate, options):
+def test_the_target_resumes_when_the_recorder_fails_in_mid_walk(heapdb, target, spawn, fate, options, walkers):
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
-    recorder = start_and_stop_in_mid_walk(spawn, process, *options)
+    recorder = start_and_stop_in_mid_walk(heapdb, spawn, process, *options, walkers=walkers)
     recorder.popen.send_signal(fate)
     if fate == signal.SIGINT:
         recorder.popen.send_signal(signal.SIGCONT)
@@ -80,11 +78,11 @@ def test_a_recorder_that_is_stopped_while_it_waits_does_not_keep_background_gc_o
     wait_until(lambda: process.ask("try-background") == "True", "a background collection")
 
 
-def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(target, spawn):
+def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(heapdb, target, spawn):
     if os.geteuid() != 0:
         pytest.skip("only root can list the child's files")
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
-    recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
+    recorder = start_and_stop_in_mid_walk(heapdb, spawn, process, "--fork")
     assert int(process.ask("pause")) > 0
     (child,) = children(process.pid)
     assert Path(f"/proc/{child}/oom_score_adj").read_text() == "1000\n"
@@ -98,7 +96,7 @@ def test_a_forked_child_holds_nothing_of_the_targets_and_ends_with_the_recorder(
 
 def test_a_forked_child_that_is_killed_costs_only_the_snapshot(heapdb, target, spawn):
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER)
-    recorder = start_and_stop_in_mid_walk(spawn, process, "--fork")
+    recorder = start_and_stop_in_mid_walk(heapdb, spawn, process, "--fork")
     os.kill(*children(process.pid), signal.SIGKILL)
     recorder.popen.send_signal(signal.SIGCONT)
     assert recorder.wait() == 1 and "without --fork" in recorder.popen.stderr.read()
@@ -129,6 +127,13 @@ def test_the_pause_limit_refuses_or_abandons_a_walk_and_names_the_ways_out(heapd
     assert process.finish() == 0
 
 
+def test_walkers_excuse_no_pause_for_the_runtimes_own_walk(heapdb, target):
+    """A guest's --gc has the runtime walk the heap, on one thread and with no way to end it."""
+    process = target("dotnet", BIG, args=["linked", OBJECTS], env=OTHER_PROFILER)
+    arguments = ["collect", "-p", process.pid, "-o", FILE, "--full", "--gc", "--max-pause", "30ms"]
+    assert "was not paused" in heapdb.error(*arguments, env={"HEAPDB_WALKERS": "4"})
+
+
 def test_the_pause_limit_holds_inside_a_long_array_of_nulls(heapdb, target):
     process = target("dotnet", BIG, args=["nulls", 100_000_000])
     assert "abandoned" in heapdb.error("collect", "-p", process.pid, "-o", FILE, "--full", "--max-pause", "10ms")
@@ -145,7 +150,7 @@ def test_collects_that_run_at_once_all_succeed(heapdb, target, spawn, runtime):
 @pytest.mark.parametrize("options", [[], ["--fork"]], ids=["plain", "fork"])
 def test_a_target_that_exits_during_a_snapshot_keeps_its_status(heapdb, target, spawn, options):
     process = target("dotnet", BIG, args=TOO_BIG_TO_BUFFER, stderr=subprocess.PIPE)
-    recorder = start_and_stop_in_mid_walk(spawn, process, *options)
+    recorder = start_and_stop_in_mid_walk(heapdb, spawn, process, *options)
     process.popen.stdin.close()
     recorder.popen.send_signal(signal.SIGCONT)
     assert process.wait() == 0 and process.popen.stderr.read() == ""

@@ -225,6 +225,8 @@ def test_a_target_that_may_not_fork(heapdb, target):
 def test_a_fork_that_would_pass_the_pause_limit_is_not_made(heapdb, target):
     process = target("dotnet", PROGRAM)
     run(process, "leak 300 2000000")
+    # On a busy machine, the wait for a second walker could use up so short a limit.
+    heapdb.environment["HEAPDB_WALKERS"] = "1"
     found = Native(heapdb, process, "--max-pause", "11ms")
     assert found.note == NOT_WALKED + "the fork would pass the pause limit" and not found.sizes
     assert "raise --max-pause" in found.said

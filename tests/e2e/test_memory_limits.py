@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
 
+from coreclr import stopped_in_mid_walk
 from harness import HEAPDB, SERVER_GC, wait_until
 from recorded import children, column, metadata, wait_for_rows
 from runtimes import SOURCE, compile_sample, program, runtime_environment, sample_command
@@ -265,14 +265,11 @@ def test_where_the_group_dies_as_one_the_child_does_not_draw_the_oom_killer(heap
     )  # more than the agent's buffers hold, so the child waits for the recorder
     start = under_limit(heapdb.folder / "group", 4096 * MIB, 100 * MIB)
     (heapdb.folder / "group/memory.oom.group").write_text("1")
-    collect = spawn([*start, "collect", "-p", process.pid, "--full", "--fork", "-o", "a"])
-    while not (forked := children(process.pid)):
-        assert collect.is_alive()
-    collect.popen.send_signal(signal.SIGSTOP)
-    child = Path(f"/proc/{forked[0]}")
-    wait_until(
-        lambda: (child / "comm").read_text() == "heapdb-walk\n", "the child to have set itself up"
-    )
+    command = [*start, "collect", "-p", process.pid, "--full", "--fork", "-o", "a"]
+    stopped_in_mid_walk(heapdb, spawn, command)
+    (forked,) = children(process.pid)
+    child = Path(f"/proc/{forked}")
+    assert (child / "comm").read_text() == "heapdb-walk\n"
     assert (child / "oom_score_adj").read_text() == Path(
         f"/proc/{process.pid}/oom_score_adj"
     ).read_text()
