@@ -52,32 +52,22 @@ static void follow_scan(struct object_reader *reader, enum chunk_kind kind, size
     }
 }
 
-static bool load_objects(struct object_reader *reader, size_t index, struct decoded_chunk *chunk,
-                         struct error *error)
-{
-    if (chunk->number == index + 1)
-        return true;
-    const struct chunk_head *head = &reader->lists[CHUNK_OBJECTS].heads[index];
-    if (!decoded_chunk_make_room(chunk, head->row_count * sizeof(struct object), error) ||
-        !object_reader_inflate(reader, head, reader->raw, error))
-        return false;
-    if (!chunk_decode_objects(&reader->scratch, head, reader->raw, reader->max_class_id,
-                              chunk->rows))
-        return object_reader_damaged(reader, error);
-    chunk->number = index + 1;
-    return true;
-}
+enum detail { ALL_FIELDS, ONLY_CLASS_IDS };
 
-static bool load_owners(struct object_reader *reader, size_t index, struct error *error)
+static bool load_objects(struct object_reader *reader, size_t index, enum detail detail,
+                         struct decoded_chunk *chunk, struct error *error)
 {
-    struct decoded_chunk *chunk = &reader->owners;
     if (chunk->number == index + 1)
         return true;
     const struct chunk_head *head = &reader->lists[CHUNK_OBJECTS].heads[index];
     if (!decoded_chunk_make_room(chunk, head->row_count * sizeof(struct object), error) ||
         !object_reader_inflate(reader, head, reader->raw, error))
         return false;
-    if (!chunk_decode_classes(&reader->scratch, head, reader->raw, chunk->rows))
+    bool is_decoded = detail == ONLY_CLASS_IDS
+                          ? chunk_decode_classes(&reader->scratch, head, reader->raw, chunk->rows)
+                          : chunk_decode_objects(&reader->scratch, head, reader->raw,
+                                                 reader->max_class_id, chunk->rows);
+    if (!is_decoded)
         return object_reader_damaged(reader, error);
     chunk->number = index + 1;
     return true;
@@ -92,7 +82,7 @@ static bool find_owners(struct object_reader *reader, uint32_t first_id,
     struct decoded_chunk *chunk = &list->kept[index % KEPT_CHUNKS];
     if (chunk->number != index + 1)
         chunk = list->passing.number == index + 1 ? &list->passing : &reader->owners;
-    if (chunk == &reader->owners && !load_owners(reader, index, error))
+    if (chunk == &reader->owners && !load_objects(reader, index, ONLY_CLASS_IDS, chunk, error))
         return false;
     *owners = (const struct object *)chunk->rows + (first_id - 1) % OBJECTS_PER_CHUNK;
     return true;
@@ -128,7 +118,7 @@ bool object_reader_objects(struct object_reader *reader, size_t index, struct ob
     if (index >= list->count)
         return true;
     follow_scan(reader, CHUNK_OBJECTS, index);
-    if (!load_objects(reader, index, &list->passing, error))
+    if (!load_objects(reader, index, ALL_FIELDS, &list->passing, error))
         return false;
     *chunk = (struct object_chunk){.first_id = list->heads[index].first_id,
                                    .count = list->heads[index].row_count,
@@ -157,7 +147,7 @@ bool object_reader_get(struct object_reader *reader, uint32_t object_id, struct 
                          (long long)reader->snapshot_id, object_id, reader->object_count);
     size_t index = (object_id - 1) / OBJECTS_PER_CHUNK;
     struct decoded_chunk *chunk = kept_chunk(reader, CHUNK_OBJECTS, index);
-    if (!load_objects(reader, index, chunk, error))
+    if (!load_objects(reader, index, ALL_FIELDS, chunk, error))
         return false;
     *object = ((const struct object *)chunk->rows)[(object_id - 1) % OBJECTS_PER_CHUNK];
     return true;
@@ -187,7 +177,7 @@ bool object_reader_rank(struct object_reader *reader, uint64_t address, uint32_t
     size_t index =
         count_up_to(&list->heads->first_address, sizeof *list->heads, list->count, address) - 1;
     struct decoded_chunk *chunk = kept_chunk(reader, CHUNK_OBJECTS, index);
-    if (!load_objects(reader, index, chunk, error))
+    if (!load_objects(reader, index, ALL_FIELDS, chunk, error))
         return false;
     const struct object *objects = chunk->rows;
     const struct chunk_head *head = &list->heads[index];
