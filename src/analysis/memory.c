@@ -119,17 +119,30 @@ void *memory_large(size_t count, size_t item_size)
     return header + 1;
 }
 
-/* NULL on failure. */
+static bool write_whole(int file, const void *bytes, size_t size)
+{
+    for (const char *at = bytes, *end = at + size; at < end;) {
+        ssize_t count = write(file, at, (size_t)(end - at));
+        if (count <= 0)
+            return false;
+        at += count;
+    }
+    return true;
+}
+
+/* NULL on failure. It writes nothing through the mapping: on a full disk that copies on write, that
+ * would end the process with SIGBUS. */
 static struct header *copy_to_file(const struct header *header)
 {
-    size_t size = header->mapped_size, done = 0;
+    size_t size = header->mapped_size;
     int file = cache_scratch_file(size);
     if (file < 0)
         return NULL;
-    for (ssize_t step = 1; step > 0 && done<size; done += step> 0 ? (size_t)step : 0)
-        step = write(file, (const char *)header + done, size - done);
+    const struct header moved = {.mapped_size = size, .is_in_file = true};
+    bool is_written = write_whole(file, &moved, sizeof moved) &&
+                      write_whole(file, header + 1, size - sizeof moved);
     void *copy =
-        done == size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+        is_written ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
     close(file);
     return copy == MAP_FAILED ? NULL : copy;
 }
@@ -147,7 +160,6 @@ void *memory_set_aside(void *array)
     if (!copy)
         return array;
     memory_large_free(array);
-    copy->is_in_file = true;
     return copy + 1;
 }
 
