@@ -38,6 +38,7 @@ core_sources += \
 	src/analysis/holders/standing.c src/analysis/holders/standing.h \
 	src/analysis/holders/tallies.c src/analysis/holders/tallies.h \
 	src/analysis/holders/verdict.c src/analysis/holders/verdict.h \
+	src/analysis/holders/vias.c src/analysis/holders/vias.h \
 	src/analysis/holders/wrappers.c src/analysis/holders/wrappers.h \
 	src/analysis/junctions.c src/analysis/junctions.h \
 	src/analysis/leak_classes.c src/analysis/leak_classes.h \

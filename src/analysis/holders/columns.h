@@ -37,7 +37,8 @@ struct outliers {
 struct columns {
     uint32_t object_count, ref_count;
 
-    uint32_t *objects; /* by id: the class id, and above `class_bits` the size */
+    uint32_t
+        *objects; /* by id: the class id, and above `class_bits` the size, or 0 for an outlier */
     uint32_t class_bits, class_mask;
     struct outliers sizes;
     uint64_t *young, *frozen; /* a bit each: in generation 0 or 1; in a frozen segment */
@@ -47,7 +48,7 @@ struct columns {
     struct wide_block *wide;
     size_t wide_count, wide_capacity;
     uint32_t *targets;
-    uint8_t *slot_codes;
+    uint8_t *slot_codes; /* by reference; see `columns_slot` */
     struct outliers slots;
 };
 
@@ -108,8 +109,8 @@ static inline struct ref_range columns_refs(const struct columns *columns, uint3
                               block->base + block->offsets[place + 1]};
 }
 
-/* For a search that will come to the references of `queue[at]` and of those after it, up to `end`.
- * Gives an object that it will soon come to and that has references, or 0. */
+/* Prefetches for a search that will come to the references of `queue[at]` and of those after it, up
+ * to `end`. Gives an object that it will soon come to and that has references, or 0. */
 static inline __attribute__((always_inline)) uint32_t
 columns_expect(const struct columns *columns, const uint32_t *queue, uint32_t at, uint32_t end)
 {
@@ -131,7 +132,7 @@ static inline uint32_t columns_later_target(const struct columns *columns, uint3
 
 enum { SLOT_CODE_OF_OUTLIER = UINT8_MAX };
 
-/* In an array, that of the same field in the first element. */
+/* The reference's slot; in an array, that of the same field in the first element. */
 static inline int32_t columns_slot(const struct columns *columns, uint32_t ref)
 {
     uint8_t code = columns->slot_codes[ref];

@@ -12,4 +12,12 @@ bool owners_choose(struct growth *growth, struct error *error);
 /* Is a reference between these classes one into the middle of a list, from outside it? */
 bool owners_is_side_door(const struct growth *growth, uint32_t from_class, uint32_t to_class);
 
+/* Whether the object's class has so few instances that each is told apart by its via. */
+static inline bool owners_is_one_of_few(const struct growth *growth, uint32_t object)
+{
+    enum { FEW_INSTANCES = 64 };
+    const struct growth_class *class = growth_class_of(growth, object);
+    return !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
+}
+
 #endif

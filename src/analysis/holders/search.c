@@ -8,13 +8,11 @@
 
 /* A field leads to what lies within so many references, and in no larger collection. */
 enum { VIA_DEPTH = 8, VIA_WIDTH = 1024 };
-/* A table is a registry, such as a DI container has, if so many entries lead to singletons. */
-enum { REGISTRY_ENTRIES = 8 };
-/* The instances of an owner class are told apart by what holds them, if they are no more. */
-enum { FEW_INSTANCES = 64 };
 enum { RECENT_FIELDS = 4096 };
-/* A level is wide if it has one of so many objects. */
+/* A level of the search is wide if it has more than a sixteenth of all objects. */
 enum { WIDE_LEVEL_RATIO = 16 };
+
+#define SOURCE_MASK ((UINT64_C(1) << 48) - 1)
 
 /* All that decides a field's holder. */
 struct field_key {
@@ -28,10 +26,11 @@ struct recent_field {
     uint32_t holder;
 };
 
+/* It fits two registers. A larger one is copied through the stack, which stalls the inner loop. */
 struct offer {
     uint32_t object, holder;
-    uint64_t source; /* see `struct charge` */
-    bool is_ambient; /* the source is an execution context, or was found through one */
+    uint64_t source : 48; /* see `struct charge` */
+    bool is_ambient : 1;  /* the source is an execution context, or was found through one */
 };
 
 struct search {
@@ -42,17 +41,20 @@ struct search {
     enum class_kind least;   /* ...from code of at least this kind */
     uint32_t done;           /* how many of `order` have been followed */
     uint32_t linked[2];      /* likewise, along their lists; by whether those are of waiters */
-    uint64_t *settled;    /* a bit each: it is where searches start, or no holder can come nearer */
-    uint64_t *list_nodes; /* likewise, as their classes are slow to look up */
-    uint64_t *leaves;     /* likewise: it is in the latest wide level, and has no references */
-    uint64_t *contexts;   /* likewise: it is an execution context */
-    uint64_t *ambient;    /* likewise: it was found through one */
-    uint64_t *starts;     /* likewise: it is alive, and searches are yet to start at its fields */
-    unsigned field_turns; /* a bit for each turn that a field was seen to wait for */
-    struct offer *put_off;
+
+    /* A bit for each object, which is quicker to look up than its class. */
+    uint64_t *settled;    /* it is where searches start, or no holder can come nearer */
+    uint64_t *list_nodes; /* its class is that of a list's nodes */
+    uint64_t *leaves;     /* it is in the latest wide level, and has no references */
+    uint64_t *contexts;   /* it is an execution context */
+    uint64_t *ambient;    /* it was found through one */
+    uint64_t *starts;     /* it is alive, and searches are yet to start at its fields */
+
+    unsigned field_turns;  /* a bit for each turn that a field was seen to wait for */
+    struct offer *put_off; /* those through a side door; see `owners_is_side_door` */
     size_t put_off_count, put_off_capacity;
     struct map fields;           /* holders by `struct field_key` */
-    struct recent_field *recent; /* some of those by class id and slot, which needs no hash */
+    struct recent_field *recent; /* a cache in front of `fields` */
 };
 
 /* By names alone, so that every snapshot decides a tie alike. */
@@ -149,7 +151,7 @@ static inline struct offer offer_from(const struct search *search, uint32_t id)
                               bits_get(search->ambient, id) || bits_get(search->contexts, id)};
 }
 
-/* For a scan that will come to the references from this one on. */
+/* Prefetches for a scan that will come to the references from this one on. */
 static inline __attribute__((always_inline)) void expect_targets(const struct search *search,
                                                                  uint32_t ref)
 {
@@ -294,19 +296,13 @@ static uint32_t find_field_holder(struct search *search, uint32_t owner, uint32_
     return (uint32_t)*known;
 }
 
-static bool is_one_of_few(const struct growth *growth, uint32_t object)
-{
-    const struct growth_class *class = growth_class_of(growth, object);
-    return !class->is_single && class->counts[growth->snapshot_count - 1] <= FEW_INSTANCES;
-}
-
 static inline uint32_t holder_of_field(struct search *search, uint32_t owner, uint32_t ref,
                                        struct error *error)
 {
     const struct growth *growth = search->growth;
     uint32_t target = search->columns->targets[ref];
     int32_t slot = columns_slot(search->columns, ref);
-    bool has_via = search->vias && is_one_of_few(growth, owner);
+    bool has_via = search->vias && owners_is_one_of_few(growth, owner);
     const struct field_key key = {
         .class_id = columns_class_id(search->columns, owner),
         .via = has_via ? vias_find(search->vias, owner).holder : 0U,
@@ -441,7 +437,7 @@ static bool propose_roots(struct search *search, enum turn turn, struct error *e
             continue;
         struct offer offer = {.object = root->object_id,
                               .holder = growth_root_holder(growth, root, error),
-                              .source = charges_source_of_root(search->charges, i)};
+                              .source = charges_source_of_root(search->charges, i) & SOURCE_MASK};
         if (!offer.holder)
             return false;
         if (turn_of(growth, offer.holder, root->is_conservative) == turn &&
@@ -559,50 +555,6 @@ static void close_search(struct search *search)
     map_free(&search->fields);
 }
 
-/* A field that leads to a registry leads to all of the program, and so tells nothing. */
-static bool forget_registries(const struct growth *growth, const struct charges *tree,
-                              struct error *error)
-{
-    enum { IS_REGISTERED = UINT8_MAX };
-    /* By object: how many of its children are singletons or lead to one; or that mark. */
-    uint8_t *entries = memory_large((size_t)tree->object_count + 1, sizeof *entries);
-    if (!entries)
-        return error_no_memory(error);
-    for (uint32_t i = tree->count; i-- > 0;) {
-        uint32_t id = tree->order[i], parent = charges_parent(tree, id);
-        if (entries[parent] < REGISTRY_ENTRIES &&
-            (entries[id] || growth_class_of(growth, id)->is_single))
-            entries[parent]++;
-    }
-    for (uint32_t i = 0; i < tree->count; i++) {
-        uint32_t id = tree->order[i], parent = charges_parent(tree, id);
-        bool is_table = growth_class_of(growth, id)->kind == CLASS_CONTAINER;
-        bool is_registered =
-            (is_table && entries[id] == REGISTRY_ENTRIES) || entries[parent] == IS_REGISTERED;
-        if (is_registered) {
-            entries[id] = IS_REGISTERED;
-            charges_set(tree, id, 0, parent);
-        }
-    }
-    memory_large_free(entries);
-    return true;
-}
-
-static bool list_vias(const struct growth *growth, const struct charges *tree, bool only_of_few,
-                      struct vias *vias, struct error *error)
-{
-    for (uint32_t id = 0; bits_advance(tree->is_charged, tree->object_count, &id);) {
-        struct ref_range refs = columns_refs(&growth->scene.columns, id);
-        if (refs.at == refs.end || (only_of_few && !is_one_of_few(growth, id)))
-            continue;
-        if (!array_reserve(&vias->items, &vias->capacity, vias->count + 1, error))
-            return false;
-        vias->items[vias->count++] =
-            (struct via){id, charges_holder(tree, id) & INT32_MAX, bits_get(tree->is_tied, id)};
-    }
-    return true;
-}
-
 static bool find_vias(struct growth *growth, enum class_kind least, bool only_of_few,
                       struct vias *vias, struct error *error)
 {
@@ -614,8 +566,7 @@ static bool find_vias(struct growth *growth, enum class_kind least, bool only_of
               propose_fields(&search, TURN_FIELDS_AND_STATICS, error) &&
               spread(&search, VIA_DEPTH, error) &&
               charges_check(&tree, growth_holder_count(growth), error) &&
-              forget_registries(growth, &tree, error) &&
-              list_vias(growth, &tree, only_of_few, vias, error);
+              vias_collect(growth, &tree, only_of_few, vias, error);
     close_search(&search);
     charges_free(&tree);
     return ok;
@@ -625,12 +576,6 @@ bool search_vias(struct growth *growth, enum class_kind least, struct vias *vias
                  struct error *error)
 {
     return find_vias(growth, least, false, vias, error);
-}
-
-struct via vias_find(const struct vias *vias, uint32_t object)
-{
-    size_t at = array_count_below(vias->items, vias->count, object, object);
-    return at < vias->count && vias->items[at].object == object ? vias->items[at] : (struct via){0};
 }
 
 bool search_charge(struct growth *growth, struct error *error)

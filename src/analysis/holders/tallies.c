@@ -15,7 +15,7 @@ struct adder {
     struct growth *growth;
     size_t at;
     bool is_last;
-    struct sum *sums; /* by holder and class id */
+    struct sum *sums; /* a cache by holder and class id; one that makes way is handed in */
     struct error *error;
 };
 
