@@ -163,6 +163,37 @@ static void a_path_goes_through_the_field_that_is_named(void)
     end_series(&series);
 }
 
+#define HUGE_SIZE (INT64_C(5) << 30)
+
+/* The first snapshot has no objects at all. The classes' ids take 17 bits. */
+static void draw_huge_items_among_many_classes(struct toy *toy, int count)
+{
+    if (count == STEP) {
+        MUST(store_begin(toy->store, &fixture_error));
+        for (uint32_t i = 0, id; i <= UINT16_MAX; i++)
+            MUST(class_intern(toy->store,
+                              &(struct class_name){.name = label_of("Unused%u", i).text}, &id,
+                              &fixture_error));
+        MUST(store_finish(toy->store, true, &fixture_error));
+        return;
+    }
+    uint32_t array = toy_root(toy, ROOT_STATIC, "Shop.Images.All", toy_object(toy, "Image[]", 0));
+    for (int i = 0; i < count - STEP; i++)
+        toy_child(toy, array, FIRST_ELEMENT + i, "Shop.Image", HUGE_SIZE);
+}
+
+static void huge_objects_among_many_classes_keep_their_size(void)
+{
+    struct toy_series series;
+    draw_series(&series, draw_huge_items_among_many_classes);
+    const struct leak_list *suspects = find_suspects(&series);
+    REQUIRE(suspects->count == 1);
+    CU_ASSERT_STRING_EQUAL(suspects->items[0].class, "Shop.Image");
+    CU_ASSERT_EQUAL(suspects->items[0].growth_count, ADDED);
+    CU_ASSERT_EQUAL(suspects->items[0].growth_bytes, ADDED * HUGE_SIZE);
+    end_series(&series);
+}
+
 CU_TestInfo series_columns_tests[] = {
     {"columns have what the heap and its graph have",
      columns_have_what_the_heap_and_its_graph_have},
@@ -170,5 +201,7 @@ CU_TestInfo series_columns_tests[] = {
     {"an object's standing is that of its path", an_objects_standing_is_that_of_its_path},
     {"an array that is set aside keeps its items", an_array_that_is_set_aside_keeps_its_items},
     {"a path goes through the field that is named", a_path_goes_through_the_field_that_is_named},
+    {"huge objects among many classes keep their size",
+     huge_objects_among_many_classes_keep_their_size},
     CU_TEST_INFO_NULL,
 };
