@@ -8,7 +8,7 @@
 #include "record/signals.h"
 #include "record/usual_objects.h"
 
-enum { CLAIM_DISTANCE = 2048 };
+enum { CLAIM_DISTANCE = 2048 }; /* bytes */
 
 #define MAX_SLOT (UINT64_C(1) << 37)
 #define MAX_HEAP_BYTES (UINT64_C(1) << 56)
