@@ -9,7 +9,7 @@
 enum {
     LOOKAHEAD = 48,
     EDGES_AT_ONCE = 4096,
-    MOST_LEVELS = 40,    /* each but the first two has at most half of the edges */
+    MOST_LEVELS = 40,    /* each round but the last two halves the edges */
     OPEN_PER_DEPTH = 16, /* with fewer, it is a ring or the like, of which a round settles little */
 };
 
@@ -99,24 +99,23 @@ static bool renumber(struct level *level, uint32_t **lasts)
     return numbers;
 }
 
-/* Semi-NCA's objects are the numbers plus one. Each one's references are counted two places on, so
+/* Semi-NCA's objects are the vertices plus one. Each one's references are counted two places on, so
  * that placing them leaves `first_ref` right. */
-static void fill_graph(const struct level *level, struct graph *graph)
+static void fill_graph(const struct tangle *tangle, struct graph *graph)
 {
-    const struct tangle *tangle = &level->tangle;
-    const uint32_t *numbers = level->numbers;
-    uint32_t *next = graph->first_ref + 2, *counts = next + 1;
+    const uint32_t *parents = tangle->parents;
+    const struct edge *edges = tangle->edges;
+    uint32_t *next = graph->first_ref + 2, *counts = next + 1, *targets = graph->targets;
     for (uint32_t vertex = 1; vertex <= tangle->count; vertex++)
-        counts[numbers[tangle->parents[vertex]]] += numbers[vertex] > 0;
+        counts[parents[vertex]]++;
     for (size_t i = 0; i < tangle->edge_count; i++)
-        counts[tangle->edges[i].from]++;
-    for (uint32_t number = 1; number < graph->object_count; number++)
-        counts[number] += counts[number - 1];
+        counts[edges[i].from]++;
     for (uint32_t vertex = 1; vertex <= tangle->count; vertex++)
-        if (numbers[vertex])
-            graph->targets[next[numbers[tangle->parents[vertex]]]++] = numbers[vertex] + 1;
+        counts[vertex] += counts[vertex - 1];
+    for (uint32_t vertex = 1; vertex <= tangle->count; vertex++)
+        targets[next[parents[vertex]]++] = vertex + 1;
     for (size_t i = 0; i < tangle->edge_count; i++)
-        graph->targets[next[tangle->edges[i].from]++] = tangle->edges[i].to + 1;
+        targets[next[edges[i].from]++] = edges[i].to + 1;
 }
 
 static void drop_edges(struct tangle *tangle)
@@ -125,10 +124,11 @@ static void drop_edges(struct tangle *tangle)
     tangle->edges = NULL;
 }
 
-static bool solve_by_semi_nca(struct level *level, uint32_t count, struct tangle *solved,
-                              uint32_t object_count, struct error *error)
+/* Makes the tangle's parents its dominators. */
+static bool solve_by_semi_nca(struct tangle *tangle, uint32_t object_count, struct error *error)
 {
-    uint64_t refs = (uint64_t)count + level->tangle.edge_count;
+    uint32_t count = tangle->count;
+    uint64_t refs = (uint64_t)count + tangle->edge_count;
     if (refs >= UINT32_MAX)
         return error_set(error, "the snapshot has too many references to find what retains what; "
                                 "report, paths and sql still work");
@@ -140,18 +140,15 @@ static bool solve_by_semi_nca(struct level *level, uint32_t count, struct tangle
         return false;
     }
     graph.object_count = count + 1;
-    fill_graph(level, &graph);
-    drop_edges(&level->tangle);
-    if (count > level->tangle.count / 2) { /* else the search takes less room than a round did */
-        level->tangle.parents = memory_set_aside(level->tangle.parents);
-        level->numbers = memory_set_aside(level->numbers);
-    }
-    *solved = (struct tangle){.count = count, .parents = semi_nca_solve(&graph)};
-    if (!solved->parents)
+    fill_graph(tangle, &graph);
+    tangle_free(tangle);
+    uint32_t *dominators = semi_nca_solve(&graph);
+    *tangle = (struct tangle){.count = count, .parents = dominators};
+    if (!dominators)
         return error_no_memory(error);
-    solved->parents[0] = 0;
-    for (uint32_t number = 1; number <= count; number++)
-        solved->parents[number] = solved->parents[number + 1] - 1;
+    dominators[0] = 0;
+    for (uint32_t vertex = 1; vertex <= count; vertex++)
+        dominators[vertex] = dominators[vertex + 1] - 1;
     return true;
 }
 
@@ -164,26 +161,49 @@ static bool propose(struct round *round, uint32_t object_count, struct error *er
                                       (round_reopen(round) || error_no_memory(error)));
 }
 
-static bool is_shallow(const struct round *round)
+/* A round settles little of a ring. Nor does it where many ways lead into a structure with links
+ * both up and down, as from a compiler's caches into its syntax trees. */
+static bool would_another_pay(const struct round *round)
 {
-    return round->greatest_depth <= round->open_count / OPEN_PER_DEPTH;
+    return round->greatest_depth <= round->open_count / OPEN_PER_DEPTH &&
+           round->open_count <= round->left.count / 2;
 }
 
-/* `*wants_round` says which way to take, and then the same for `next`. */
-static bool descend(struct level *level, struct tangle *next, bool *wants_round,
-                    uint32_t object_count, struct error *error)
+static bool begin_level(struct level *level, uint32_t **lasts, uint32_t object_count,
+                        struct error *error)
+{
+    return memory_plan(DOMINATORS_BYTES_PER_OBJECT * (uint64_t)level->tangle.count, object_count,
+                       error) &&
+           (renumber(level, lasts) || error_no_memory(error));
+}
+
+/* Gives `next` the edges, and only the vertices at their ends and above those. */
+static bool trim(struct level *level, struct tangle *next, uint32_t object_count,
+                 struct error *error)
 {
     struct tangle *tangle = &level->tangle;
     uint32_t *lasts;
-    if (!memory_plan(DOMINATORS_BYTES_PER_OBJECT * (uint64_t)tangle->count, object_count, error))
+    if (!begin_level(level, &lasts, object_count, error))
         return false;
-    if (!renumber(level, &lasts))
-        return error_no_memory(error);
-    if (!*wants_round) {
-        uint32_t count = lasts[0];
-        memory_large_free(lasts);
-        return solve_by_semi_nca(level, count, next, object_count, error);
+    *next = (struct tangle){lasts[0], lasts, tangle->edges, tangle->edge_count};
+    tangle->edges = NULL;
+    for (uint32_t vertex = 1; vertex <= tangle->count; vertex++)
+        next->parents[level->numbers[vertex]] = level->numbers[tangle->parents[vertex]];
+    next->parents[0] = 0;
+    if (next->count > tangle->count / 2) { /* else the search takes less room than a round did */
+        tangle->parents = memory_set_aside(tangle->parents);
+        level->numbers = memory_set_aside(level->numbers);
     }
+    return true;
+}
+
+static bool play_round(struct level *level, struct tangle *next, bool *wants_round,
+                       uint32_t object_count, struct error *error)
+{
+    struct tangle *tangle = &level->tangle;
+    uint32_t *lasts;
+    if (!begin_level(level, &lasts, object_count, error))
+        return false;
     struct round round;
     bool ok = round_begin(&round, lasts) || error_no_memory(error);
     if (ok)
@@ -194,7 +214,7 @@ static bool descend(struct level *level, struct tangle *next, bool *wants_round,
     round_end(&round);
     drop_edges(tangle);
     *next = round.left;
-    *wants_round = is_shallow(&round) && next->edge_count <= tangle->edge_count / 2;
+    *wants_round = would_another_pay(&round) && next->edge_count <= tangle->edge_count / 2;
     return ok;
 }
 
@@ -206,8 +226,14 @@ static bool solve(struct tangle *tangle, bool wants_round, uint32_t object_count
     levels[0].tangle = *tangle;
     size_t last = 0;
     bool ok = true;
-    for (; ok && levels[last].tangle.edge_count > 0; last++)
-        ok = descend(&levels[last], &levels[last + 1].tangle, &wants_round, object_count, error);
+    for (; ok && wants_round && levels[last].tangle.edge_count > 0; last++)
+        ok = play_round(&levels[last], &levels[last + 1].tangle, &wants_round, object_count, error);
+    size_t edge_count = levels[last].tangle.edge_count;
+    if (ok && edge_count > 0 && edge_count < levels[last].tangle.count / 2) {
+        ok = trim(&levels[last], &levels[last + 1].tangle, object_count, error);
+        last++;
+    }
+    ok = ok && (edge_count == 0 || solve_by_semi_nca(&levels[last].tangle, object_count, error));
     for (; last > 0; last--) {
         struct level *level = &levels[last - 1];
         ok = ok && (lift(level->numbers, level->tangle.count, level->tangle.parents,
@@ -345,7 +371,7 @@ bool dominators_find(struct cross_refs *cross, const struct path_tree *paths, st
               play_first_round(cross, numbers, &round, error);
     round_end(&round);
     cross_refs_free(cross);
-    ok = ok && solve(&round.left, is_shallow(&round), count, error) &&
+    ok = ok && solve(&round.left, would_another_pay(&round), count, error) &&
          (lift(numbers, count, paths->parents, &round.left) || error_no_memory(error));
     tangle_free(&round.left);
     if (ok)
