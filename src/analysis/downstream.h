@@ -14,6 +14,7 @@ struct downstream_ref {
 
 struct downstream {
     bool is_whole;               /* false if there was too much to read; then use none of it */
+    bool has_met_an_end;         /* without that, `refs` are in no order */
     uint64_t *is_met;            /* a bit for each object */
     struct downstream_ref *refs; /* by `to_id`, and then in the order of analysis/backlinks.h */
     size_t count, capacity;

@@ -342,24 +342,47 @@ static bool is_further(const struct ascent *ascent, size_t root, const uint64_t 
            adds_a_way(ascent->heap, &ascent->heap->roots[root], targets);
 }
 
-/* Where the targets' own holders keep most of the heap, the other roots lead to little, and the
- * whole graph need not be turned round. */
-static bool ascend(struct ascent *ascent, const uint64_t *targets, struct error *error)
+static bool read_from_further_roots(const struct ascent *ascent, const uint64_t *targets,
+                                    struct downstream *downstream, struct error *error)
 {
     const struct heap *heap = ascent->heap;
     struct id_list starts = {0};
-    struct downstream downstream = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < heap->root_count; i++)
         if (is_further(ascent, i, targets))
             ok = id_list_add(&starts, heap->roots[i].object_id, error);
-    ok = ok && downstream_read(heap, &starts, targets, &downstream, error);
+    ok = ok && downstream_read(heap, &starts, targets, downstream, error);
+    free(starts.ids);
+    return ok;
+}
+
+static bool make_room_to_ascend(struct ascent *ascent, bool needs_backlinks, struct error *error)
+{
+    size_t limit = (size_t)ascent->heap->object_count + 1;
+    uint64_t bytes = (sizeof *ascent->ranks + sizeof *ascent->next + sizeof *ascent->queue) * limit;
+    if (needs_backlinks)
+        bytes += sizeof(uint32_t) * (limit + 2 * (uint64_t)ascent->heap->snapshot.ref_count);
+    if (!memory_plan(bytes, limit - 1, error))
+        return false;
+    ascent->ranks = memory_large(limit, sizeof *ascent->ranks);
+    ascent->next = memory_large(limit, sizeof *ascent->next);
+    ascent->queue = memory_large(limit, sizeof *ascent->queue);
+    return (ascent->ranks && ascent->next && ascent->queue) || error_no_memory(error);
+}
+
+/* Where the targets' own holders keep most of the heap, the other roots lead to little, and the
+ * whole graph need not be turned round. If they lead to no target, `ranks` stays NULL. */
+static bool ascend(struct ascent *ascent, const uint64_t *targets, struct error *error)
+{
+    struct downstream downstream = {0};
+    bool ok = read_from_further_roots(ascent, targets, &downstream, error);
     bool is_whole = downstream.is_whole;
-    if (ok && is_whole)
+    if (ok && is_whole && downstream.has_met_an_end &&
+        (ok = make_room_to_ascend(ascent, false, error)))
         ascend_within(ascent, targets, &downstream);
     downstream_free(&downstream);
-    free(starts.ids);
-    return ok && (is_whole || ascend_everywhere(ascent, targets, error));
+    return ok && (is_whole || (make_room_to_ascend(ascent, true, error) &&
+                               ascend_everywhere(ascent, targets, error)));
 }
 
 bool paths_find_further(const struct heap *heap, const uint64_t *targets,
@@ -367,18 +390,10 @@ bool paths_find_further(const struct heap *heap, const uint64_t *targets,
                         struct error *error)
 {
     *groups = (struct path_groups){0};
-    size_t limit = (size_t)heap->object_count + 1;
-    if (!memory_plan(20 * limit + 8 * (uint64_t)heap->snapshot.ref_count, limit - 1, error))
-        return false;
-    struct ascent ascent = {.heap = heap,
-                            .ranks = memory_large(limit, sizeof *ascent.ranks),
-                            .next = memory_large(limit, sizeof *ascent.next),
-                            .shown = found->shown_roots,
-                            .queue = memory_large(limit, sizeof *ascent.queue)};
+    struct ascent ascent = {.heap = heap, .shown = found->shown_roots};
     struct ranking ranking = {.top = top};
-    bool ok = ((ascent.ranks && ascent.next && ascent.queue) || error_no_memory(error)) &&
-              ascend(&ascent, targets, error);
-    for (uint32_t i = 0; ok && i < heap->root_count; i++) {
+    bool ok = ascend(&ascent, targets, error);
+    for (uint32_t i = 0; ok && ascent.ranks && i < heap->root_count; i++) {
         const struct root *root = &heap->roots[i];
         uint32_t rank = ascent.ranks[root->object_id];
         uint64_t turn = root->is_conservative ? ROOT_KIND_COUNT : root->kind;

@@ -323,6 +323,39 @@ static void further_paths_do_not_depend_on_what_else_a_root_holds(void)
     }
 }
 
+/* The way jumps between the two ends of a heap of many chunks, of which only some are kept. With
+ * more jumps, the sweeps give up and the graph is turned round. */
+static void a_further_path_is_found_across_many_chunks(void)
+{
+    enum { FILLERS = 200000, SPACING = 1000, STOPS = FILLERS / SPACING };
+    for (int hops = 16; hops <= STOPS; hops += STOPS - 16) {
+        struct toy toy = toy_begin_in_file(hops < STOPS ? "few-jumps.heapdb" : "jumps.heapdb");
+        uint32_t order = toy_root(&toy, ROOT_STATIC, "A.Order", toy_object(&toy, "Order", 8));
+        uint32_t id = toy_root(&toy, ROOT_STACK, NULL, toy_object(&toy, "Cart", 8));
+        uint32_t filler = toy_root(&toy, ROOT_STATIC, "A.Fillers", toy_object(&toy, "Order", 8));
+        uint32_t stops[STOPS];
+        for (int i = 0; i < FILLERS; i++) {
+            filler = toy_child(&toy, filler, NEXT, "Filler", 8);
+            if (i % SPACING == 0)
+                stops[i / SPACING] = toy_object(&toy, "Stop", 8);
+        }
+        for (int hop = 0; hop < hops; hop++) {
+            int inwards = hop / 2 * (STOPS / hops);
+            uint32_t stop = stops[hop % 2 ? inwards : STOPS - 1 - inwards];
+            toy_ref(&toy, id, NEXT, stop);
+            id = stop;
+        }
+        toy_ref(&toy, id, LEFT, order);
+        struct heap *heap = toy_open(&toy, true);
+        char expected[100];
+        snprintf(expected, sizeof expected,
+                 "0 stack -> Cart -> next: Stop -> next: Stop (x %d) -> left: Order;", hops - 1);
+        CU_ASSERT(paths_are(heap, "Order", true, expected));
+        heap_close(heap);
+        toy_end(&toy);
+    }
+}
+
 static void retention_has_only_what_roots_reach(void)
 {
     struct toy toy = toy_begin();
@@ -374,6 +407,7 @@ CU_TestInfo heap_questions_tests[] = {
     {"a large heap keeps its sizes in the cache", a_large_heap_keeps_its_sizes_in_the_cache},
     {"further paths do not depend on what else a root holds",
      further_paths_do_not_depend_on_what_else_a_root_holds},
+    {"a further path is found across many chunks", a_further_path_is_found_across_many_chunks},
     {"retention has only what roots reach", retention_has_only_what_roots_reach},
     {"look-ups in retention do not scan", retention_look_ups_do_not_scan},
     {"neither threads nor what the cache lacks change a result",
