@@ -19,6 +19,7 @@
 #include <xxhash.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "store/internal.h"
 
 #define CACHE_LIMIT ((uint64_t)8 << 30)
@@ -247,7 +248,7 @@ bool cache_make_room(const struct store *store, uint64_t size)
 
 struct cache_draft {
     int folder, file;
-    char name[NAME_MAX], draft_name[NAME_MAX + 16];
+    char name[NAME_MAX], draft_name[NAME_MAX + 40];
     uint64_t *head;
     size_t part_count, size;
     struct workers *workers;
@@ -331,7 +332,9 @@ struct cache_draft *cache_draft_begin(const struct snapshot *snapshot, const cha
     if (!draft)
         return NULL;
     name_entry(snapshot, kind, draft->name);
-    snprintf(draft->draft_name, sizeof draft->draft_name, "%s.%d", draft->name, (int)getpid());
+    /* A command that was killed leaves its draft, and in a container the next has the same pid. */
+    snprintf(draft->draft_name, sizeof draft->draft_name, "%s.%d-%lld", draft->name, (int)getpid(),
+             (long long)clock_now());
     draft->workers = workers;
     draft->folder = open_folder(false);
     draft->file =

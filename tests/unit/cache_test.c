@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "store/cache.h"
 #include "store_fixture.h"
 
@@ -134,11 +135,26 @@ static void a_draft_is_saved_whole_by_any_threads_or_not_at_all(void)
     free(bytes);
 }
 
+static void an_unfinished_draft_is_not_in_the_way(void)
+{
+    struct snapshot snapshot = {.uuid = {6}};
+    struct cache_part mapped[COUNT_OF(saved)];
+    save(&snapshot, "first"); /* which makes the folder */
+    struct cache_draft *draft = cache_draft_begin(&snapshot, "twice", saved, COUNT_OF(saved), NULL);
+    REQUIRE(draft);
+    CU_ASSERT(!is_cached(&snapshot, "twice"));
+    save(&snapshot, "twice");
+    CU_ASSERT(is_cached(&snapshot, "twice"));
+    cache_close(cache_draft_end(draft, mapped));
+    CU_ASSERT(is_cached(&snapshot, "twice"));
+}
+
 CU_TestInfo cache_tests[] = {
     {"an entry is private and belongs to one snapshot and kind",
      an_entry_is_private_and_belongs_to_one_snapshot_and_kind},
     {"a damaged entry is never handed out", a_damaged_entry_is_never_handed_out},
     {"the least recently used entry makes room", the_least_recently_used_entry_makes_room},
+    {"an unfinished draft is not in the way", an_unfinished_draft_is_not_in_the_way},
     {"a draft is saved whole, by any threads, or not at all",
      a_draft_is_saved_whole_by_any_threads_or_not_at_all},
     CU_TEST_INFO_NULL,
