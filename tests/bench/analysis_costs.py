@@ -101,15 +101,18 @@ def measure_dominators(
     def cost_of_an_object(side: Side) -> Cost:
         command = [side.build / "analysis-bench", side.folder, round(millions * 10**6), "random"]
         run(command, side.folder)
-        _shape, _objects, cpu_ns, peak_bytes, *_ = side.last_output().splitlines()[-1].split()
-        return Cost(float(cpu_ns) / 1e9, float(peak_bytes))
+        row = side.last_output().splitlines()[-1].split()
+        _shape, _objects, cpu_ns, peak_bytes, _cached_ns = row[:5]
+        # The release gives no wall time. It has one thread, so its CPU time stands for that.
+        wall_ns = cpu_ns if side is release else row[5]
+        return Cost(float(wall_ns) / 1e9, float(peak_bytes))
 
     new, old = in_turns([partial(cost_of_an_object, side) for side in (ours, release)], runs)
     results.add(
         "Dominators of a random graph",
         {
             "objects": f"{millions:g}M",
-            "ns an object, as this build / the release (0.33)": beside(
+            "wall time, ns an object, as this build / the release (0.33)": beside(
                 new.seconds * 1e9, old.seconds * 1e9, 1 / 3, 0
             ),
             "peak bytes an object (28)": judged(new.own_bytes, BYTES_AN_OBJECT),
