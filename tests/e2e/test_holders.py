@@ -122,11 +122,11 @@ def test_bad_questions_get_one_line(heapdb, target):
 
 
 def test_with_too_little_memory_files_are_used_or_the_amount_is_named(heapdb, collect):
-    collect("dotnet", length=1_000_000)
+    collect("dotnet", length=2_000_000)
     limit = lambda: resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
     no_cache = {"XDG_CACHE_HOME": str(heapdb.folder / FILE)}
     line = heapdb.error("retained", FILE, preexec_fn=limit, env=no_cache)
-    assert "objects needs 32" in line and "MiB of memory" in line
+    assert "objects needs 65" in line and "MiB of memory" in line
     for question in (["retained", FILE], ["paths", FILE, "--class", "Holders.LastNode"]):
         in_files = heapdb(*question, preexec_fn=limit, env={"XDG_CACHE_HOME": str(heapdb.folder / question[0])})
         assert in_files.stdout == heapdb(*question, env=no_cache).stdout
