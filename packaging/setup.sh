@@ -29,12 +29,13 @@ install_packages() {
 install_build_packages() {
     install_packages gcc libc6-dev make autoconf automake libtool pkg-config \
         libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libmd-dev libcapstone-dev libarchive-dev \
-        libedit-dev "$@"
+        libedit-dev node-d3 "$@"
 }
 
 install_test_packages() {
     install_build_packages libcunit1-dev python3-pytest python3-pytest-xdist sqlite3 \
-        mono-devel mono-utils libmono-profiler libmono-2.0-dev node-d3 chromium \
+        mono-devel mono-utils libmono-profiler libmono-2.0-dev \
+        chromium chromium-driver firefox-esr python3-selenium \
         protobuf-compiler golang-github-google-pprof-dev \
         libjemalloc2 libtcmalloc-minimal4 \
         zip p7zip-full zstd xz-utils lz4 bzip2 \
