@@ -1,4 +1,4 @@
-"""Measures pauses on Mono, .NET 8 beside .NET 10, and what a busy target copies, for doc/performance.md."""
+"""Measures pauses on Mono, .NET 8 beside .NET 10, and what a busy target copies, for doc/internals/benchmarks.md."""
 import argparse
 import statistics
 import sys

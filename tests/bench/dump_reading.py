@@ -1,4 +1,4 @@
-"""Measures reading a dump beside dotnet-dump, for doc/performance.md."""
+"""Measures reading a dump beside dotnet-dump, for doc/internals/benchmarks.md."""
 
 import argparse
 import tempfile

@@ -1,4 +1,4 @@
-"""Measures what the roots other than statics add to a pause, for doc/performance.md."""
+"""Measures what the roots other than statics add to a pause, for doc/internals/benchmarks.md."""
 
 import argparse
 import contextlib

@@ -1,4 +1,4 @@
-"""The cells of doc/performance.md's tables, and putting rows into a Markdown page."""
+"""The cells of doc/internals/benchmarks.md's tables, and putting rows into a Markdown page."""
 
 import argparse
 import re
@@ -70,5 +70,5 @@ def add_results_option(parser: argparse.ArgumentParser) -> None:
         "--results",
         type=Path,
         default=Path("bench-results.md"),
-        help="the page whose tables get the rows, such as doc/performance.md",
+        help="the page whose tables get the rows, such as doc/internals/benchmarks.md",
     )

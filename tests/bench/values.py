@@ -1,4 +1,4 @@
-"""Measures what --values adds to the pause and the file of --full, for doc/performance.md."""
+"""Measures what --values adds to --full's pause and file, for doc/internals/benchmarks.md."""
 
 import argparse
 import statistics

@@ -5,7 +5,7 @@
 #include "agent/mono/gate.h"
 #include "agent/mono/heap.h"
 
-/* For each object. The times are rounded from those in doc/performance.md. */
+/* For each object. The times are rounded from those in doc/internals/benchmarks.md. */
 enum { TYPICAL_SIZE = 48, CENSUS_NS = 10, FULL_NS = 22, FASTEST_NS = 2, FILE_BYTES = 4 };
 enum { VALUES_NS = 10, VALUES_FILE_BYTES = 7 }; /* on top of those */
 enum { SESSION_MEMORY = 3 << 20, MOST_YOUNG_OBJECTS = (32 << 20) / OBJECT_HEADER_SIZE };

@@ -7,7 +7,7 @@
 #include "agent/coreclr/snapshot/method.h"
 #include "agent/coreclr/snapshot/walkers.h"
 
-/* For each object, roughly; doc/performance.md has the measurements. */
+/* For each object, roughly; doc/internals/benchmarks.md has the measurements. */
 enum { CENSUS_NS = 5, FULL_NS = 15, COLLECTION_NS = 40, HEAP_DUMP_NS = 90, FILE_BYTES = 3 };
 enum { VALUES_NS = 10, VALUES_FILE_BYTES = 7 }; /* on top of those */
 enum { SMALL_HEAP_OBJECTS = 150000 };
