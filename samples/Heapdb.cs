@@ -3,7 +3,7 @@
 //     Heapdb.Checkpoint("warm");
 //     Heapdb.Snapshot("after-work", full: true, gc: true);
 //
-// Both do nothing unless the program started with heapdb's agent; see doc/checkpoints.md.
+// Both do nothing unless the program started with heapdb's agent; see doc/agent.md.
 #if NET
 #pragma warning disable CS8600, CS8603 // for projects with nullable references
 #endif

@@ -1,4 +1,4 @@
-/* Growth that is not objects. doc/not-the-managed-heap.md gives the rules. */
+/* Growth that is not objects. doc/internals/leaks.md gives the rules. */
 #ifndef HEAPDB_ANALYSIS_PROCESS_FINDINGS_H
 #define HEAPDB_ANALYSIS_PROCESS_FINDINGS_H
 

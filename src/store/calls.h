@@ -1,5 +1,5 @@
 /* A full snapshot's notes on tasks, async methods and delegates (wire/calls.h). The layout is in
- * doc/file-format.md. */
+ * doc/internals/storage.md. */
 #ifndef HEAPDB_STORE_CALLS_H
 #define HEAPDB_STORE_CALLS_H
 

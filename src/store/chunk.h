@@ -1,4 +1,4 @@
-/* Rows to bytes and back, before compression. The layout is in doc/file-format.md.
+/* Rows to bytes and back, before compression. The layout is in doc/internals/storage.md.
  *
  * The decoders take any bytes: they give rows that are in range, or false. */
 #ifndef HEAPDB_STORE_CHUNK_H

@@ -1,4 +1,5 @@
-/* A .heapdb file: a SQLite database in the format of schema/, described in doc/file-format.md. */
+/* A .heapdb file: a SQLite database in the format of schema/, described in
+ * doc/internals/storage.md. */
 #ifndef HEAPDB_STORE_STORE_H
 #define HEAPDB_STORE_STORE_H
 

@@ -1,4 +1,4 @@
-"""Measures the pause of `collect --no-agent` beside the agent's, for doc/containers.md."""
+"""Measures the pause of `collect --no-agent` beside the agent's, for doc/internals/no-agent.md."""
 
 import argparse
 import statistics

@@ -42,7 +42,7 @@ def stop(recorder):
 
 
 def resident_environment(runtime, options=""):
-    """Loads the agent at start-up, as doc/checkpoints.md says. Mono also needs --profile=heapdb."""
+    """Loads the agent at start-up, as doc/agent.md says. Mono also needs --profile=heapdb."""
     environment = {**runtime_environment(runtime), "HEAPDB_AGENT": options}
     if not is_mono(runtime):
         agent = BUILD / ".libs/libheapdb-coreclr.so"

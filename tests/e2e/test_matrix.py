@@ -1,6 +1,6 @@
 """Every mode on every .NET: the right result or the documented refusal, and a healthy target.
 
-doc/install.md has the table of what runs here.
+doc/internals/testing.md has the table of what runs here.
 """
 
 import subprocess

@@ -16,16 +16,20 @@ ORDER, LINES, CITY, EMPTY = 16 + 2 * 8, 24 + 1000, 22 + 2 * len("Reykjavik"), 24
 EMPTY_ON_MONO = 16
 
 
+def column_cells():
+    """A large table has a section of its own; the others have a row each, which names the table first."""
+    for title, text in SECTIONS.items():
+        if title.startswith("`"):
+            yield from ((title.strip("`"), cell) for cell in re.findall(r"^\| (`.*?) \|", text, re.M))
+        else:
+            yield from re.findall(r"^\| `(\w+)` \| (`.*?) \|", text, re.M)
+
+
 def test_every_column_of_every_table_is_documented(heapdb):
     with Recording(heapdb.folder / "f"):
         pass
     real = {(row["table"], row["column"]) for row in heapdb.sql("f", ".schema")}
-    documented = {
-        (title.strip("`"), column)
-        for title, text in SECTIONS.items()
-        for cell in re.findall(r"^\| (`.*?) \|", text, re.M)
-        for column in re.findall(r"`(\w+)`", cell)
-    }
+    documented = {(table, column) for table, cell in column_cells() for column in re.findall(r"`(\w+)`", cell)}
     assert ("retention", "dominator_id") in real and documented == real
 
 

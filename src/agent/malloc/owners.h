@@ -1,5 +1,5 @@
 /* Which managed classes own malloc's used chunks: an estimate, as any word that looks like a
- * pointer is taken for one. It runs in the child. doc/malloc.md gives the rules. */
+ * pointer is taken for one. It runs in the child. doc/internals/malloc.md gives the rules. */
 #ifndef HEAPDB_AGENT_MALLOC_OWNERS_H
 #define HEAPDB_AGENT_MALLOC_OWNERS_H
 

@@ -1,4 +1,4 @@
-/* Dividing the process's resident memory into parts; doc/memory-parts.md has the rules.
+/* Dividing the process's resident memory into parts; doc/internals/memory-parts.md has the rules.
  *
  * Most mappings tell what they are. For anonymous ones, whoever knows a range claims it, and then
  * each page is counted once. The program runs meanwhile. */

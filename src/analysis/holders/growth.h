@@ -3,7 +3,7 @@
  * A root path is no identity: it changes as timers are requeued and requests come and go. So each
  * object is charged to the nearest field of an *owner*, an instance of a class whose count does not
  * rise, or else to the nearest root. Classes and holders go by name, so they are the same in every
- * snapshot, also of different files. doc/finding-a-leak.md gives the rules. */
+ * snapshot, also of different files. doc/internals/leaks.md gives the rules. */
 #ifndef HEAPDB_ANALYSIS_HOLDERS_GROWTH_H
 #define HEAPDB_ANALYSIS_HOLDERS_GROWTH_H
 

@@ -1,4 +1,5 @@
-/* What the files behind `record --every-gc` share. doc/collections.md explains the method.
+/* What the files behind `record --every-gc` share. doc/internals/collections.md explains the
+ * method.
  *
  * The GC's own locks order nearly all of it: the steps of one collection follow each other, and a
  * background collection's steps never overlap a blocking one. Where Server GC's threads work side
