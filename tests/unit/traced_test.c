@@ -339,7 +339,7 @@ static void *wait_in_a_call(void *unused)
     return unused;
 }
 
-/* As doc/internals/no-agent.md lists them. */
+/* As doc/recording.md lists them. */
 static void test_which_calls_are_interrupted(void)
 {
     pid_t pid = start_victim(wait_in_a_call, CALL_COUNT);

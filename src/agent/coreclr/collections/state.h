@@ -1,5 +1,4 @@
-/* What the files behind `record --every-gc` share. doc/internals/collections.md explains the
- * method.
+/* What the files behind `record --every-gc` share; see doc/internals/collections.md.
  *
  * The GC's own locks order nearly all of it: the steps of one collection follow each other, and a
  * background collection's steps never overlap a blocking one. Where Server GC's threads work side
