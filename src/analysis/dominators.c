@@ -133,16 +133,18 @@ static bool solve_by_semi_nca(struct tangle *tangle, uint32_t object_count, stru
         return error_set(error, "the snapshot has too many references to find what retains what; "
                                 "report, paths and sql still work");
     struct graph graph = {0};
-    if (!memory_plan((4 + SEMI_NCA_BYTES_PER_OBJECT) * (uint64_t)count + 8 * refs, object_count,
-                     error) ||
-        !graph_create(count + 2, (uint32_t)refs, &graph, error)) {
+    if (!memory_plan((4 + SEMI_NCA_BYTES_PER_OBJECT) * (uint64_t)count +
+                         (4 + SEMI_NCA_BYTES_PER_REF) * refs,
+                     object_count, error) ||
+        !graph_create_without_slots(count + 2, (uint32_t)refs, &graph, error)) {
         graph_free(&graph);
         return false;
     }
     graph.object_count = count + 1;
     fill_graph(tangle, &graph);
     tangle_free(tangle);
-    uint32_t *dominators = semi_nca_solve(&graph);
+    uint32_t top = 1;
+    uint32_t *dominators = semi_nca_solve(&graph, &(struct id_list){.ids = &top, .count = 1}, 1);
     *tangle = (struct tangle){.count = count, .parents = dominators};
     if (!dominators)
         return error_no_memory(error);

@@ -5,7 +5,8 @@
 #include "analysis/memory.h"
 #include "base/console.h"
 
-static bool create_without_slots(uint32_t object_count, uint32_t ref_count, struct graph *graph)
+bool graph_create_without_slots(uint32_t object_count, uint32_t ref_count, struct graph *graph,
+                                struct error *error)
 {
     *graph = (struct graph){
         .object_count = object_count,
@@ -13,15 +14,15 @@ static bool create_without_slots(uint32_t object_count, uint32_t ref_count, stru
         .first_ref = memory_large((size_t)object_count + 2, sizeof *graph->first_ref),
         .targets = memory_large(ref_count, sizeof *graph->targets),
     };
-    return graph->first_ref && graph->targets;
+    return (graph->first_ref && graph->targets) || error_no_memory(error);
 }
 
 bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph,
                   struct error *error)
 {
-    return (create_without_slots(object_count, ref_count, graph) &&
-            (graph->slots = memory_large(ref_count, sizeof *graph->slots))) ||
-           error_no_memory(error);
+    return graph_create_without_slots(object_count, ref_count, graph, error) &&
+           ((graph->slots = memory_large(ref_count, sizeof *graph->slots)) ||
+            error_no_memory(error));
 }
 
 void graph_free(struct graph *graph)
@@ -146,9 +147,8 @@ static bool make_room(uint64_t objects, uint64_t refs, const struct loader *load
         return false;
     if (!lean_slots)
         return graph_create((uint32_t)objects, (uint32_t)refs, graph, loader->error);
-    return (create_without_slots((uint32_t)objects, (uint32_t)refs, graph) &&
-            (lean_slots->deltas = memory_large(refs, 1))) ||
-           error_no_memory(loader->error);
+    return graph_create_without_slots((uint32_t)objects, (uint32_t)refs, graph, loader->error) &&
+           ((lean_slots->deltas = memory_large(refs, 1)) || error_no_memory(loader->error));
 }
 
 static bool load(struct store *store, const struct snapshot *snapshot,

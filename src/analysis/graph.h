@@ -16,6 +16,8 @@ struct graph {
 /* Room for that many, all zero. Free the graph also after a failure. */
 bool graph_create(uint32_t object_count, uint32_t ref_count, struct graph *graph,
                   struct error *error);
+bool graph_create_without_slots(uint32_t object_count, uint32_t ref_count, struct graph *graph,
+                                struct error *error);
 /* Refuses a snapshot with more objects or references than 32 bits can number. */
 bool graph_can_hold(const struct snapshot *snapshot, struct error *error);
 bool graph_load(struct store *store, const struct snapshot *snapshot, struct graph *graph,

@@ -6,6 +6,7 @@
 #include "analysis/class_traits.h"
 #include "analysis/dominators.h"
 #include "analysis/heap_objects.h"
+#include "analysis/knotted.h"
 #include "base/console.h"
 
 /* Bytes that each stage adds at its peak. What is on the shelf counts no more, as the kernel can
@@ -95,12 +96,31 @@ static bool search_again(const struct heap *heap, const struct graph *graph,
     return ok;
 }
 
+/* It frees the graph and the choices as soon as it can. */
+static bool find_dominators(struct heap *heap, struct graph *graph, struct path_choices *choices,
+                            struct error *error)
+{
+    uint32_t **dominators = &heap->tree.dominators;
+    console_progress("finding dominators", 0, 0);
+    if (knotted_is_likely(graph, choices)) {
+        shelf_settle(heap->shelf);
+        return knotted_find_dominators(graph, heap->roots, heap->root_count, choices, dominators,
+                                       error);
+    }
+    struct cross_refs cross = {0};
+    bool ok =
+        cross_refs_take(graph, heap->roots, heap->root_count, &heap->paths, choices, &cross, error);
+    path_choices_free(choices);
+    ok = ok && dominators_find(&cross, &heap->paths, heap->shelf, dominators, error);
+    cross_refs_free(&cross);
+    return ok;
+}
+
 static bool solve(struct heap *heap, bool needs_paths, bool needs_tree, struct error *error)
 {
     struct graph graph = {0};
     struct delta_list slots = {0};
     struct path_choices choices = {0};
-    struct cross_refs cross = {0};
     bool ok = plan_solving(heap, needs_tree, error) &&
               graph_load_lean(heap->store, &heap->snapshot, &graph, &slots, error);
     if (ok) {
@@ -109,16 +129,9 @@ static bool solve(struct heap *heap, bool needs_paths, bool needs_tree, struct e
                          : search_again(heap, &graph, &choices, error);
     }
     delta_list_free(&slots);
-    if (ok && needs_tree) {
-        console_progress("finding dominators", 0, 0);
-        ok = cross_refs_take(&graph, heap->roots, heap->root_count, &heap->paths, &choices, &cross,
-                             error);
-    }
+    ok = ok && (!needs_tree || find_dominators(heap, &graph, &choices, error));
     graph_free(&graph);
     path_choices_free(&choices);
-    if (ok && needs_tree)
-        ok = dominators_find(&cross, &heap->paths, heap->shelf, &heap->tree.dominators, error);
-    cross_refs_free(&cross);
     return ok;
 }
 

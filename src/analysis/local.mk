@@ -41,6 +41,7 @@ core_sources += \
 	src/analysis/holders/vias.c src/analysis/holders/vias.h \
 	src/analysis/holders/wrappers.c src/analysis/holders/wrappers.h \
 	src/analysis/junctions.c src/analysis/junctions.h \
+	src/analysis/knotted.c src/analysis/knotted.h \
 	src/analysis/leak_classes.c src/analysis/leak_classes.h \
 	src/analysis/leak_order.c src/analysis/leak_order.h \
 	src/analysis/leaks.c src/analysis/leaks.h \

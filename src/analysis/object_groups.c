@@ -17,43 +17,36 @@ struct key {
 /* What becomes of the objects of a key: one of these, or 1 + the index of their group. */
 enum { UNDECIDED = 0, IS_INSIDE_PARENT = -1 };
 
+enum { RECENT_KEYS = 256 };
+
+struct recent_key {
+    struct key key;
+    int64_t *fate;
+    size_t fate_count; /* when that was looked up; a new key may move the others */
+};
+
 struct sorter {
     const struct heap *heap;
     struct object_groups *groups;
     struct map fates;
-    /* The last two keys, as the keys and values of a table come in turns. */
-    struct key keys[2];
-    int64_t *recent_fates[2];
-    size_t latest;
+    struct recent_key recent[RECENT_KEYS]; /* a cache in front of `fates` */
+    const struct recent_key *latest;
     struct error *error;
 };
 
-static inline bool is_recent(const struct sorter *sorter, struct key key)
-{
-    const struct key *recent = &sorter->keys[sorter->latest];
-    return sorter->recent_fates[sorter->latest] && recent->class_id == key.class_id &&
-           recent->source == key.source && recent->slot == key.slot &&
-           recent->is_direct == key.is_direct;
-}
-
-static int64_t *look_up(struct sorter *sorter)
-{
-    size_t count = sorter->fates.count;
-    int64_t *fate = map_insert(&sorter->fates, &sorter->keys[sorter->latest], sizeof *sorter->keys,
-                               sorter->error);
-    if (sorter->fates.count != count) /* a new key may have moved the others */
-        sorter->recent_fates[!sorter->latest] = NULL;
-    return sorter->recent_fates[sorter->latest] = fate;
-}
-
 static inline int64_t *fate_of(struct sorter *sorter, struct key key)
 {
-    if (!is_recent(sorter, key))
-        sorter->latest = !sorter->latest;
-    if (is_recent(sorter, key))
-        return sorter->recent_fates[sorter->latest];
-    sorter->keys[sorter->latest] = key;
-    return look_up(sorter);
+    struct recent_key *recent =
+        &sorter->recent[(key.class_id + 61 * key.source + 23 * (uint32_t)key.slot) % RECENT_KEYS];
+    sorter->latest = recent;
+    if (!recent->fate || recent->fate_count != sorter->fates.count ||
+        recent->key.class_id != key.class_id || recent->key.source != key.source ||
+        recent->key.slot != key.slot || recent->key.is_direct != key.is_direct) {
+        recent->key = key;
+        recent->fate = map_insert(&sorter->fates, &recent->key, sizeof key, sorter->error);
+        recent->fate_count = sorter->fates.count;
+    }
+    return recent->fate;
 }
 
 static inline bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id, bool is_item)
@@ -63,10 +56,8 @@ static inline bool join_group(struct sorter *sorter, int64_t *fate, uint32_t id,
     if (*fate == UNDECIDED) {
         if (!array_reserve(&groups->items, &groups->capacity, groups->count + 1, sorter->error))
             return false;
-        groups->items[groups->count++] =
-            (struct object_group){.largest_id = id,
-                                  .is_direct = sorter->keys[sorter->latest].is_direct,
-                                  .is_item = is_item};
+        groups->items[groups->count++] = (struct object_group){
+            .largest_id = id, .is_direct = sorter->latest->key.is_direct, .is_item = is_item};
         *fate = (int64_t)groups->count;
     }
     struct object_group *group = &groups->items[*fate - 1];

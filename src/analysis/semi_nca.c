@@ -2,15 +2,14 @@
 
 #include "analysis/memory.h"
 
-enum {
-    LOOKAHEAD = 8,
-    STAGES = 6
-}; /* the time goes to cache misses, so what comes next is fetched early */
+/* The time goes to cache misses, so what comes next is fetched early. */
+enum { LOOKAHEAD = 16, USUAL_REFS = 4, EDGES_AT_ONCE = 4096 };
 
-/* Vertices are objects numbered in depth-first preorder, from 1. */
+/* Vertices are objects numbered in depth-first preorder, from 1. An edge is late if it comes from a
+ * higher vertex than it leads to. */
 struct vertex {
-    uint32_t semi;      /* its semidominator, or the best candidate so far */
-    uint32_t last_edge; /* 1 + the latest edge into it from a higher vertex, or 0 */
+    uint32_t semi; /* its semidominator, or the best candidate so far */
+    uint32_t late; /* how many late edges lead to it; once they are sorted, where those start */
 };
 
 /* A vertex in the forest of those whose semidominator is known. */
@@ -30,41 +29,40 @@ struct edge {
 
 struct solver {
     struct graph *graph;
-    uint32_t count;    /* of vertices so far */
-    uint32_t *numbers; /* object to vertex; 0 until it is met */
-    uint32_t *objects; /* vertex to object */
-    uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
-    uint32_t *stack;   /* touched only as deep as the graph is */
+    uint32_t count;         /* of vertices so far */
+    uint32_t first_of_part; /* lower vertices belong to earlier lists of starts */
+    uint32_t *numbers;      /* object to vertex; 0 until it is met */
+    uint32_t *parents;      /* in the depth-first tree, and in the end in the dominator tree */
+    uint32_t *stack;        /* touched only as deep as the graph is */
     struct vertex *vertices;
-    /* An edge that has been followed is rewritten in place, into a list of its target's. */
-    uint32_t *edge_sources, *earlier_edges;
-    /* Edges wait here while their target is fetched. A zeroed one changes nothing. */
-    struct edge waiting[LOOKAHEAD];
-    size_t turn;
+    uint32_t late_count;
 };
 
 static uint32_t enter(struct solver *solver, uint32_t id, uint32_t parent)
 {
     uint32_t vertex = ++solver->count;
     solver->numbers[id] = vertex;
-    solver->objects[vertex] = id;
     solver->parents[vertex] = parent;
     solver->vertices[vertex].semi = parent;
     return vertex;
 }
 
-static void note_edge(struct solver *solver, struct edge newest)
+/* For edges outside the depth-first tree. In the graph a late edge gets its target's vertex, and
+ * any other 0. Which are late cannot be predicted, so no branch depends on it. A vertex right under
+ * the top has no use for them, and neither has vertex 0, which takes those into an earlier part. */
+static void note_edges(const struct solver *solver, const struct edge *edges, size_t count)
 {
-    struct edge *place = &solver->waiting[solver->turn++ % LOOKAHEAD], edge = *place;
-    *place = newest;
-    __builtin_prefetch(&solver->vertices[newest.to]);
-    struct vertex *target = &solver->vertices[edge.to];
-    if (edge.from < target->semi) {
-        target->semi = edge.from;
-    } else if (edge.from > edge.to && target->semi != 0) {
-        solver->edge_sources[edge.index] = edge.from;
-        solver->earlier_edges[edge.index] = target->last_edge;
-        target->last_edge = edge.index + 1;
+    struct vertex *vertices = solver->vertices;
+    uint32_t *targets = solver->graph->targets;
+    for (size_t i = 0; i < count; i++) {
+        if (count - i > LOOKAHEAD)
+            __builtin_prefetch(&vertices[edges[i + LOOKAHEAD].to]);
+        const struct edge edge = edges[i];
+        struct vertex *target = &vertices[edge.to < solver->first_of_part ? 0 : edge.to];
+        uint32_t is_late = (uint32_t)(edge.from > edge.to) & (uint32_t)(target->semi != 0);
+        target->semi = edge.from < target->semi ? edge.from : target->semi;
+        target->late += is_late;
+        targets[edge.index] = edge.to & -is_late;
     }
 }
 
@@ -75,48 +73,104 @@ static inline __attribute__((always_inline)) void expect_edge(const struct solve
     __builtin_prefetch(&solver->graph->first_ref[solver->graph->targets[edge]]);
 }
 
+/* For each object on the way down, the stack has its next reference and the end of them. */
 static void search_from(struct solver *solver, uint32_t start)
 {
-    const uint32_t *first_ref = solver->graph->first_ref, *targets = solver->graph->targets;
-    uint32_t vertex = enter(solver, start, 0), depth = 0;
+    const uint32_t *first_ref = solver->graph->first_ref, *numbers = solver->numbers;
+    uint32_t *targets = solver->graph->targets;
+    uint32_t *top = solver->stack, vertex = enter(solver, start, 0);
     uint32_t edge = first_ref[start], end = first_ref[start + 1];
+    struct edge met[EDGES_AT_ONCE];
+    size_t met_count = 0;
     for (;;) {
         while (edge < end) {
-            uint32_t id = targets[edge], known = solver->numbers[id];
-            if (end - edge > 2 * LOOKAHEAD) {
-                expect_edge(solver, edge + 2 * LOOKAHEAD);
-                __builtin_prefetch(&targets[first_ref[targets[edge + LOOKAHEAD]]]);
+            if (end - edge > LOOKAHEAD) {
+                expect_edge(solver, edge + LOOKAHEAD);
+                __builtin_prefetch(&targets[first_ref[targets[edge + LOOKAHEAD / 2]]]);
             }
+            uint32_t id = targets[edge++], known = numbers[id];
             if (known) {
-                note_edge(solver, (struct edge){.index = edge, .from = vertex, .to = known});
-                edge++;
+                met[met_count++] = (struct edge){edge - 1, vertex, known};
+                if (met_count == EDGES_AT_ONCE) {
+                    note_edges(solver, met, met_count);
+                    met_count = 0;
+                }
                 continue;
             }
-            solver->stack[depth++] = edge + 1;
+            targets[edge - 1] = 0;
+            *top++ = edge;
+            *top++ = end;
             vertex = enter(solver, id, vertex);
             edge = first_ref[id];
             end = first_ref[id + 1];
-            for (uint32_t i = 0; i < end - edge && i < 2 * LOOKAHEAD; i++)
+            for (uint32_t i = 0; i < USUAL_REFS && solver->graph->ref_count - edge >= USUAL_REFS;
+                 i++)
                 expect_edge(solver, edge + i);
         }
-        if (depth > LOOKAHEAD)
-            __builtin_prefetch(&targets[solver->stack[depth - LOOKAHEAD]]);
-        if (depth > LOOKAHEAD / 2 &&
-            solver->stack[depth - LOOKAHEAD / 2] < solver->graph->ref_count)
-            expect_edge(solver, solver->stack[depth - LOOKAHEAD / 2]);
-        if (depth == 0)
-            return;
+        if (top == solver->stack)
+            break;
+        if (top - solver->stack >= LOOKAHEAD) {
+            __builtin_prefetch(&targets[top[-LOOKAHEAD]]);
+            if (top[-LOOKAHEAD / 2] < solver->graph->ref_count)
+                expect_edge(solver, top[-LOOKAHEAD / 2]);
+        }
         vertex = solver->parents[vertex];
-        edge = solver->stack[--depth];
-        end = first_ref[solver->objects[vertex] + 1];
+        end = *--top;
+        edge = *--top;
+    }
+    note_edges(solver, met, met_count);
+}
+
+static void search_part(struct solver *solver, const struct id_list *starts)
+{
+    solver->first_of_part = solver->count + 1;
+    for (size_t i = 0; i < starts->count; i++) {
+        uint32_t known = solver->numbers[starts->ids[i]];
+        if (!known)
+            search_from(solver, starts->ids[i]);
+        else if (known >= solver->first_of_part)
+            solver->vertices[known].semi = 0;
     }
 }
 
-static void number_vertices(struct solver *solver)
+static void place_sources(struct vertex *vertices, const struct edge *edges, size_t count,
+                          uint32_t *sources)
 {
-    search_from(solver, 1);
-    for (size_t i = 0; i < LOOKAHEAD; i++)
-        note_edge(solver, (struct edge){0});
+    for (size_t i = 0; i < count; i++) {
+        if (count - i > 2 * LOOKAHEAD) {
+            __builtin_prefetch(&vertices[edges[i + 2 * LOOKAHEAD].to]);
+            __builtin_prefetch(&sources[vertices[edges[i + LOOKAHEAD].to].late]);
+        }
+        sources[--vertices[edges[i].to].late] = edges[i].from;
+    }
+}
+
+/* Gives the sources of the late edges, by their targets. NULL without memory. */
+static uint32_t *sort_late_edges(struct solver *solver)
+{
+    struct vertex *vertices = solver->vertices;
+    uint32_t count = solver->count, late_count = 0;
+    for (uint32_t vertex = 1; vertex <= count; vertex++)
+        vertices[vertex].late = late_count += vertices[vertex].late;
+    solver->late_count = late_count;
+    uint32_t *sources = memory_large(late_count, sizeof *sources);
+    if (!sources)
+        return NULL;
+    const uint32_t *first_ref = solver->graph->first_ref, *targets = solver->graph->targets;
+    struct edge met[EDGES_AT_ONCE];
+    size_t met_count = 0;
+    for (uint32_t id = 1, edge = 0; id <= count; id++) {
+        for (uint32_t from = solver->numbers[id], end = first_ref[id + 1]; edge < end; edge++) {
+            met[met_count] = (struct edge){.from = from, .to = targets[edge]};
+            met_count += targets[edge] != 0;
+            if (met_count == EDGES_AT_ONCE) {
+                place_sources(vertices, met, met_count, sources);
+                met_count = 0;
+            }
+        }
+    }
+    place_sources(vertices, met, met_count, sources);
+    return sources;
 }
 
 /* The least semidominator among `vertex` and its ancestors above `limit`; compresses the path. */
@@ -136,42 +190,25 @@ static uint32_t least_semi_above(struct link *links, uint32_t *stack, uint32_t v
     return above.least_semi;
 }
 
-/* Starts on the edges into the vertices that come next, one stage for each. */
-static inline __attribute__((always_inline)) void
-expect_vertices(const struct solver *solver, const struct link *links, uint32_t vertex)
-{
-    for (uint32_t stage = 0; stage < STAGES; stage++) {
-        uint32_t edge = solver->vertices[vertex - 3 * (STAGES - stage)].last_edge, steps = stage;
-        for (; edge && steps > 0; edge = solver->earlier_edges[edge - 1], steps--) {
-            uint32_t above = solver->edge_sources[edge - 1];
-            for (uint32_t step = 1; step < steps && above > vertex; step++)
-                above = links[above].ancestor;
-            __builtin_prefetch(&links[above]);
-        }
-        if (edge) {
-            __builtin_prefetch(&solver->edge_sources[edge - 1]);
-            __builtin_prefetch(&solver->earlier_edges[edge - 1]);
-        }
-    }
-}
-
-static bool find_semidominators(struct solver *solver)
+static bool find_semidominators(const struct solver *solver, const uint32_t *sources)
 {
     struct link *links = memory_large((size_t)solver->count + 1, sizeof *links);
     if (!links)
         return false;
-    for (uint32_t vertex = solver->count; vertex > 0; vertex--) {
-        if (vertex > 3 * STAGES)
-            expect_vertices(solver, links, vertex);
-        uint32_t semi = solver->vertices[vertex].semi;
-        for (uint32_t edge = solver->vertices[vertex].last_edge; edge && semi;
-             edge = solver->earlier_edges[edge - 1]) {
-            uint32_t source = solver->edge_sources[edge - 1];
-            uint32_t candidate = least_semi_above(links, solver->stack, source, vertex);
-            if (candidate < semi)
-                semi = candidate;
+    struct vertex *vertices = solver->vertices;
+    for (uint32_t vertex = solver->count, edge = solver->late_count; vertex > 0; vertex--) {
+        uint32_t semi = vertices[vertex].semi;
+        for (uint32_t first = vertices[vertex].late; edge > first;) {
+            if (--edge >= 2 * LOOKAHEAD) {
+                __builtin_prefetch(&links[sources[edge - 2 * LOOKAHEAD]]);
+                __builtin_prefetch(&links[links[sources[edge - LOOKAHEAD]].ancestor]);
+                __builtin_prefetch(
+                    &links[links[links[sources[edge - LOOKAHEAD / 2]].ancestor].ancestor]);
+            }
+            uint32_t candidate = least_semi_above(links, solver->stack, sources[edge], vertex);
+            semi = candidate < semi ? candidate : semi;
         }
-        solver->vertices[vertex].semi = semi;
+        vertices[vertex].semi = semi;
         links[vertex] = (struct link){.ancestor = solver->parents[vertex], .least_semi = semi};
     }
     memory_large_free(links);
@@ -199,35 +236,43 @@ static bool climb_to_dominators(struct solver *solver)
     return true;
 }
 
-uint32_t *semi_nca_solve(struct graph *graph)
+/* Puts each object's dominator in place of its number. */
+static bool name_dominators(const struct solver *solver)
+{
+    uint32_t *numbers = solver->numbers;
+    uint32_t *objects = memory_large((size_t)solver->count + 1, sizeof *objects);
+    if (!objects)
+        return false;
+    for (uint32_t id = 1; id <= solver->count; id++)
+        objects[numbers[id]] = id;
+    for (uint32_t id = 1; id <= solver->count; id++)
+        numbers[id] = objects[solver->parents[numbers[id]]];
+    memory_large_free(objects);
+    return true;
+}
+
+uint32_t *semi_nca_solve(struct graph *graph, const struct id_list *starts, size_t list_count)
 {
     size_t limit = (size_t)graph->object_count + 1;
     struct solver solver = {
         .graph = graph,
         .numbers = memory_large(limit, sizeof *solver.numbers),
-        .objects = memory_large(limit, sizeof *solver.objects),
         .parents = memory_large(limit, sizeof *solver.parents),
-        .stack = memory_large(limit, sizeof *solver.stack),
+        .stack = memory_large(2 * limit, sizeof *solver.stack),
         .vertices = memory_large(limit, sizeof *solver.vertices),
-        .edge_sources = graph->targets,
-        .earlier_edges = (uint32_t *)graph->slots,
     };
-    bool ok = solver.numbers && solver.objects && solver.parents && solver.stack && solver.vertices;
-    if (ok)
-        number_vertices(&solver);
-    memory_large_free(solver.numbers);
-    memory_large_free(graph->first_ref);
-    graph->first_ref = NULL;
-    ok = ok && find_semidominators(&solver);
+    bool ok = solver.numbers && solver.parents && solver.stack && solver.vertices;
+    for (size_t i = 0; ok && i < list_count; i++)
+        search_part(&solver, &starts[i]);
+    uint32_t *sources = ok ? sort_late_edges(&solver) : NULL;
     graph_free(graph);
+    ok = sources && find_semidominators(&solver, sources);
+    memory_large_free(sources);
     memory_large_free(solver.stack);
-    ok = ok && climb_to_dominators(&solver);
+    ok = ok && climb_to_dominators(&solver) && name_dominators(&solver);
+    if (!ok)
+        memory_large_free(solver.numbers);
     memory_large_free(solver.vertices);
-
-    uint32_t *dominators = ok ? memory_large(limit, sizeof *dominators) : NULL;
-    for (uint32_t vertex = 1; dominators && vertex <= solver.count; vertex++)
-        dominators[solver.objects[vertex]] = solver.objects[solver.parents[vertex]];
-    memory_large_free(solver.objects);
     memory_large_free(solver.parents);
-    return dominators;
+    return ok ? solver.numbers : NULL;
 }

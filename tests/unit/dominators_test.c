@@ -3,6 +3,7 @@
 
 #include "analysis/dominator_tree.h"
 #include "analysis/dominators.h"
+#include "analysis/knotted.h"
 #include "analysis/memory.h"
 #include "analysis/reach.h"
 #include "analysis/semi_nca.h"
@@ -288,6 +289,70 @@ static void the_unreached_hang_from_topmost_holders(void)
     check_random_graphs(holders_are_topmost, GRAPHS);
 }
 
+static void knotted_dominators_equal_the_definition(void)
+{
+    struct sample sample;
+    for (uint64_t seed = 1; seed <= GRAPHS; seed++) {
+        struct graph graph;
+        struct path_choices choices;
+        struct error error;
+        make_graph(seed, &sample, &graph);
+        REQUIRE(path_tree_search(&graph, sample.roots, sample.root_count, &sample.paths, &choices,
+                                 &error));
+        struct delta_list slots = {.deltas = memory_large(graph.ref_count, 1)};
+        REQUIRE(slots.deltas);
+        REQUIRE(path_tree_find_via(&graph, &slots, sample.roots, sample.root_count, &choices,
+                                   &sample.paths, &error));
+        REQUIRE(path_tree_find_parents(&graph, &choices, &sample.paths, &error));
+        REQUIRE(knotted_find_dominators(&graph, sample.roots, sample.root_count, &choices,
+                                        &sample.tree.dominators, &error));
+        REQUIRE(tree_list_children(&sample.tree, sample.count, &error));
+        weigh(&sample);
+        CU_ASSERT(matches_the_definition(&sample));
+        delta_list_free(&slots);
+        path_choices_free(&choices);
+        discard(&sample);
+    }
+}
+
+/* Each object refers to the next, and to `more` others among the `reach` before it. */
+static bool seems_knotted(uint32_t more, uint32_t reach)
+{
+    enum { COUNT = 200000 };
+    struct graph graph;
+    struct path_tree paths;
+    struct path_choices choices;
+    struct error error;
+    uint64_t seed = 1;
+    REQUIRE(graph_create(COUNT, (1 + more) * COUNT, &graph, &error));
+    for (uint32_t id = 1, refs = 0; id <= COUNT; id++) {
+        graph.targets[refs++] = 1 + id % COUNT;
+        for (uint32_t i = 0; i < more; i++)
+            graph.targets[refs++] =
+                1 + (id + COUNT - 1 - (uint32_t)(seeded_random(&seed) % reach)) % COUNT;
+        graph.first_ref[id + 1] = refs;
+    }
+    REQUIRE(path_tree_search(&graph, &(struct root){.object_id = 1}, 1, &paths, &choices, &error));
+    bool is_knotted = knotted_is_likely(&graph, &choices);
+    path_choices_free(&choices);
+    path_tree_free(&paths);
+    graph_free(&graph);
+    return is_knotted;
+}
+
+static void a_knot_has_many_references_to_near_objects(void)
+{
+    CU_ASSERT(seems_knotted(2, 50));
+    CU_ASSERT(!seems_knotted(1, 50));
+    CU_ASSERT(!seems_knotted(2, 200000));
+}
+
+static uint32_t *solve_from_the_first(struct graph *graph)
+{
+    uint32_t first = 1;
+    return semi_nca_solve(graph, &(struct id_list){.ids = &first, .count = 1}, 1);
+}
+
 /* A head, a long list, and leaves that both the list's end and the head refer to. */
 static void a_deep_list_with_shared_leaves_is_solved(void)
 {
@@ -303,7 +368,7 @@ static void a_deep_list_with_shared_leaves_is_solved(void)
             graph.targets[refs++] = leaf;
         graph.first_ref[id + 1] = refs;
     }
-    uint32_t *dominators = semi_nca_solve(&graph), wrong = 0;
+    uint32_t *dominators = solve_from_the_first(&graph), wrong = 0;
     REQUIRE(dominators);
     for (uint32_t id = 1; id <= COUNT; id++)
         wrong += dominators[id] != (id <= LIST ? id - 1 : 2);
@@ -361,7 +426,7 @@ static void the_rounds_agree_with_semi_nca_alone(void)
         make(seed, COUNT, &graph);
         uint32_t *found = find_dominators(&graph, &root, 1, &paths);
         make(seed, COUNT, &graph);
-        uint32_t *expected = semi_nca_solve(&graph);
+        uint32_t *expected = solve_from_the_first(&graph);
         REQUIRE(expected);
         CU_ASSERT(memcmp(found, expected, (COUNT + 1) * sizeof *expected) == 0);
         memory_large_free(expected);
@@ -373,6 +438,8 @@ static void the_rounds_agree_with_semi_nca_alone(void)
 CU_TestInfo dominators_tests[] = {
     {"dominators and retained sizes equal their definition on random graphs",
      dominators_equal_the_definition},
+    {"so do they when found as those of a knot", knotted_dominators_equal_the_definition},
+    {"a knot has many references to near objects", a_knot_has_many_references_to_near_objects},
     {"paths are real, and the shortest from a static", paths_are_real_and_shortest},
     {"conservative roots get only what no precise root reaches",
      conservative_roots_get_only_the_rest},
