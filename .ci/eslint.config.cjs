@@ -11,4 +11,5 @@ module.exports = [
         languageOptions: {sourceType: "script"},
         rules: {"no-undef": "off", "no-unused-vars": ["error", {vars: "local"}]},
     },
+    {files: ["tests/e2e/*.js"], languageOptions: {sourceType: "script"}},
 ];

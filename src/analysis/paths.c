@@ -68,9 +68,10 @@ struct tally {
 };
 
 struct grouping {
-    uint32_t *shape_ids;   /* by object id */
-    struct tally *tallies; /* by shape */
-    size_t shape_count;
+    uint32_t *shape_ids; /* by object id */
+    uint32_t *tally_ids; /* likewise; the same array, unless a shape is split by class */
+    struct tally *tallies;
+    size_t tally_count;
 };
 
 /* Neighbours mostly share a shape, so each run of them is added at once. */
@@ -78,7 +79,7 @@ static void count_targets(const struct heap *heap, const uint64_t *targets,
                           const struct grouping *grouping)
 {
     const struct object_sizes sizes = heap->sizes;
-    const uint32_t *shape_ids = grouping->shape_ids;
+    const uint32_t *shape_ids = grouping->tally_ids;
     struct tally *tallies = grouping->tallies;
     for (uint32_t word = 0; word <= heap->object_count / 64; word++) {
         uint64_t count = 0, bytes = 0;
@@ -103,10 +104,10 @@ static void pick_members(const struct heap *heap, const uint64_t *targets,
                          const struct grouping *grouping)
 {
     struct tally *tallies = grouping->tallies;
-    for (struct tally *tally = tallies; tally < tallies + grouping->shape_count; tally++)
+    for (struct tally *tally = tallies; tally < tallies + grouping->tally_count; tally++)
         for (size_t third = 1; third <= 2; third++)
             tally->typical_turns[third - 1] = tally->count * third / 3;
-    const uint32_t *order = heap->paths.order, *shape_ids = grouping->shape_ids;
+    const uint32_t *order = heap->paths.order, *shape_ids = grouping->tally_ids;
     for (uint32_t i = 0, count = heap->object_count; i < count; i++) {
         uint32_t id = order[i];
         if (!bits_get(targets, id))
@@ -127,7 +128,7 @@ static void tally_samples(struct birthplaces *birthplaces, const uint64_t *targe
     for (uint32_t i = 1; i <= birthplaces->count; i++) {
         uint32_t id = birthplaces->samples[i].object_id;
         if (bits_get(targets, id))
-            sample_set_add(birthplaces, &grouping->tallies[grouping->shape_ids[id]].samples, i);
+            sample_set_add(birthplaces, &grouping->tallies[grouping->tally_ids[id]].samples, i);
     }
 }
 
@@ -162,13 +163,16 @@ static void mark_fork(const struct heap *heap, const struct grouping *grouping,
     }
 }
 
-static bool add_largest(const struct heap *heap, const struct grouping *grouping, size_t top,
-                        size_t spare_hops, struct path_groups *groups, struct error *error)
+/* Of the tallies that are `chosen`, or of all for NULL. */
+static bool add_largest(const struct heap *heap, const struct grouping *grouping,
+                        const struct id_list *chosen, size_t top, size_t spare_hops,
+                        struct path_groups *groups, struct error *error)
 {
     const struct tally *tallies = grouping->tallies;
     struct ranking ranking = {.top = spare_hops ? SIZE_MAX : top};
     bool ok = true;
-    for (uint32_t shape = 0; ok && shape < grouping->shape_count; shape++) {
+    for (uint32_t i = 0; ok && i < (chosen ? chosen->count : grouping->tally_count); i++) {
+        uint32_t shape = chosen ? chosen->ids[i] : i;
         const struct tally *tally = &tallies[shape];
         if (tally->count == 0)
             continue;
@@ -208,6 +212,22 @@ static uint64_t *roots_of(const struct heap *heap, const uint64_t *on_paths)
     return roots;
 }
 
+static bool fill_tallies(const struct heap *heap, const uint64_t *targets,
+                         struct grouping *grouping, struct birthplaces *birthplaces,
+                         struct error *error)
+{
+    grouping->tallies = memory_array(grouping->tally_count, sizeof *grouping->tallies);
+    if (!grouping->tallies)
+        return error_no_memory(error);
+    if (!birthplaces_load(heap, birthplaces, error))
+        return false;
+    count_targets(heap, targets, grouping);
+    pick_members(heap, targets, grouping);
+    shelf_release(heap->shelf);
+    tally_samples(birthplaces, targets, grouping);
+    return true;
+}
+
 bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, size_t spare_hops,
                  struct path_groups *groups, struct error *error)
 {
@@ -219,17 +239,10 @@ bool paths_trace(const struct heap *heap, const uint64_t *targets, size_t top, s
                   ? shapes_assign(&shapes, heap, on_paths, &grouping.shape_ids, error)
                   : error_no_memory(error);
     free(on_paths);
-    grouping.shape_count = shapes.count;
-    grouping.tallies = memory_array(shapes.count, sizeof *grouping.tallies);
-    ok = ok && (grouping.tallies || error_no_memory(error));
-    ok = ok && birthplaces_load(heap, &groups->birthplaces, error);
-    if (ok) {
-        count_targets(heap, targets, &grouping);
-        pick_members(heap, targets, &grouping);
-        shelf_release(heap->shelf);
-        tally_samples(&groups->birthplaces, targets, &grouping);
-    }
-    ok = ok && add_largest(heap, &grouping, top, spare_hops, groups, error);
+    grouping.tally_ids = grouping.shape_ids;
+    grouping.tally_count = shapes.count;
+    ok = ok && fill_tallies(heap, targets, &grouping, &groups->birthplaces, error) &&
+         add_largest(heap, &grouping, NULL, top, spare_hops, groups, error);
     free(grouping.shape_ids);
     free(grouping.tallies);
     shapes_free(&shapes);
@@ -246,6 +259,128 @@ bool paths_find(const struct heap *heap, const uint64_t *targets, size_t top,
         ok = path_count_items(heap, &groups->groups[i].path, error);
     if (!ok)
         path_groups_free(groups);
+    return ok;
+}
+
+/* A shape ends at one class, but for a remainder, which gets a tally for each name. */
+static bool split_remainders(const struct heap *heap, const struct shapes *shapes,
+                             const uint32_t *name_ids, struct grouping *grouping,
+                             struct error *error)
+{
+    size_t shape = 0;
+    while (shape < shapes->count && !shapes->items[shape].is_remainder)
+        shape++;
+    grouping->tally_count = shapes->count;
+    grouping->tally_ids = shape == shapes->count
+                              ? grouping->shape_ids
+                              : memory_array((size_t)heap->object_count + 1, sizeof(uint32_t));
+    struct map parts = {0};
+    bool ok = grouping->tally_ids || error_no_memory(error);
+    for (uint32_t id = 1; ok && shape < shapes->count && id <= heap->object_count; id++) {
+        uint32_t key[] = {grouping->shape_ids[id], name_ids[heap->class_ids[id]]};
+        grouping->tally_ids[id] = key[0];
+        if (!shapes->items[key[0]].is_remainder)
+            continue;
+        int64_t *tally_id = map_insert(&parts, key, sizeof key, error);
+        if (tally_id && !*tally_id)
+            *tally_id = (int64_t)grouping->tally_count++;
+        if ((ok = tally_id != NULL))
+            grouping->tally_ids[id] = (uint32_t)*tally_id;
+    }
+    map_free(&parts);
+    return ok;
+}
+
+/* The tallies of all objects, by the name of their class. */
+struct class_tallies {
+    struct grouping grouping;
+    struct birthplaces birthplaces;
+    struct map names;
+    uint32_t *name_ids;     /* by class id */
+    struct id_list *lists;  /* by name */
+    struct ranking ranking; /* of the names that have objects, by bytes */
+};
+
+static bool tally_all(const struct heap *heap, struct class_tallies *all, struct error *error)
+{
+    uint32_t limit = class_catalog_limit(heap->catalog);
+    uint64_t *targets = bits_new(heap->object_count);
+    all->name_ids = memory_array(limit, sizeof *all->name_ids);
+    all->lists = memory_array(limit, sizeof *all->lists);
+    bool ok = (targets && all->name_ids && all->lists) || error_no_memory(error);
+    for (uint32_t id = 0; ok && id < limit; id++)
+        ok = heap_number_label(&all->names, heap_class_name(heap, id), &all->name_ids[id], error);
+    for (uint32_t id = 1; ok && id <= heap->object_count; id++)
+        bits_set(targets, id);
+    struct shapes shapes = {0};
+    ok = ok && shapes_assign(&shapes, heap, NULL, &all->grouping.shape_ids, error) &&
+         split_remainders(heap, &shapes, all->name_ids, &all->grouping, error) &&
+         fill_tallies(heap, targets, &all->grouping, &all->birthplaces, error);
+    shapes_free(&shapes);
+    free(targets);
+    return ok;
+}
+
+static bool rank_classes(const struct heap *heap, struct class_tallies *all, struct error *error)
+{
+    const struct tally *tallies = all->grouping.tallies;
+    for (uint32_t id = 0; id < all->grouping.tally_count; id++)
+        if (tallies[id].count &&
+            !id_list_add(&all->lists[all->name_ids[heap->class_ids[tallies[id].deepest]]], id,
+                         error))
+            return false;
+    for (uint32_t name = 0; name < all->names.count; name++) {
+        const struct id_list *list = &all->lists[name];
+        uint64_t bytes = 0;
+        for (size_t i = 0; i < list->count; i++)
+            bytes += tallies[list->ids[i]].bytes;
+        if (list->count && !ranking_offer(&all->ranking, name, bytes, error))
+            return false;
+    }
+    ranking_settle(&all->ranking);
+    return true;
+}
+
+static void class_tallies_free(struct class_tallies *all)
+{
+    for (size_t name = 0; all->lists && name < all->names.count; name++)
+        free(all->lists[name].ids);
+    if (all->grouping.tally_ids != all->grouping.shape_ids)
+        free(all->grouping.tally_ids);
+    free(all->grouping.shape_ids);
+    free(all->grouping.tallies);
+    birthplaces_free(&all->birthplaces);
+    map_free(&all->names);
+    free(all->name_ids);
+    free(all->lists);
+    free(all->ranking.items);
+}
+
+bool paths_trace_each_class(const struct heap *heap, size_t top, size_t spare_hops,
+                            class_paths_visitor *visit, void *context, size_t *class_count,
+                            struct error *error)
+{
+    /* Naming a step takes far longer than passing an object. Each limit is some seconds of work. */
+    enum { MOST_HOPS = 100 * 1000 * 1000, MOST_STEPS = 3 * 1000 * 1000 };
+    struct class_tallies all = {.ranking.top = SIZE_MAX};
+    bool ok = tally_all(heap, &all, error) && rank_classes(heap, &all, error), is_enough = false;
+    uint64_t hops = 0, steps = 0;
+    *class_count = all.ranking.count;
+    for (size_t i = 0; ok && !is_enough && i < all.ranking.count; i++) {
+        uint32_t name = all.ranking.items[i].id;
+        struct path_groups groups = {.birthplaces = all.birthplaces};
+        ok = add_largest(heap, &all.grouping, &all.lists[name], top, spare_hops, &groups, error);
+        for (size_t at = 0; at < groups.count; at++) {
+            const struct path *path = &groups.groups[at].path;
+            hops += path->hop_count;
+            steps += path->step_count + (path->whole ? path->whole->step_count : 0);
+        }
+        ok = ok && visit(context, map_key(&all.names, name), &groups, &is_enough, error);
+        is_enough |= hops > MOST_HOPS || steps > MOST_STEPS;
+        groups.birthplaces = (struct birthplaces){0};
+        path_groups_free(&groups);
+    }
+    class_tallies_free(&all);
     return ok;
 }
 

@@ -39,4 +39,14 @@ bool paths_find_further(const struct heap *heap, const uint64_t *targets,
                         struct error *error);
 void path_groups_free(struct path_groups *groups);
 
+/* Gets the groups of all classes of one name, and may change them. Sets `*is_enough` to stop. */
+typedef bool class_paths_visitor(void *context, const char *class, struct path_groups *groups,
+                                 bool *is_enough, struct error *error);
+
+/* What `paths_trace` gives for each class, the one with the most bytes first, from one pass over
+ * the heap. It stops early where very long or very many paths would take minutes. */
+bool paths_trace_each_class(const struct heap *heap, size_t top, size_t spare_hops,
+                            class_paths_visitor *visit, void *context, size_t *class_count,
+                            struct error *error);
+
 #endif

@@ -12,11 +12,6 @@
 #include "report/diagnosis.h"
 #include "report/page/html.h"
 
-enum {
-    WARM_UP_PART = 10,        /* the first tenth of a series is left out... */
-    FEWEST_AFTER_WARM_UP = 5, /* ...as far as so many snapshots remain */
-};
-
 _Static_assert((int)WATCH_MAX_SNAPSHOTS <= (int)LEAKS_MAX_SNAPSHOTS, "each one is to be compared");
 
 /* The cures in `output_file_open`'s messages are options of other commands. */
@@ -40,30 +35,17 @@ static bool check_page(const char *path, struct error *error)
     return true;
 }
 
-static bool write_page(const char *path, const struct series *series, struct error *error)
+static bool write_page(const char *path, const struct series *series, struct html_verdict verdict,
+                       struct error *error)
 {
     struct output_request request = {.path = path,
                                      .inputs = series->stores,
                                      .input_count = series->store_count,
                                      .own_start = HTML_START};
-    if (!series_write_page(series, &request, error))
+    if (!series_write_page(series, verdict, &request, error))
         return blame_page_option(error);
     console_line(stdout, "The page is %s.", path);
     return true;
-}
-
-/* A program that has just started fills its caches and pools, and our attach makes the runtime
- * allocate too. The result points into `whole`. */
-static struct series without_warm_up(const struct series *whole)
-{
-    struct series rest = *whole;
-    int64_t start = whole->unix_ns[0], span = whole->unix_ns[whole->count - 1] - start;
-    while (rest.count > FEWEST_AFTER_WARM_UP && rest.unix_ns[0] - start < span / WARM_UP_PART) {
-        rest.items++;
-        rest.unix_ns++;
-        rest.count--;
-    }
-    return rest;
 }
 
 static void print_what_is_missing(const struct watch *watch, size_t snapshot_count)
@@ -89,11 +71,15 @@ static void print_what_is_missing(const struct watch *watch, size_t snapshot_cou
 static bool judge(const struct watch *watch, const struct series *whole, const char *page,
                   struct error *error)
 {
-    struct series series = without_warm_up(whole);
+    size_t warm_up_count = diagnosis_warm_up_count(whole->unix_ns, whole->count);
+    struct series series = *whole;
+    series.items += warm_up_count;
+    series.unix_ns += warm_up_count;
+    series.count -= warm_up_count;
     struct leak_input *inputs = leak_inputs_of(&series);
     struct diagnosis diagnosis = {.inputs = inputs,
                                   .input_count = series.count,
-                                  .warm_up_count = whole->count - series.count,
+                                  .warm_up_count = warm_up_count,
                                   .watched_ns = watch->watched_ns};
     bool ok = (inputs || error_no_memory(error)) && diagnosis_print(stdout, &diagnosis, error);
     free(inputs);
@@ -110,7 +96,8 @@ static bool judge(const struct watch *watch, const struct series *whole, const c
                      (long long)series.items[0].snapshot.snapshot_id);
     else
         console_line(stdout, "For more: heapdb report %s", file.text);
-    return !page || write_page(page, &series, error);
+    struct html_verdict verdict = {.warm_up_count = warm_up_count, .watched_ns = watch->watched_ns};
+    return !page || write_page(page, whole, verdict, error);
 }
 
 static bool explain_no_snapshot(const struct watch *watch, const char *page, struct error *error)

@@ -6,22 +6,35 @@
 #include "cli/leak_inputs.h"
 #include "cli/series_page.h"
 #include "formats/output_file.h"
-#include "report/page/html.h"
+#include "report/diagnosis.h"
 
-bool series_write_page(const struct series *series, const struct output_request *request,
-                       struct error *error)
+bool series_write_page(const struct series *series, struct html_verdict verdict,
+                       const struct output_request *request, struct error *error)
 {
     struct leak_input *items = leak_inputs_of(series);
     if (!items)
         return error_no_memory(error);
-    struct html_input input = {.items = items, .unix_ns = series->unix_ns, .count = series->count};
+    struct html_input input = {
+        .items = items, .unix_ns = series->unix_ns, .count = series->count, .verdict = verdict};
     struct output_file file;
     bool ok = output_file_open(request, &file, error) &&
               output_file_close(&file, html_write(&input, file.stream, error), error);
     free(items);
-    if (ok && !html_has_charts())
-        console_note("the page has tables but no charts, as this heapdb was built without d3");
+    console_progress_end();
     return ok;
+}
+
+/* As `diagnose` would judge the series, unless the user chose where it starts. */
+static struct html_verdict verdict_of(const struct arguments *arguments,
+                                      const struct series *series)
+{
+    bool has_start = option_given(arguments, "from") || option_given(arguments, "since") ||
+                     series->store_count > 1;
+    size_t last = series->count - 1;
+    return (struct html_verdict){
+        .warm_up_count = has_start ? 0 : diagnosis_warm_up_count(series->unix_ns, series->count),
+        .watched_ns = last ? series->unix_ns[last] - series->unix_ns[0] : UNMEASURED,
+        .needs_pid = option_given(arguments, "pid")};
 }
 
 static bool show_series(const struct arguments *arguments, const struct series *series,
@@ -34,7 +47,9 @@ static bool show_series(const struct arguments *arguments, const struct series *
                                      .input_count = series->store_count,
                                      .may_replace = option_given(arguments, "force"),
                                      .own_start = HTML_START};
-    bool ok = request.path ? series_write_page(series, &request, error) : error_no_memory(error);
+    bool ok = request.path
+                  ? series_write_page(series, verdict_of(arguments, series), &request, error)
+                  : error_no_memory(error);
     if (ok && named)
         console_note("wrote %s", named);
     free(named);
@@ -64,9 +79,10 @@ const struct command html_command = {
     .usage = "FILE... [-o PAGE]",
     .description =
         "Writes one page, under 5 MB, that works offline and can be attached to a\n"
-        "ticket: the timeline, leak suspects with their paths, retained sizes, the\n"
-        "classes, a diff between any two snapshots, and allocations. It holds names and\n"
-        "figures, and never the contents of objects.",
+        "ticket. It opens with the verdict of diagnose, and has the memory by part, the\n"
+        "classes, a diff of any two snapshots, retained sizes, allocations and async\n"
+        "calls. A click on a class shows its history, who holds it and where it was\n"
+        "allocated. It holds names and figures, and never the contents of objects.",
     .examples = "heapdb html app.heapdb -o app.html\n"
                 "# Leave the start-up out\n"
                 "heapdb html app.heapdb --from warm\n"

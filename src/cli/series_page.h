@@ -4,8 +4,9 @@
 
 #include "cli/selection.h"
 #include "formats/output_file.h"
+#include "report/page/html.h"
 
-bool series_write_page(const struct series *series, const struct output_request *request,
-                       struct error *error);
+bool series_write_page(const struct series *series, struct html_verdict verdict,
+                       const struct output_request *request, struct error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "report/allocation_query.h"
 #include "store/profile_query.h"
+#include "store/query.h"
 
 #define STACK STACK_WITH("''")
 #define GROUPED(class, caller)                                                                     \
@@ -228,5 +229,26 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
     sqlite3_finalize(rows);
     if (ok && options->format == FORMAT_TABLE)
         print_footer(out, options, &totals, is_exact, is_whole);
+    return ok;
+}
+
+bool allocations_visit(struct store *store, int64_t recording_id, enum allocations_grouping by,
+                       allocation_visitor *visit, void *context, struct error *error)
+{
+    sqlite3_stmt *rows;
+    if (!allocation_query_prepare(store, groupings[by].sql, recording_id,
+                                  &(struct allocations_options){.by = by}, &rows, error))
+        return false;
+    int status;
+    while ((status = sqlite3_step(rows)) == SQLITE_ROW)
+        visit(context, &(struct allocation_row){.class = row_text(rows, CLASS_AT),
+                                                .method = row_text(rows, CALLER_AT),
+                                                .count = sqlite3_column_int64(rows, COUNT_AT),
+                                                .bytes = sqlite3_column_int64(rows, BYTES_AT),
+                                                .line = UNMEASURED,
+                                                .samples = UNMEASURED,
+                                                .age_ns = UNMEASURED});
+    bool ok = status == SQLITE_DONE || store_fail(store, error);
+    sqlite3_finalize(rows);
     return ok;
 }

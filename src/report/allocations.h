@@ -2,6 +2,7 @@
 #ifndef HEAPDB_REPORT_ALLOCATIONS_H
 #define HEAPDB_REPORT_ALLOCATIONS_H
 
+#include "analysis/heap.h"
 #include "base/class_glob.h"
 #include "report/table.h"
 #include "store/snapshot.h"
@@ -23,5 +24,20 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
 /* The same for what a snapshot with live samples still holds; in live_allocations.c. */
 bool live_allocations_print(FILE *out, struct store *store, const struct snapshot *snapshot,
                             const struct allocations_options *options, struct error *error);
+
+/* A row of those two. Text that is not known or not asked for is NULL. */
+struct allocation_row {
+    const char *class, *method, *file;
+    int64_t count, bytes;
+    int64_t line, samples, age_ns; /* of live ones; or UNMEASURED */
+};
+typedef void allocation_visitor(void *context, const struct allocation_row *row);
+
+/* All rows, the largest first. */
+bool allocations_visit(struct store *store, int64_t recording_id, enum allocations_grouping by,
+                       allocation_visitor *visit, void *context, struct error *error);
+/* Needs HEAP_OBJECTS, and a snapshot with live samples. */
+bool live_allocations_visit(struct heap *heap, enum allocations_grouping by,
+                            allocation_visitor *visit, void *context, struct error *error);
 
 #endif

@@ -47,7 +47,6 @@ static struct label name_of(const struct async_step *step, bool is_full)
     return call ? label_of("%s", call) : short_class(step->name, (struct class_traits){0});
 }
 
-/* "Shop.Checkout.Place (await 2)" */
 static struct label step_text(const struct async_step *step, bool is_full)
 {
     struct label text = name_of(step, is_full);
@@ -60,7 +59,6 @@ static struct label step_text(const struct async_step *step, bool is_full)
     return text;
 }
 
-/* "Task.WhenAny of Task.Delay, Task<bool>"; empty when it is not known. */
 static struct label awaited_text(const struct async_stack *stack, bool is_full)
 {
     struct label text = {""};
@@ -71,6 +69,16 @@ static struct label awaited_text(const struct async_stack *stack, bool is_full)
                               : "",
                         name_of(&stack->awaited[i], is_full).text);
     return text;
+}
+
+struct label async_step_text(const struct async_step *step)
+{
+    return step_text(step, false);
+}
+
+struct label async_awaited_text(const struct async_stack *stack)
+{
+    return awaited_text(stack, false);
 }
 
 static void print_steps(FILE *out, const struct async_stack *stack, int indent, size_t most)
@@ -187,18 +195,29 @@ static bool has_field_names(const struct heap *heap)
     return false;
 }
 
+size_t async_gaps(const struct heap *heap, const char *gaps[ASYNC_MAX_GAPS])
+{
+    size_t count = 0;
+    if (!has_field_names(heap))
+        gaps[count++] =
+            "this snapshot has no names of fields, so calls are not joined into stacks, "
+            "and only state machines that are tasks count; use collect --full";
+    else if (!heap->calls->count)
+        gaps[count++] =
+            "this snapshot lacks the states of tasks, so the await that a call stands at "
+            "is not known, and an idle async iterator counts as pending";
+    if (!heap->snapshot.has_all_roots && !heap->snapshot.after_full_gc)
+        gaps[count++] = "some roots are missing, so a call that only those hold is left out; "
+                        "--next-gc and --full --gc give all";
+    return count;
+}
+
 static void explain_gaps(const struct heap *heap)
 {
+    const char *gaps[ASYNC_MAX_GAPS];
     warn_if_sampled(&heap->snapshot);
-    if (!has_field_names(heap))
-        console_note("this snapshot has no names of fields, so calls are not joined into stacks, "
-                     "and only state machines that are tasks count; use collect --full");
-    else if (!heap->calls->count)
-        console_note("this snapshot lacks the states of tasks, so the await that a call stands at "
-                     "is not known, and an idle async iterator counts as pending");
-    if (!heap->snapshot.has_all_roots && !heap->snapshot.after_full_gc)
-        console_note("some roots are missing, so a call that only those hold is left out; "
-                     "--next-gc and --full --gc give all");
+    for (size_t i = 0, count = async_gaps(heap, gaps); i < count; i++)
+        console_note("%s", gaps[i]);
 }
 
 bool async_print(FILE *out, const struct heap *heap, const struct async_options *options,

@@ -14,6 +14,15 @@ struct async_options {
 bool async_print(FILE *out, const struct heap *heap, const struct async_options *options,
                  struct error *error);
 
+/* "Shop.Checkout.Place (await 2)" */
+struct label async_step_text(const struct async_step *step);
+/* "Task.WhenAny of Task.Delay, Task<bool>"; empty when it is not known. */
+struct label async_awaited_text(const struct async_stack *stack);
+
+enum { ASYNC_MAX_GAPS = 2 };
+/* What the snapshot cannot tell, once its stacks are found. Returns the number of remarks. */
+size_t async_gaps(const struct heap *heap, const char *gaps[ASYNC_MAX_GAPS]);
+
 /* "793 timers → lambda in Shop.Session..ctor", and the stack of calls that pile up. */
 void leak_calls_print(FILE *out, const struct leak_calls *calls, int indent);
 

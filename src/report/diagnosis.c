@@ -13,6 +13,18 @@
 
 enum { SHOWN_SUSPECTS = 3, SHOWN_MENTIONS = 2, BIGGEST_ROWS = 4 };
 
+enum { WARM_UP_PART = 10 }; /* the first tenth of a series is left out */
+
+size_t diagnosis_warm_up_count(const int64_t *unix_ns, size_t count)
+{
+    int64_t span = unix_ns[count - 1] - unix_ns[0];
+    size_t first = 0;
+    while (count - first > FEWEST_AFTER_WARM_UP &&
+           unix_ns[first] - unix_ns[0] < span / WARM_UP_PART)
+        first++;
+    return first;
+}
+
 static bool print_title(FILE *out, const struct diagnosis *diagnosis, struct error *error)
 {
     const struct leak_input *first = diagnosis->inputs;
@@ -22,9 +34,12 @@ static bool print_title(FILE *out, const struct diagnosis *diagnosis, struct err
     struct label warm_up = {""};
     if (diagnosis->warm_up_count)
         warm_up = label_of(", and %zu more left out as a warm-up", diagnosis->warm_up_count);
-    console_line(out, "Watched %s for %s: %s%s.", provenance_process(&provenance).text,
-                 units_duration(diagnosis->watched_ns).text,
-                 counted(diagnosis->input_count, "snapshot").text, warm_up.text);
+    if (diagnosis->watched_ns == UNMEASURED && diagnosis->input_count == 1)
+        console_line(out, "This is one snapshot of %s.", provenance_process(&provenance).text);
+    else
+        console_line(out, "Watched %s for %s: %s%s.", provenance_process(&provenance).text,
+                     units_duration(diagnosis->watched_ns).text,
+                     counted(diagnosis->input_count, "snapshot").text, warm_up.text);
     return true;
 }
 
@@ -96,31 +111,47 @@ static void print_no_suspect(FILE *out, const struct leak_report *report)
     console_paragraph(out, "A slow leak may need a longer --duration, or the load that causes it.");
 }
 
-bool diagnosis_print(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+static const struct leak_input *last_compared(const struct diagnosis *diagnosis,
+                                              const struct leak_report *report)
 {
-    const struct leak_input *last = &diagnosis->inputs[diagnosis->input_count - 1];
-    struct leak_report report = {0};
-    bool has_series = diagnosis->input_count > 1;
-    bool ok =
-        (!has_series || leaks_find(diagnosis->inputs, diagnosis->input_count,
-                                   LEAKS_DEFAULT_MIN_GROWTH, SHOWN_SUSPECTS, &report, error)) &&
-        print_title(out, diagnosis, error);
-    if (ok && has_series) {
-        print_changes(out, &report);
-        last = &diagnosis->inputs[report.compared[report.compared_count - 1]];
-        if (leak_entry_count(&report))
-            print_suspects(out, &report, last->snapshot);
-        else
-            print_no_suspect(out, &report);
-    } else if (ok) {
-        console_line(out, "One snapshot cannot show growth; that needs a longer watch.");
+    size_t count = report->compared_count;
+    return &diagnosis->inputs[count ? report->compared[count - 1] : 0];
+}
+
+bool diagnosis_print_verdict(FILE *out, const struct diagnosis *diagnosis,
+                             const struct leak_report *report, struct error *error)
+{
+    if (!print_title(out, diagnosis, error))
+        return false;
+    if (diagnosis->input_count == 1) {
+        console_line(out, "One snapshot cannot show growth; that needs %s.",
+                     diagnosis->watched_ns == UNMEASURED ? "a series, as `heapdb diagnose` takes"
+                                                         : "a longer watch");
+        return true;
     }
-    if (ok && report.lacks_roots)
+    struct leak_report shown = *report;
+    shown.top = SHOWN_SUSPECTS;
+    print_changes(out, &shown);
+    if (leak_entry_count(&shown))
+        print_suspects(out, &shown, last_compared(diagnosis, report)->snapshot);
+    else
+        print_no_suspect(out, &shown);
+    if (report->lacks_roots)
         console_paragraph(out, "Without a collection some roots are unknown here, so a leak that "
                                "only those hold could go unseen.");
+    return true;
+}
+
+bool diagnosis_print(FILE *out, const struct diagnosis *diagnosis, struct error *error)
+{
+    struct leak_report report = {0};
+    bool ok = (diagnosis->input_count == 1 ||
+               leaks_find(diagnosis->inputs, diagnosis->input_count, LEAKS_DEFAULT_MIN_GROWTH,
+                          SHOWN_SUSPECTS, &report, error)) &&
+              diagnosis_print_verdict(out, diagnosis, &report, error);
     if (ok && !leak_entry_count(&report)) {
         putc('\n', out);
-        ok = print_biggest(out, last, error);
+        ok = print_biggest(out, last_compared(diagnosis, &report), error);
         putc('\n', out);
     }
     leak_report_free(&report);

@@ -110,16 +110,21 @@ void leak_suspects_print(FILE *out, const struct leak_report *report, int indent
                       indent, has_full_paths, shows_keys);
 }
 
+void leak_entry_print(FILE *out, const struct leak_report *report, struct leak_entry entry,
+                      size_t number, bool has_full_paths, bool shows_keys)
+{
+    if (entry.suspect)
+        print_suspect(out, report, entry, number, 0, has_full_paths, shows_keys);
+    else
+        print_finding(out, report, entry, number);
+}
+
 void leak_entries_print(FILE *out, const struct leak_report *report, bool has_full_paths,
                         bool shows_keys)
 {
     struct leak_cursor cursor = {.report = report};
-    for (struct leak_entry entry; leak_next_entry(&cursor, &entry);) {
-        if (entry.suspect)
-            print_suspect(out, report, entry, cursor.number, 0, has_full_paths, shows_keys);
-        else
-            print_finding(out, report, entry, cursor.number);
-    }
+    for (struct leak_entry entry; leak_next_entry(&cursor, &entry);)
+        leak_entry_print(out, report, entry, cursor.number, has_full_paths, shows_keys);
 }
 
 void leak_part_mentions_print(FILE *out, const struct leak_report *report)
@@ -263,6 +268,13 @@ static void remark_on_evidence(FILE *out, const struct leak_report *report)
                "to see which line allocates them, use `heapdb diagnose`, or record with --alloc");
     if (report->compared_count == 2 && leak_entry_count(report))
         remark(out, "two snapshots cannot tell a leak from a cache that filled once; take a third");
+}
+
+void leak_remarks_print(FILE *out, const struct leak_report *report)
+{
+    remark_on_native(out, report);
+    print_conclusion(out, report);
+    remark_on_evidence(out, report);
 }
 
 static bool print_for_people(FILE *out, const struct leak_report *report,

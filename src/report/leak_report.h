@@ -2,7 +2,7 @@
 #ifndef HEAPDB_REPORT_LEAK_REPORT_H
 #define HEAPDB_REPORT_LEAK_REPORT_H
 
-#include "analysis/leaks.h"
+#include "analysis/leak_order.h"
 #include "report/table.h"
 
 struct leak_report_options {
@@ -18,6 +18,10 @@ bool leak_report_print(FILE *out, const struct leak_report *report,
 /* For people: the suspects and the other findings, in one order. */
 void leak_entries_print(FILE *out, const struct leak_report *report, bool has_full_paths,
                         bool shows_keys);
+void leak_entry_print(FILE *out, const struct leak_report *report, struct leak_entry entry,
+                      size_t number, bool has_full_paths, bool shows_keys);
+/* All that `leaks` says to people besides its table and its entries. */
+void leak_remarks_print(FILE *out, const struct leak_report *report);
 /* A line for each part of the process that grew by much, and is no finding. */
 void leak_part_mentions_print(FILE *out, const struct leak_report *report);
 

@@ -307,3 +307,27 @@ bool live_allocations_print(FILE *out, struct store *store, const struct snapsho
     heap_close(report.heap);
     return ok;
 }
+
+bool live_allocations_visit(struct heap *heap, enum allocations_grouping by,
+                            allocation_visitor *visit, void *context, struct error *error)
+{
+    struct live_report report = {.heap = heap, .options = &(struct allocations_options){.by = by}};
+    sqlite3_stmt *rows = NULL;
+    bool ok = survivors_load(heap, &report.survivors, error) && add_functions(&report, error) &&
+              allocation_query_prepare(heap->store, queries[by], heap->snapshot.snapshot_id,
+                                       report.options, &rows, error);
+    int status = SQLITE_DONE;
+    while (ok && step(&report, rows, &status))
+        visit(context, &(struct allocation_row){.class = row_text(rows, CLASS_AT),
+                                                .method = row_text(rows, CALLER_AT),
+                                                .file = row_text(rows, FILE_AT),
+                                                .count = sqlite3_column_int64(rows, COUNT_AT),
+                                                .bytes = sqlite3_column_int64(rows, BYTES_AT),
+                                                .line = row_figure(rows, LINE_AT),
+                                                .samples = sqlite3_column_int64(rows, SAMPLES_AT),
+                                                .age_ns = age_ns(&report, rows)});
+    ok = ok && (status == SQLITE_DONE || store_fail(heap->store, error));
+    sqlite3_finalize(rows);
+    free(report.survivors.samples);
+    return ok;
+}

@@ -221,7 +221,7 @@ static struct label field_of_line(const struct outline *outline, size_t line)
     return is_item ? plain_item(holder->class, step->field) : plain_field(step->field);
 }
 
-static struct label text_of_line(const struct outline *outline, size_t line, bool is_brief)
+static struct label lead_of_line(const struct outline *outline, size_t line, bool is_brief)
 {
     const struct path_step *step = head_of(outline, line);
     struct label lead = {""};
@@ -229,11 +229,22 @@ static struct label text_of_line(const struct outline *outline, size_t line, boo
         lead = is_brief ? brief_root(outline->path->holder) : plain_root(outline->path->holder);
     else if (line > outline->start && !step->is_singleton)
         lead = field_of_line(outline, line);
+    return label_of("%.400s%s%s", lead.text, *lead.text ? ": " : "",
+                    step->is_singleton ? "singleton " : "");
+}
+
+static struct label class_of_line(const struct outline *outline, size_t line)
+{
+    const struct path_step *step = head_of(outline, line);
     bool stands_alone = line > 0 && (line == outline->start || step->is_singleton);
-    return label_of("%.400s%s%s%s", lead.text, *lead.text ? ": " : "",
-                    step->is_singleton ? "singleton " : "",
-                    stands_alone ? plain_class_with(step->class, step->traits).text
-                                 : short_class(step->class, step->traits).text);
+    return stands_alone ? plain_class_with(step->class, step->traits)
+                        : short_class(step->class, step->traits);
+}
+
+static struct label text_of_line(const struct outline *outline, size_t line, bool is_brief)
+{
+    return label_of("%s%s", lead_of_line(outline, line, is_brief).text,
+                    class_of_line(outline, line).text);
 }
 
 /* " of 16,000", " (x 4,999)", " (last 2 steps x 40)" */
@@ -277,22 +288,28 @@ static struct label with_method(struct label text, const struct path_step *step,
                     step->is_one_of_many ? ", for one" : "");
 }
 
-static void print_line(FILE *out, const struct outline *outline, size_t line, int indent)
+static struct label figures_of_line(const struct outline *outline, size_t line)
 {
-    char figures[256] = "";
-    FILE *stream = fmemopen(figures, sizeof figures - 1, "w");
+    struct label figures = {""};
+    FILE *stream = fmemopen(figures.text, sizeof figures.text - 1, "w");
     if (stream) {
         write_figures(outline, line, stream);
         fclose(stream);
     }
+    return figures;
+}
+
+static void print_line(FILE *out, const struct outline *outline, size_t line, int indent)
+{
+    struct label figures = figures_of_line(outline, line);
     bool is_start = line == outline->start;
     indent += is_start ? 0 : 2;
     const struct path_step *last = &outline->path->steps[outline->lines[line].last];
     struct label text = with_method(text_of_line(outline, line, false), last, false);
     /* A cut in the middle would hit the root's class and field, so its namespace goes first. */
-    if (text_width(text.text, strlen(text.text)) > room_for_text(out, indent, figures))
+    if (text_width(text.text, strlen(text.text)) > room_for_text(out, indent, figures.text))
         text = with_method(text_of_line(outline, line, true), last, false);
-    print_fitted(out, indent, text.text, figures, is_start);
+    print_fitted(out, indent, text.text, figures.text, is_start);
 }
 
 static bool is_left_out(const struct outline *outline, size_t line)
@@ -324,6 +341,50 @@ void path_print(FILE *out, const struct path *path, int indent, bool is_full)
         else
             fprintf(out, "%*s  (%s steps hidden; --full-paths)\n", indent, "",
                     units_count(count_hops(&outline, line, end)).text);
+    }
+}
+
+static void visit_in_full(const struct path *path, path_line_visitor *visit, void *context)
+{
+    visit(context, &(struct path_line){.lead = label_of("%s", path->holder)});
+    for (const struct path_step *step = path->steps; step < path->steps + path->step_count;
+         step++) {
+        struct path_line line = {.lead = path_step_label(step), .class = step->class};
+        struct path_step nameless = {.class = "", .repeats = step->repeats, .cycle = step->cycle};
+        if (step->class) {
+            line.lead = step->field ? label_of("%s: ", step->field) : (struct label){""};
+            line.spelling = label_of("%s", step->class);
+            line.rest = with_method(path_step_label(&nameless), step, true);
+        }
+        visit(context, &line);
+    }
+}
+
+void path_visit_lines(const struct path *path, bool is_full, path_line_visitor *visit,
+                      void *context)
+{
+    struct outline outline;
+    draw_outline(path, &outline);
+    if (is_full || outline.count == 0) {
+        visit_in_full(outline.path, visit, context);
+        return;
+    }
+    for (size_t at = outline.start, end; at < outline.count; at = end) {
+        struct path_line line = {0};
+        for (end = at; is_left_out(&outline, end);)
+            end++;
+        if (end == at) {
+            const struct path_step *last = &outline.path->steps[outline.lines[end++].last];
+            line.class = head_of(&outline, at)->class;
+            line.lead = lead_of_line(&outline, at, false);
+            line.spelling = class_of_line(&outline, at);
+            line.rest = label_of("%s%s", with_method((struct label){""}, last, false).text,
+                                 figures_of_line(&outline, at).text);
+        } else {
+            line.lead = label_of("(%s steps hidden; --full-paths)",
+                                 units_count(count_hops(&outline, at, end)).text);
+        }
+        visit(context, &line);
     }
 }
 

@@ -11,6 +11,15 @@
  */
 void path_print(FILE *out, const struct path *path, int indent, bool is_full);
 
+/* A line of either form, never cut, in three pieces: the middle one spells `class`. */
+struct path_line {
+    struct label lead, spelling, rest;
+    const char *class; /* or NULL, and then `lead` is all */
+};
+typedef void path_line_visitor(void *context, const struct path_line *line);
+void path_visit_lines(const struct path *path, bool is_full, path_line_visitor *visit,
+                      void *context);
+
 /* The short form without its figures: the same for paths that read alike. The caller frees it.
  * NULL without memory. */
 char *path_gist(const struct path *path);

@@ -6,8 +6,8 @@
 #include "base/console.h"
 #include "report/birthplace_words.h"
 
-/* Groups beyond --top may merge into those that are shown, so more are looked at. */
-enum { SPARE_HOPS = 500000, SPARE_ROOTS = 50 };
+/* Roots beyond --top may read like those that are shown, so more are looked at. */
+enum { SPARE_ROOTS = 50 };
 
 /* Gives the place of the first path that reads like this one; that is `next` for a new one. */
 static bool find_alike(struct map *seen, const struct path *path, bool is_full, size_t next,
@@ -35,7 +35,7 @@ static int compare_groups(const void *left, const void *right)
     return (path_end(&a->path) > path_end(&b->path)) - (path_end(&a->path) < path_end(&b->path));
 }
 
-static bool merge_alike(struct path_groups *groups, struct error *error)
+bool path_groups_merge_alike(struct path_groups *groups, struct error *error)
 {
     struct map seen = {0};
     size_t kept = 0;
@@ -72,8 +72,8 @@ static void print_total(FILE *out, const struct heap *heap, const struct path_gr
                  units_size((int64_t)bytes).text);
 }
 
-static bool print_birthplace(FILE *out, struct birthplaces *birthplaces,
-                             const struct path_group *group, struct error *error)
+bool path_group_print_birthplace(FILE *out, struct birthplaces *birthplaces,
+                                 const struct path_group *group, struct error *error)
 {
     /* So many bytes go without a sample less than once in a hundred times. */
     enum { SURELY_SAMPLED = 512 << 10 };
@@ -154,7 +154,7 @@ static bool print_groups(FILE *out, const struct heap *heap, struct path_groups 
         has_unreached |= !group->path.root_kind;
         has_conservative |= group->path.is_conservative;
         ok = print_group(out, heap, group, options->is_full, error) &&
-             print_birthplace(out, &groups->birthplaces, group, error) &&
+             path_group_print_birthplace(out, &groups->birthplaces, group, error) &&
              (options->is_full || find_alike(&seen, &group->path, false, i, &place, error));
     }
     for (size_t i = shown; i < groups->count; i++) {
@@ -183,9 +183,9 @@ bool path_summary_print(FILE *out, const struct heap *heap, const uint64_t *targ
     struct path_groups groups, further = {0};
     size_t root_count = options->further_top;
     root_count += root_count < SIZE_MAX - SPARE_ROOTS ? SPARE_ROOTS : 0;
-    bool ok = paths_trace(heap, targets, options->top, options->is_full ? 0 : SPARE_HOPS, &groups,
-                          error) &&
-              (options->is_full || merge_alike(&groups, error)) &&
+    bool ok = paths_trace(heap, targets, options->top, options->is_full ? 0 : PATH_SPARE_HOPS,
+                          &groups, error) &&
+              (options->is_full || path_groups_merge_alike(&groups, error)) &&
               paths_find_further(heap, targets, &groups, root_count, &further, error) &&
               print_groups(out, heap, &groups, &further, options, error);
     path_groups_free(&groups);

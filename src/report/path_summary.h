@@ -4,6 +4,15 @@
 
 #include "report/path_report.h"
 
+/* Groups beyond --top may merge into those that are shown, so more are looked at. */
+enum { PATH_SPARE_HOPS = 500000 };
+
+/* Leaves those with a root first, then the largest. */
+bool path_groups_merge_alike(struct path_groups *groups, struct error *error);
+/* Prints nothing if the snapshot followed no allocations. */
+bool path_group_print_birthplace(FILE *out, struct birthplaces *birthplaces,
+                                 const struct path_group *group, struct error *error);
+
 bool path_summary_print(FILE *out, const struct heap *heap, const uint64_t *targets,
                         const struct paths_options *options, struct error *error);
 

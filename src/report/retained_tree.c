@@ -76,22 +76,26 @@ static struct label owner_of_row(const struct printer *printer, uint32_t id)
                     owner_label(printer, object_owner(&printer->owners, id)).text);
 }
 
-static struct label field_of_row(const struct printer *printer, const struct object_group *group,
-                                 uint32_t above_id)
+struct label retained_field(const struct heap *heap, const struct object_group *group,
+                            uint32_t above_id, bool is_full)
 {
-    const struct heap *heap = printer->heap;
     uint32_t id = group->largest_id;
-    if (object_is_singleton(heap, heap->paths.parents[id], heap->paths.via[id], id) &&
-        !printer->options->is_full)
+    if (object_is_singleton(heap, heap->paths.parents[id], heap->paths.via[id], id) && !is_full)
         return (struct label){"(singleton)"};
     if (!group->is_direct)
         return (struct label){"(by several ways)"};
     struct label field = heap_field_label(heap, heap->paths.parents[id], heap->paths.via[id],
                                           group->count > 1 ? FIELD_ANY_INDEX : FIELD_EXACT);
-    if (!printer->options->is_full)
+    if (!is_full)
         field = group->is_item ? plain_item(heap_class_of(heap, above_id), field.text)
                                : plain_field(field.text);
     return *field.text ? field : (struct label){"-"};
+}
+
+static struct label field_of_row(const struct printer *printer, const struct object_group *group,
+                                 uint32_t above_id)
+{
+    return retained_field(printer->heap, group, above_id, printer->options->is_full);
 }
 
 static bool open_level(struct printer *printer, const struct object_group *group,

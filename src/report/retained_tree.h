@@ -2,6 +2,7 @@
 #ifndef HEAPDB_REPORT_RETAINED_TREE_H
 #define HEAPDB_REPORT_RETAINED_TREE_H
 
+#include "analysis/object_groups.h"
 #include "analysis/ranking.h"
 #include "report/retained_report.h"
 
@@ -17,5 +18,9 @@ bool retained_tree_print(FILE *out, const struct heap *heap, const struct retain
 double retained_share(const struct heap *heap, uint64_t bytes);
 /* Names the snapshot, and says what its roots reach and what they do not. */
 void retained_print_summary(FILE *out, const struct heap *heap);
+
+/* What leads to the group from the one above it, of which `above_id` is a member. */
+struct label retained_field(const struct heap *heap, const struct object_group *group,
+                            uint32_t above_id, bool is_full);
 
 #endif

@@ -35,6 +35,7 @@ PROVIDED = {
     },
     "mono612": "mono612/bin/mono",
     "pwsh": "powershell/bin/pwsh",
+    "geckodriver": "geckodriver/bin/geckodriver",
     "dotnet-dump": "dotnet-dump/dotnet-dump",
     "dotnet-gcdump": "dotnet-gcdump/dotnet-gcdump",
 }

@@ -9,7 +9,7 @@ import pytest
 
 from exchange import ORDER_BYTES, SAMPLE, with_names
 from harness import PATIENCE
-from runtimes import missing, program, sample_command
+from runtimes import program, sample_command
 
 # Goes before the page's own scripts. A visit's script can use these helpers.
 PRELUDE = """<script>
@@ -50,8 +50,7 @@ def visit(page, script):
 
 
 def make_page(heapdb, *arguments):
-    if "without d3" in heapdb("html", *arguments, "-o", "page.html").stderr:
-        missing("d3")
+    heapdb("html", *arguments, "-o", "page.html")
     return heapdb.folder / "page.html"
 
 
@@ -147,20 +146,17 @@ def test_hostile_names_stay_text(heapdb, leak):
     assert hostile in seen["label"] and hostile in seen["suspect"] and seen["images"] == 0
 
 
-def test_without_d3_the_page_has_every_table(heapdb, leak):
-    page = make_page(heapdb, leak)
-    page.write_text(re.sub(r"<script>// https://d3js.*?</script>", "", page.read_text("utf-8"), flags=re.S), "utf-8")
+def test_tables_have_what_the_charts_show(heapdb, leak):
     seen = visit(
-        page,
+        make_page(heapdb, leak),
         """
-        seen.charts = all("svg, .frame").length;
         seen.timeline = rows("timeline").map(row => row[0]);
         named("#retained tbody button", "Orders").click();
         seen.held = rows("retained")[0][0];
         seen.diff = rows("diff").map(row => row[0]);
         """,
     )
-    assert seen["charts"] == 0 and seen["timeline"] == ["@1 one", "@2 two", "@3 three"]
+    assert seen["timeline"] == ["@1 one", "@2 two", "@3 three"]
     assert seen["held"] == "System.Collections.Generic.List<Shop.Order>" and "Shop.Order" in seen["diff"]
 
 

@@ -56,8 +56,11 @@ static void a_page_stays_under_five_megabytes_and_keeps_the_largest_class(void)
         items[i] = (struct leak_input){store, &snapshots[i ? 1 + i % (CENSUSES - 1) : 0], 0};
         times[i] = (int64_t)i * 1000000000;
     }
-    size_t size = page_size(&(struct html_input){items, times, LONG_SERIES}, "\"Long1499\\u003c");
-    CU_ASSERT(size > SHARE_OF_CLASS_NAMES && size < 5000000 - 2 * SHARE_OF_A_TREE);
+    size_t size =
+        page_size(&(struct html_input){.items = items, .unix_ns = times, .count = LONG_SERIES},
+                  "\"Long1499\\u003c");
+    CU_ASSERT(size > SHARE_OF_CLASS_NAMES &&
+              size < PAGE_LIMIT - 2 * SHARE_OF_A_TREE - 5 * SHARE_OF_A_RANKING - SHARE_OF_ASYNC);
     fixture_close(store);
 }
 
@@ -71,7 +74,8 @@ static void thinning_keeps_the_ends_and_the_labelled(void)
         items[i].snapshot = i == LABELLED ? &labelled : &plain;
         indexes[i] = i;
     }
-    REQUIRE(html_thin(&(struct html_input){items, NULL, COUNT}, indexes, COUNT, KEPT) == KEPT);
+    REQUIRE(html_thin(&(struct html_input){.items = items, .count = COUNT}, indexes, COUNT, KEPT) ==
+            KEPT);
     bool has_labelled = false;
     for (size_t i = 1; i < KEPT; i++) {
         CU_ASSERT(indexes[i] > indexes[i - 1] && indexes[i] - indexes[i - 1] < COUNT / 4);
@@ -103,7 +107,30 @@ static void a_pruned_tree_still_weighs_the_whole_heap(void)
     fixture_close(store);
 }
 
+static void what_is_taken_back_leaves_no_shared_value(void)
+{
+    struct json json;
+    MUST(json_begin(&json, &fixture_error));
+    json_shared_text(&json, "\"a\":[", "kept");
+    struct json_mark mark = json_mark(&json);
+    json_shared_text(&json, ",", "dropped");
+    json_shared_text(&json, ",", "again");
+    CU_ASSERT(!json_keep_within(&json, mark, mark.size));
+    json_shared_text(&json, ",", "again");
+    json_shared_text(&json, ",", "kept");
+    json_put(&json, "]");
+    char text[100] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    REQUIRE(out);
+    MUST(json_finish(&json, out, &fixture_error));
+    fclose(out);
+    CU_ASSERT_STRING_EQUAL(text, "{\"a\":[1,2,1],\n\"shared\":[null,\"kept\",\"again\"]}");
+    CU_ASSERT(json.size == strlen(text) - strlen("{,\n\"shared\":[null]}"));
+    json_free(&json);
+}
+
 CU_TestInfo html_tests[] = {
+    {"what is taken back leaves no shared value", what_is_taken_back_leaves_no_shared_value},
     {"a page stays under five megabytes, and keeps the largest class",
      a_page_stays_under_five_megabytes_and_keeps_the_largest_class},
     {"thinning keeps the ends and the labelled", thinning_keeps_the_ends_and_the_labelled},

@@ -1,12 +1,8 @@
 #include "report/page/html.h"
 
-#include <string.h>
-
-#include "base/array.h"
-#include "formats/origin.h"
 #include "report/page/html_data.h"
 
-/* The make rules in src/formats/local.mk turn each of these into a list of bytes. */
+/* The make rules in local.mk turn each of these into a list of bytes. */
 static const unsigned char style[] = {
 #include "report/page/style.inc"
 };
@@ -28,65 +24,46 @@ static const char head[] =
                "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
                "<title>heapdb</title>\n";
 
-bool html_has_charts(void)
+/* A program that ends lets go of much, so the snapshot at exit may hide what the verdict names. */
+static bool open_last_heap(struct page *page, struct error *error)
 {
-    return d3[0] != '\0';
-}
-
-static bool write_metadata(struct json *json, const struct leak_input *item, struct error *error)
-{
-    sqlite3_stmt *query;
-    if (!store_prepare(item->store,
-                       "SELECT key, value FROM metadata WHERE recording_id = ?1 ORDER BY key",
-                       &query, error))
-        return false;
-    sqlite3_bind_int64(query, 1, item->snapshot->recording_id);
-    size_t start = json->size;
-    int status;
-    while ((status = sqlite3_step(query)) == SQLITE_ROW && json->size < start + SHARE_OF_METADATA) {
-        json_text(json, json->size > start ? ",[" : "[",
-                  (const char *)sqlite3_column_text(query, 0));
-        json_text(json, ",", (const char *)sqlite3_column_text(query, 1));
-        json_put(json, "]");
+    const struct html_input *input = page->input;
+    for (size_t i = input->count - page->omits_exit; i--;) {
+        const struct leak_input *item = &input->items[i];
+        page->heap_index = i;
+        if (item->snapshot->is_full)
+            return heap_open(item->store, item->snapshot, HEAP_ALL, &page->heap, error);
     }
-    bool ok = status == SQLITE_ROW || status == SQLITE_DONE || store_fail(item->store, error);
-    sqlite3_finalize(query);
-    return ok;
+    return true;
 }
 
-static bool write_about(struct json *json, const struct html_input *input, struct error *error)
+static bool write_part(struct json *json, const char *key, page_part *write, struct page *page,
+                       struct error *error)
 {
-    const struct leak_input *last = &input->items[input->count - 1];
-    struct origin origin;
-    if (!origin_load(last->store, last->snapshot->recording_id, &origin, error))
-        return false;
-    json_text(json, "{\"version\":", PACKAGE_VERSION);
-    json_text(json, ",\"file\":", basename(store_path(last->store)));
-    json_measured(json, ",\"pid\":", origin.pid ? origin.pid : UNMEASURED);
-    json_put(json, ",\"metadata\":[");
-    bool ok = write_metadata(json, last, error);
-    json_put(json, "]}");
-    return ok;
+    json_put(json, "%s\"%s\":", json->size ? ",\n" : "", key);
+    return write(json, page, error);
 }
 
 static bool write_data(const struct html_input *input, FILE *out, struct error *error)
 {
-    static const struct {
-        const char *key;
-        bool (*write)(struct json *json, const struct html_input *input, struct error *error);
-    } parts[] = {
-        {"about", write_about},  {"timeline", html_timeline}, {"classes", html_classes},
-        {"leaks", html_leaks},   {"retained", html_retained}, {"allocations", html_allocations},
-        {"memory", html_memory},
-    };
-    struct json json = {.out = out};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        json_put(&json, "%s\"%s\":", i ? ",\n" : "{", parts[i].key);
-        if (!parts[i].write(&json, input, error))
-            return false;
-    }
-    json_put(&json, "}");
-    return true;
+    enum { MARKUP = 20 * 1000 }; /* with the escapes in the licence */
+    struct page page = {.input = input,
+                        .data_limit = PAGE_LIMIT - MARKUP - sizeof style - sizeof scripts -
+                                      sizeof d3 - sizeof d3_licence};
+    struct json json;
+    bool ok =
+        json_begin(&json, error) && write_part(&json, "about", html_about, &page, error) &&
+        write_part(&json, "timeline", html_timeline, &page, error) &&
+        write_part(&json, "memory", html_memory, &page, error) &&
+        write_part(&json, "classes", html_classes, &page, error) &&
+        write_part(&json, "leaks", html_leaks, &page, error) && open_last_heap(&page, error) &&
+        write_part(&json, "retained", html_retained, &page, error) &&
+        write_part(&json, "async", html_async, &page, error) &&
+        write_part(&json, "allocations", html_allocations, &page, error) &&
+        write_part(&json, "holders", html_holders, &page, error) && json_finish(&json, out, error);
+    heap_close(page.heap);
+    json_free(&json);
+    return ok;
 }
 
 static void write_d3(FILE *out)
@@ -106,8 +83,7 @@ bool html_write(const struct html_input *input, FILE *out, struct error *error)
     if (!write_data(input, out, error))
         return false;
     fputs("</script>\n", out);
-    if (html_has_charts())
-        write_d3(out);
+    write_d3(out);
     fprintf(out, "<script>\n%s</script>\n</html>\n", scripts);
     return true;
 }

@@ -8,16 +8,21 @@
 
 #define HTML_START "<!DOCTYPE html>\n<!-- Made by heapdb html. -->\n"
 
+/* What the verdict at the top of the page is about; see `struct diagnosis`. */
+struct html_verdict {
+    size_t warm_up_count;
+    int64_t watched_ns;
+    bool needs_pid; /* a command on the file has to say which process it means */
+};
+
 /* One or more snapshots of one process, oldest first. A recording that has none is given as one
  * blank snapshot whose id is UNMEASURED. */
 struct html_input {
     const struct leak_input *items;
     const int64_t *unix_ns;
     size_t count;
+    struct html_verdict verdict;
 };
-
-/* False when heapdb was built without d3, so that pages have only their tables. */
-bool html_has_charts(void);
 
 /* The caller checks `out` for write errors. */
 bool html_write(const struct html_input *input, FILE *out, struct error *error);

@@ -1,126 +1,160 @@
+/* The verdict of `diagnose` and the suspects of `leaks`, from one search and in their words. */
 #include <inttypes.h>
 
-#include "analysis/leak_order.h"
+#include "report/diagnosis.h"
 #include "report/finding_words.h"
-#include "report/leak_advice.h"
+#include "report/leak_report.h"
 #include "report/leak_words.h"
 #include "report/page/html_data.h"
+#include "report/path_lines.h"
 
-enum { MAX_SUSPECTS = 10 };
+enum { MAX_SUSPECTS = 10, SHARE_OF_SPELLINGS = 10 * 1000 };
 
-static void write_change(struct json *json, const char *key, struct memory_change change)
+/* How the words spell each class that they may name, for the page to make links of. */
+struct spellings {
+    struct json *json;
+    size_t count, end;
+};
+
+static void add_spelling(struct spellings *spellings, const char *spelling, const char *class)
 {
-    if (change.before == UNMEASURED && change.after == UNMEASURED)
-        json_put(json, ",\"%s\":null", key);
-    else
-        json_put(json, ",\"%s\":%" PRId64, key, change.after - change.before);
+    struct json *json = spellings->json;
+    if (!class || !*class)
+        return;
+    struct json_mark mark = json_mark(json);
+    json_shared_text(json, spellings->count ? ",[" : "[", spelling);
+    json_shared_text(json, ",", class);
+    json_put(json, "]");
+    spellings->count += json_keep_within(json, mark, spellings->end);
+}
+
+static void add_class(struct spellings *spellings, const char *class)
+{
+    if (class)
+        add_spelling(spellings, leak_class_text(class).text, class);
+}
+
+static void add_path_line(void *spellings, const struct path_line *line)
+{
+    add_spelling(spellings, line->spelling.text, line->class);
+}
+
+static void add_suspect(struct spellings *spellings, const struct leak_suspect *suspect)
+{
+    add_class(spellings, suspect->class);
+    add_class(spellings, suspect->birthplace_class);
+    if (suspect->path.holder)
+        path_visit_lines(&suspect->path, false, add_path_line, spellings);
+    add_class(spellings, suspect->holder.class.text);
+    add_class(spellings, suspect->via.class.text);
+    add_class(spellings, suspect->also.class.text);
+}
+
+static struct spellings begin_spellings(struct json *json)
+{
+    json_put(json, ",\"spellings\":[");
+    return (struct spellings){.json = json, .end = json->size + SHARE_OF_SPELLINGS};
+}
+
+static bool write_entry(struct json *json, const struct leak_report *report,
+                        struct leak_entry entry, size_t number, struct error *error)
+{
+    struct printout words;
+    if (!printout_begin(&words, error))
+        return false;
+    leak_entry_print(words.stream, report, entry, number, false, false);
+    json_printout(json, number > 1 ? ",{\"lines\":" : "{\"lines\":", &words);
+    const struct leak_figures figures = leak_entry_figures(report, entry);
+    json_put(json, ",\"areBytes\":%d,\"figures\":[", figures.are_bytes);
+    for (size_t i = 0; i < figures.count; i++)
+        json_measured(json, i ? "," : "", figures.values[i]);
+    json_put(json, "]");
+    if (entry.suspect && entry.suspect->path.holder)
+        html_path(json, ",\"fullPath\":", &entry.suspect->path, true);
+    struct spellings spellings = begin_spellings(json);
+    if (entry.finding)
+        add_class(&spellings, entry.finding->class.text);
+    if (entry.suspect)
+        add_suspect(&spellings, entry.suspect);
+    json_put(json, "]}");
+    return true;
+}
+
+static bool write_entries(struct json *json, const struct leak_report *report, struct error *error)
+{
+    struct leak_cursor cursor = {.report = report};
+    size_t end = json->size + SHARE_OF_SUSPECTS, left_out = 0;
+    json_put(json, ",\"entries\":[");
+    for (struct leak_entry entry; leak_next_entry(&cursor, &entry);) {
+        struct json_mark mark = json_mark(json);
+        if (!left_out && !write_entry(json, report, entry, cursor.number, error))
+            return false;
+        left_out += left_out || !json_keep_within(json, mark, end);
+    }
+    json_put(json, "],\"leftOut\":%zu", left_out);
+    return true;
 }
 
 static void write_split(struct json *json, const struct leak_report *report)
 {
-    struct split_row rows[SPLIT_MAX_ROWS + 1] = {{"process", report->process}};
-    size_t count = 1 + leak_split_rows(report, rows + 1);
-    json_put(json, ",\"split\":[");
+    struct split_row rows[SPLIT_MAX_ROWS + 1];
+    size_t count = leak_split_rows(report, rows);
+    rows[count++] = (struct split_row){"working set", report->process};
     for (size_t i = 0; i < count; i++) {
-        json_text(json, i ? ",{\"name\":" : "{\"name\":", rows[i].name);
-        write_change(json, "growth", rows[i].change);
+        json_text(json, i ? ",{\"name\":" : ",\"split\":[{\"name\":", rows[i].name);
+        json_measured(json, ",\"before\":", rows[i].change.before);
+        json_measured(json, ",\"after\":", rows[i].change.after);
         json_put(json, "}");
     }
     json_put(json, "]");
 }
 
-static void write_suspect(struct json *json, const struct leak_report *report,
-                          const struct leak_suspect *suspect)
+static bool write_comparison(struct json *json, const struct html_input *input,
+                             const struct leak_report *report, struct error *error)
 {
-    bool has_holder = suspect->holder.form != NAME_NONE;
-    json_text(json, ",\"name\":", leak_class_text(suspect->class).text);
-    json_text(json, ",\"holder\":", suspect->path.holder);
-    json_text(json, ",\"field\":", has_holder ? leak_headline(suspect).text : NULL);
-    json_text(json, ",\"advice\":", leak_advice(report, suspect).text);
-    json_put(json, ",\"moreObjects\":%" PRId64 ",\"steps\":[", suspect->growth_count);
-    for (size_t i = 0; i < suspect->path.step_count; i++)
-        json_text(json, i ? "," : "", path_step_label(&suspect->path.steps[i]).text);
-    json_put(json, "],\"birthplace\":[");
-    struct label line;
-    for (size_t i = 0; line = leak_birthplace_line(suspect, i), *line.text; i++)
-        json_text(json, i ? "," : "", line.text);
+    struct printout remarks;
+    if (!printout_begin(&remarks, error))
+        return false;
+    leak_remarks_print(remarks.stream, report);
+    json_printout(json, ",\"comparison\":{\"remarks\":", &remarks);
+    html_snapshot(json, ",\"from\":", input, input->verdict.warm_up_count);
+    html_snapshot(json, ",\"to\":", input, input->count - 1);
+    json_put(json, ",\"compared\":%zu,\"span\":%" PRId64, report->compared_count, report->span_ns);
+    write_split(json, report);
+    struct spellings spellings = begin_spellings(json);
+    for (size_t i = 0; i < report->mentions.count; i++)
+        add_suspect(&spellings, &report->mentions.items[i]);
     json_put(json, "]");
-}
-
-static void write_entry(struct json *json, const struct leak_report *report,
-                        struct leak_entry entry)
-{
-    const struct leak_figures figures = leak_entry_figures(report, entry);
-    json_put(json, "{\"areBytes\":%d,\"growth\":%" PRId64 ",\"figures\":[", figures.are_bytes,
-             figures.values[figures.count - 1] - figures.values[0]);
-    for (size_t i = 0; i < figures.count; i++)
-        json_measured(json, i ? "," : "", figures.values[i]);
-    struct finding_text text = {0};
-    if (entry.finding)
-        finding_text_of(report, entry.finding, &text);
-    json_text(json, "],\"headline\":", entry.suspect ? NULL : text.headline.text);
-    json_put(json, ",\"evidence\":[");
-    for (size_t i = 0; i < text.line_count; i++)
-        json_text(json, i ? "," : "", text.lines[i].text);
-    json_put(json, "]");
-    if (entry.suspect)
-        write_suspect(json, report, entry.suspect);
+    bool ok = write_entries(json, report, error);
     json_put(json, "}");
+    return ok;
 }
 
-static void write_mention(struct json *json, bool is_first, const char *name, const char *reason,
-                          int64_t growth)
+bool html_leaks(struct json *json, struct page *page, struct error *error)
 {
-    json_text(json, is_first ? "{\"field\":" : ",{\"field\":", name);
-    json_text(json, ",\"reason\":", reason);
-    json_put(json, ",\"growth\":%" PRId64 "}", growth);
-}
-
-static void write_mentions(struct json *json, const struct leak_report *report)
-{
-    size_t count = 0;
-    json_put(json, ",\"mentions\":[");
-    for (; count < report->mentions.count; count++) {
-        const struct leak_suspect *mention = &report->mentions.items[count];
-        write_mention(json, count == 0, leak_headline(mention).text, leak_mention_reason(mention),
-                      mention->growth_bytes);
-    }
-    for (enum memory_part part = 0; part < MEMORY_PART_COUNT; part++) {
-        const char *reason = part_mention_reason(report, part);
-        if (reason)
-            write_mention(json, count++ == 0, part_title(part), reason,
-                          report->parts[part].after - report->parts[part].before);
-    }
-    json_put(json, "]");
-}
-
-bool html_leaks(struct json *json, const struct html_input *input, struct error *error)
-{
-    if (input->count < 2) {
+    const struct html_input *input = page->input;
+    if (input->items->snapshot->snapshot_id == UNMEASURED) {
         json_put(json, "null");
         return true;
     }
-    struct leak_report report;
-    if (!leaks_find(input->items, input->count, LEAKS_DEFAULT_MIN_GROWTH, MAX_SUSPECTS, &report,
-                    error))
-        return false;
-    json_text(json, "{\"verdict\":", leak_verdict(&report));
-    json_put(json, ",\"hasEvidence\":%d,\"hasPaths\":%d,\"compared\":%zu,\"isMostlyNative\":%d",
-             report.evidence != EVIDENCE_NONE, report.evidence == EVIDENCE_PATHS,
-             report.compared_count, report.is_mostly_native && !report.findings->count);
-    write_split(json, &report);
-    write_change(json, "undecided", report.undecided);
-    json_text(json, ",\"forecast\":", leak_forecast_text(&report).text);
-    write_mentions(json, &report);
-    json_put(json, ",\"suspects\":[");
-    struct leak_cursor cursor = {.report = &report};
-    struct leak_entry entry;
-    for (size_t end = json->size + SHARE_OF_SUSPECTS;
-         json->size < end && leak_next_entry(&cursor, &entry);) {
-        json_put(json, "%s", cursor.number > 1 ? "," : "");
-        write_entry(json, &report, entry);
+    const struct diagnosis diagnosis = {.inputs = input->items + input->verdict.warm_up_count,
+                                        .input_count = input->count - input->verdict.warm_up_count,
+                                        .warm_up_count = input->verdict.warm_up_count,
+                                        .watched_ns = input->verdict.watched_ns};
+    bool has_series = diagnosis.input_count > 1;
+    struct leak_report report = {0};
+    struct printout verdict;
+    bool ok = (!has_series || leaks_find(diagnosis.inputs, diagnosis.input_count,
+                                         LEAKS_DEFAULT_MIN_GROWTH, MAX_SUSPECTS, &report, error)) &&
+              printout_begin(&verdict, error);
+    if (ok) {
+        ok = diagnosis_print_verdict(verdict.stream, &diagnosis, &report, error);
+        json_printout(json, "{\"verdict\":", &verdict);
+        json_put(json, ",\"suspectCount\":%zu", leak_entry_count(&report));
     }
-    json_put(json, "],\"leftOut\":%zu}", leak_entry_count(&report) - cursor.number);
+    ok = ok && (!has_series || write_comparison(json, input, &report, error));
+    json_put(json, "}");
+    page->omits_exit = report.omits_exit;
     leak_report_free(&report);
-    return true;
+    return ok;
 }

@@ -60,8 +60,8 @@ static void write_chart(struct json *json, const struct chart *chart,
     json_put(json, "{\"total\":%zu,\"snapshots\":[", chart->total);
     for (size_t i = 0; i < chart->count; i++) {
         size_t index = chart->points[i].index;
-        json_put(json, "%s[%" PRId64 ",%" PRId64 "]", i ? "," : "", input->unix_ns[index] / 1000000,
-                 input->items[index].snapshot->snapshot_id);
+        json_put(json, "%s[%zu,%" PRId64 ",%" PRId64 "]", i ? "," : "", index,
+                 input->unix_ns[index] / 1000000, input->items[index].snapshot->snapshot_id);
     }
     json_put(json, "],\"parts\":[");
     const char *opening = "{\"name\":";
@@ -78,8 +78,9 @@ static void write_chart(struct json *json, const struct chart *chart,
     json_put(json, "]}");
 }
 
-bool html_memory(struct json *json, const struct html_input *input, struct error *error)
+bool html_memory(struct json *json, struct page *page, struct error *error)
 {
+    const struct html_input *input = page->input;
     struct chart *chart = calloc(1, sizeof *chart);
     bool ok = chart ? load_chart(chart, input, error) : error_no_memory(error);
     if (ok)

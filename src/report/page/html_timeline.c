@@ -31,15 +31,15 @@ static int64_t milliseconds_of(const struct html_input *input, size_t index)
     return input->unix_ns[index] / 1000000;
 }
 
-void html_snapshot(struct json *json, const struct html_input *input, size_t index)
+void html_snapshot(struct json *json, const char *before, const struct html_input *input,
+                   size_t index)
 {
     const struct snapshot *snapshot = input->items[index].snapshot;
-    bool has_one_file = input->items[0].store == input->items[input->count - 1].store;
-    json_measured(json, "{\"id\":", snapshot->snapshot_id);
-    json_text(json,
-              ",\"file\":", has_one_file ? NULL : basename(store_path(input->items[index].store)));
+    json_put(json, "%s{\"place\":%zu", before, index);
+    json_measured(json, ",\"id\":", snapshot->snapshot_id);
+    json_shared_text(json, ",\"file\":", basename(store_path(input->items[index].store)));
     json_text(json, ",\"label\":", snapshot->label);
-    json_text(json, ",\"note\":", snapshot->note);
+    json_shared_text(json, ",\"note\":", snapshot->note);
     json_measured(json, ",\"count\":", snapshot->object_count);
     json_measured(json, ",\"bytes\":", snapshot->total_bytes);
     json_measured(json, ",\"process\":", snapshot->working_set_bytes);
@@ -49,14 +49,15 @@ void html_snapshot(struct json *json, const struct html_input *input, size_t ind
              snapshot->is_estimate);
 }
 
-bool html_timeline(struct json *json, const struct html_input *input, struct error *error)
+bool html_timeline(struct json *json, struct page *page, struct error *error)
 {
+    const struct html_input *input = page->input;
     size_t *indexes = calloc(input->count, sizeof *indexes);
     if (!indexes)
         return error_no_memory(error);
     for (size_t i = 0; i < input->count; i++)
         indexes[i] = i;
-    size_t count = html_thin(input, indexes, input->count, MAX_TIMELINE_POINTS), labels = 0;
+    size_t count = html_thin(input, indexes, input->count, MAX_TIMELINE_POINTS), label_size = 0;
     size_t total = input->items->snapshot->snapshot_id == UNMEASURED ? 0 : input->count;
     json_put(json, "{\"total\":%zu,\"points\":[", total);
     for (size_t i = 0; i < count; i++) {
@@ -68,8 +69,10 @@ bool html_timeline(struct json *json, const struct html_input *input, struct err
         json_measured(json, ",", snapshot->freed_bytes);
         json_measured(json, ",", snapshot->pause_ns);
         json_put(json, ",%d", snapshot->after_full_gc);
-        if (*snapshot->label && labels++ < MAX_CLASS_TABLES)
+        size_t start = json->size;
+        if (*snapshot->label && label_size < SHARE_OF_LABELS)
             json_text(json, ",", snapshot->label);
+        label_size += json->size - start;
         json_put(json, "]");
     }
     json_put(json, "]}");

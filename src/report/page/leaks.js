@@ -1,52 +1,37 @@
-// What grows, and the path that holds it.
+// The suspects of `heapdb leaks`: more than the verdict has, and with every step of their paths.
 
-function holderLines(suspect) {
-    const path = suspect.holder ? [suspect.holder, ...suspect.steps] : [];
-    return [
-        element("p", code(suspect.name), ` ${data.leaks.verdict}`, suspect.field ? [", held by ", code(suspect.field)] : null),
-        element("ol.path", path.map((step, depth) => element("li", {style: `--depth: ${Math.min(depth, 12)}`}, step))),
-        ...suspect.birthplace.map(line => element("p", line)),
-    ];
+/**
+ * @param {LeakEntry} entry
+ * @param {number} index
+ */
+function suspectCard(entry, index) {
+    const [headline, ...lines] = entry.lines.map(textAt), key = `leaks.${index + 1}`;
+    return element("div.suspect", fold(key,
+        [element("span", classLinker(entry.spellings)(headline)), trendBars(entry)],
+        [printedLines(lines, entry.spellings), entry.fullPath && fold(`${key}.steps`, "Every step from the root", pathList(entry.fullPath))]));
 }
 
-// Growth that is not objects has a headline in place of a holder.
-function suspectCard(suspect) {
-    const most = Math.max(...suspect.figures);
-    const format = suspect.areBytes ? size : count;
-    return element("div.suspect",
-        element("div",
-            element("b.grew", signed(format)(suspect.growth)),
-            !suspect.headline && element("div.note", signed(number => plural(number, "object"))(suspect.moreObjects)),
-            element("div.trend", suspect.figures.map(figure =>
-                element("span", {title: format(figure), style: `height: ${percent(figure / most)}`})))),
-        element("div",
-            suspect.headline ? element("p", suspect.headline) : holderLines(suspect),
-            suspect.evidence.length > 0 && note(suspect.evidence.join(" ")),
-            Boolean(suspect.advice) && note(suspect.advice)));
+/** @param {Comparison} comparison */
+function splitTable({split}) {
+    return table("leaks", [
+        {key: "name", heading: "Memory", style: "name"},
+        figureColumn("before", "First", size),
+        figureColumn("after", "Last", size),
+        figureColumn("change", "Change", signed(size), {isDelta: true}),
+    ], split.map((row, place) => ({...row, place, change: difference(row.before, row.after)})), {sort: "place"});
 }
 
-function mentionLine(mention) {
-    return note(`${signed(size)(mention.growth)} in `, code(mention.field), ` is no suspect: ${mention.reason}.`);
-}
-
-function growthSplit(leaks) {
-    return leaks.split.filter(({growth}) => growth !== null).map(({name, growth}) => `${name} ${signed(size)(growth)}`).join(", ");
-}
-
+/** @param {HTMLElement} section */
 function leaksView(section) {
-    const {leaks} = data;
-    if (!leaks) return section.append(note("Finding what grows needs two or more snapshots."));
-    if (!leaks.hasEvidence && !leaks.suspects.length) {
-        return section.append(note("No two snapshots tell live objects from garbage. Take them with ",
-            code("heapdb collect --full"), "; on Mono, add ", code("--gc"), "."));
-    }
-    section.append(element("div",
-        note(`Over ${plural(leaks.compared, "snapshot")}: ${growthSplit(leaks)}.`,
-            !leaks.hasPaths && " Only full snapshots show what holds a class.",
-            leaks.undecided > 0 && ` Objects that no known root reaches grew by ${size(leaks.undecided)}: they are garbage, or held by a stack or handle.`),
-        Boolean(leaks.isMostlyNative) && warning("The managed heap does not explain the growth of the process."),
-        leaks.suspects.length ? leaks.suspects.map(suspectCard) : element("p", "No suspects."),
-        leaks.leftOut > 0 && note(code("heapdb leaks"), ` lists ${count(leaks.leftOut)} more.`),
-        Boolean(leaks.forecast) && element("p", leaks.forecast),
-        leaks.mentions.map(mentionLine)));
+    const comparison = data.leaks?.comparison;
+    if (!comparison) return section.append(note("Finding what grows needs two or more snapshots."));
+    const {from, to, entries, leftOut} = comparison;
+    const words = ["leaks", ...seriesOperands, ...(hasOneFile ? ["--from", from.id, "--to", to.id] : [])];
+    addLivePart(section, "leaks", () => [
+        note(`Compared ${plural(comparison.compared, "snapshot")} over ${nanoseconds(comparison.span)}, as `, command(...words), " does."),
+        entries.map(suspectCard),
+        leftOut > 0 && noRoomFor(plural(leftOut, "more suspect"), ...words),
+        element("div.paragraph", printedLines(comparison.remarks.map(textAt), comparison.spellings)),
+        fold("leaks.split", "Where the growth went", splitTable(comparison)),
+    ]);
 }

@@ -1,58 +1,63 @@
-// The page itself.
+// Puts the page together, and keeps the URL's section and the scrolling in step.
 
-const metadata = new Map(data.about.metadata);
-
-function summaryTiles() {
-    if (!classTables.length) return [];
-    const first = classTables[0].snapshot, last = classTables[classTables.length - 1].snapshot;
-    const about = last.isEstimate ? "~" : "";
-    const tile = (name, value) => element("div.tile", name, element("b", value));
-    return [
-        tile(last.afterGc ? "Heap" : "Heap, with garbage", about + size(last.bytes)),
-        tile("Objects", about + count(last.count)),
-        first !== last && tile("Since the first snapshot", signed(size)(last.bytes - first.bytes)),
-        last.process !== null && tile("Process memory", size(last.process)),
-        last.pause !== null && tile("Last pause", pause(last.pause)),
-    ];
-}
-
-function subtitle() {
-    const {total} = data.timeline;
-    return [
-        data.about.pid && `PID ${data.about.pid}`,
-        ["runtime.flavor", "runtime.version"].map(key => metadata.get(key)).join(" ").trim(),
-        utc(startTime),
-        plural(total, "snapshot") + (total > 1 ? ` over ${duration(points[points.length - 1].time)}` : ""),
-    ].filter(Boolean).join(" \u00b7 ");
-}
-
-function recordingView(section) {
-    section.append(element("div.scroll", element("table", [["file", data.about.file], ...metadata].map(([key, value]) =>
-        element("tr", element("td.text", key), element("td.name", value))))));
-}
-
-function footer() {
-    const licence = document.getElementById("d3-licence");
-    if (licence) licence.hidden = false;
-    return element("footer", `Made by heapdb ${data.about.version}.`,
-        licence && element("details", element("summary", "Charts are drawn with d3, under these licences"), licence));
-}
-
-const views = [
-    ["timeline", "Timeline", timelineView],
-    ["memory", "Memory by part", memoryView],
-    ["leaks", "Leak suspects", leaksView],
-    ["retained", "Retained size", retainedView],
-    ["classes", "Classes", classesView],
-    ["diff", "Diff", diffView],
-    ["allocations", "Allocations", allocationsView],
-    ["recording", "Recording", recordingView],
+/** @type {[id: string, link: string, title: string, fill: (section: HTMLElement) => void][]} */
+const sectionList = [
+    ["verdict", "Verdict", "Verdict", verdictView],
+    ["timeline", "Timeline", "Timeline", timelineView],
+    ["memory", "Memory", "Memory by part", memoryView],
+    ["leaks", "Suspects", "Leak suspects", leaksView],
+    ["retained", "Retained", "Retained size", retainedView],
+    ["classes", "Classes", "Classes", classesView],
+    ["diff", "Diff", "Diff", diffView],
+    ["allocations", "Allocations", "Allocations", allocationsView],
+    ["async", "Async", "Async calls", asyncView],
+    ["recording", "Recording", "Recording", recordingView],
 ];
+const sections = sectionList.map(([id, , title]) => element("section", {id, tabindex: -1}, element("h2", title)));
+const currentSection = () => sections.find(({id}) => id === stateOf("section")) ?? sections[0];
 
-const programName = metadata.get("command_line") || data.about.file;
-const main = element("main", element("h1", programName), note(subtitle()), element("div.tiles", summaryTiles()));
+function scrollToSection() {
+    if (currentSection() === sections[0]) scrollTo(0, 0);
+    else currentSection().scrollIntoView();
+}
+
+/** @param {string} id */
+function goToSection(id) {
+    changeView({section: id});
+    scrollToSection();
+    currentSection().focus({preventScroll: true});
+}
+
+const sectionLinks = sectionList.map(([id, text]) => element("a", linkTo({section: id}, () => goToSection(id)), text));
+const navigationBar = element("nav", element("b", "heapdb"), sectionLinks);
+const mainPart = element("main", pageHeader(), sections);
+
+/** The section stays while it reaches into the upper part of the window, or is wholly in sight. */
+function noteScrolling() {
+    const edge = innerHeight / 3, {top, bottom} = currentSection().getBoundingClientRect();
+    if (top < 2 * edge ? bottom > edge / 2 : bottom <= innerHeight) return;
+    const seen = sections.find(section => section.getBoundingClientRect().bottom > edge);
+    if (seen) changeView({section: seen.id}, false);
+}
+
+function followUrl() {
+    const before = currentSection();
+    adoptUrl();
+    if (currentSection() !== before) scrollToSection();
+}
+
 document.title = `${programName} \u2013 heapdb`;
-document.body.append(
-    element("nav", element("b", "heapdb"), views.map(([id, title]) => element("a", {href: `#${id}`}, title))),
-    main, footer(), tip);
-for (const [id, title, view] of views) view(main.appendChild(element("section", {id}, element("h2", title))));
+document.body.append(navigationBar, mainPart, pageFooter());
+sectionList.forEach(([, , , fill], at) => fill(sections[at]));
+follow("section", () => sectionLinks.forEach((link, at) =>
+    link.setAttribute("aria-current", String(sections[at] === currentSection()))));
+scrollToSection();
+addClassPanel();
+
+let drawnWidth = innerWidth;
+addEventListener("resize", () => {
+    if (drawnWidth !== innerWidth) followView(true);
+    drawnWidth = innerWidth;
+});
+addEventListener("scroll", noteScrolling);
+addEventListener("popstate", followUrl);
