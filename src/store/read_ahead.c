@@ -2,6 +2,7 @@
 
 #include <lz4.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/workers.h"
 #include "store/checksum.h"
@@ -31,6 +32,7 @@ struct read_ahead {
     struct chunk_scan scan;
     struct workers *workers;
     struct workspace *workspaces;
+    size_t thread_count;
     struct job jobs[MOST_THREADS * JOBS_PER_THREAD]; /* by index modulo `job_count` */
     size_t job_count, next_to_post, next_to_take;
 };
@@ -107,6 +109,14 @@ static void post_job(struct read_ahead *ahead, size_t index)
         workers_post(ahead->workers, &job->task);
 }
 
+/* Zeroed. Not from malloc, which would keep them afterwards, out of a memory limit's room. */
+static struct workspace *map_workspaces(size_t count)
+{
+    void *mapping = mmap(NULL, count * sizeof(struct workspace), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapping == MAP_FAILED ? NULL : mapping;
+}
+
 struct read_ahead *read_ahead_start(const struct chunk_scan *scan)
 {
     size_t allowed = workers_thread_count();
@@ -117,14 +127,13 @@ struct read_ahead *read_ahead_start(const struct chunk_scan *scan)
     ahead->scan = *scan;
     ahead->next_to_post = ahead->next_to_take = scan->first;
     ahead->job_count = thread_count * JOBS_PER_THREAD;
-    ahead->workspaces = malloc(thread_count * sizeof *ahead->workspaces);
+    ahead->thread_count = thread_count;
+    ahead->workspaces = map_workspaces(thread_count);
     ahead->workers = ahead->workspaces ? workers_start(thread_count) : NULL;
     if (!ahead->workers) {
         read_ahead_stop(ahead);
         return NULL;
     }
-    for (size_t i = 0; i < thread_count; i++)
-        ahead->workspaces[i].owners_head = NULL;
     return ahead;
 }
 
@@ -153,6 +162,7 @@ void read_ahead_stop(struct read_ahead *ahead)
         free(job->stored_owners.data);
         free(job->rows.data);
     }
-    free(ahead->workspaces);
+    if (ahead->workspaces)
+        munmap(ahead->workspaces, ahead->thread_count * sizeof *ahead->workspaces);
     free(ahead);
 }
