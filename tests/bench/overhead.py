@@ -46,7 +46,10 @@ def measure_mono_sampling(folder: Path) -> None:
         with started("mono", "programs/Allocating.cs", [], folder, options) as target:
             return float(target.ask("5"))
 
-    alone, idle, log = time_with(), time_with("--profile=heapdb"), time_with("--profile=log:alloc,output=/dev/null")
+    alone, idle = time_with(), time_with("--profile=heapdb")
+    # A file of our own: the profiler, perhaps run as root, is not trusted with a shared device.
+    log = time_with("--profile=log:alloc,output=allocations.mlpd")
+    (folder / "allocations.mlpd").unlink()
     with started("mono", "programs/Allocating.cs", [], folder, ["--profile=heapdb:alloc"]) as target:
         with recorded(target, folder, "--alloc"):
             sampled = float(target.ask("5"))
