@@ -26,6 +26,13 @@ install_packages() {
     rm -f "$build_dir/Makefile"
 }
 
+# For a package that only some releases have.
+install_if_offered() {
+    if LC_ALL=C apt-cache policy "$1" 2>/dev/null | grep 'Candidate: [0-9]' >/dev/null; then
+        install_packages "$1"
+    fi
+}
+
 install_build_packages() {
     install_packages gcc libc6-dev make autoconf automake libtool pkg-config \
         libsqlite3-dev liblz4-dev libxxhash-dev zlib1g-dev libmd-dev libcapstone-dev libarchive-dev \
@@ -40,6 +47,24 @@ install_test_packages() {
         libjemalloc2 libtcmalloc-minimal4 \
         zip p7zip-full zstd xz-utils lz4 bzip2 \
         gdb tmux zsh man-db groff-base locales util-linux mount "$@"
+    # The client brings the server's libraries. The server's own package would start a daemon, so
+    # tests/provide only unpacks it.
+    install_if_offered clickhouse-client
+    has_test_sdk || install_if_offered dotnet-sdk-10.0
+}
+
+has_test_sdk() {
+    dotnet --list-sdks 2>/dev/null | grep '^10\.' >/dev/null
+}
+
+# Where neither the machine nor apt has the SDK, puts conda's first on PATH.
+use_test_sdk() {
+    ! has_test_sdk || return 0
+    "$source_dir/tests/provide" sdk
+    if [ -e "$test_cache/sdk/.provided" ]; then
+        export DOTNET_ROOT=$test_cache/sdk/lib/dotnet
+        export PATH=$DOTNET_ROOT:$PATH
+    fi
 }
 
 # Prepares $build_dir, unless that is done. The arguments go to configure.

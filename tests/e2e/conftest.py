@@ -5,11 +5,17 @@ import pytest
 pytest.register_assert_rewrite("coreclr", "harness", "matrix", "rooted")
 
 from harness import Heapdb, Process
+from left_out import LeftOut
 from runtimes import runtime_environment, sample_command
 
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the slow tests")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # xdist's workers report to the main process
+        config.pluginmanager.register(LeftOut())
 
 
 def pytest_collection_modifyitems(config, items):

@@ -33,6 +33,7 @@ PROVIDED = {
         name: f"{name}/x86_64-conda-linux-gnu/sysroot/lib64/ld-linux-x86-64.so.2"
         for name in ["glibc2.28", "glibc2.39"]
     },
+    "clickhouse-server": "clickhouse/usr/sbin/clickhouse-server",
     "mono612": "mono612/bin/mono",
     "pwsh": "powershell/bin/pwsh",
     "geckodriver": "geckodriver/bin/geckodriver",
@@ -49,7 +50,14 @@ def missing(what):
 def program(name):
     """The path of a runtime or tool."""
     path = shutil.which(str(CACHE / PROVIDED[name]) if name in PROVIDED else name)
+    if name == "dotnet" and path and not has_sdk(path):
+        path = None
     return path or missing(name)
+
+
+@functools.cache
+def has_sdk(dotnet):
+    return bool(subprocess.run([dotnet, "--list-sdks"], capture_output=True).stdout)
 
 
 def is_mono(runtime):
@@ -83,6 +91,7 @@ def compile_sample(runtime, *sources):
     content = b"".join(a.read_bytes() if a in files else a.encode() for a in arguments)
     # A PDB holds the paths of its sources.
     content += (SOURCE / "samples/compile").read_bytes() + b"".join(map(bytes, files))
+    program("mcs" if is_mono(runtime) else "dotnet")  # the compiler
     host = program("mono" if is_mono(runtime) else runtime)
     folder = CACHE / "samples" / hashlib.sha256(host.encode() + content).hexdigest()[:16]
     is_exe = is_mono(runtime) and "-target:library" not in sources
