@@ -356,18 +356,38 @@ static void class_tallies_free(struct class_tallies *all)
     free(all->ranking.items);
 }
 
+/* Adds the objects that it passes to `*hops`. */
+static bool has_long_path(const struct heap *heap, const struct grouping *grouping,
+                          const struct id_list *tallies, uint64_t *hops)
+{
+    enum { LONG_PATH = 10000 };
+    uint32_t length = 0;
+    for (size_t i = 0; i < tallies->count && length < LONG_PATH; i++) {
+        uint32_t id = grouping->tallies[tallies->ids[i]].deepest;
+        for (length = 0; id && length < LONG_PATH; length++)
+            id = heap->paths.parents[id];
+        *hops += length;
+    }
+    return length == LONG_PATH;
+}
+
 bool paths_trace_each_class(const struct heap *heap, size_t top, size_t spare_hops,
                             class_paths_visitor *visit, void *context, size_t *class_count,
                             struct error *error)
 {
-    /* Naming a step takes far longer than passing an object. Each limit is some seconds of work. */
-    enum { MOST_HOPS = 100 * 1000 * 1000, MOST_STEPS = 3 * 1000 * 1000 };
+    /* Naming a step takes far longer than passing an object. Each limit is some seconds of work.
+     * Long paths get only half of theirs, so that they cannot crowd the others out. */
+    enum { MOST_HOPS = 200 * 1000 * 1000, MOST_STEPS = 3 * 1000 * 1000 };
     struct class_tallies all = {.ranking.top = SIZE_MAX};
     bool ok = tally_all(heap, &all, error) && rank_classes(heap, &all, error), is_enough = false;
     uint64_t hops = 0, steps = 0;
     *class_count = all.ranking.count;
-    for (size_t i = 0; ok && !is_enough && i < all.ranking.count; i++) {
+    for (size_t i = 0; ok && i < all.ranking.count; i++) {
+        if (is_enough || hops > MOST_HOPS || steps > MOST_STEPS)
+            break;
         uint32_t name = all.ranking.items[i].id;
+        if (hops > MOST_HOPS / 2 && has_long_path(heap, &all.grouping, &all.lists[name], &hops))
+            continue;
         struct path_groups groups = {.birthplaces = all.birthplaces};
         ok = add_largest(heap, &all.grouping, &all.lists[name], top, spare_hops, &groups, error);
         for (size_t at = 0; at < groups.count; at++) {
@@ -376,7 +396,6 @@ bool paths_trace_each_class(const struct heap *heap, size_t top, size_t spare_ho
             steps += path->step_count + (path->whole ? path->whole->step_count : 0);
         }
         ok = ok && visit(context, map_key(&all.names, name), &groups, &is_enough, error);
-        is_enough |= hops > MOST_HOPS || steps > MOST_STEPS;
         groups.birthplaces = (struct birthplaces){0};
         path_groups_free(&groups);
     }

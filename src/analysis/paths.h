@@ -44,7 +44,7 @@ typedef bool class_paths_visitor(void *context, const char *class, struct path_g
                                  bool *is_enough, struct error *error);
 
 /* What `paths_trace` gives for each class, the one with the most bytes first, from one pass over
- * the heap. It stops early where very long or very many paths would take minutes. */
+ * the heap. It leaves classes out where very long or very many paths would take minutes. */
 bool paths_trace_each_class(const struct heap *heap, size_t top, size_t spare_hops,
                             class_paths_visitor *visit, void *context, size_t *class_count,
                             struct error *error);

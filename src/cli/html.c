@@ -24,15 +24,28 @@ bool series_write_page(const struct series *series, struct html_verdict verdict,
     return ok;
 }
 
+/* Otherwise the few that tell most might all be left out as a warm-up. */
+static bool are_of_one_kind(const struct series *series)
+{
+    const struct snapshot *first = &series->items[0].snapshot;
+    for (size_t i = 1; i < series->count; i++) {
+        const struct snapshot *other = &series->items[i].snapshot;
+        if (other->is_full != first->is_full ||
+            (!first->is_full && other->after_full_gc != first->after_full_gc))
+            return false;
+    }
+    return series->store_count == 1;
+}
+
 /* As `diagnose` would judge the series, unless the user chose where it starts. */
 static struct html_verdict verdict_of(const struct arguments *arguments,
                                       const struct series *series)
 {
-    bool has_start = option_given(arguments, "from") || option_given(arguments, "since") ||
-                     series->store_count > 1;
+    bool keeps_all = option_given(arguments, "from") || option_given(arguments, "since") ||
+                     !are_of_one_kind(series);
     size_t last = series->count - 1;
     return (struct html_verdict){
-        .warm_up_count = has_start ? 0 : diagnosis_warm_up_count(series->unix_ns, series->count),
+        .warm_up_count = keeps_all ? 0 : diagnosis_warm_up_count(series->unix_ns, series->count),
         .watched_ns = last ? series->unix_ns[last] - series->unix_ns[0] : UNMEASURED,
         .needs_pid = option_given(arguments, "pid")};
 }

@@ -139,11 +139,14 @@ def test_hostile_names_stay_text(heapdb, leak):
         seen.names = rows("classes").map(row => row[0]);
         seen.label = texts("#classes option")[0];
         seen.suspect = texts("#leaks .suspect")[0];
+        named("#verdict a", "</script>").click();
+        seen.panel = [texts("#class h2")[0], ...texts("#class .path a")];
         seen.images = all("img").length;
         """,
     )
     assert hostile in seen["names"] and r"A\u202e\n" in seen["names"]
     assert hostile in seen["label"] and hostile in seen["suspect"] and seen["images"] == 0
+    assert seen["panel"][0] == hostile and hostile in seen["panel"][1:]
 
 
 def test_tables_have_what_the_charts_show(heapdb, leak):

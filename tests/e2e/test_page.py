@@ -213,11 +213,7 @@ def test_the_icicle_has_the_rows_and_fields_of_retained(desk, chromium):
     assert sum(holders) == total == reachable
     widths = chromium.each("#retained .frame[style*='top: 22px']", "parseFloat(it.style.width)")
     assert sum(widths) == pytest.approx(100, abs=0.1)
-    chromium.run(
-        "arguments[0].dispatchEvent(new MouseEvent('mousemove'))",
-        chromium.find("#retained .small[style*='top: 22px']"),
-    )
-    assert "smaller holders" in chromium.text(".tip")
+    assert re.search(r"sums up [\d,]+ smaller holders: \d", chromium.text("#retained"))
     chromium.click("#retained td button", "Desk.Program.Open")
     shown = []
     for _ in range(2):
@@ -320,6 +316,10 @@ def test_the_keyboard_keeps_its_place(desk, browser):
     browser.press(Keys.ESCAPE)
     assert browser.focused() == ["classes", name] and "class=" not in browser.fragment()
 
+    browser.open(desk.page, url({"section": "diff", "class": TICKET}))
+    browser.press(Keys.ESCAPE)
+    assert browser.focused() == ["diff", TICKET]
+
     browser.focus("#retained td button", "Desk.Program.Open")
     browser.press(Keys.ENTER)
     assert browser.focused() == ["retained", "static Program.Open"]
@@ -406,3 +406,20 @@ def test_each_kind_of_file_has_an_opening(desk, heapdb, chromium):
         assert all(text in chromium.text("#verdict") for text in texts), chromium.text("#verdict")
         chromium.click("#verdict a.class")
         assert re.search(r"\d objects?, ", chromium.text("dialog[open] .history"))
+
+
+def test_a_warm_up_is_left_out_only_among_snapshots_of_one_kind(heapdb, chromium):
+    for name, collected in ("even.heapdb", range(20)), ("mixed.heapdb", (0, 19)):
+        with Recording(heapdb.folder / name) as recording:
+            for turn in range(20):
+                stats = {"Shop.Order": (1 + turn, (1 + turn) << 20)}
+                recording.snapshot(stats, generation=2 if turn in collected else -1)
+    for arguments, title, growth in (
+        (["even.heapdb"], "18 snapshots, and 2 more left out as a warm-up.", "+17.0 MiB"),
+        (["even.heapdb", "--from", 1], "20 snapshots.", "+19.0 MiB"),
+        (["mixed.heapdb"], "20 snapshots.", "+19.0 MiB"),
+    ):
+        chromium.open(page_of(heapdb, *arguments))
+        assert chromium.text("#verdict p").endswith(title)
+        assert growth in chromium.text("#verdict h3")
+        assert chromium.text("#verdict h3") in run_shown_command(heapdb, chromium, "#leaks")

@@ -72,6 +72,12 @@ function allocationRankings({methods, totals}) {
     ];
 }
 
+/** @type {(allocations: NonNullable<PageData["allocations"]>) => Content} */
+const allocationLosses = ({lost, isCutShort}) => [
+    lost > 0 && warning(`${size(lost)} of allocations are missing, as the recording dropped them.`),
+    isCutShort > 0 && warning("An unknown part of the allocations is missing; ", command(...allocsWords), " says why."),
+];
+
 /** @param {HTMLElement} section */
 function allocationsView(section) {
     const {allocations} = data;
@@ -79,7 +85,7 @@ function allocationsView(section) {
     section.append(...nodesOf([
         note(`Bytes allocated by each call stack, garbage included, ${allocations.isEstimate ? "estimated from samples" : "counted exactly"}. `,
             "Callers are below, and classes are blue. A method's own bytes are those that it allocates itself. Click a frame to zoom."),
-        allocations.lost > 0 && warning(`${size(allocations.lost)} of allocations are missing, as the recording dropped them.`),
+        allocationLosses(allocations),
         element("div.controls", searchBox("allocations.search", "Search methods and classes")),
     ]));
     addLivePart(section, "allocations", width => {

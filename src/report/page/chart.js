@@ -10,8 +10,8 @@
  * @param {number} wanted
  */
 function ticksIn(units, top, wanted) {
-    const unit = units.filter(candidate => candidate * 2 <= top).pop() ?? 1;
-    return d3.ticks(0, top / unit, wanted).map(tick => tick * unit).filter(Number.isInteger);
+    const unit = units.filter(candidate => candidate * 1.5 <= top).pop() ?? 1;
+    return d3.ticks(0, top / unit, wanted).map(tick => tick * unit).filter(tick => unit > 1 || Number.isInteger(tick));
 }
 
 /** @param {Plot} plot */

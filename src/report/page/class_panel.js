@@ -60,7 +60,7 @@ function holdersPart(name) {
     const found = data.holders.classes.find(([other]) => textAt(other) === name);
     if (!found) {
         const isAbsent = !data.holders.leftOut || classHistory(name)?.some(point => point.snapshot.place === snapshot.place && !point.count);
-        return isAbsent ? note(`${snapshotName(snapshot)} has no object of this class.`) : noRoomFor("the holders of the smallest classes", ...words);
+        return isAbsent ? note(`${snapshotName(snapshot)} has no object of this class.`) : noRoomFor("the holders of this class", ...words);
     }
     const [, objects, bytes, groups] = found;
     const restCount = objects - d3.sum(groups, group => group[0]), restBytes = bytes - d3.sum(groups, group => group[1]);
@@ -81,7 +81,7 @@ function holdersPart(name) {
  * @param {string} ifNone
  */
 function sitesTable(id, name, {totals, sites}, words, ifNone) {
-    const rowsOf = (/** @type {SiteList} */ list) => list.rows.filter(row => textAt(row[0]) === name)
+    const rowsOf = (/** @type {SiteList} */ list) => list.rows.filter(row => (textAt(row[0]) || "(unknown)") === name)
         .map(([, method, count, bytes, samples, age, line]) => ({method: textAt(method) || "(unknown)", count, bytes, samples, age, line: textAt(line)}));
     const [total] = rowsOf(totals), rows = rowsOf(sites), all = [...words, "--class", name, "--top", 0];
     if (!total) return totals.leftOut ? noRoomFor("the classes that were allocated least", ...all) : note(ifNone);
@@ -114,12 +114,25 @@ function allocationParts(name) {
         element("div.sites",
             element("h3", "Where it was allocated"),
             note(`Garbage included, and ${isEstimate ? "estimated from samples" : "counted exactly"}.`),
+            allocationLosses(allocations),
             sitesTable("class.sites", name, allocations, allocsWords,
                 isEstimate ? "No sample fell on this class." : "None was allocated while recording.")),
     ];
 }
 
-/** A dialog gives the focus back to the link that opened it. */
+/**
+ * A dialog gives the focus back to the link that opened it, unless a URL did or the link was redrawn.
+ * @param {HTMLDialogElement} panel
+ * @param {string} name
+ */
+function closePanel(panel, name) {
+    if (!panel.open) return;
+    panel.close();
+    if (document.activeElement?.closest("main")) return;
+    const section = currentSection();
+    (focusablesIn(section).find(link => link.dataset.key === `class ${name}`) ?? section).focus({preventScroll: true});
+}
+
 function addClassPanel() {
     const close = () => showClass(null);
     const title = element("h2", {id: "class-name", tabindex: -1}), content = element("div"), body = element("div.body", {tabindex: -1}, content);
@@ -131,7 +144,7 @@ function addClassPanel() {
     document.body.append(panel);
     follow("class", () => {
         const name = stateOf("class"), isNew = !panel.open || name !== title.textContent;
-        if (!name) return panel.close();
+        if (!name) return closePanel(panel, title.textContent ?? "");
         title.textContent = name;
         if (!panel.open) panel.showModal();
         const modules = new Set(data.classes.names.filter(row => textAt(row[0]) === name).map(row => textAt(row[1])));

@@ -78,7 +78,7 @@
  * @property {(string | PathLine | null)[]} shared
  * @property {{version: string, pid: ?number, needsPid: number, files: string[],
  *     metadata: [string, string][], metadataLeftOut: number}} about
- * @property {{total: number, points: [time: number, id: number, heap: ?number, process: ?number,
+ * @property {{total: number, mayLackLabels: number, points: [time: number, id: number, heap: ?number, process: ?number,
  *     freed: ?number, pause: ?number, afterGc: number, label?: string][]}} timeline
  * @property {{total: number, snapshots: [place: number, time: number, id: number][],
  *     parts: {name: string, meaning: string, bytes: (?number)[]}[]}} memory
@@ -87,11 +87,11 @@
  *     that had no room.
  * @property {?{verdict: Shared[], suspectCount: number, comparison?: Comparison}} leaks
  * @property {?{snapshot: Snapshot, whole: number, reached: number, conservative: number,
- *     unreached: number, unreachedIs: string, frames: FrameRow[]}} retained
+ *     unreached: number, unreachedIs: string, frozen: number, frames: FrameRow[]}} retained
  * @property {?{calls: number, bytes: number, total: number, gaps: string[],
  *     stacks: AsyncStack[]}} async Of the snapshot of `retained`.
  * @property {?(Sites & {file: string, recording: number, isEstimate: number, lost: number,
- *     frames: FrameRow[], survivors?: Sites & {snapshot: Snapshot},
+ *     isCutShort: number, frames: FrameRow[], survivors?: Sites & {snapshot: Snapshot},
  *     methods: {rows: [name: Shared, own: number, bytes: number][], leftOut: number}})} allocations
  * @property {?{classes: [name: Shared, count: number, bytes: number, groups: PathGroup[]][],
  *     leftOut: number}} holders Of the snapshot of `retained`.

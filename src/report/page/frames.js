@@ -89,7 +89,8 @@ const hashOf = text => [...text].reduce((hash, letter) => (hash * 31 + letter.ch
  */
 function smallOnes(look, frame, shown) {
     const bytes = shown.length === frame.childCount ? 0 : frame.bytes - (frame.isClass ? frame.own : 0) - d3.sum(shown, child => child.bytes);
-    return {name: `(${plural(frame.childCount - shown.length, look.smallOnes(frame))})`, bytes};
+    const what = plural(frame.childCount - shown.length, look.smallOnes(frame));
+    return {what, name: `(${what})`, bytes};
 }
 
 /**
@@ -99,7 +100,7 @@ function smallOnes(look, frame, shown) {
  */
 function frameChart(look, focus, room) {
     const chart = element("div.frames", {onmouseleave: hideTip, "aria-hidden": "true"});
-    let levels = 0, isCut = false;
+    let levels = 0, isCut = false, greyRemark = "";
 
     /** @type {(level: number, left: number, bytes: number, text: string, onclick: () => void) => HTMLElement} */
     function addBox(level, left, bytes, text, onclick) {
@@ -145,6 +146,7 @@ function frameChart(look, focus, room) {
         if (width < 1) return;
         const box = addBox(level + 1, left, rest.bytes, `${rest.name}\n${size(rest.bytes)}`, () => zoomTo(look.section, frame));
         box.classList.add("small");
+        if (frame === focus) greyRemark = `The grey frame at the right sums up ${rest.what}: ${size(rest.bytes)}. `;
         label(box, width, `${look.smallOnes(frame)}s`, rest.bytes);
     }
 
@@ -152,7 +154,8 @@ function frameChart(look, focus, room) {
     above.forEach((frame, level) => addFrame(frame, level, 0, focus.bytes).classList.add("above"));
     addTree(focus, above.length, 0);
     chart.style.height = `${levels * FRAME_HEIGHT}px`;
-    const remark = isCut && note(`The picture ends after ${look.levels} levels; zoom in to see deeper ones.`);
+    const cutRemark = isCut && `The picture ends after ${look.levels} levels; zoom in to see deeper ones.`;
+    const remark = (greyRemark || cutRemark) && note(greyRemark, cutRemark);
     return look.edge === "top" ? [chart, remark] : [remark, chart];
 }
 

@@ -8,6 +8,7 @@
 #include "report/allocations.h"
 #include "report/birthplace_words.h"
 #include "report/page/html_data.h"
+#include "store/query.h"
 
 /* A class ends each stack, so it alone has figures of its own. */
 static bool is_class(const struct stack_frame *frame)
@@ -177,6 +178,13 @@ static bool write_allocations(struct json *json, const struct page *page,
     int64_t recording_id = item->snapshot->recording_id;
     json_text(json, "{\"file\":", basename(store_path(item->store)));
     json_put(json, ",\"recording\":%" PRId64, recording_id);
+    int64_t cuts;
+    if (!store_number(item->store,
+                      "SELECT count(*) FROM profile_losses"
+                      " WHERE recording_id = ?1 AND cause IN ('cut-off', 'unheard')",
+                      VALUES(sql_integer(recording_id)), &cuts, error))
+        return false;
+    json_put(json, ",\"isCutShort\":%d", cuts > 0);
     bool ok = write_flames(json, item->store, recording_id, error) &&
               write_sites(json, item->store, recording_id, NULL, error) &&
               write_survivors(json, page, item, error);

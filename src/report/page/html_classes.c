@@ -102,7 +102,7 @@ static void find_garbage(const struct leak_input *item, uint32_t class_limit, st
         reach_garbage_by_class(item->store, item->snapshot, class_limit, &by_class,
                                &(struct error){0}))
         census->garbage = calloc(census->count + 1, sizeof *census->garbage);
-    for (size_t i = 0; census->garbage && i < census->count; i++)
+    for (size_t i = 0; by_class && census->garbage && i < census->count; i++)
         if (census->stats[i].class_id < class_limit)
             census->garbage[i] = by_class[census->stats[i].class_id];
     free(by_class);

@@ -9,14 +9,14 @@ enum { SMALLEST_PART = 100000 };
 
 /* `places` gets where each frame stands in the page's list. */
 static void write_frames(struct json *json, const struct page_frame *frames, size_t count,
-                         int64_t min_bytes, uint32_t *places)
+                         uint64_t min_bytes, uint32_t *places)
 {
     size_t end = json->size + SHARE_OF_A_TREE;
     uint32_t written = 0;
     json_put(json, ",\"frames\":[");
     for (size_t i = 0; i < count && json->size <= end; i++) {
         const struct page_frame *frame = &frames[i];
-        if (i > 0 && frame->bytes < min_bytes)
+        if (i > 0 && (uint64_t)frame->bytes < min_bytes)
             continue;
         json_put(json, "%s[%" PRIu32, i ? "," : "", places[frame->parent]);
         json_shared_text(json, ",", frame->name);
@@ -35,12 +35,11 @@ bool html_frames(struct json *json, const struct page_frame *frames, size_t coun
     if (!places)
         return error_no_memory(error);
     struct json_mark mark = json_mark(json);
-    for (int64_t min_bytes = frames->bytes / SMALLEST_PART + 1;;) {
+    uint64_t min_bytes = (uint64_t)frames->bytes / SMALLEST_PART + 1;
+    do {
         write_frames(json, frames, count, min_bytes, places);
-        if (json_keep_within(json, mark, mark.size + SHARE_OF_A_TREE))
-            break;
-        min_bytes = min_bytes > INT64_MAX / 2 ? INT64_MAX : min_bytes + min_bytes / 2 + 1;
-    }
+        min_bytes += min_bytes / 2 + 1;
+    } while (!json_keep_within(json, mark, mark.size + SHARE_OF_A_TREE));
     free(places);
     return true;
 }

@@ -98,16 +98,19 @@ static bool add_owners(struct icicle *icicle, const struct object_owners *owners
     return ok;
 }
 
+static int64_t frozen_bytes(const struct heap *heap)
+{
+    return (int64_t)(heap_retained(heap, 0) - heap->totals->reached_bytes -
+                     heap->totals->unreached_bytes);
+}
+
 /* They are no garbage, and so belong in the picture, but `retained` has no row for them. */
 static bool add_frozen(struct icicle *icicle)
 {
-    const struct heap_totals *totals = icicle->heap->totals;
-    int64_t bytes =
-        (int64_t)(heap_retained(icicle->heap, 0) - totals->reached_bytes - totals->unreached_bytes);
+    int64_t bytes = frozen_bytes(icicle->heap);
     icicle->frames->bytes += bytes;
     icicle->frames->child_count += bytes > 0;
-    struct page_frame frozen = {
-        .name = "frozen objects, which need no root", .bytes = bytes, .own_bytes = bytes};
+    struct page_frame frozen = {.name = "frozen objects", .bytes = bytes, .own_bytes = bytes};
     return add_frame(icicle, frozen, NULL);
 }
 
@@ -119,8 +122,7 @@ static bool write_icicle(struct json *json, const struct heap *heap,
     char **names = calloc(owners->labels.count + 1, sizeof *names);
     if (!names)
         return error_no_memory(error);
-    bool ok = add_owners(&icicle, owners, groups, names) &&
-              (!heap->snapshot.has_all_roots || add_frozen(&icicle));
+    bool ok = add_owners(&icicle, owners, groups, names) && add_frozen(&icicle);
     icicle.min_bytes = ok ? (uint64_t)icicle.frames->bytes / SMALLEST_PART + 1 : 0;
     for (size_t i = 0; ok && i < groups->count; i++) {
         const struct object_group *group = &groups->items[i];
@@ -150,6 +152,7 @@ bool html_retained(struct json *json, struct page *page, struct error *error)
              heap->snapshot.has_all_roots ? totals->reached_bytes : heap_retained(heap, 0),
              totals->reached_bytes, totals->conservative_bytes);
     json_put(json, ",\"unreached\":%" PRIu64, totals->unreached_bytes);
+    json_put(json, ",\"frozen\":%" PRId64, frozen_bytes(heap));
     json_text(json, ",\"unreachedIs\":", unreached_label(&heap->snapshot));
     struct object_owners owners;
     struct object_groups groups = {0};

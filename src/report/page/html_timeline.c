@@ -75,7 +75,7 @@ bool html_timeline(struct json *json, struct page *page, struct error *error)
         label_size += json->size - start;
         json_put(json, "]");
     }
-    json_put(json, "]}");
+    json_put(json, "],\"mayLackLabels\":%d}", label_size >= SHARE_OF_LABELS);
     free(indexes);
     return true;
 }

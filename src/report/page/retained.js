@@ -1,7 +1,7 @@
 // What each holder keeps alive: an icicle of the rows of `heapdb retained`.
 
-const retainedFrames = readFrames(data.retained?.frames ?? [],
-    data.retained?.snapshot.afterGc || !data.retained?.unreached || data.retained.whole > data.retained.reached ? "Whole heap" : "Reachable heap");
+const hasGarbage = data.retained && !data.retained.snapshot.afterGc && data.retained.frames[0][4] < data.retained.snapshot.bytes;
+const retainedFrames = readFrames(data.retained?.frames ?? [], hasGarbage ? "Heap without garbage" : "Whole heap");
 
 /** @type {(bytes: number) => number} */
 const retainedShare = bytes => Math.min(1, bytes / (data.retained?.whole || 1));
@@ -43,12 +43,14 @@ function retainedTable(focus) {
 /** @param {HTMLElement} section */
 function retainedView(section) {
     if (!data.retained) return section.append(note("Retained sizes need a full snapshot: ", command("collect", "--full"), "."));
-    const {snapshot, reached, conservative, unreached, unreachedIs} = data.retained;
+    const {snapshot, reached, conservative, unreached, unreachedIs, frozen} = data.retained;
     section.append(...nodesOf([
         note(`In ${snapshotName(snapshot)}, roots reach ${size(reached)}.`,
             conservative > 0 && ` Of that, ${size(conservative)} hangs only on stack words that may be stale.`,
             unreached > 0 && ` Another ${size(unreached)} is ${unreachedIs}.`,
-            " Under each frame is what only it keeps alive; a gap there is its own size. Click a frame to zoom, or a class's name to open it."),
+            frozen > 0 && ` Frozen objects, which need no root, take ${size(frozen)}.`),
+        note("Under each frame is what it keeps alive; a gap there is its own size. What several roots share stands under one of them. ",
+            "Click a frame to zoom, or a class's name to open it."),
         snapshotWarnings(snapshot),
     ]));
     addLivePart(section, "retained", width => {

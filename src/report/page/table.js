@@ -103,10 +103,11 @@ function table(id, wanted, rows, {sort: usualSort, pageSize = 15, sums = [], tot
 }
 
 /**
- * A table that is too wide puts each row's figures on lines of their own, so that none is cut.
+ * A table that is too wide wraps its texts. If that is not enough, each row's figures get lines of
+ * their own, so that none is cut.
  * @param {HTMLElement} host
  */
 function fitTables(host) {
     for (const box of host.querySelectorAll(".table"))
-        box.classList.toggle("stacked", box.scrollWidth > box.clientWidth);
+        for (const cure of ["wrapped", "stacked"]) box.classList.toggle(cure, box.scrollWidth > box.clientWidth);
 }

@@ -75,6 +75,7 @@ function timelineView(section) {
         element("div.legend", timelineSeries.map(({key, heading}) => swatch(key, heading))),
         timelineChart(width),
         thinningNote(timelinePoints.length, data.timeline.total, "timeline", ...seriesOperands),
+        data.timeline.mayLackLabels > 0 && noRoomFor("more labels", "list", ...data.about.files),
         fold("timeline.table", "As a table", timelineTable()),
     ]);
 }
