@@ -139,7 +139,7 @@ def test_hostile_names_stay_text(heapdb, leak):
         seen.names = rows("classes").map(row => row[0]);
         seen.label = texts("#classes option")[0];
         seen.suspect = texts("#leaks .suspect")[0];
-        named("#verdict a", "</script>").click();
+        named("#verdict a", "onerror").click();
         seen.panel = [texts("#class h2")[0], ...texts("#class .path a")];
         seen.images = all("img").length;
         """,
