@@ -120,8 +120,14 @@ static bool check_memory(struct timeline *timeline, struct error *error)
                  timeline->target->process.pid);
     struct snapshot_tags tags = {.trigger = "memory", .note = note};
     uint32_t flags = timeline->target->options->take_flags;
-    return take(timeline, flags & TAKE_FORK, tags, error) &&
-           take(timeline, (flags | TAKE_FULL) & ~(uint32_t)TAKE_NEXT_GC, tags, error);
+    if (!take(timeline, flags & TAKE_FORK, tags, error))
+        return false;
+    int64_t count_before = timeline->target->output->snapshot_count;
+    if (!take(timeline, (flags | TAKE_FULL) & ~(uint32_t)TAKE_NEXT_GC, tags, error))
+        return false;
+    if (signals_want_stop() && timeline->target->output->snapshot_count == count_before)
+        console_warn("interrupted; that full snapshot was not stored");
+    return true;
 }
 
 /* For a program that waits for us, and so will not collect by itself. */

@@ -126,6 +126,20 @@ def test_each_memory_threshold_gives_a_census_then_a_full_snapshot_once(heapdb, 
     assert column(heapdb, "a", "is_full") == [0, 1, 0, 1]
 
 
+def test_an_announced_full_snapshot_is_stored_or_said_to_be_dropped(heapdb, target, spawn):
+    process = target("dotnet", SAMPLE)
+    process.ask("links 3000")
+    options = ["--interval", 0, "--when-memory-exceeds", "10MB", "-o", "a"]
+    recorder = spawn([HEAPDB, "record", "-p", process.pid, *options], stderr=subprocess.STDOUT)
+    while "taking a census and a full snapshot" not in recorder.read_line():
+        pass
+    recorder.popen.terminate()
+    recorder.wait()
+    said = "".join(iter(recorder.lines.get, None))
+    is_stored = (heapdb.folder / "a").exists() and 1 in column(heapdb, "a", "is_full")
+    assert ("that full snapshot was not stored" in said) != is_stored
+
+
 def test_follow_waits_for_the_process_and_attaches_again_after_a_restart(heapdb, spawn):
     assembly = copy_sample(heapdb.folder)
     recorder = spawn([HEAPDB, "record", "-n", assembly.stem, "--follow", "-o", "a"], stderr=subprocess.STDOUT)
