@@ -26,11 +26,15 @@ install_packages() {
     rm -f "$build_dir/Makefile"
 }
 
-# For a package that only some releases have.
+# For packages that only some releases have.
 install_if_offered() {
-    if LC_ALL=C apt-cache policy "$1" 2>/dev/null | grep 'Candidate: [0-9]' >/dev/null; then
-        install_packages "$1"
-    fi
+    local package offered=()
+    for package; do
+        if LC_ALL=C apt-cache policy "$package" 2>/dev/null | grep 'Candidate: [0-9]' >/dev/null; then
+            offered+=("$package")
+        fi
+    done
+    [ ${#offered[@]} = 0 ] || install_packages "${offered[@]}"
 }
 
 install_build_packages() {
@@ -42,11 +46,12 @@ install_build_packages() {
 install_test_packages() {
     install_build_packages libcunit1-dev python3-pytest python3-pytest-xdist sqlite3 \
         mono-devel mono-utils libmono-profiler libmono-2.0-dev \
-        chromium chromium-driver firefox-esr python3-selenium \
+        python3-selenium \
         protobuf-compiler golang-github-google-pprof-dev \
         libjemalloc2 libtcmalloc-minimal4 \
         zip p7zip-full zstd xz-utils lz4 bzip2 \
         gdb tmux zsh man-db groff-base locales util-linux mount "$@"
+    install_if_offered chromium chromium-driver firefox-esr
     # The client brings the server's libraries. The server's own package would start a daemon, so
     # tests/provide only unpacks it.
     install_if_offered clickhouse-client

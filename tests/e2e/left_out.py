@@ -13,8 +13,8 @@ CURES = {
     r"arm64|aarch64": ARM64,
     r"^(dotnet[89]|mono612|pwsh|geckodriver|glibc.*)$": CONDA,
     r"^dotnet": SDK,
-    r"^clickhouse": "use a release whose apt has clickhouse-server, such as Debian 12",
-    r"\broot\b|mount|control group": "run as root, outside a container",
+    r"^(clickhouse|chrom|firefox)": "use a release whose apt has these, such as Debian 12",
+    r"\broot\b|mount|namespace|control group": "run as root, outside a container",
     r"writes cores": "sysctl kernel.core_pattern=core",
     r"": "install the packages that packaging/setup.sh lists",
 }
