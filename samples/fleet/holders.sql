@@ -5,7 +5,8 @@ SELECT service, version, holder, class, verdict,
     sum(count_delta) AS more_objects,
     sum(bytes_delta) AS more_bytes,
     sum(rate) AS bytes_per_hour,
-    max(line) AS allocated_at
+    -- Processes can differ in their first line, so all of those are listed.
+    arraySort(groupUniqArrayIf(ifNull(line, ''), isNotNull(line))) AS allocated_at
 FROM (
     SELECT process, service, version, suspects.holder AS holders, suspects.class AS class_names,
         suspects.verdict AS verdicts, suspects.is_conservative AS doubts, suspects.count_delta AS counts,

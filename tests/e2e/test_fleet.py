@@ -1,6 +1,8 @@
 """samples/fleet, against a real ClickHouse server."""
 
+import json
 import os
+import shlex
 import shutil
 import subprocess
 import uuid
@@ -10,11 +12,14 @@ import pytest
 from clickhouse import client_options, query, reserved_port, running_server
 from dumps import createdump
 from harness import HEAPDB, PATIENCE, Heapdb, Process
+from manual import GUIDE, commands_in
 from runtimes import SOURCE, missing, program, runtime_environment, sample_command
 from test_dump_walk import Damaged
 
 FLEET = SOURCE / "samples/fleet"
 ORDERS = 500  # that Leaks.cs makes in each round
+RECENT = 100  # orders that its catalog keeps
+HOUR = 3600 * 10**9
 ODD = "it's \"2\"\t\\N\n\\ é 日本 😀'); --"
 
 
@@ -38,12 +43,14 @@ def record(heapdb, name, kind, version, steps):
 def files(tmp_path_factory):
     """Version 1 only makes garbage. Version 2 leaks, in two processes."""
     heapdb = Heapdb(tmp_path_factory.mktemp("recordings"))
-    full, census, after_gc = ["--full"], [], ["--gc"]
+    # Without --gc, a stale stack word can add an order or two to the reachable ones.
+    full, census, after_gc = ["--full", "--gc"], [], ["--gc"]
     record(heapdb, "sound", "churn", "1", [full, full, full, census])
     record(heapdb, "leaking", "dictionary", "2", [full, full, full, census])
     record(heapdb, "leaking too", "dictionary", "2", [full, full, full])
     record(heapdb, "censuses", "dictionary", ODD, [after_gc, after_gc, after_gc, census])
     record(heapdb, "garbage", "churn", None, [census, census])
+    record(heapdb, "uncollected", "churn", None, [["--full"]])
     return heapdb.folder
 
 
@@ -76,6 +83,12 @@ class Fleet:
     def load(self, *files):
         assert load(files, self.options) == (0, [])
 
+    def insert(self, table, columns, **others):
+        """One snapshot's row, with the columns of one nested table."""
+        row = {**others, **{f"{table}.{name}": values for name, values in columns.items()}}
+        query(self.options, (FLEET / "table.sql").read_text())
+        query(self.options, f"INSERT INTO heapdb_snapshots FORMAT JSONEachRow {json.dumps(row)}")
+
     def ask(self, name):
         return query(self.options, (FLEET / f"{name}.sql").read_text())
 
@@ -99,6 +112,12 @@ def fleet(port, tmp_path):
 
 def leak(processes, rounds):
     return ("2", "static Shop.Cache.Entries", "Shop.Order", processes, rounds * ORDERS)
+
+
+def stale_orders(heapdb, file):
+    """Those that only a stack word holds."""
+    rows = heapdb.rows("paths", file, "--class", "Shop.Order")
+    return sum(row["count"] for row in rows if row["is_conservative"])
 
 
 def check_versions(heapdb, fleet, files):
@@ -167,7 +186,58 @@ def test_garbage_is_no_growth_and_what_is_unknown_is_null(fleet, files):
         "ARRAY JOIN classes AS c WHERE c.name = 'Shop.Order' ORDER BY taken_ns",
     )
     assert [(row["version"], row["reachable"]) for row in rows] == [(None, None)] * 2
-    assert all(row["live"] >= 100 for row in rows)  # the catalog's recent orders
+    assert all(row["live"] >= RECENT for row in rows)
+
+
+def test_a_full_snapshot_tells_garbage_apart_with_no_collection(heapdb, fleet, files):
+    fleet.load(files / "uncollected")
+    rows = fleet.select(
+        "c.reachable_count AS n", "ARRAY JOIN classes AS c WHERE c.name = 'Shop.Order'"
+    )
+    assert rows == [{"n": RECENT + stale_orders(heapdb, files / "uncollected")}]
+
+
+def test_classes_of_one_name_stay_apart_by_their_assembly(fleet):
+    for hour, counts in enumerate([[10, 50], [40, 20]]):
+        classes = {"name": ["Row"] * 2, "module": ["A.dll", "B.dll"]}
+        for column in "live_count", "live_bytes", "reachable_count", "reachable_bytes":
+            classes[column] = counts
+        fleet.insert("classes", classes, process="p", taken_ns=hour * HOUR, knows_reachable=1)
+    rows = [
+        (row["module"], row["more_objects"], row["bytes_per_hour"]) for row in fleet.ask("classes")
+    ]
+    assert rows == [("A.dll", 30, 30)]
+
+
+def test_a_holder_lists_the_line_of_each_process(fleet):
+    common, rare = "Add (A.cs:7)", "Retry (Z.cs:9)"
+    for process, line in enumerate([common, rare, common, None]):
+        suspect = {"holder": "static Cache.All", "class": "Row", "verdict": "grew", "path": ""}
+        suspect |= dict.fromkeys(["count_delta", "bytes_delta", "bytes_per_hour"], 1)
+        suspect |= {"is_conservative": 0, "allocated_at": line}
+        columns = {name: [value] for name, value in suspect.items()}
+        fleet.insert("suspects", columns, process=str(process), has_verdict=1)
+    (row,) = fleet.ask("holders")
+    assert (row["processes"], row["allocated_at"]) == (4, [common, rare])
+
+
+def test_the_commands_of_the_guide(heapdb, fleet, files):
+    """The server's address is added to each. test_guide.py checks the options of `record`."""
+    shutil.copy(files / "leaking", heapdb.folder / "web-1.heapdb")
+    (heapdb.folder / "samples").symlink_to(SOURCE / "samples")
+    address = shlex.join(option for option in fleet.options if "--config-file" not in option)
+    _record, *commands = commands_in(GUIDE / "fleet.md")
+    result = subprocess.run(
+        ["bash", "-ec", "\n".join(f"{command.text} {address}" for command in commands)],
+        cwd=heapdb.folder,
+        env={**heapdb.environment, "HEAPDB": HEAPDB},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert result.returncode == 0, result.stderr
+    (line,) = (line for line in result.stdout.splitlines() if " Shop.Order " in line)
+    assert " Leaks.dll " in line and f" {2 * ORDERS} " in line
 
 
 def test_censuses_after_a_gc_give_classes_and_text_stays_text(fleet, files, tmp_path):
@@ -190,7 +260,8 @@ def test_a_dump_loads_and_a_damaged_one_has_nothing_reachable(heapdb, fleet, tar
     dump = createdump(process, tmp_path / "core")
     orders = "c.reachable_count AS n", "ARRAY JOIN classes AS c WHERE c.name = 'Shop.Order'"
     fleet.load(dump, dump)
-    assert fleet.select(*orders) == [{"n": ORDERS + 100}]  # and the catalog's recent ones
+    reachable = ORDERS + RECENT + stale_orders(heapdb, dump)
+    assert fleet.select(*orders) == [{"n": reachable}]
     assert fleet.ask("classes") == fleet.ask("parts") == fleet.ask("holders") == []
 
     damaged = Damaged(dump)
@@ -198,7 +269,7 @@ def test_a_dump_loads_and_a_damaged_one_has_nothing_reachable(heapdb, fleet, tar
     address = int(heapdb.value(dump, last_order), 16)
     damaged.write(address, damaged.word(address) + 8)
     fleet.load(damaged.path)
-    assert {row["n"] for row in fleet.select(*orders)} == {ORDERS + 100, None}
+    assert {row["n"] for row in fleet.select(*orders)} == {reachable, None}
     assert fleet.ask("classes") == []
 
 
