@@ -6,6 +6,7 @@ printed, in that order, apart from its numbers. `^C` under a command interrupts 
 
 import re
 import shlex
+import tempfile
 
 import pytest
 
@@ -14,12 +15,12 @@ from manual import CODE_BLOCK, GUIDE, README, commands_in, prose
 from runtimes import SOURCE
 
 FIRST_PAGE = GUIDE / "find-a-leak.md"  # it sets up the shop, and makes shop.heapdb
-# The fleet's own test runs that page, as it needs a database server.
-PAGES = [FIRST_PAGE, *sorted(set(GUIDE.glob("*.md")) - {FIRST_PAGE, GUIDE / "fleet.md"})]
+FLEET = GUIDE / "fleet.md"  # test_fleet.py runs its commands, as they need a database server
+PAGES = [FIRST_PAGE, *sorted(set(GUIDE.glob("*.md")) - {FIRST_PAGE, FLEET})]
 
 # The commands that are not run here, each with its reason or the check that covers it.
 NOT_RUN = {
-    r"samples/demo .*": "it installs packages and builds; find-a-leak.md has its other steps",
+    r"samples/demo .*": "test_demo.py",
     r"tests/run .*": "it runs this test",
     r"sudo apt-get install .*": "it changes the machine; the list is compared below",
     r"\./autogen\.sh|\./configure --prefix=\S+|make -j": "packaging/check",
@@ -41,8 +42,15 @@ def runnable(page):
     return [command for command in commands_in(page) if not is_named(command)]
 
 
-def test_the_commands_print_what_the_pages_show(spawn, tmp_path):
-    reader = Reader(spawn, tmp_path)
+@pytest.fixture
+def short_folder():
+    """A socket's path has at most 107 bytes, which one under `tmp_path` can pass."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield folder
+
+
+def test_the_commands_print_what_the_pages_show(short_folder, spawn, heapdb):
+    reader = Reader(spawn, heapdb, short_folder)
     results = {}
     for page in PAGES:
         for command in runnable(page):
@@ -85,6 +93,7 @@ def calls_of_heapdb(page):
 
 def test_the_calls_that_are_not_run_have_real_options(heapdb):
     calls = [call for page in [README, *PAGES] for call in calls_of_heapdb(page)]
+    calls += [shlex.split(c.text)[1:] for c in commands_in(FLEET) if c.text.startswith("heapdb ")]
     assert {"record", "diagnose", "report"} <= {call[0] for call in calls}
     for call in calls:
         # The options before --help are still read, with their values.
@@ -97,7 +106,7 @@ def test_each_option_that_a_sentence_names_exists(heapdb):
     of_other_tools = {"--custom", "--cap-add", "--type"}
     known = {*re.findall(r"--[\w-]+", helps), *of_other_tools}
     # The options in install.md are those of configure.
-    for page in {README, *PAGES} - {GUIDE / "install.md"}:
+    for page in {README, FLEET, *PAGES} - {GUIDE / "install.md"}:
         assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*", prose(page))) <= known, page.name
 
 
