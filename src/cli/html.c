@@ -6,7 +6,17 @@
 #include "cli/leak_inputs.h"
 #include "cli/series_page.h"
 #include "formats/output_file.h"
-#include "report/diagnosis.h"
+
+static bool has_namesakes(const struct series *series)
+{
+    for (size_t i = 0; i < series->store_count; i++)
+        for (size_t j = 0; j < i; j++) {
+            const char *a = store_path(series->stores[i]), *b = store_path(series->stores[j]);
+            if (strcmp(a, b) != 0 && strcmp(basename(a), basename(b)) == 0)
+                return true;
+        }
+    return false;
+}
 
 bool series_write_page(const struct series *series, struct html_verdict verdict,
                        const struct output_request *request, struct error *error)
@@ -14,8 +24,11 @@ bool series_write_page(const struct series *series, struct html_verdict verdict,
     struct leak_input *items = leak_inputs_of(series);
     if (!items)
         return error_no_memory(error);
-    struct html_input input = {
-        .items = items, .unix_ns = series->unix_ns, .count = series->count, .verdict = verdict};
+    struct html_input input = {.items = items,
+                               .unix_ns = series->unix_ns,
+                               .count = series->count,
+                               .needs_folders = has_namesakes(series),
+                               .verdict = verdict};
     struct output_file file;
     bool ok = output_file_open(request, &file, error) &&
               output_file_close(&file, html_write(&input, file.stream, error), error);
@@ -24,30 +37,12 @@ bool series_write_page(const struct series *series, struct html_verdict verdict,
     return ok;
 }
 
-/* Otherwise the few that tell most might all be left out as a warm-up. */
-static bool are_of_one_kind(const struct series *series)
+/* No warm-up is left out, so that the suspects are those of `leaks` with the same arguments. */
+static struct html_verdict verdict_of(const struct series *series)
 {
-    const struct snapshot *first = &series->items[0].snapshot;
-    for (size_t i = 1; i < series->count; i++) {
-        const struct snapshot *other = &series->items[i].snapshot;
-        if (other->is_full != first->is_full ||
-            (!first->is_full && other->after_full_gc != first->after_full_gc))
-            return false;
-    }
-    return series->store_count == 1;
-}
-
-/* As `diagnose` would judge the series, unless the user chose where it starts. */
-static struct html_verdict verdict_of(const struct arguments *arguments,
-                                      const struct series *series)
-{
-    bool keeps_all = option_given(arguments, "from") || option_given(arguments, "since") ||
-                     !are_of_one_kind(series);
     size_t last = series->count - 1;
-    return (struct html_verdict){
-        .warm_up_count = keeps_all ? 0 : diagnosis_warm_up_count(series->unix_ns, series->count),
-        .watched_ns = last ? series->unix_ns[last] - series->unix_ns[0] : UNMEASURED,
-        .needs_pid = option_given(arguments, "pid")};
+    return (struct html_verdict){.watched_ns = last ? series->unix_ns[last] - series->unix_ns[0]
+                                                    : UNMEASURED};
 }
 
 static bool show_series(const struct arguments *arguments, const struct series *series,
@@ -60,9 +55,8 @@ static bool show_series(const struct arguments *arguments, const struct series *
                                      .input_count = series->store_count,
                                      .may_replace = option_given(arguments, "force"),
                                      .own_start = HTML_START};
-    bool ok = request.path
-                  ? series_write_page(series, verdict_of(arguments, series), &request, error)
-                  : error_no_memory(error);
+    bool ok = request.path ? series_write_page(series, verdict_of(series), &request, error)
+                           : error_no_memory(error);
     if (ok && named)
         console_note("wrote %s", named);
     free(named);

@@ -1,5 +1,6 @@
 #include "report/allocation_query.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/console.h"
@@ -64,10 +65,24 @@ void allocation_query_print_stack(FILE *out, const char *stack)
     fputc('\n', out);
 }
 
+void allocation_query_warn(FILE *out, const char *format, ...)
+{
+    char text[256];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    if (out)
+        console_line(out, "%s", text);
+    else
+        console_warn("%s", text);
+}
+
 /* These runtimes sample at fixed distances, with which a regular pattern can keep step. And they
  * pick the object that fetches a thread's next 8 KB, while an uninitialized array (there are none
  * under 2 KB) fetches only its own size. Its share shows as a fifth, so a small one counts. */
-bool allocation_query_warn_of_skew(struct store *store, int64_t recording_id, struct error *error)
+bool allocation_query_warn_of_skew(FILE *out, struct store *store, int64_t recording_id,
+                                   struct error *error)
 {
     struct query_row row;
     if (!query_numbers(store,
@@ -83,11 +98,13 @@ bool allocation_query_warn_of_skew(struct store *store, int64_t recording_id, st
                        NUMBERS(recording_id), &row, error))
         return false;
     if (row.values[0] == 1)
-        console_warn("before .NET 10, objects of 8 to 85 KB that come in a regular pattern can "
-                     "skew the estimates; check with --alloc=exact");
+        allocation_query_warn(
+            out, "before .NET 10, objects of 8 to 85 KB that come in a regular pattern can "
+                 "skew the estimates; check with --alloc=exact");
     if (row.values[1] == 1)
-        console_warn("before .NET 10, arrays of 2 to 8 KB from GC.AllocateUninitializedArray or "
-                     "ArrayPool can show as a fifth of their bytes, and other sites get the rest; "
-                     "check with --alloc=exact");
+        allocation_query_warn(
+            out, "before .NET 10, arrays of 2 to 8 KB from GC.AllocateUninitializedArray or "
+                 "ArrayPool can show as a fifth of their bytes, and other sites get the rest; "
+                 "check with --alloc=exact");
     return true;
 }

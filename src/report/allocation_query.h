@@ -35,7 +35,11 @@ const char *allocation_query_name(sqlite3_stmt *row, int column, enum table_form
 /* The lines of STACK_WITH, for people. */
 void allocation_query_print_stack(FILE *out, const char *stack);
 
-/* Warns where the runtime's way of sampling may have skewed the recording's estimates. */
-bool allocation_query_warn_of_skew(struct store *store, int64_t recording_id, struct error *error);
+/* A line in `out`; or for NULL, a warning on stderr. */
+void allocation_query_warn(FILE *out, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Warns so where the runtime's way of sampling may have skewed the recording's estimates. */
+bool allocation_query_warn_of_skew(FILE *out, struct store *store, int64_t recording_id,
+                                   struct error *error);
 
 #endif

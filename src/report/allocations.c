@@ -74,7 +74,8 @@ static bool read_loss(struct store *store, int64_t recording_id, const char *cau
                         VALUES(sql_integer(recording_id), sql_text(cause)), loss, error);
 }
 
-static bool report_losses(struct store *store, int64_t recording_id, bool *is_whole,
+/* `out` is as for `allocation_query_warn`. */
+static bool report_losses(FILE *out, struct store *store, int64_t recording_id, bool *is_whole,
                           struct error *error)
 {
     struct query_row overflow, ring, cut_off, unheard;
@@ -85,22 +86,48 @@ static bool report_losses(struct store *store, int64_t recording_id, bool *is_wh
         return false;
     *is_whole = overflow.values[1] <= 0 && ring.values[1] <= 0 && !cut_off.found && !unheard.found;
     if (unheard.found)
-        console_warn("the runtime stopped telling the agent of allocations, so an unknown part of "
-                     "them is missing");
+        allocation_query_warn(out, "the runtime stopped telling the agent of allocations, so an "
+                                   "unknown part of them is missing");
     if (cut_off.found)
-        console_warn("the recording was cut off, so its last allocations are missing");
+        allocation_query_warn(out,
+                              "the recording was cut off, so its last allocations are missing");
     if (overflow.values[1] > 0)
-        console_warn("%s allocations (%s) are missing, as the recorder fell behind",
-                     units_count(overflow.values[0]).text, units_size(overflow.values[1]).text);
+        allocation_query_warn(out, "%s allocations (%s) are missing, as the recorder fell behind",
+                              units_count(overflow.values[0]).text,
+                              units_size(overflow.values[1]).text);
     if (overflow.values[2] > 0)
-        console_warn("%s code events were dropped as the recorder fell behind, so more methods "
-                     "are unknown",
-                     units_count(overflow.values[2]).text);
-    if (ring.values[1] > 0)
-        console_note("--ring dropped the first %s, with %s allocations (%s)",
-                     units_duration(ring.values[3]).text, units_count(ring.values[0]).text,
-                     units_size(ring.values[1]).text);
+        allocation_query_warn(
+            out,
+            "%s code events were dropped as the recorder fell behind, so more methods "
+            "are unknown",
+            units_count(overflow.values[2]).text);
+    if (ring.values[1] <= 0)
+        return true;
+    struct label dropped =
+        label_of("--ring dropped the first %s, with %s allocations (%s)",
+                 units_duration(ring.values[3]).text, units_count(ring.values[0]).text,
+                 units_size(ring.values[1]).text);
+    if (out)
+        console_line(out, "%s", dropped.text);
+    else
+        console_note("%s", dropped.text);
     return true;
+}
+
+static const char *accuracy(bool is_exact, bool is_whole)
+{
+    return !is_exact  ? "Estimated from samples: good to about 10% above 100 MB, and rougher below."
+           : is_whole ? "Every allocation was counted."
+                      : "Counted one by one, but some are missing.";
+}
+
+bool allocations_print_losses(FILE *out, struct store *store, int64_t recording_id, bool is_exact,
+                              const char **how_accurate, struct error *error)
+{
+    bool is_whole = false;
+    bool ok = report_losses(out, store, recording_id, &is_whole, error);
+    *how_accurate = accuracy(is_exact, is_whole);
+    return ok;
 }
 
 static double share(int64_t bytes, const struct totals *totals)
@@ -202,11 +229,7 @@ static void print_footer(FILE *out, const struct allocations_options *options,
     if ((uint64_t)totals->rows > options->top)
         console_line(out, "The largest %zu of %s are shown; --top 0 shows all.", options->top,
                      units_count(totals->rows).text);
-    console_line(out, "%s",
-                 !is_exact
-                     ? "Estimated from samples: good to about 10% above 100 MB, and rougher below."
-                 : is_whole ? "Every allocation was counted."
-                            : "Counted one by one, but some are missing.");
+    console_line(out, "%s", accuracy(is_exact, is_whole));
 }
 
 bool allocations_print(FILE *out, struct store *store, const struct allocations_options *options,
@@ -215,8 +238,8 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
     int64_t recording_id = 0;
     bool is_exact = false, is_whole = false;
     bool ok = choose_recording(store, options->recording_id, &recording_id, &is_exact, error) &&
-              report_losses(store, recording_id, &is_whole, error) &&
-              allocation_query_warn_of_skew(store, recording_id, error);
+              report_losses(NULL, store, recording_id, &is_whole, error) &&
+              allocation_query_warn_of_skew(NULL, store, recording_id, error);
     sqlite3_stmt *rows;
     /* Scripts take each line of a stack in CSV or JSON for a method's name. */
     const char *sql = options->by == BY_STACK && options->format == FORMAT_TABLE

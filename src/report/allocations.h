@@ -25,6 +25,10 @@ bool allocations_print(FILE *out, struct store *store, const struct allocations_
 bool live_allocations_print(FILE *out, struct store *store, const struct snapshot *snapshot,
                             const struct allocations_options *options, struct error *error);
 
+/* A line for each of `allocs`'s warnings of what the recording lacks; and its last sentence. */
+bool allocations_print_losses(FILE *out, struct store *store, int64_t recording_id, bool is_exact,
+                              const char **how_accurate, struct error *error);
+
 /* A row of those two. Text that is not known or not asked for is NULL. */
 struct allocation_row {
     const char *class, *method, *file;

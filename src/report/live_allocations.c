@@ -292,7 +292,7 @@ bool live_allocations_print(FILE *out, struct store *store, const struct snapsho
                             const struct allocations_options *options, struct error *error)
 {
     struct live_report report = {.out = out, .options = options};
-    if (!allocation_query_warn_of_skew(store, snapshot->recording_id, error) ||
+    if (!allocation_query_warn_of_skew(NULL, store, snapshot->recording_id, error) ||
         !heap_open(store, snapshot, HEAP_OBJECTS, &report.heap, error))
         return false;
     sqlite3_stmt *rows = NULL;

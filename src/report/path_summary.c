@@ -140,6 +140,22 @@ static bool print_further(FILE *out, const struct path_groups *further, struct m
     return ok;
 }
 
+void path_groups_explain(FILE *out, const struct heap *heap, const struct path_groups *groups,
+                         size_t shown)
+{
+    bool has_unreached = false, has_conservative = false;
+    for (size_t i = 0; i < shown && i < groups->count; i++) {
+        has_unreached |= !groups->groups[i].path.root_kind;
+        has_conservative |= groups->groups[i].path.is_conservative;
+    }
+    if (has_conservative)
+        explain_conservative_roots(out);
+    if (has_unreached && !heap->snapshot.has_all_roots)
+        fputs("\nA path with no root starts at its topmost holder. For all roots, collect with "
+              "--next-gc or --full --gc.\n",
+              out);
+}
+
 static bool print_groups(FILE *out, const struct heap *heap, struct path_groups *groups,
                          const struct path_groups *further, const struct paths_options *options,
                          struct error *error)
@@ -147,12 +163,10 @@ static bool print_groups(FILE *out, const struct heap *heap, struct path_groups 
     struct map seen = {0};
     size_t shown = groups->count < options->top ? groups->count : options->top, place;
     uint64_t hidden_count = groups->left_out_count, hidden_bytes = groups->left_out_bytes;
-    bool ok = true, has_unreached = false, has_conservative = false;
+    bool ok = true;
     print_total(out, heap, groups);
     for (size_t i = 0; ok && i < shown; i++) {
         struct path_group *group = &groups->groups[i];
-        has_unreached |= !group->path.root_kind;
-        has_conservative |= group->path.is_conservative;
         ok = print_group(out, heap, group, options->is_full, error) &&
              path_group_print_birthplace(out, &groups->birthplaces, group, error) &&
              (options->is_full || find_alike(&seen, &group->path, false, i, &place, error));
@@ -168,12 +182,8 @@ static bool print_groups(FILE *out, const struct heap *heap, struct path_groups 
     }
     ok = ok && print_further(out, further, &seen, shown, options, error);
     map_free(&seen);
-    if (ok && has_conservative)
-        explain_conservative_roots(out);
-    if (ok && has_unreached && !heap->snapshot.has_all_roots)
-        fputs("\nA path with no root starts at its topmost holder. For all roots, collect with "
-              "--next-gc or --full --gc.\n",
-              out);
+    if (ok)
+        path_groups_explain(out, heap, groups, shown);
     return ok && console_flush(out, error);
 }
 

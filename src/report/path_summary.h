@@ -12,6 +12,9 @@ bool path_groups_merge_alike(struct path_groups *groups, struct error *error);
 /* Prints nothing if the snapshot followed no allocations. */
 bool path_group_print_birthplace(FILE *out, struct birthplaces *birthplaces,
                                  const struct path_group *group, struct error *error);
+/* What to know about the roots of the first `shown` groups, if anything. */
+void path_groups_explain(FILE *out, const struct heap *heap, const struct path_groups *groups,
+                         size_t shown);
 
 bool path_summary_print(FILE *out, const struct heap *heap, const uint64_t *targets,
                         const struct paths_options *options, struct error *error);

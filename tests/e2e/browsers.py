@@ -80,7 +80,10 @@ class Browser:
         self.driver.get(self.listening_copy(page).as_uri() + fragment)
 
     def open_framed(self, page, width, fragment="", scheme="light"):
-        """A frame can be narrower than any window, and follows the colour scheme around it."""
+        """A frame can be narrower than any window. In Firefox it follows the colours around it."""
+        if self.name == "chromium":
+            feature = {"name": "prefers-color-scheme", "value": scheme}
+            self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [feature]})
         outer = self.folder / "frame.html"
         outer.write_text(
             f'<!DOCTYPE html><body style="margin: 0"><iframe width={width} height=740'

@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -10,10 +12,13 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browsers import Browser
-from harness import Heapdb, Process
-from recordings import Recording
-from runtimes import SOURCE, sample_command
+from dumps import createdump
+from harness import Heapdb, Process, wait_until
+from recordings import START, Recording
+from rooted import ROOTED
+from runtimes import SOURCE, runtime_environment, sample_command
 from test_diagnose import FILE, Watch
+from test_dump_walk import Damaged
 
 TICKET = "Desk.Ticket"
 ALL_ROWS = 100_000
@@ -101,8 +106,9 @@ def test_it_opens_with_the_words_of_diagnose(desk, chromium):
     suspects = chromium.texts("#leaks :is(.suspect > details > summary, .sentence, .printed)")
     assert suspects == printed[printed.index(verdict[2]) :]
 
-    # Only how long it was watched is not in the file.
-    chromium.open(page_of(desk, FILE))
+    # Only the title differs: how long it was watched is not in the file.
+    first = re.search(r"For more: .* --from (\d+)", desk.screen)[1]
+    chromium.open(page_of(desk, FILE, "--from", first))
     assert words_of(chromium, "#verdict")[1:] == verdict[1:]
 
 
@@ -209,11 +215,15 @@ def test_memory_async_and_methods_equal_the_command_lines(desk, chromium):
 def test_the_icicle_has_the_rows_and_fields_of_retained(desk, chromium):
     chromium.open(desk.page, url({"retained.rows": ALL_ROWS}))
     reachable = sum(row["reachable_bytes"] for row in desk.rows("report", FILE))
-    *holders, total = [row[1] for row in chromium.rows("#retained :is(tbody, tfoot) tr")]
+    *holders, total = [row[-2] for row in chromium.rows("#retained :is(tbody, tfoot) tr")]
     assert sum(holders) == total == reachable
     widths = chromium.each("#retained .frame[style*='top: 22px']", "parseFloat(it.style.width)")
     assert sum(widths) == pytest.approx(100, abs=0.1)
     assert re.search(r"sums up [\d,]+ smaller holders: \d", chromium.text("#retained"))
+    shared = re.findall(r"shared, under (\S+ \S+)", desk("retained", FILE, "--top", 50).stdout)
+    marks = {row[0]: row[1] for row in chromium.rows("#retained tbody tr")}
+    assert not marks["static Desk.Program.Open"] and marks["static Desk.Program.Mine"]
+    assert "static Desk.Program.Mine" in shared
     chromium.click("#retained td button", "Desk.Program.Open")
     shown = []
     for _ in range(2):
@@ -344,13 +354,12 @@ def test_no_number_is_cut_in_a_narrow_window(desk, browser):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_has_enough_contrast(desk, browsers, scheme):
-    firefox = browsers("firefox")
+def test_all_text_has_enough_contrast(desk, browser, scheme):
     zoomed = {"retained.zoom": 1, "allocations.zoom": 2, "allocations.search": "work"}
     for view in {}, zoomed, {"class": TICKET}:
-        firefox.open_framed(desk.page, 1200, url(view), scheme)
-        assert firefox.run(f"return matchMedia('(prefers-color-scheme: {scheme})').matches")
-        found = firefox.run(f"{CHECKS}; return faintTexts(4.5)")
+        browser.open_framed(desk.page, 1200, url(view), scheme)
+        assert browser.run(f"return matchMedia('(prefers-color-scheme: {scheme})').matches")
+        found = browser.run(f"{CHECKS}; return faintTexts(4.5)")
         assert found["faint"] == [] and found["checked"] > 30
 
 
@@ -408,18 +417,147 @@ def test_each_kind_of_file_has_an_opening(desk, heapdb, chromium):
         assert re.search(r"\d objects?, ", chromium.text("dialog[open] .history"))
 
 
-def test_a_warm_up_is_left_out_only_among_snapshots_of_one_kind(heapdb, chromium):
-    for name, collected in ("even.heapdb", range(20)), ("mixed.heapdb", (0, 19)):
-        with Recording(heapdb.folder / name) as recording:
-            for turn in range(20):
-                stats = {"Shop.Order": (1 + turn, (1 + turn) << 20)}
-                recording.snapshot(stats, generation=2 if turn in collected else -1)
-    for arguments, title, growth in (
-        (["even.heapdb"], "18 snapshots, and 2 more left out as a warm-up.", "+17.0 MiB"),
-        (["even.heapdb", "--from", 1], "20 snapshots.", "+19.0 MiB"),
-        (["mixed.heapdb"], "20 snapshots.", "+19.0 MiB"),
+@pytest.mark.parametrize(
+    "arguments, growth",
+    [
+        (["a/even.heapdb"], 19),
+        (["a/even.heapdb", "--from", 3], 17),
+        (["a/even.heapdb@2", "a/even.heapdb@9"], 7),
+        (["a/even.heapdb@20", "b/even.heapdb"], 1),
+    ],
+)
+def test_the_suspects_are_those_of_leaks_with_the_same_arguments(
+    heapdb, chromium, arguments, growth
+):
+    for folder, turns in ("a", range(1, 21)), ("b", [21]):
+        (heapdb.folder / folder).mkdir()
+        with Recording(heapdb.folder / folder / "even.heapdb", start=START + turns[0]) as recording:
+            for turn in turns:
+                recording.snapshot({"Shop.Order": (turn, turn << 20)}, generation=2)
+    printed = lines_of(heapdb("leaks", *arguments).stdout)
+    chromium.open(page_of(heapdb, *arguments))
+    assert f"+{growth}.0 MiB" in chromium.text("#verdict h3") in printed
+    # Only files of one name are named with their folders.
+    shutil.copy(heapdb.folder / "a/even.heapdb", heapdb.folder)
+    again = lines_of(run_shown_command(heapdb, chromium, "#leaks"))
+    assert again[1:] == printed[1:] and again[0].split(",")[0] == printed[0].split(",")[0]
+    names = [row[0] for row in chromium.rows("#timeline tbody tr")]
+    assert len(set(names)) == len(names) > 1
+
+
+def messages_of(result):
+    return [re.sub("^heapdb: (warning: )?", "", line) for line in result.stderr.splitlines()]
+
+
+def test_allocations_have_the_warnings_of_allocs(heapdb, spawn, target, chromium):
+    process = target("dotnet8", "programs/RegularArrays.cs")
+    watch = Watch(heapdb, spawn, process, "--duration", "24s")
+    watch.await_snapshots(2)
+    wait_until(lambda: "skew" in heapdb("allocs", FILE).stderr, "enough samples")
+    process.kill()
+    watch.process.wait()
+    chromium.open(page_of(heapdb, FILE), url({"class": "System.Byte[]"}))
+    everything, live = heapdb("allocs", FILE), heapdb("allocs", FILE, "--live")
+    assert "cut off" in everything.stderr and "skew" in live.stderr
+    for part, result in ("#allocations", everything), (".sites", everything), (".survivors", live):
+        assert chromium.texts(f"{part} .warning") == [f"Warning: {m}." for m in messages_of(result)]
+    assert lines_of(everything.stdout)[-1] in chromium.text("#allocations")
+
+
+def test_commands_on_a_merged_file_stay_with_the_pages_process(desk, heapdb, chromium):
+    later = sample_command("dotnet", "programs/RegularArrays.cs")
+    heapdb("record", "--alloc=exact", "-o", "later.heapdb", "--", *later, input="")
+    heapdb("merge", desk.folder / FILE, "later.heapdb", "-o", "all.heapdb")
+    chromium.open(page_of(heapdb, "all.heapdb", "--to", desk.last), url({"class": TICKET}))
+    for part, alone in (
+        ("#allocations", ["allocs", FILE, "--by", "stack"]),
+        ("#class .history", ["timeline", FILE, "--class", TICKET]),
     ):
-        chromium.open(page_of(heapdb, *arguments))
-        assert chromium.text("#verdict p").endswith(title)
-        assert growth in chromium.text("#verdict h3")
-        assert chromium.text("#verdict h3") in run_shown_command(heapdb, chromium, "#leaks")
+        printed = run_shown_command(heapdb, chromium, part, "--format", "csv")
+        assert printed == desk(*alone, "--format", "csv").stdout
+
+
+def test_holders_and_survivors_say_that_roots_are_missing(heapdb, spawn, chromium):
+    program, *rest = sample_command("mono", "Leaks.cs")
+    target = spawn([program, "--profile=heapdb:alloc", *rest, "churn"], runtime_environment("mono"))
+    target.wait_until_ready()
+    watch = Watch(heapdb, spawn, target, "--html", "page.html")
+    watch.await_snapshots(1)
+    for _ in range(20):
+        target.ask("work")
+    watch.interrupt()
+    groups = heapdb.rows("paths", FILE, "--class", "*Exception", "--top", 0)
+    unrooted = next(group["class"] for group in groups if not group["root_kind"])
+    chromium.open(heapdb.folder / "page.html", url({"class": unrooted}))
+    printed = lines_of(run_shown_command(heapdb, chromium, "#class .holders"))
+    assert chromium.texts("#class .remark")[-1] == printed[-1] and "no root" in printed[-1]
+    assert "lacks some roots" in heapdb("allocs", FILE, "--live").stdout
+    assert "lacks some roots" in chromium.text("#class .survivors")
+
+
+def test_a_damaged_dump_that_is_left_out_is_named(heapdb, target, chromium):
+    dump = createdump(target("dotnet", *ROOTED), heapdb.folder / "core")
+    heapdb("import", dump, "-o", FILE)
+    address = heapdb.value(FILE, "SELECT min(address) FROM objects WHERE class = 'Rooted.Dropped'")
+    copy = Damaged(dump)
+    copy.write(int(address, 16), copy.word(int(address, 16)) + 8)
+    heapdb("import", copy.path, "-o", FILE)
+    chromium.open(page_of(heapdb, FILE))
+    (message,) = messages_of(heapdb("report", f"{FILE}@1"))
+    assert "@2: incomplete" in message
+    assert chromium.texts("#verdict .warning") == [f"Warning: {message}."]
+
+
+def test_a_comparison_has_the_warnings_of_leaks_and_diff(desk, heapdb, chromium):
+    with Recording(heapdb.folder / "early.heapdb") as recording:
+        for turn in range(10):
+            recording.snapshot({"Shop.Order": (1 + turn, 24)}, generation=2 if turn < 2 else -1)
+    chromium.open(page_of(heapdb, "early.heapdb"))
+    choice = re.search(r"the 2 of .* most, ", heapdb("leaks", "early.heapdb").stderr)[0]
+    assert f"This compares {choice}from @1 to @2." in chromium.texts("#verdict .note")
+    cover = re.search("cover only [^;]*", heapdb("diff", "early.heapdb").stderr)[0]
+    assert cover in chromium.text("#diff .warning")
+    chromium.find("#diff label + label select").send_keys(Keys.END)
+    assert not chromium.texts("#diff .warning")
+
+    desk("export", f"{FILE}@1", "--to", "gcdump", "-o", heapdb.folder / "one.gcdump")
+    operands = heapdb.folder / "one.gcdump", f"{desk.folder / FILE}@2"
+    chromium.open(page_of(heapdb, *operands))
+    assert "a rise and a fall" in heapdb("diff", *operands).stderr
+    assert "a rise and a fall" in chromium.text("#diff")
+
+
+def test_a_name_that_was_cut_or_spelled_out_still_gives_a_command_that_finds_it(heapdb, chromium):
+    name = "Long<It\u202eem[], \n" + "x" * 2000 + ">"
+    with Recording(heapdb.folder / "long.heapdb") as recording:
+        for turn in range(300):
+            recording.snapshot({name: (1, 4321 + turn), "Short": (1, 24)})
+    chromium.open(page_of(heapdb, "long.heapdb"))
+    chromium.click("#classes a", "Long")
+    printed = run_shown_command(heapdb, chromium, "#class .history .left-out", "--format", "csv")
+    assert len(printed.splitlines()) == 301 and ",4321," in printed
+
+
+def run_measured(heapdb, data_limit, *arguments):
+    """The peak in KiB, and stderr. A child of pytest itself would start with pytest's peak."""
+    script = """if True:
+        import resource, subprocess, sys
+        resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]), -1))
+        subprocess.run(sys.argv[2:], check=True, stdout=subprocess.PIPE)
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    command = [sys.executable, "-c", script, str(data_limit), heapdb.program, *arguments]
+    options = {"cwd": heapdb.folder, "env": heapdb.environment, "text": True}
+    done = subprocess.run(command, capture_output=True, check=True, **options)
+    return int(done.stdout), done.stderr
+
+
+def test_a_large_heap_needs_no_references_and_makes_do_with_little_memory(heapdb, target):
+    process = target("dotnet", "programs/BigHeap.cs", args=["dictionary", "3000000"])
+    heapdb("collect", "-p", process.pid, "--full", "--max-pause", 0, "-o", FILE)
+    process.kill()
+    _, said = run_measured(heapdb, 64 << 20, "html", FILE, "-o", "short.html")
+    assert "working in files" in said
+    with_references, _ = run_measured(heapdb, -1, "async", FILE)
+    peak, _ = run_measured(heapdb, -1, "html", FILE, "-o", "ample.html")
+    assert peak < 0.9 * with_references
+    assert (heapdb.folder / "short.html").read_text() == (heapdb.folder / "ample.html").read_text()

@@ -1,5 +1,6 @@
 // Something for each part of the HTML page: a leak with two holders, garbage, pending async calls,
-// a class that never changes, and a chain too deep for its paths to be told apart.
+// a class that never changes, an array that two roots share, and a chain too deep for its paths to
+// be told apart.
 using System;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;
@@ -27,6 +28,7 @@ namespace Desk
         static readonly List<Ticket> Urgent = new List<Ticket>();
         static readonly List<Agent> Agents = new List<Agent>();
         static readonly TaskCompletionSource<bool> Answer = new TaskCompletionSource<bool>();
+        public static readonly object[] Mine = { new long[5000] }, Yours = { Mine[0] };
         static Link Chain;
         public static Ticket Draft;
 

@@ -1,8 +1,8 @@
 // Who allocated what: a flame graph, and the ranking of `heapdb allocs --by method`.
 
 const flameFrames = readFrames(data.allocations?.frames ?? [], "All allocations");
-const allocsWords = ["allocs", data.allocations?.file ?? "",
-    ...(data.allocations && data.allocations.recording > 1 ? ["--recording", data.allocations.recording] : [])];
+// Without --recording, a file of several would give the latest, which may be of another process.
+const allocsWords = ["allocs", data.allocations?.file ?? "", "--recording", data.allocations?.recording ?? 0];
 
 /** @type {(bytes: number) => number} */
 const allocatedShare = bytes => bytes / (flameFrames[0].bytes || 1);
@@ -72,20 +72,22 @@ function allocationRankings({methods, totals}) {
     ];
 }
 
+/** @type {(lines: Shared[]) => Content} */
+const printedWarnings = lines => lines.map(line => warning(`Warning: ${textAt(line)}.`));
+
 /** @type {(allocations: NonNullable<PageData["allocations"]>) => Content} */
-const allocationLosses = ({lost, isCutShort}) => [
-    lost > 0 && warning(`${size(lost)} of allocations are missing, as the recording dropped them.`),
-    isCutShort > 0 && warning("An unknown part of the allocations is missing; ", command(...allocsWords), " says why."),
-];
+const allocationCaveats = ({accuracy, losses, skews}) => [note(`Garbage is included. ${accuracy}`), printedWarnings([...losses, ...skews])];
+
+const noAllocations = () => note("No allocation was recorded. ", command("record", "--alloc"), " records them.");
 
 /** @param {HTMLElement} section */
 function allocationsView(section) {
     const {allocations} = data;
-    if (!allocations) return section.append(note("Allocations were not recorded. ", command("record", "--alloc"), " does that."));
+    if (!allocations) return section.append(noAllocations());
     section.append(...nodesOf([
-        note(`Bytes allocated by each call stack, garbage included, ${allocations.isEstimate ? "estimated from samples" : "counted exactly"}. `,
+        note("Bytes allocated by each call stack, as ", command(...allocsWords, "--by", "stack"), " has them. ",
             "Callers are below, and classes are blue. A method's own bytes are those that it allocates itself. Click a frame to zoom."),
-        allocationLosses(allocations),
+        allocationCaveats(allocations),
         element("div.controls", searchBox("allocations.search", "Search methods and classes")),
     ]));
     addLivePart(section, "allocations", width => {

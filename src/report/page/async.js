@@ -32,12 +32,13 @@ const asyncRest = what => data.retained && noRoomFor(what, "async", operandOf(da
 /** @param {HTMLElement} section */
 function asyncView(section) {
     if (!data.async || !data.retained) return section.append(note("Async calls need a full snapshot: ", command("collect", "--full"), "."));
-    const {calls, bytes, total, gaps, stacks} = data.async, where = snapshotName(data.retained.snapshot);
+    const {calls, bytes, total, gaps, stacks} = data.async, {snapshot} = data.retained, where = snapshotName(snapshot);
     addLivePart(section, "async", () => {
         const cards = stacks.map(asyncCard), rarer = cards.slice(STACKS_AT_FIRST);
         return [
             note(total ? `${plural(calls, "pending async call")} in ${where}, retaining ${size(bytes)}. Each line is awaited by the next.`
                 : `No async call is pending in ${where}.`),
+            heapWarnings(snapshot),
             gaps.map(gap => note(`Note: ${gap}.`)),
             cards.slice(0, STACKS_AT_FIRST),
             rarer.length > 0 && fold("async.rarer", plural(rarer.length, "rarer stack"), rarer),

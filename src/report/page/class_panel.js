@@ -31,7 +31,7 @@ function historyPart(name, width) {
         hasSeries && [
             showsGarbage && element("div.legend", swatch("heap", "Reachable"), swatch("process", "With garbage")),
             timeChart({label: "The size of the class over time", width, top: Math.max(...points.map(point => point.bytes)), points, describe, draw}),
-            fold("class.table", "As a table", figures),
+            fold("class.table", "As a table", [figures, note("As ", command(...words), ".")]),
         ],
         thinning,
     ];
@@ -62,14 +62,15 @@ function holdersPart(name) {
         const isAbsent = !data.holders.leftOut || classHistory(name)?.some(point => point.snapshot.place === snapshot.place && !point.count);
         return isAbsent ? note(`${snapshotName(snapshot)} has no object of this class.`) : noRoomFor("the holders of this class", ...words);
     }
-    const [, objects, bytes, groups] = found;
+    const [, objects, bytes, groups, remarks] = found;
     const restCount = objects - d3.sum(groups, group => group[0]), restBytes = bytes - d3.sum(groups, group => group[1]);
     return [
         note(`${plural(objects, "object")}, ${size(bytes)} in ${snapshotName(snapshot)}, each on its shortest path from a root. `,
             command(...words), " adds the other roots that reach them."),
-        snapshotWarnings(snapshot),
+        heapWarnings(snapshot),
         groups.map((group, index) => holderCard(group, index, bytes)),
         restCount > 0 && noRoomFor(`${plural(restCount, "object")}, ${size(restBytes)}, in other groups`, ...words, "--top", 0),
+        remarks.map(textAt).filter(Boolean).map(text => element("p.note.remark", text)),
     ];
 }
 
@@ -104,19 +105,21 @@ function sitesTable(id, name, {totals, sites}, words, ifNone) {
 /** @param {string} name */
 function allocationParts(name) {
     const {allocations} = data;
-    if (!allocations) return [element("h3", "Where it was allocated"), note("Allocations were not recorded. ", command("record", "--alloc"), " does that.")];
+    if (!allocations) return [element("h3", "Where it was allocated"), noAllocations()];
     const {survivors, isEstimate} = allocations;
     return [
         survivors && element("div.survivors",
             element("h3", `Where its survivors in ${snapshotName(survivors.snapshot)} were allocated`),
-            note("Estimated from samples of the objects that were made while recording."),
+            note("Estimated from samples of the objects that were made while recording. A row of 100 samples is good to about 20%."),
+            printedWarnings(allocations.skews),
+            !survivors.snapshot.hasAllRoots && !survivors.snapshot.afterGc
+                && warning("The snapshot lacks some roots, and what only they hold is left out; --gc has all."),
             sitesTable("class.survivors", name, survivors, ["allocs", operandOf(survivors.snapshot), "--live"], "No sample fell on a survivor of this class.")),
         element("div.sites",
             element("h3", "Where it was allocated"),
-            note(`Garbage included, and ${isEstimate ? "estimated from samples" : "counted exactly"}.`),
-            allocationLosses(allocations),
+            allocationCaveats(allocations),
             sitesTable("class.sites", name, allocations, allocsWords,
-                isEstimate ? "No sample fell on this class." : "None was allocated while recording.")),
+                isEstimate ? "No sample fell on this class." : "No allocation of this class was seen.")),
     ];
 }
 

@@ -21,7 +21,7 @@ function searchClasses(section, all, words) {
         nothing: search && !rows.length && element("p.empty", `No class on this page matches \u201c${search}\u201d here.`),
         remarks: [
             others.length > 0 && noRoomFor(`${smallest}, which ${search ? "the search passes over" : "are one row"}`, ...words, "--top", 0),
-            thinningNote(classTables.length, data.classes.total, "list", ...data.about.files),
+            thinningNote(classTables.length, data.classes.total, "list", ...files),
         ],
     };
 }
@@ -45,7 +45,7 @@ function classesTable(index) {
     const showsFreed = Boolean(snapshot.hasFreed) || isByFreed, showsGarbage = Boolean(knowsGarbage && !snapshot.afterGc) || isByReach;
     const hasContexts = new Set(all.map(row => row.context).filter(Boolean)).size > 1 || /^-?context$/.test(sort);
     return [
-        snapshotWarnings(snapshot),
+        censusWarnings(snapshot),
         found.nothing || table("classes", [
             classColumn,
             {key: "module", heading: "Module", style: "text"},

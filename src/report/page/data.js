@@ -20,6 +20,8 @@
  * @property {number} afterGc
  * @property {number} hasFreed
  * @property {number} isEstimate
+ * @property {number} isImported From a .gcdump.
+ * @property {number} hasAllRoots
  */
 
 /**
@@ -43,7 +45,10 @@
  * @typedef {object} Comparison
  * @property {Snapshot} from
  * @property {Snapshot} to
+ * @property {Snapshot} first Of those between them that were compared.
+ * @property {Snapshot} last
  * @property {number} compared
+ * @property {number} isSampled
  * @property {number} span In nanoseconds.
  * @property {{name: string, before: ?number, after: ?number}[]} split
  * @property {LeakEntry[]} entries
@@ -77,10 +82,11 @@
  * @typedef {object} PageData
  * @property {(string | PathLine | null)[]} shared
  * @property {{version: string, pid: ?number, needsPid: number, files: string[],
- *     metadata: [string, string][], metadataLeftOut: number}} about
- * @property {{total: number, mayLackLabels: number, points: [time: number, id: number, heap: ?number, process: ?number,
- *     freed: ?number, pause: ?number, afterGc: number, label?: string][]}} timeline
- * @property {{total: number, snapshots: [place: number, time: number, id: number][],
+ *     metadata: [string, string][], metadataLeftOut: number,
+ *     incomplete: [file: Shared, id: number, note: Shared][], incompleteLeftOut: number}} about
+ * @property {{total: number, mayLackLabels: number, points: [time: number, file: Shared, id: number,
+ *     heap: ?number, process: ?number, freed: ?number, pause: ?number, afterGc: number, label?: string][]}} timeline
+ * @property {{total: number, snapshots: [place: number, time: number, file: Shared, id: number][],
  *     parts: {name: string, meaning: string, bytes: (?number)[]}[]}} memory
  * @property {{names: [name: Shared, module: Shared, context: Shared, match: number][],
  *     summedUp: number, total: number, tables: ClassTable[]}} classes Row 0 sums up the classes
@@ -90,11 +96,11 @@
  *     unreached: number, unreachedIs: string, frozen: number, frames: FrameRow[]}} retained
  * @property {?{calls: number, bytes: number, total: number, gaps: string[],
  *     stacks: AsyncStack[]}} async Of the snapshot of `retained`.
- * @property {?(Sites & {file: string, recording: number, isEstimate: number, lost: number,
- *     isCutShort: number, frames: FrameRow[], survivors?: Sites & {snapshot: Snapshot},
+ * @property {?(Sites & {file: string, recording: number, isEstimate: number, accuracy: string,
+ *     losses: Shared[], skews: Shared[], frames: FrameRow[], survivors?: Sites & {snapshot: Snapshot},
  *     methods: {rows: [name: Shared, own: number, bytes: number][], leftOut: number}})} allocations
- * @property {?{classes: [name: Shared, count: number, bytes: number, groups: PathGroup[]][],
- *     leftOut: number}} holders Of the snapshot of `retained`.
+ * @property {?{classes: [name: Shared, count: number, bytes: number, groups: PathGroup[],
+ *     remarks: Shared[]][], leftOut: number}} holders Of the snapshot of `retained`.
  */
 
 /** @type {PageData} */

@@ -43,6 +43,14 @@ function diffRemark(before, after, hidesGarbage) {
 }
 
 /**
+ * Two full GCs at start-up would otherwise hide the hours of growth after them.
+ * @type {(before: Snapshot, after: Snapshot) => Content}
+ */
+const shortSpanWarning = (before, after) => after.time - before.time < timeSpan / 2
+    && warning(`These are the first and last snapshots after a full GC, and cover only ${duration(after.time - before.time)} of `,
+        `${duration(timeSpan)}. Choose others to compare the ends, garbage included.`);
+
+/**
  * @param {number} from
  * @param {number} to
  */
@@ -54,7 +62,10 @@ function diffTable(from, to) {
     const isListed = (/** @type {Row} */ row) => found.isSearch || row.countDelta !== 0 || row.bytesDelta !== 0;
     const unchanged = found.rows.filter(row => !isListed(row));
     return [
-        snapshotWarnings(before, after),
+        censusWarnings(before, after),
+        before.isImported !== after.isImported && warning("Only one side is from a .gcdump. dotnet-gcdump leaves out outer classes, ",
+            "so a nested class may show as both a rise and a fall."),
+        !stateOf("diff.from") && !stateOf("diff.to") && shortSpanWarning(before, after),
         found.nothing || table("diff", [
             classColumn,
             summedColumn("countBefore", "Objects before", count),

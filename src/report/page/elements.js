@@ -37,11 +37,17 @@ const note = (...text) => element("p.note", text);
 const warning = (...text) => element("p.warning", text);
 
 /**
+ * With a star where the page has cut the name, or has spelled out a hidden character.
+ * @type {(name: string) => string}
+ */
+const patternFor = name => name.replace(/\u2026 #[\da-f]{8}$|\\(u[\da-f]{4,5}|x[\da-f]{2}|[nrt])/g, "*");
+
+/**
  * A command of heapdb's, quoted for a shell.
  * @param {(string | number)[]} words
  */
 function command(...words) {
-    const quoted = words.map(String).map(word =>
+    const quoted = words.map((word, at) => (words[at - 1] === "--class" ? patternFor(String(word)) : String(word))).map(word =>
         (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`));
     return element("code.command", ["heapdb", ...quoted].join(" "));
 }

@@ -40,6 +40,8 @@ static bool open_last_heap(struct page *page, struct error *error)
 static bool write_part(struct json *json, const char *key, page_part *write, struct page *page,
                        struct error *error)
 {
+    /* What an earlier part has read of the heap would otherwise stay resident beside this one's. */
+    shelf_release(page->heap ? page->heap->shelf : NULL);
     json_put(json, "%s\"%s\":", json->size ? ",\n" : "", key);
     return write(json, page, error);
 }

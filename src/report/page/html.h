@@ -12,7 +12,6 @@
 struct html_verdict {
     size_t warm_up_count;
     int64_t watched_ns;
-    bool needs_pid; /* a command on the file has to say which process it means */
 };
 
 /* One or more snapshots of one process, oldest first. A recording that has none is given as one
@@ -21,6 +20,7 @@ struct html_input {
     const struct leak_input *items;
     const int64_t *unix_ns;
     size_t count;
+    bool needs_folders; /* to tell files of one name apart */
     struct html_verdict verdict;
 };
 

@@ -5,10 +5,9 @@
 
 #include "analysis/ranking.h"
 #include "formats/stack_sources.h"
-#include "report/allocations.h"
+#include "report/allocation_query.h"
 #include "report/birthplace_words.h"
 #include "report/page/html_data.h"
-#include "store/query.h"
 
 /* A class ends each stack, so it alone has figures of its own. */
 static bool is_class(const struct stack_frame *frame)
@@ -88,6 +87,25 @@ static bool write_methods(struct json *json, const struct stack_tree *tree, stru
     return ok;
 }
 
+static bool write_caveats(struct json *json, struct store *store, int64_t recording_id,
+                          bool is_estimate, struct error *error)
+{
+    struct printout losses, skews;
+    const char *accuracy;
+    if (!printout_begin(&losses, error))
+        return false;
+    bool ok = allocations_print_losses(losses.stream, store, recording_id, !is_estimate, &accuracy,
+                                       error);
+    json_printout(json, ",\"losses\":", &losses);
+    if (!ok || !printout_begin(&skews, error))
+        return false;
+    ok = allocation_query_warn_of_skew(skews.stream, store, recording_id, error);
+    json_printout(json, ",\"skews\":", &skews);
+    json_text(json, ",\"accuracy\":", accuracy);
+    json_put(json, ",\"isEstimate\":%d", is_estimate);
+    return ok;
+}
+
 static bool write_flames(struct json *json, struct store *store, int64_t recording_id,
                          struct error *error)
 {
@@ -98,8 +116,8 @@ static bool write_flames(struct json *json, struct store *store, int64_t recordi
     ok = ok && (frames || error_no_memory(error));
     if (ok)
         fill_frames(&tree, frames);
-    json_put(json, ",\"isEstimate\":%d,\"lost\":%" PRId64, tree.is_estimate, tree.lost_bytes);
-    ok = ok && html_frames(json, frames, count, error) && write_methods(json, &tree, error);
+    ok = ok && write_caveats(json, store, recording_id, tree.is_estimate, error) &&
+         html_frames(json, frames, count, error) && write_methods(json, &tree, error);
     free(frames);
     stack_tree_free(&tree);
     return ok;
@@ -176,15 +194,8 @@ static bool write_allocations(struct json *json, const struct page *page,
                               const struct leak_input *item, struct error *error)
 {
     int64_t recording_id = item->snapshot->recording_id;
-    json_text(json, "{\"file\":", basename(store_path(item->store)));
+    json_text(json, "{\"file\":", html_file_name(page->input, item));
     json_put(json, ",\"recording\":%" PRId64, recording_id);
-    int64_t cuts;
-    if (!store_number(item->store,
-                      "SELECT count(*) FROM profile_losses"
-                      " WHERE recording_id = ?1 AND cause IN ('cut-off', 'unheard')",
-                      VALUES(sql_integer(recording_id)), &cuts, error))
-        return false;
-    json_put(json, ",\"isCutShort\":%d", cuts > 0);
     bool ok = write_flames(json, item->store, recording_id, error) &&
               write_sites(json, item->store, recording_id, NULL, error) &&
               write_survivors(json, page, item, error);

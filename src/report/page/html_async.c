@@ -1,6 +1,7 @@
 /* The stacks of `heapdb async`. */
 #include <inttypes.h>
 
+#include "analysis/async_graph.h"
 #include "report/async_report.h"
 #include "report/page/html_data.h"
 
@@ -44,6 +45,15 @@ static void write_stacks(struct json *json, const struct heap *heap,
     json_put(json, "]}");
 }
 
+/* The references take more memory than all else on the page, and only calls need them. */
+static bool may_have_calls(const struct heap *heap)
+{
+    for (uint32_t id = 1; id < class_catalog_limit(heap->catalog); id++)
+        if (class_is_async_frame(heap, id))
+            return true;
+    return false;
+}
+
 bool html_async(struct json *json, struct page *page, struct error *error)
 {
     const struct heap *heap = page->heap;
@@ -53,8 +63,10 @@ bool html_async(struct json *json, struct page *page, struct error *error)
     }
     struct graph graph = {0};
     struct async_stacks stacks = {0};
-    bool ok = graph_load(heap->store, &heap->snapshot, &graph, error) &&
-              async_stacks_find(heap, &graph, NULL, NULL, MAX_STACKS, &stacks, error);
+    bool ok = !may_have_calls(heap)
+                  ? heap_load_calls(heap, error)
+                  : graph_load(heap->store, &heap->snapshot, &graph, error) &&
+                        async_stacks_find(heap, &graph, NULL, NULL, MAX_STACKS, &stacks, error);
     graph_free(&graph);
     if (ok)
         write_stacks(json, heap, &stacks);

@@ -40,6 +40,7 @@ page_part html_retained, html_async, html_allocations, html_holders;
 /* Thins the indexes evenly to `limit`, keeping the first and last, and labelled and full snapshots
  * while there is room. Returns the new count. */
 size_t html_thin(const struct html_input *input, size_t *indexes, size_t count, size_t limit);
+const char *html_file_name(const struct html_input *input, const struct leak_input *item);
 void html_snapshot(struct json *json, const char *before, const struct html_input *input,
                    size_t index);
 /* The index of the path's last line, a shared value that leads to the line before it. */

@@ -75,7 +75,12 @@ static bool write_class(void *context, const char *class, struct path_groups *gr
     for (size_t i = 0; i < groups->count && i < GROUPS_OF_A_CLASS; i++)
         if (!write_group(holders, groups, i, error))
             return false;
-    json_put(json, "]]");
+    struct printout remarks;
+    if (!printout_begin(&remarks, error))
+        return false;
+    path_groups_explain(remarks.stream, holders->heap, groups, GROUPS_OF_A_CLASS);
+    json_printout(json, "],", &remarks);
+    json_put(json, "]");
     *is_enough = !json_keep_within(json, mark, holders->end);
     holders->written += !*is_enough;
     return true;

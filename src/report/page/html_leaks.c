@@ -109,6 +109,18 @@ static void write_split(struct json *json, const struct leak_report *report)
     json_put(json, "]");
 }
 
+static void write_compared(struct json *json, const struct html_input *input,
+                           const struct leak_report *report)
+{
+    size_t start = input->verdict.warm_up_count;
+    html_snapshot(json, ",\"first\":", input, start + report->compared[0]);
+    html_snapshot(json, ",\"last\":", input, start + report->compared[report->compared_count - 1]);
+    bool is_sampled = false;
+    for (size_t i = 0; i < report->compared_count; i++)
+        is_sampled |= input->items[start + report->compared[i]].snapshot->is_estimate;
+    json_put(json, ",\"isSampled\":%d", is_sampled);
+}
+
 static bool write_comparison(struct json *json, const struct html_input *input,
                              const struct leak_report *report, struct error *error)
 {
@@ -120,6 +132,7 @@ static bool write_comparison(struct json *json, const struct html_input *input,
     html_snapshot(json, ",\"from\":", input, input->verdict.warm_up_count);
     html_snapshot(json, ",\"to\":", input, input->count - 1);
     json_put(json, ",\"compared\":%zu,\"span\":%" PRId64, report->compared_count, report->span_ns);
+    write_compared(json, input, report);
     write_split(json, report);
     struct spellings spellings = begin_spellings(json);
     for (size_t i = 0; i < report->mentions.count; i++)

@@ -60,8 +60,9 @@ static void write_chart(struct json *json, const struct chart *chart,
     json_put(json, "{\"total\":%zu,\"snapshots\":[", chart->total);
     for (size_t i = 0; i < chart->count; i++) {
         size_t index = chart->points[i].index;
-        json_put(json, "%s[%zu,%" PRId64 ",%" PRId64 "]", i ? "," : "", index,
-                 input->unix_ns[index] / 1000000, input->items[index].snapshot->snapshot_id);
+        json_put(json, "%s[%zu,%" PRId64, i ? "," : "", index, input->unix_ns[index] / 1000000);
+        json_shared_text(json, ",", html_file_name(input, &input->items[index]));
+        json_put(json, ",%" PRId64 "]", input->items[index].snapshot->snapshot_id);
     }
     json_put(json, "],\"parts\":[");
     const char *opening = "{\"name\":";

@@ -31,19 +31,26 @@ static int64_t milliseconds_of(const struct html_input *input, size_t index)
     return input->unix_ns[index] / 1000000;
 }
 
+const char *html_file_name(const struct html_input *input, const struct leak_input *item)
+{
+    return input->needs_folders ? store_path(item->store) : basename(store_path(item->store));
+}
+
 void html_snapshot(struct json *json, const char *before, const struct html_input *input,
                    size_t index)
 {
     const struct snapshot *snapshot = input->items[index].snapshot;
     json_put(json, "%s{\"place\":%zu", before, index);
     json_measured(json, ",\"id\":", snapshot->snapshot_id);
-    json_shared_text(json, ",\"file\":", basename(store_path(input->items[index].store)));
+    json_shared_text(json, ",\"file\":", html_file_name(input, &input->items[index]));
     json_text(json, ",\"label\":", snapshot->label);
     json_shared_text(json, ",\"note\":", snapshot->note);
     json_measured(json, ",\"count\":", snapshot->object_count);
     json_measured(json, ",\"bytes\":", snapshot->total_bytes);
     json_measured(json, ",\"process\":", snapshot->working_set_bytes);
     json_measured(json, ",\"pause\":", snapshot->pause_ns);
+    json_put(json, ",\"hasAllRoots\":%d,\"isImported\":%d", snapshot->has_all_roots,
+             strcmp(snapshot->trigger, "import") == 0);
     json_put(json, ",\"time\":%" PRId64 ",\"afterGc\":%d,\"hasFreed\":%d,\"isEstimate\":%d}",
              milliseconds_of(input, index), snapshot->after_full_gc, snapshot->has_freed,
              snapshot->is_estimate);
@@ -63,6 +70,7 @@ bool html_timeline(struct json *json, struct page *page, struct error *error)
     for (size_t i = 0; i < count; i++) {
         const struct snapshot *snapshot = input->items[indexes[i]].snapshot;
         json_put(json, "%s[%" PRId64, i ? "," : "", milliseconds_of(input, indexes[i]));
+        json_shared_text(json, ",", html_file_name(input, &input->items[indexes[i]]));
         json_measured(json, ",", snapshot->snapshot_id);
         json_measured(json, ",", snapshot->total_bytes);
         json_measured(json, ",", snapshot->working_set_bytes);

@@ -21,14 +21,24 @@ function splitTable({split}) {
     ], split.map((row, place) => ({...row, place, change: difference(row.before, row.after)})), {sort: "place"});
 }
 
+/**
+ * A range would take in the snapshots between those that were named one by one.
+ * @param {Comparison} comparison
+ */
+function comparedOperands({from, to}) {
+    const MOST_NAMED = 16, isRange = hasOneFile && to.id - from.id === to.place - from.place;
+    if (!isRange && data.timeline.total <= MOST_NAMED) return timelinePoints.slice(from.place).map(operandOf);
+    return [...seriesOperands, ...(hasOneFile ? ["--from", from.id, "--to", to.id] : [])];
+}
+
 /** @param {HTMLElement} section */
 function leaksView(section) {
     const comparison = data.leaks?.comparison;
     if (!comparison) return section.append(note("Finding what grows needs two or more snapshots."));
-    const {from, to, entries, leftOut} = comparison;
-    const words = ["leaks", ...seriesOperands, ...(hasOneFile ? ["--from", from.id, "--to", to.id] : [])];
+    const {entries, leftOut} = comparison, words = ["leaks", ...comparedOperands(comparison)];
     addLivePart(section, "leaks", () => [
         note(`Compared ${plural(comparison.compared, "snapshot")} over ${nanoseconds(comparison.span)}, as `, command(...words), " does."),
+        sampleWarning(comparison),
         entries.map(suspectCard),
         leftOut > 0 && noRoomFor(plural(leftOut, "more suspect"), ...words),
         element("div.paragraph", printedLines(comparison.remarks.map(textAt), comparison.spellings)),

@@ -1,6 +1,6 @@
 // The process's resident memory by part, stacked over time.
 
-const memoryPoints = data.memory.snapshots.map(([place, time, id], index) => ({time: time - startTime, place, id, index}));
+const memoryPoints = data.memory.snapshots.map(([place, time, file, id], index) => ({time: time - startTime, place, file, id, index}));
 
 /** @typedef {typeof memoryPoints[0]} MemoryPoint */
 
@@ -10,7 +10,7 @@ const partColour = name => `part-${name.replace(" ", "-")}`;
 /** @param {MemoryPoint} point */
 function describeParts(point) {
     return [
-        `@${point.id} at ${duration(point.time)}`,
+        `${snapshotName(point)} at ${duration(point.time)}`,
         ...data.memory.parts.map(part => `${part.name}: ${size(part.bytes[point.index])}`).reverse(),
     ].join("\n");
 }
@@ -47,8 +47,8 @@ function partsTable(first, last) {
     return table("memory", [
         {key: "name", heading: "Part", style: "name", cell: row => swatch(partColour(row.name), row.name)},
         {key: "meaning", heading: "What it is", style: "text"},
-        hasTwo && summedColumn("before", `At @${first.id}`, size),
-        summedColumn("after", `At @${last.id}`, size, {hasBar: true}),
+        hasTwo && summedColumn("before", `At ${snapshotName(first)}`, size),
+        summedColumn("after", `At ${snapshotName(last)}`, size, {hasBar: true}),
         hasTwo && summedColumn("change", "Change", signed(size), {isDelta: true}),
     ], rows, {sort: hasTwo ? "-change" : "-after", total: "Working set"});
 }
@@ -57,7 +57,7 @@ function partsTable(first, last) {
 function memoryView(section) {
     if (!memoryPoints.length)
         return section.append(note("No snapshot has the parts of the process's memory. ", command("collect"), " measures them."));
-    const options = memoryPoints.map(point => ({value: snapshotKey(point), text: `${duration(point.time)}: @${point.id}`}));
+    const options = memoryPoints.map(point => ({value: snapshotKey(point), text: `${duration(point.time)}: ${snapshotName(point)}`}));
     const from = picker("memory.from", "From", options, 0), to = picker("memory.to", "To", options, options.length - 1);
     if (memoryPoints.length > 1) {
         addLivePart(section, "memory", width =>

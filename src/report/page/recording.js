@@ -1,7 +1,7 @@
 // Which process the page is of.
 
 const metadata = new Map(data.about.metadata);
-const programName = metadata.get("command_line") || data.about.files[0];
+const programName = metadata.get("command_line") || files[0];
 
 function pageHeader() {
     const {total} = data.timeline;
@@ -16,7 +16,7 @@ function pageHeader() {
 
 /** @param {HTMLElement} section */
 function recordingView(section) {
-    const {files, metadataLeftOut} = data.about;
+    const {metadataLeftOut} = data.about;
     section.append(...nodesOf([
         element("dl", [["file", files.join(", ")], ...metadata].map(([key, value]) => [element("dt", key), element("dd", value)])),
         metadataLeftOut > 0 && noRoomFor(plural(metadataLeftOut, "more key"), "info", files[files.length - 1]),

@@ -20,6 +20,12 @@ const retainedLook = {
         + (frame.isClass ? `\n${plural(frame.count, "object")}, own size ${size(frame.own)}` : ""),
 };
 
+/**
+ * Letting go of such a holder would not free all that stands under it.
+ * @type {(holder: Frame) => boolean}
+ */
+const hasSharedPart = holder => holder.children.some(frame => frame.field);
+
 /** @param {Frame} focus */
 function retainedTable(focus) {
     const [name, zoom] = frameColumns("retained", focus.parent ? "Class" : "Holder");
@@ -28,6 +34,8 @@ function retainedTable(focus) {
     return table("retained", [
         name,
         focus.children.some(frame => frame.field) && {key: "field", heading: "Held by", style: "text"},
+        !focus.parent && focus.children.some(hasSharedPart)
+            && {key: "sharing", heading: "", style: "text", cell: row => hasSharedPart(row.frame) && "partly shared with other roots"},
         focus.depth > 0 && figureColumn("count", "Objects", count),
         summedColumn("bytes", "Retained", size, {hasBar: true}),
         figureColumn("share", "Share", percent),
@@ -51,7 +59,7 @@ function retainedView(section) {
             frozen > 0 && ` Frozen objects, which need no root, take ${size(frozen)}.`),
         note("Under each frame is what it keeps alive; a gap there is its own size. What several roots share stands under one of them. ",
             "Click a frame to zoom, or a class's name to open it."),
-        snapshotWarnings(snapshot),
+        heapWarnings(snapshot),
     ]));
     addLivePart(section, "retained", width => {
         const focus = zoomedFrame(retainedFrames, "retained");

@@ -1,16 +1,16 @@
 // Naming and choosing snapshots, and reading their classes' figures.
 
 const classTables = data.classes.tables;
-const hasOneFile = data.about.files.length === 1;
+const files = [...new Set(data.about.files)], hasOneFile = files.length === 1;
 const startTime = data.timeline.points[0][0];
 const timeSpan = data.timeline.points[data.timeline.points.length - 1][0] - startTime;
 /** For a command that reads the whole series. */
-const seriesOperands = [...data.about.files, ...(data.about.needsPid ? ["--pid", String(data.about.pid)] : [])];
+const seriesOperands = [...files, ...(data.about.needsPid && data.about.pid ? ["--pid", String(data.about.pid)] : [])];
 
-/** @type {(snapshot: Snapshot) => string} */
+/** @type {(snapshot: {file: Shared, id: number}) => string} */
 const operandOf = snapshot => `${textAt(snapshot.file)}@${snapshot.id}`;
 
-/** @type {(snapshot: Snapshot) => string} */
+/** @type {(snapshot: {file: Shared, id: number, label?: string}) => string} */
 const snapshotName = snapshot =>
     (hasOneFile ? `@${snapshot.id}` : operandOf(snapshot)) + (snapshot.label ? ` (${snapshot.label})` : "");
 
@@ -61,13 +61,24 @@ function classHistory(name) {
     });
 }
 
-/** @param {Snapshot[]} snapshots */
-function snapshotWarnings(...snapshots) {
-    return [
-        [...new Set(snapshots.map(snapshot => textAt(snapshot.note)))].map(text => text && warning(`Note: ${text}.`)),
-        snapshots.some(snapshot => snapshot.isEstimate) && warning("The snapshot holds a sample of the heap, so its figures are not exact."),
-    ];
-}
+/** @type {(snapshots: Snapshot[], ifSampled: string) => Content} */
+const warningsOf = (snapshots, ifSampled) => [
+    [...new Set(snapshots.map(snapshot => textAt(snapshot.note)))].map(text => text && warning(`Note: ${text}.`)),
+    snapshots.some(snapshot => snapshot.isEstimate) && warning(ifSampled),
+];
+
+/**
+ * For the figures of classes.
+ * @type {(...snapshots: Snapshot[]) => Content}
+ */
+const censusWarnings = (...snapshots) => warningsOf(snapshots, "These figures are estimates, scaled up from a sample of the objects.");
+
+/**
+ * For what comes from the stored objects, which is not scaled up.
+ * @type {(snapshot: Snapshot) => Content}
+ */
+const heapWarnings = snapshot =>
+    warningsOf([snapshot], `${snapshotName(snapshot)} holds a sample of the heap: these figures count only that.`);
 
 /** @type {(shown: number, total: number, ...words: string[]) => Content} */
 const thinningNote = (shown, total, ...words) =>

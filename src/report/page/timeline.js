@@ -1,7 +1,7 @@
 // The heap and the process over time.
 
-const timelinePoints = data.timeline.points.map(([time, id, heap, process, freed, pause, afterGc, label = ""]) =>
-    ({time: time - startTime, id, heap, process, freed, pause, afterGc, label}));
+const timelinePoints = data.timeline.points.map(([time, file, id, heap, process, freed, pause, afterGc, label = ""]) =>
+    ({time: time - startTime, file, id, heap, process, freed, pause, afterGc, label}));
 
 const timelineSeries = /** @type {const} */ ([
     {key: "heap", heading: "Objects on the heap"},
@@ -12,7 +12,7 @@ const timelineSeries = /** @type {const} */ ([
 /** @param {typeof timelinePoints[0]} point */
 function describePoint(point) {
     return [
-        `@${point.id} ${point.label} at ${duration(point.time)}${point.afterGc ? ", after a full GC" : ""}`,
+        `${snapshotName(point)} at ${duration(point.time)}${point.afterGc ? ", after a full GC" : ""}`,
         ...timelineSeries.map(({key, heading}) => `${heading}: ${size(point[key])}`),
         `Pause: ${nanoseconds(point.pause)}`,
     ].join("\n");
@@ -44,7 +44,7 @@ function timelineChart(width) {
 
 function timelineTable() {
     return table("timeline", [
-        {key: "id", heading: "Snapshot", style: "name", cell: point => `@${point.id} ${point.label}`},
+        {key: "id", heading: "Snapshot", style: "name", cell: ({file, id, label}) => `${snapshotName({file, id})} ${label}`},
         figureColumn("time", "Time", duration),
         ...timelineSeries.map(({key, heading}) => figureColumn(key, heading, size)),
         figureColumn("pause", "Pause", nanoseconds),
@@ -75,7 +75,7 @@ function timelineView(section) {
         element("div.legend", timelineSeries.map(({key, heading}) => swatch(key, heading))),
         timelineChart(width),
         thinningNote(timelinePoints.length, data.timeline.total, "timeline", ...seriesOperands),
-        data.timeline.mayLackLabels > 0 && noRoomFor("more labels", "list", ...data.about.files),
+        data.timeline.mayLackLabels > 0 && noRoomFor("more labels", "list", ...files),
         fold("timeline.table", "As a table", timelineTable()),
     ]);
 }

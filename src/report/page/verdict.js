@@ -47,10 +47,26 @@ function biggest() {
     const snapshot = data.retained?.snapshot ?? classTables.at(-1)?.snapshot;
     return snapshot && [
         element("h3", `What is biggest in ${snapshotName(snapshot)}`),
-        snapshotWarnings(snapshot),
+        data.retained ? heapWarnings(snapshot) : censusWarnings(snapshot),
         data.retained ? biggestHolders() : biggestClasses(),
     ];
 }
+
+function incompleteWarnings() {
+    const {incomplete, incompleteLeftOut} = data.about;
+    const texts = new Set(incomplete.map(([file, id, text]) => `Warning: ${operandOf({file, id})}: ${textAt(text)}.`));
+    return [[...texts].map(text => warning(text)), incompleteLeftOut > 0 && noRoomFor("more such warnings", "list", ...files)];
+}
+
+/** @param {Comparison} comparison */
+function choiceNote({from, to, first, last, compared}) {
+    const all = to.place - from.place + 1;
+    return compared < all
+        && note(`This compares the ${compared} of ${plural(all, "snapshot")} that tell most, from ${snapshotName(first)} to ${snapshotName(last)}.`);
+}
+
+/** @type {(comparison: Comparison) => Content} */
+const sampleWarning = ({isSampled}) => isSampled > 0 && warning("A snapshot holds only a sample of the heap, so these figures are not exact.");
 
 /** @param {HTMLElement} section */
 function verdictView(section) {
@@ -58,7 +74,9 @@ function verdictView(section) {
     if (!leaks) return section.append(note("This recording has allocations but no snapshot, so it cannot tell what stays."));
     const paragraphs = leaks.verdict.map(textAt).join("\n").split("\n\n").map(text => text.split("\n"));
     addLivePart(section, "verdict", () => [
+        incompleteWarnings(),
         paragraphs.map((lines, at) => verdictParagraph(lines, at === 1 && !leaks.suspectCount)),
+        leaks.comparison && [choiceNote(leaks.comparison), sampleWarning(leaks.comparison)],
         !leaks.suspectCount && biggest(),
     ]);
 }
