@@ -78,7 +78,8 @@ const printedWarnings = lines => lines.map(line => warning(`Warning: ${textAt(li
 /** @type {(allocations: NonNullable<PageData["allocations"]>) => Content} */
 const allocationCaveats = ({accuracy, losses, skews}) => [note(`Garbage is included. ${accuracy}`), printedWarnings([...losses, ...skews])];
 
-const noAllocations = () => note("No allocation was recorded. ", command("record", "--alloc"), " records them.");
+const noAllocations = () => note("This recording has no samples of allocations. ",
+    command("record", "--alloc"), " takes about one for each 100 KB that the program allocates.");
 
 /** @param {HTMLElement} section */
 function allocationsView(section) {
