@@ -65,6 +65,10 @@ def resident_bytes(process):
     return int(re.search(r"Rss:\s*(\d+)", proc(process, "smaps_rollup").read_text())[1]) << 10
 
 
+def resident_mib_of_files(process):
+    return int(re.search(r"RssFile:\s*(\d+)", proc(process, "status").read_text())[1]) / 1024
+
+
 class Occupant:
     """The running program, and how the figures change with what it is told to do."""
 
@@ -103,6 +107,12 @@ def test_what_a_program_takes_shows_in_its_part_and_count(heapdb, target, runtim
     # The weak handles' objects die, and 40 pinned handles are freed again.
     change = occupant.change(*handles, "free-handles 40", "files 30", "sockets 20", "collect 2")
     counted = ["weak handles", "weak long handles", "strong handles", "pinned handles"]
+    # On a busy machine, .NET 6 now and then has a weak and a strong handle more after an earlier
+    # attach, as for a thread that it has yet to clean up. The next snapshot is rid of them.
+    for _ in range(5):
+        if [change[name] for name in counted] == [9001, 700, 301, 10]:
+            wait_for_detach(occupant.process)
+            change.update(occupant.change("collect 4"))
     assert [change[name] for name in counted] == [9000, 700, 300, 10]
     assert (change["files open"], change["sockets open"], change["pipes open"]) == (30, 20, 0)
 
@@ -182,6 +192,7 @@ def test_the_agent_is_not_taken_for_the_program(heapdb, target, spawn, runtime):
     occupant.change("array 1", "collect 1")
     if not is_mono(runtime):
         wait_for_detach(occupant.process)
+    files_before = resident_mib_of_files(occupant.process)
     options = ["--values", "--alloc", "--interval", 0]
     command = [HEAPDB, "record", "-p", occupant.process.pid, "-o", "b", *options]
     recorder = spawn(command, stderr=subprocess.STDOUT)
@@ -202,7 +213,9 @@ def test_the_agent_is_not_taken_for_the_program(heapdb, target, spawn, runtime):
         assert recorded[name] == first[name], name
 
     recorded.subtract(occupant.last)
-    assert_mib(recorded, {"objects": 40})
+    # The runtime's code for events is paged in, in pieces whose size is up to the page cache.
+    paged_in = resident_mib_of_files(occupant.process) - files_before
+    assert_mib(recorded, {"objects": 40, "images": paged_in})
     assert recorded["other"] < MIB / 4
     for name in "thread", "files open", "sockets open", "pipes open", "others open":
         assert recorded[name] == 0, name
