@@ -104,16 +104,21 @@ def test_what_a_program_takes_shows_in_its_part_and_count(heapdb, target, runtim
     occupant.do("files 1", "sockets 1", "emit 1", "threads 1", "pairs 1", *handles)
     occupant.change("free-handles 1", *["collect 1"] * 4)
 
+    counted = ["weak handles", "weak long handles", "strong handles", "pinned handles"]
+
+    def settled_handles():
+        """On .NET 6, a snapshot now and then counts a weak and a strong handle more."""
+        seen = []
+        for _ in range(8 if runtime == "dotnet6" else 0):
+            seen.append(occupant.last)
+            occupant.change("collect 1")
+        return [min(last[name] for last in [*seen, occupant.last]) for name in counted]
+
+    before = settled_handles()
     # The weak handles' objects die, and 40 pinned handles are freed again.
     change = occupant.change(*handles, "free-handles 40", "files 30", "sockets 20", "collect 2")
-    counted = ["weak handles", "weak long handles", "strong handles", "pinned handles"]
-    # On a busy machine, .NET 6 now and then has a weak and a strong handle more after an earlier
-    # attach, as for a thread that it has yet to clean up. The next snapshot is rid of them.
-    for _ in range(5):
-        if [change[name] for name in counted] == [9001, 700, 301, 10]:
-            wait_for_detach(occupant.process)
-            change.update(occupant.change("collect 4"))
-    assert [change[name] for name in counted] == [9000, 700, 300, 10]
+    added = [now - then for now, then in zip(settled_handles(), before, strict=True)]
+    assert added == [9000, 700, 300, 10]
     assert (change["files open"], change["sockets open"], change["pipes open"]) == (30, 20, 0)
 
     taken = ["small-chunks 12", "large-chunks 8", "array 24", "threads 16", f"map-file 1 {mapped}"]
